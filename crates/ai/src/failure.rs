@@ -1,0 +1,41 @@
+//! Why a request failed, in terms that decide what happens next.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum FailureKind {
+    /// The key is missing or was refused.
+    Auth,
+    /// Credit or a spending limit is used up; waiting does not help.
+    Quota,
+    Throttle,
+    /// The request does not fit the model's context window.
+    Overflow,
+    Transient,
+    /// Signed reasoning was refused. Later requests leave out all that came before.
+    StaleReasoning,
+    /// An image was refused. Later requests carry a note in place of those that came before.
+    RejectedImage,
+    /// Anything else that would fail again in the same way.
+    Refused,
+}
+
+/// One sentence for the user, and the next step.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: String,
+    pub hint: String,
+    /// The wait that the provider asked for.
+    pub retry_after: Option<Duration>,
+}
+
+impl Failure {
+    pub(crate) fn new(kind: FailureKind, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: hint.into(), retry_after: None }
+    }
+}

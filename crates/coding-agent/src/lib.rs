@@ -1,0 +1,4 @@
+//! The policy of pi: what a session may do, what it remembers, and the one facade that front ends use.
+
+pub mod grant;
+pub mod tools;

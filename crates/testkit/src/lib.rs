@@ -1,0 +1,1 @@
+//! A scripted model server and a throwaway home for testing pi.
