@@ -1,1 +1,23 @@
 //! A scripted model server and a throwaway home for testing pi.
+//!
+//! The [`Server`] speaks four provider wires and refuses the requests that real providers refuse. This crate depends
+//! on no other in the workspace, so a misreading of a wire in the product does not repeat itself here.
+
+mod check;
+mod encode;
+mod http;
+mod issued;
+mod reply;
+mod request;
+mod rig;
+mod run;
+mod server;
+mod tls;
+mod wire;
+
+pub use reply::Reply;
+pub use request::Request;
+pub use rig::Rig;
+pub use run::{Run, until};
+pub use server::Server;
+pub use wire::Wire;
