@@ -1,0 +1,83 @@
+//! `find`: the paths that match a glob.
+
+use std::sync::{Arc, LazyLock};
+
+use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
+use ai::ToolSpec;
+use ignore::DirEntry;
+use serde::Deserialize;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::blocking;
+use super::listing::{Listing, Row};
+use super::target::Target;
+use super::walk::{self, Glob};
+use crate::grant::Grant;
+
+const DEFAULT_LIMIT: usize = 1000;
+
+static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
+    name: "find".into(),
+    description: "Find files and folders by name. Skips what .gitignore lists.".into(),
+    parameters: json!({
+        "type": "object",
+        "properties": {
+            "pattern": { "type": "string", "description": "Glob: *.rs matches names at any depth, src/**/*.rs paths" },
+            "path": { "type": "string", "description": "Folder to search, default ." },
+            "limit": { "type": "integer", "description": "Default 1000" },
+        },
+        "required": ["pattern"],
+    }),
+});
+
+#[derive(Deserialize)]
+struct Arguments {
+    pattern: String,
+    path: Option<String>,
+    limit: Option<usize>,
+}
+
+pub struct Find {
+    grant: Arc<Grant>,
+}
+
+impl Find {
+    pub fn new(grant: Arc<Grant>) -> Self {
+        Self { grant }
+    }
+}
+
+impl Tool for Find {
+    fn spec(&self) -> &ToolSpec {
+        &SPEC
+    }
+
+    fn is_read_only(&self) -> bool {
+        true
+    }
+
+    fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
+        Box::pin(async move {
+            let arguments: Arguments = call.parse()?;
+            let root = Target::readable(&self.grant, arguments.path.as_deref().unwrap_or("."))?;
+            blocking::run(move || find(&root, &arguments, &call.cancel)).await
+        })
+    }
+}
+
+fn find(root: &Target, arguments: &Arguments, cancel: &CancellationToken) -> Result<Output, ToolError> {
+    if !root.metadata()?.is_dir() {
+        return Err(format!("{root} is not a directory. Give the folder to search as path.").into());
+    }
+    let glob = Glob::new(&arguments.pattern, root)?;
+    let visit = |entry: &DirEntry| {
+        if entry.depth() == 0 || !glob.matches(entry) {
+            return Vec::new();
+        }
+        let slash = if entry.file_type().is_some_and(|kind| kind.is_dir()) { "/" } else { "" };
+        vec![Row::result(root.grant.display(entry.path()) + slash)]
+    };
+    let listing = walk::collect(root, Listing::new(arguments.limit, DEFAULT_LIMIT), cancel, || visit)?;
+    Ok(listing.finish("matching paths", "narrow pattern or path"))
+}

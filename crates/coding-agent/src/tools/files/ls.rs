@@ -1,0 +1,81 @@
+//! `ls`: the entries of one folder.
+
+use std::sync::{Arc, LazyLock};
+
+use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
+use ai::ToolSpec;
+use serde::Deserialize;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::blocking;
+use super::listing::{Listing, Row};
+use super::target::Target;
+use crate::grant::Grant;
+
+const DEFAULT_LIMIT: usize = 500;
+
+static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
+    name: "ls".into(),
+    description: "List everything in one folder. Folders end in /.".into(),
+    parameters: json!({
+        "type": "object",
+        "properties": {
+            "path": { "type": "string", "description": "Default ." },
+            "limit": { "type": "integer", "description": "Default 500" },
+        },
+    }),
+});
+
+#[derive(Deserialize)]
+struct Arguments {
+    path: Option<String>,
+    limit: Option<usize>,
+}
+
+pub struct Ls {
+    grant: Arc<Grant>,
+}
+
+impl Ls {
+    pub fn new(grant: Arc<Grant>) -> Self {
+        Self { grant }
+    }
+}
+
+impl Tool for Ls {
+    fn spec(&self) -> &ToolSpec {
+        &SPEC
+    }
+
+    fn is_read_only(&self) -> bool {
+        true
+    }
+
+    fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
+        Box::pin(async move {
+            let arguments: Arguments = call.parse()?;
+            let root = Target::readable(&self.grant, arguments.path.as_deref().unwrap_or("."))?;
+            blocking::run(move || ls(&root, &arguments, &call.cancel)).await
+        })
+    }
+}
+
+fn ls(root: &Target, arguments: &Arguments, cancel: &CancellationToken) -> Result<Output, ToolError> {
+    if !root.metadata()?.is_dir() {
+        return Err(format!("{root} is not a directory. Use read for a file.").into());
+    }
+    let mut listing = Listing::new(arguments.limit, DEFAULT_LIMIT);
+    for entry in root.path.read_dir().map_err(|error| root.cannot_read(error))? {
+        if cancel.is_cancelled() {
+            return Err("Cancelled.".into());
+        }
+        let entry = entry.map_err(|error| root.cannot_read(error))?;
+        let path = entry.path();
+        if listing.has_room_for(&path) {
+            let name = format!("{}{}", entry.file_name().display(), if path.is_dir() { "/" } else { "" });
+            listing.add(path, vec![Row::result(name)]);
+        }
+    }
+    Ok(listing.finish("entries", "use find with a pattern"))
+}

@@ -1,0 +1,30 @@
+//! The tools that read, change and search files.
+
+mod blocking;
+mod edit;
+mod encoding;
+mod excerpt;
+mod find;
+mod grep;
+mod listing;
+mod ls;
+mod read;
+mod save;
+mod seen;
+mod target;
+mod walk;
+mod write;
+
+pub use edit::Edit;
+pub use find::Find;
+pub use grep::Grep;
+pub use ls::Ls;
+pub use read::Read;
+pub use seen::SeenFiles;
+pub use write::Write;
+
+/// The most text that one call returns, not counting its closing note.
+const MAX_OUTPUT_BYTES: usize = 50 * 1024;
+
+/// The most of a file that `edit` and `write` hold in memory.
+const MAX_EDIT_BYTES: usize = 32 << 20;

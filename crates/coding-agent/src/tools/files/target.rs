@@ -1,0 +1,87 @@
+//! The path that a call names, and what to tell the model when it cannot be used.
+
+use std::fmt;
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustix::fs::{Mode, OFlags};
+
+use super::walk;
+use crate::grant::Grant;
+
+/// How many names to look at for a suggestion.
+const MAX_CANDIDATES: usize = 5000;
+
+/// A path that the grant has allowed. It displays as the model should see it.
+pub(super) struct Target {
+    pub path: PathBuf,
+    pub grant: Arc<Grant>,
+}
+
+impl Target {
+    pub(super) fn readable(grant: &Arc<Grant>, path: &str) -> Result<Self, String> {
+        Ok(Self { path: grant.readable(path)?.as_path().into(), grant: grant.clone() })
+    }
+
+    pub(super) fn writable(grant: &Arc<Grant>, path: &str) -> Result<Self, String> {
+        Ok(Self { path: grant.writable(path)?.as_path().into(), grant: grant.clone() })
+    }
+
+    pub(super) fn metadata(&self) -> Result<Metadata, String> {
+        fs::metadata(&self.path).map_err(|error| self.cannot_read(error))
+    }
+
+    /// Opens a regular file and reads up to `limit` bytes of it.
+    pub(super) fn head(&self, limit: usize) -> Result<(Vec<u8>, File), String> {
+        let metadata = self.metadata()?;
+        if metadata.is_dir() {
+            return Err(format!("{self} is a directory. Name a file in it; find lists them."));
+        } else if !metadata.is_file() {
+            return Err(format!("{self} is a pipe, socket or device, not a regular file. Use bash for it."));
+        }
+        let mut bytes = Vec::with_capacity(metadata.len().min(limit as u64) as usize);
+        let file = open(&self.path).map_err(|error| self.cannot_read(error))?;
+        (&file).take(limit as u64).read_to_end(&mut bytes).map_err(|error| self.cannot_read(error))?;
+        Ok((bytes, file))
+    }
+
+    pub(super) fn cannot_read(&self, error: io::Error) -> String {
+        if error.kind() != io::ErrorKind::NotFound {
+            return format!("Cannot read {self}: {error}.");
+        }
+        match self.near_matches().as_slice() {
+            [] => format!("{self} does not exist. Use find to locate it."),
+            near => format!("{self} does not exist. Did you mean {}?", near.join(" or ")),
+        }
+    }
+
+    /// Names much like the first missing part of the path, then files of the same name elsewhere.
+    fn near_matches(&self) -> Vec<String> {
+        let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let missing = self.path.ancestors().take_while(|path| !path.exists()).last().unwrap_or(&self.path);
+        let siblings = missing.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten();
+        let mut alike: Vec<_> = (siblings.take(MAX_CANDIDATES).flatten().map(|entry| entry.path()))
+            .map(|path| (strsim::jaro_winkler(&name(&path), &name(missing)), path))
+            .filter(|(likeness, _)| *likeness > 0.85)
+            .collect();
+        alike.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+
+        let project = walk::builder(self.grant.cwd()).build().take(MAX_CANDIDATES).flatten();
+        let namesakes = project.map(|entry| entry.into_path()).filter(|path| path.file_name() == self.path.file_name());
+        let near = alike.into_iter().map(|(_, path)| path).chain(namesakes);
+        near.take(3).map(|path| self.grant.display(&path)).collect()
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.grant.display(&self.path))
+    }
+}
+
+/// Opens for reading without ever waiting, as a path that has just become a pipe would make it.
+pub(super) fn open(path: &Path) -> io::Result<File> {
+    Ok(rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?.into())
+}

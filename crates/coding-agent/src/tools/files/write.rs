@@ -1,0 +1,102 @@
+//! `write`: creates a file, or replaces one that nobody else has changed.
+
+use std::sync::{Arc, LazyLock};
+
+use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
+use ai::ToolSpec;
+use memchr::{memchr_iter, memmem};
+use serde::Deserialize;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::encoding::{Encoding, would_lose_bytes};
+use super::seen::{SeenFiles, fingerprint};
+use super::target::Target;
+use super::{MAX_EDIT_BYTES, blocking, save};
+use crate::grant::Grant;
+
+static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
+    name: "write".into(),
+    description: "Create a file, with its folders, or replace all of its content. To change part of a file, use edit."
+        .into(),
+    parameters: json!({
+        "type": "object",
+        "properties": { "path": { "type": "string" }, "content": { "type": "string" } },
+        "required": ["path", "content"],
+    }),
+});
+
+#[derive(Deserialize)]
+struct Arguments {
+    path: String,
+    content: String,
+}
+
+pub struct Write {
+    grant: Arc<Grant>,
+    seen: Arc<SeenFiles>,
+}
+
+impl Write {
+    pub fn new(grant: Arc<Grant>, seen: Arc<SeenFiles>) -> Self {
+        Self { grant, seen }
+    }
+}
+
+impl Tool for Write {
+    fn spec(&self) -> &ToolSpec {
+        &SPEC
+    }
+
+    fn is_read_only(&self) -> bool {
+        false
+    }
+
+    fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
+        Box::pin(async move {
+            let Arguments { path, content } = call.parse()?;
+            if path.ends_with('/') {
+                return Err(format!("{path} names a directory. Add a file name; its folders will be made.").into());
+            }
+            let (target, seen) = (Target::writable(&self.grant, &path)?, self.seen.clone());
+            blocking::run(move || write(&target, content, &seen, &call.cancel)).await
+        })
+    }
+}
+
+fn write(target: &Target, content: String, seen: &SeenFiles, cancel: &CancellationToken) -> Result<Output, ToolError> {
+    let _lock = save::lock(cancel)?;
+    let failed = |error| format!("Cannot write {target}: {error}.");
+    let (verb, bytes) = if target.path.try_exists().map_err(failed)? {
+        let (old, _) = target.head(MAX_EDIT_BYTES)?;
+        if seen.is_stale(&target.path, &old) {
+            return Err(format!("{target} has changed since you last saw it. Read it again, then write.").into());
+        }
+        let bytes = in_form_of(&old, content)?;
+        save::replace(&target.path, &bytes).map_err(failed)?;
+        ("Replaced", bytes)
+    } else {
+        save::create(&target.path, content.as_bytes()).map_err(failed)?;
+        ("Created", content.into_bytes())
+    };
+    let details = json!({ "seen": seen.record(&target.path, fingerprint(&target.path, &bytes)) });
+    Ok(Output::text(format!("{verb} {target} ({} bytes).", bytes.len())).with_details(details))
+}
+
+/// `read` hides a byte-order mark and CRLF, so a model cannot be asked to repeat them.
+fn in_form_of(old: &[u8], mut content: String) -> Result<Vec<u8>, &'static str> {
+    let encoding = Encoding::of(old);
+    let text = encoding.decode(old).unwrap_or_default();
+    if would_lose_bytes(&text, &content) {
+        return Err("The file has bytes that are not UTF-8. They are shown as \u{fffd}, and writing that back would \
+                    destroy them. Use edit, which keeps them.");
+    }
+    let line_ends = memchr_iter(b'\n', &text).count();
+    if line_ends > 0 && memmem::find_iter(&text, "\r\n").count() == line_ends {
+        content = content.replace("\r\n", "\n").replace('\n', "\r\n");
+    }
+    if encoding.has_mark() && content.starts_with('\u{feff}') {
+        content.remove(0);
+    }
+    Ok(encoding.encode(content.into_bytes()))
+}
