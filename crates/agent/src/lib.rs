@@ -1,3 +1,11 @@
 //! The mechanics of an agent, free of policy: tools, the entry tree, retries and the loop.
 
+pub mod arguments;
+mod calls;
+pub mod event;
+pub mod host;
+pub mod queue;
+pub mod retry;
+pub mod run;
 pub mod tool;
+pub mod tree;

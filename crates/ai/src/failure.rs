@@ -33,9 +33,3 @@ pub struct Failure {
     /// The wait that the provider asked for.
     pub retry_after: Option<Duration>,
 }
-
-impl Failure {
-    pub(crate) fn new(kind: FailureKind, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: hint.into(), retry_after: None }
-    }
-}

@@ -1,9 +1,33 @@
 //! What differs between model providers, and nothing else.
+//!
+//! A [`Conversation`] turns a [`Context`] into a request for a [`Target`]; the [`Response`] streams back
+//! [`Delta`]s and ends in an [`AssistantMessage`]. Callers never need to know which provider is behind it.
 
+pub mod auth;
+pub mod catalog;
+mod compat;
+mod conversation;
 mod failure;
+mod http;
+pub mod json;
+pub mod local;
 mod message;
+mod model;
+mod repair;
+mod reply;
+mod request;
+mod response;
 mod usage;
+mod wire;
 
+pub use compat::Compat;
+pub use conversation::Conversation;
 pub use failure::{Failure, FailureKind};
+pub use http::{Transport, TransportOptions};
 pub use message::*;
+pub use model::{Api, Model, ThinkingBudgets, ThinkingLevel};
+pub use reply::Delta;
+pub use request::{Context, Target, ToolProtocol};
+pub use response::Response;
 pub use usage::{Cost, Prices, Usage};
+pub use wire::Decoder;

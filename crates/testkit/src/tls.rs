@@ -22,8 +22,7 @@ impl Identity {
         leaf.extended_key_usages.push(ExtendedKeyUsagePurpose::ServerAuth);
         let leaf = leaf.signed_by(&key, &ca)?;
 
-        #[allow(deprecated, reason = "a loopback test needs no post-quantum key exchange")]
-        let provider = rustls::crypto::ring::default_provider();
+        let provider = rustls::crypto::aws_lc_rs::default_provider();
         let config = ServerConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()

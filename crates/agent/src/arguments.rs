@@ -1,0 +1,190 @@
+//! Fits a call's arguments to its tool's schema. What has one clear meaning is repaired; what fits is left as it is.
+
+use serde_json::{Map, Value};
+
+/// Other harnesses' names for a required argument, which models bring along. Compared in [`plain`] spelling.
+const ALIASES: [(&str, &[&str]); 6] = [
+    ("path", &["filepath", "file", "filename"]),
+    ("oldtext", &["oldstring", "oldstr", "old"]),
+    ("newtext", &["newstring", "newstr", "new"]),
+    ("content", &["contents", "filetext", "text"]),
+    ("command", &["cmd"]),
+    ("pattern", &["query", "regex"]),
+];
+
+/// The error names the first misfit and shows the wanted shape.
+pub fn conform(schema: &Value, arguments: Map<String, Value>) -> Result<Value, String> {
+    let mut arguments = Value::Object(arguments);
+    match fit(schema, &mut arguments, "") {
+        Ok(()) => Ok(arguments),
+        Err(misfit) => Err(format!("Invalid arguments: {misfit}. Call again with {}.", shape(schema))),
+    }
+}
+
+fn fit(schema: &Value, value: &mut Value, place: &str) -> Result<(), String> {
+    let Some(wanted) = schema["type"].as_str() else { return Ok(()) };
+    if !is_of_type(value, wanted) {
+        *value = coerce(value, wanted).ok_or_else(|| format!("`{place}` must be of type {wanted}"))?;
+    }
+    match value {
+        Value::Object(fields) => fit_fields(schema, fields, place),
+        Value::Array(items) => (items.iter_mut().enumerate())
+            .try_for_each(|(index, item)| fit(&schema["items"], item, &format!("{place}[{index}]"))),
+        _ => Ok(()),
+    }
+}
+
+fn is_of_type(value: &Value, wanted: &str) -> bool {
+    match wanted {
+        "object" => value.is_object(),
+        "array" => value.is_array(),
+        "string" => value.is_string(),
+        "boolean" => value.is_boolean(),
+        "integer" => value.is_i64() || value.is_u64(),
+        "number" => value.is_number(),
+        _ => true,
+    }
+}
+
+fn coerce(value: &Value, wanted: &str) -> Option<Value> {
+    let coerced = match (value, wanted) {
+        (Value::String(text), "boolean") => text.trim().to_lowercase().parse::<bool>().ok()?.into(),
+        (Value::String(text), _) => match ai::json::parse::<Value>(text) {
+            Ok(Value::String(_)) | Err(_) if wanted == "array" => vec![value.clone()].into(),
+            Ok(inner) if is_of_type(&inner, wanted) => inner,
+            inner => coerce(&inner.ok().filter(|inner| !inner.is_string())?, wanted)?,
+        },
+        (Value::Null, _) => return None,
+        (_, "array") => vec![value.clone()].into(),
+        (Value::Array(items), _) if items.len() == 1 => items[0].clone(),
+        (Value::Number(number), "integer") => (number.as_f64().filter(|number| number.fract() == 0.0)? as i64).into(),
+        // Not a fraction, whose spelling is lost by now: 1.10 would become "1.1".
+        (Value::Number(number), "string") if !number.is_f64() => number.to_string().into(),
+        _ => return None,
+    };
+    is_of_type(&coerced, wanted).then_some(coerced)
+}
+
+fn fit_fields(schema: &Value, fields: &mut Map<String, Value>, place: &str) -> Result<(), String> {
+    for (name, property) in properties(schema) {
+        let required = is_required(schema, name);
+        if !fields.contains_key(name)
+            && let Some(stray) = stray_for(schema, fields, name, required)
+            && let Some(value) = fields.shift_remove(&stray)
+        {
+            fields.insert(name.clone(), value);
+        }
+        if !required && property["type"].is_string() && fields.get(name) == Some(&Value::Null) {
+            fields.shift_remove(name);
+        }
+        let place = if place.is_empty() { name.clone() } else { format!("{place}.{name}") };
+        if let Some(item) = take_flattened_item(schema, &property["items"], fields) {
+            let list = fields.entry(name).or_insert_with(|| Value::Array(Vec::new()));
+            fit(property, list, &place)?;
+            list.as_array_mut()
+                .filter(|items| !items.contains(&item))
+                .into_iter()
+                .for_each(|items| items.push(item.clone()));
+        }
+        match fields.get_mut(name) {
+            Some(value) => fit(property, value, &place)?,
+            None if required => return Err(format!("`{place}` is missing")),
+            None => {}
+        }
+    }
+    Ok(())
+}
+
+/// The one key that the schema does not know and that can only mean `name`.
+fn stray_for(schema: &Value, fields: &Map<String, Value>, name: &str, with_aliases: bool) -> Option<String> {
+    let name = plain(name);
+    let aliases =
+        ALIASES.iter().find(|(known, _)| with_aliases && *known == name).map_or(&[][..], |(_, aliases)| aliases);
+    let strays = fields.keys().filter(|key| schema["properties"].get(key).is_none());
+    let mut matching = strays.filter(|key| plain(key) == name || aliases.contains(&plain(key).as_str()));
+    matching.next().filter(|_| matching.next().is_none()).cloned()
+}
+
+/// An item whose fields were written beside the list, in place of inside it.
+fn take_flattened_item(schema: &Value, item: &Value, fields: &mut Map<String, Value>) -> Option<Value> {
+    let required = properties(item).filter(|(name, _)| is_required(item, name));
+    let keys: Vec<_> =
+        required.map(|(name, _)| Some((name, stray_for(schema, fields, name, true)?))).collect::<Option<_>>()?;
+    let item: Map<_, _> =
+        keys.into_iter().filter_map(|(name, key)| Some((name.clone(), fields.shift_remove(&key)?))).collect();
+    (!item.is_empty() && !item.values().any(Value::is_null)).then_some(item.into())
+}
+
+fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    schema["properties"].as_object().into_iter().flatten()
+}
+
+fn is_required(schema: &Value, name: &str) -> bool {
+    schema["required"].as_array().is_some_and(|names| names.iter().any(|required| required == name))
+}
+
+fn plain(key: &str) -> String {
+    key.replace(['_', '-', ' '], "").to_lowercase()
+}
+
+/// A schema at a glance, such as `{"path": string, "limit"?: integer}`.
+fn shape(schema: &Value) -> String {
+    match schema["type"].as_str().unwrap_or("any") {
+        "object" => {
+            let mark = |name| if is_required(schema, name) { "" } else { "?" };
+            let fields =
+                properties(schema).map(|(name, property)| format!("\"{name}\"{}: {}", mark(name), shape(property)));
+            format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
+        }
+        "array" => format!("[{}]", shape(&schema["items"])),
+        other => other.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn conformed(arguments: Value) -> Result<Value, String> {
+        let text = json!({"type": "string"});
+        let edit = json!({"type": "object", "properties": {"oldText": text, "newText": text}, "required": ["oldText", "newText"]});
+        let properties = json!({"path": text, "edits": {"type": "array", "items": edit}, "limit": {"type": "integer"}});
+        let schema = json!({"type": "object", "properties": properties, "required": ["path", "edits"]});
+        conform(&schema, serde_json::from_value(arguments).unwrap())
+    }
+
+    #[test]
+    fn arguments_with_one_meaning_are_repaired() {
+        let edit = json!({"oldText": "a", "newText": "b"});
+        for arguments in [
+            json!({"path": "f", "edits": json!([edit]).to_string(), "limit": "5"}),
+            json!({"path": "f", "edits": edit.to_string(), "limit": 5.0}),
+            json!({"Path": ["f"], "edits": edit, "LIMIT": 5}),
+            json!({"file_path": "f", "old_string": "a", "new_string": "b", "limit": 5}),
+            json!({"path": "f", "edits": [edit], "oldText": "a", "newText": "b", "limit": 5}),
+        ] {
+            assert_eq!(conformed(arguments), Ok(json!({"path": "f", "edits": [edit], "limit": 5})));
+        }
+    }
+
+    #[test]
+    fn arguments_that_fit_are_untouched() {
+        let arguments = json!({"path": "[1]", "edits": [{"oldText": "{}", "newText": "", "why": null}], "file": "g"});
+        assert_eq!(conformed(arguments.clone()), Ok(arguments));
+    }
+
+    #[test]
+    fn a_misfit_is_named_beside_the_wanted_shape() {
+        let shape = r#"{"path": string, "edits": [{"oldText": string, "newText": string}], "limit"?: integer}"#;
+        for (arguments, misfit) in [
+            (json!({"path": "f", "edits": [{"oldText": "a"}]}), "`edits[0].newText` is missing"),
+            (json!({"file": "f", "filename": "g", "edits": []}), "`path` is missing"),
+            (json!({"path": 1.10, "edits": []}), "`path` must be of type string"),
+            (json!({"path": "f", "edits": [], "limit": 1.5}), "`limit` must be of type integer"),
+        ] {
+            assert_eq!(conformed(arguments), Err(format!("Invalid arguments: {misfit}. Call again with {shape}.")));
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Runs the tool calls of one reply.
+
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
+use ai::{AssistantMessage, Message, StopReason, ToolCall, ToolResult};
+use futures_util::{Stream, StreamExt, stream};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use crate::arguments;
+use crate::event::RunEvent;
+use crate::host::Host;
+use crate::tool::{Call, Output, Tool, ToolError};
+
+const MAX_PARALLEL_CALLS: usize = 16;
+/// How long a cancelled tool has to hand over what it has.
+const CANCEL_GRACE: Duration = Duration::from_secs(2);
+
+pub(crate) struct Calls<'a, H> {
+    pub host: &'a H,
+    pub tools: &'a [Box<dyn Tool>],
+    pub reply: &'a AssistantMessage,
+    pub cancel: &'a CancellationToken,
+}
+
+impl<'a, H: Host> Calls<'a, H> {
+    /// The calls in the order given, in batches that may run side by side: neighbours that only read.
+    pub(crate) fn batches(&self) -> Vec<Vec<&'a ToolCall>> {
+        let only_reads = |call: &ToolCall| self.tool(call).is_some_and(Tool::is_read_only);
+        let calls: Vec<_> = self.reply.tool_calls().collect();
+        calls.chunk_by(|one, next| only_reads(one) && only_reads(next)).map(<[_]>::to_vec).collect()
+    }
+
+    /// One result for each call, in the order of the calls.
+    pub(crate) fn run(&self, batch: &[&'a ToolCall]) -> impl Stream<Item = Message> + Send {
+        stream::iter(batch.iter().map(|call| self.answer(call)).collect::<Vec<_>>()).buffered(MAX_PARALLEL_CALLS)
+    }
+
+    async fn answer(&self, call: &ToolCall) -> Message {
+        let (tool_call_id, tool_name) = (call.id.clone(), call.name.clone());
+        let args = call.arguments.clone();
+        self.host.emit(RunEvent::ToolExecutionStart { tool_call_id, tool_name, args }).await;
+        let started = Instant::now();
+        let (outcome, duration_ms) = match self.admit(call) {
+            Ok((tool, arguments)) => {
+                (self.execute(tool, call, arguments).await, Some(started.elapsed().as_millis() as u64))
+            }
+            Err(reason) => (Err(reason.into()), None),
+        };
+        let is_error = outcome.is_err();
+        let (Ok(result) | Err(ToolError(result))) = outcome;
+        tracing::debug!(tool = call.name, is_error, duration_ms, "tool call");
+        let (tool_call_id, tool_name) = (call.id.clone(), call.name.clone());
+        let message = Message::ToolResult(ToolResult {
+            tool_call_id: tool_call_id.clone(),
+            tool_name: tool_name.clone(),
+            content: result.content.clone(),
+            details: result.details.clone(),
+            is_error,
+            timestamp: ai::now_ms(),
+        });
+        self.host.emit(RunEvent::ToolExecutionEnd { tool_call_id, tool_name, result, is_error, duration_ms }).await;
+        message
+    }
+
+    fn tool(&self, call: &ToolCall) -> Option<&'a dyn Tool> {
+        self.tools.iter().find(|tool| tool.spec().name == call.name).map(|tool| &**tool)
+    }
+
+    fn admit(&self, call: &ToolCall) -> Result<(&'a dyn Tool, serde_json::Value), String> {
+        if self.cancel.is_cancelled() {
+            return Err("Not run: the user cancelled.".into());
+        }
+        // Even arguments that parse may be only the part that fitted, and a later call may have been meant to go first.
+        if self.reply.stop_reason == StopReason::Length {
+            return Err("Not run: your reply hit the output limit. Send it again in smaller pieces.".into());
+        }
+        let Some(tool) = self.tool(call) else {
+            let names: Vec<_> = self.tools.iter().map(|tool| tool.spec().name.as_str()).collect();
+            let choice = if names.is_empty() { "none".into() } else { names.join(", ") };
+            return Err(format!("There is no tool named {:?}. Available: {choice}.", call.name));
+        };
+        if let Some(reason) = &call.malformed {
+            return Err(format!("Not run: the arguments {reason}. Send the whole call again."));
+        }
+        Ok((tool, arguments::conform(&tool.spec().parameters, call.arguments.clone())?))
+    }
+
+    async fn execute(
+        &self,
+        tool: &dyn Tool,
+        call: &ToolCall,
+        arguments: serde_json::Value,
+    ) -> Result<Output, ToolError> {
+        let (progress, mut updates) = mpsc::channel(1);
+        let mut work = tool.run(Call { arguments, cancel: self.cancel.clone(), progress });
+        // Polled beside the work, so that a slow listener never holds up the tool or its timeout.
+        let mut relay = pin!(async {
+            while let Some(partial_result) = updates.recv().await {
+                let (tool_call_id, tool_name, args) = (call.id.clone(), call.name.clone(), call.arguments.clone());
+                self.host.emit(RunEvent::ToolExecutionUpdate { tool_call_id, tool_name, args, partial_result }).await;
+            }
+            std::future::pending().await
+        });
+        let overdue = async {
+            self.cancel.cancelled().await;
+            tokio::time::sleep(CANCEL_GRACE).await;
+        };
+        tokio::select! {
+            biased;
+            outcome = &mut work => outcome,
+            () = overdue => Err("Cancelled by the user while it ran; it may have had some effect.".into()),
+            never = &mut relay => never,
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Credentials: how they are written in configuration, sent, and kept out of messages.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::process::Stdio;
+use std::time::Duration;
+
+use tokio::sync::Mutex;
+
+/// Shorter keys are placeholders, such as `ollama`, and masking them would garble ordinary words.
+const MIN_SECRET_LENGTH: usize = 12;
+/// Long enough to unlock a password manager.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A secret manager is asked once in a process's life.
+static COMMAND_OUTPUT: Mutex<BTreeMap<String, String>> = Mutex::const_new(BTreeMap::new());
+
+/// Everything that authenticates a request for one model.
+#[derive(Clone, Default, PartialEq)]
+pub struct Credentials {
+    pub key: Option<String>,
+    /// Send the key as a bearer token, also on wires that have a header of their own for it.
+    pub bearer: bool,
+    /// Where the key came from, as a user would look for it: a variable, a file or a flag.
+    pub source: String,
+    pub headers: Vec<(String, String)>,
+}
+
+impl Credentials {
+    pub fn mask(&self, text: &str) -> String {
+        let header_secrets = self.headers.iter().filter_map(|(_, value)| value.rsplit(' ').next());
+        mask(text, self.key.as_deref().into_iter().chain(header_secrets))
+    }
+}
+
+impl fmt::Debug for Credentials {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("Credentials").field("source", &self.source).finish_non_exhaustive()
+    }
+}
+
+pub fn mask<'a>(text: &str, secrets: impl IntoIterator<Item = &'a str>) -> String {
+    let secrets = secrets.into_iter().filter(|secret| secret.len() >= MIN_SECRET_LENGTH);
+    secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[masked]"))
+}
+
+/// The value of a variable that is set and not blank.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// Whether a configured value has all that it needs, short of running its command.
+pub fn is_resolvable(value: &str) -> bool {
+    value.starts_with('!') || interpolate(value).is_ok()
+}
+
+/// Resolves a configured value: the output of `!command`, or text with `$VAR` and `${VAR}` filled in.
+/// `$$` and `$!` stand for `$` and `!`. The error completes the sentence "it cannot be used because …".
+pub async fn resolve(value: &str) -> Result<String, String> {
+    let Some(command) = value.strip_prefix('!') else { return interpolate(value.trim()) };
+    let mut known = COMMAND_OUTPUT.lock().await;
+    if !known.contains_key(command) {
+        known.insert(command.into(), run(command).await?);
+    }
+    Ok(known[command].clone())
+}
+
+fn interpolate(mut rest: &str) -> Result<String, String> {
+    let mut text = String::new();
+    while let Some((before, after)) = rest.split_once('$') {
+        text.push_str(before);
+        let (name, tail) = after.strip_prefix('{').and_then(|braced| braced.split_once('}')).unwrap_or_else(|| {
+            after.split_at(after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(after.len()))
+        });
+        rest = if after.starts_with(['$', '!']) {
+            text.push_str(&after[..1]);
+            &after[1..]
+        } else if name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
+            text.push_str(&variable(name).ok_or_else(|| format!("the variable {name} is not set"))?);
+            tail
+        } else {
+            text.push('$');
+            after
+        };
+    }
+    Ok(text + rest)
+}
+
+async fn run(command: &str) -> Result<String, String> {
+    let mut shell = tokio::process::Command::new("/bin/sh");
+    // Its stderr is the user's: that is where a secret manager explains itself.
+    shell.args(["-c", command]).stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true);
+    let output = tokio::time::timeout(COMMAND_TIMEOUT, async { shell.spawn()?.wait_with_output().await })
+        .await
+        .map_err(|_| format!("its command took over {} s", COMMAND_TIMEOUT.as_secs()))?
+        .map_err(|error| format!("its command did not start ({error})"))?;
+    match String::from_utf8_lossy(&output.stdout).trim() {
+        _ if !output.status.success() => Err(format!("its command failed ({})", output.status)),
+        "" => Err("its command printed nothing".into()),
+        secret => Ok(secret.into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variables_and_escapes_are_filled_in() {
+        let name = env!("CARGO_PKG_NAME");
+        assert_eq!(
+            interpolate("$CARGO_PKG_NAME/${CARGO_PKG_NAME}x $$a $!b 5$ $1"),
+            Ok(format!("{name}/{name}x $a !b 5$ $1"))
+        );
+        assert_eq!(interpolate("$NO_SUCH_VARIABLE"), Err("the variable NO_SUCH_VARIABLE is not set".into()));
+    }
+
+    #[test]
+    fn placeholders_are_not_masked() {
+        assert_eq!(mask("start ollama with sk-0123456789", ["ollama", "sk-0123456789"]), "start ollama with [masked]");
+    }
+}

@@ -1,0 +1,169 @@
+//! Turns a growing history into requests, encoding each exchange once.
+
+use std::sync::Arc;
+
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{RequestBuilder, Url};
+use serde_json::Value;
+
+use crate::auth::Credentials;
+use crate::failure::FailureKind;
+use crate::http::{Problem, Timeouts, Transport};
+use crate::message::{Message, ToolSpec};
+use crate::model::Model;
+use crate::repair::history::{self, Piece, Refusals, Repair, Turn};
+use crate::repair::names::{self, CallIds};
+use crate::request::{Context, Target, ToolProtocol};
+use crate::response::Response;
+use crate::wire::{self, Call, Decoder, Envelope};
+
+/// OpenAI's limit on `prompt_cache_key`.
+const MAX_CACHE_KEY_BYTES: usize = 64;
+
+/// Only a cache: a new one makes the same requests, byte for byte.
+#[derive(Debug, Default)]
+pub struct Conversation {
+    model: Option<Arc<Model>>,
+    refusals: Refusals,
+    /// The exchanges that are over, and their JSON: each item followed by a comma.
+    settled: Vec<Arc<Message>>,
+    json: Vec<u8>,
+    ids: CallIds,
+}
+
+impl Conversation {
+    /// Prepares a request. It leaves when the response is first awaited.
+    pub fn send(&mut self, transport: &Transport, target: Target, context: Context) -> Response {
+        let model = target.model.clone();
+        let offered = match target.tool_protocol {
+            ToolProtocol::Native => context.tools,
+        };
+        let on_wire = |tool: &ToolSpec| ToolSpec { name: names::tool_name(&model, &tool.name).into(), ..tool.clone() };
+        let tools: Vec<_> = offered.iter().map(on_wire).collect();
+        let output_limit = context.output_limit(&model);
+        let envelope = wire::of(model.api).envelope(&Call {
+            target: &target,
+            system: context.system.trim(),
+            tools: &tools,
+            has_tool_history: context.messages.iter().any(|message| matches!(**message, Message::ToolResult(_))),
+            cache_key: &context.cache_key[..context.cache_key.floor_char_boundary(MAX_CACHE_KEY_BYTES)],
+            output_limit,
+        });
+        let body = self.body(&model, &envelope, context.messages);
+        tracing::debug!(%model, bytes = body.len(), messages = context.messages.len(), "request");
+        let request = request(transport, &target, &envelope, body);
+
+        let mut response = Response::new(Decoder::new(target), request);
+        let aliases = tools.into_iter().zip(offered).map(|(alias, tool)| (alias.name, tool.name.clone()));
+        response.decoder.reply.aliases = aliases.collect();
+        response.decoder.reply.output_limit = Some(output_limit);
+        response.remedies = vec![FailureKind::StaleReasoning, FailureKind::RejectedImage];
+        response.remedies.retain(|kind| self.refusals.can_remedy(*kind, &model, context.messages));
+        response
+    }
+
+    fn body(&mut self, model: &Arc<Model>, envelope: &Envelope, messages: &[Arc<Message>]) -> Vec<u8> {
+        self.forget_if_rewritten(model, messages);
+        let mut exchanges = messages[self.settled.len()..].chunk_by(|_, next| !history::opens_exchange(next));
+        let last = exchanges.next_back().unwrap_or_default();
+        for exchange in exchanges {
+            let (items, _) = self.encode(model, exchange);
+            write_items(&items, &mut self.json);
+            self.settled.extend_from_slice(exchange);
+        }
+        // The last exchange can still grow, and carries the cache marker, so it is encoded afresh next time.
+        let (mut items, ids) = self.encode(model, last);
+        ids.iter().for_each(|id| self.ids.release(id));
+        if let Some(item) = items.last_mut() {
+            wire::of(model.api).mark_cache(model, item);
+        }
+
+        // A size that repeats lets the allocator reuse its block, where an exact one would be mapped anew each time.
+        let mut body = Vec::with_capacity((self.json.len() + (64 << 10)).next_power_of_two());
+        write_items([&envelope.fields], &mut body);
+        body.truncate(body.len() - "},".len());
+        body.extend_from_slice(format!(",\"{}\":[", envelope.history_field).as_bytes());
+        write_items(&envelope.lead, &mut body);
+        body.extend_from_slice(&self.json);
+        write_items(&items, &mut body);
+        body.pop_if(|last| *last == b',');
+        body.extend_from_slice(b"]}");
+        body
+    }
+
+    fn forget_if_rewritten(&mut self, model: &Arc<Model>, messages: &[Arc<Message>]) {
+        let extends = self.model.as_ref().is_some_and(|known| known == model)
+            && messages.get(self.settled.len()).is_some_and(|next| history::opens_exchange(next))
+            && self.settled.iter().zip(messages).all(|(known, given)| Arc::ptr_eq(known, given));
+        let (mut refusals, unread) = if extends { (self.refusals, self.settled.len()) } else { Default::default() };
+        for (position, message) in messages.iter().enumerate().skip(unread) {
+            refusals.note(model, position, message);
+        }
+        if !extends || refusals != self.refusals {
+            *self = Self { model: Some(model.clone()), refusals, ..Self::default() };
+        }
+    }
+
+    /// The items of the exchange that follows the settled ones, and the call ids that they claimed.
+    fn encode(&mut self, model: &Model, exchange: &[Arc<Message>]) -> (Vec<Value>, Vec<String>) {
+        let mut repair = Repair { model, refusals: self.refusals, ids: &mut self.ids };
+        let mut turns = repair.exchange(self.settled.len(), exchange);
+        if self.json.is_empty() && !matches!(turns.first(), Some(Turn::User(_))) {
+            turns.insert(0, history::opening_turn());
+        }
+        let items = wire::of(model.api).items(model, &turns);
+        let pieces =
+            turns.into_iter().flat_map(|turn| if let Turn::Assistant(pieces) = turn { pieces } else { Vec::new() });
+        let ids = pieces.filter_map(|piece| if let Piece::Call { id, .. } = piece { Some(id) } else { None });
+        (items, ids.collect())
+    }
+}
+
+fn write_items<'a>(items: impl IntoIterator<Item = &'a Value>, json: &mut Vec<u8>) {
+    for item in items {
+        serde_json::to_writer(&mut *json, item).expect("a value can always be written to memory");
+        json.push(b',');
+    }
+}
+
+fn request(
+    transport: &Transport,
+    target: &Target,
+    envelope: &Envelope,
+    body: Vec<u8>,
+) -> Result<(RequestBuilder, Timeouts), Problem> {
+    let mut url = Url::parse(&target.model.base_url)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or_else(|| Problem::new(FailureKind::Refused, "has a base URL that is no http or https address", ""))?;
+    let (path, query) = envelope.path.split_once('?').unwrap_or((&envelope.path, ""));
+    url.set_path(&format!("{}{path}", url.path().trim_end_matches('/')));
+    if let Some((name, value)) = query.split_once('=') {
+        url.query_pairs_mut().append_pair(name, value);
+    }
+    let (headers, timeouts) = (headers(envelope, &target.credentials)?, transport.timeouts(&url));
+    Ok((transport.client(&url)?.post(url).headers(headers).body(body), timeouts))
+}
+
+fn headers(envelope: &Envelope, credentials: &Credentials) -> Result<HeaderMap, Problem> {
+    let key = credentials.key.as_ref().map(|key| match envelope.key_header.filter(|_| !credentials.bearer) {
+        Some(name) => (name, key.clone()),
+        None => (AUTHORIZATION.as_str(), format!("Bearer {key}")),
+    });
+    let ours = envelope.headers.iter().chain(&key).map(|(name, value)| (*name, value));
+    let owners = credentials.headers.iter().map(|(name, value)| (name.as_str(), value));
+    let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+    for (name, value) in ours.chain(owners) {
+        // Betas add up; any other header of the owner's replaces ours.
+        let betas = headers.get(name).filter(|_| name.eq_ignore_ascii_case("anthropic-beta"));
+        let value =
+            betas.and_then(|ours| ours.to_str().ok()).map_or_else(|| value.clone(), |ours| format!("{ours},{value}"));
+        let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+            return Err(Problem::new(FailureKind::Refused, format!("cannot be sent the header {name:?}"), "")
+                .with_hint("look for a line break or another stray character in the key or header"));
+        };
+        value.set_sensitive(true);
+        headers.insert(name, value);
+    }
+    Ok(headers)
+}

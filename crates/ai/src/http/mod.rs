@@ -1,0 +1,109 @@
+//! Reaching a provider: connections, proxies, certificates and deadlines.
+
+mod problem;
+mod sse;
+
+use std::error::Error;
+use std::net::IpAddr;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use reqwest::{Certificate, Client, NoProxy, Proxy, Url, redirect};
+
+use crate::auth;
+use crate::failure::FailureKind;
+
+pub(crate) use problem::Problem;
+pub(crate) use sse::EventParser;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+const HOSTED_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+/// A local server may load a model and then read a long prompt on a CPU, all in silence.
+const LOCAL_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Debug, Clone, Default)]
+pub struct TransportOptions {
+    /// Used where the environment names no proxy.
+    pub proxy: Option<String>,
+    /// The longest wait for a stream's first event. Zero waits for ever.
+    pub first_byte_timeout: Option<Duration>,
+    /// The longest wait for progress after that. Zero waits for ever.
+    pub idle_timeout: Option<Duration>,
+}
+
+/// Connection pools, each made on first use.
+#[derive(Debug, Default)]
+pub struct Transport {
+    options: TransportOptions,
+    /// Indexed by whether the server is on this machine, then by whether it speaks TLS.
+    clients: [[OnceLock<Client>; 2]; 2],
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Timeouts {
+    pub first_byte: Duration,
+    pub idle: Duration,
+}
+
+impl Transport {
+    pub fn new(options: TransportOptions) -> Self {
+        Self { options, ..Self::default() }
+    }
+
+    pub(crate) fn timeouts(&self, url: &Url) -> Timeouts {
+        let limit = |chosen: Option<Duration>| match chosen {
+            Some(Duration::ZERO) => Duration::MAX,
+            Some(chosen) => chosen,
+            None if is_loopback(url) => LOCAL_TIMEOUT,
+            None => HOSTED_TIMEOUT,
+        };
+        Timeouts { first_byte: limit(self.options.first_byte_timeout), idle: limit(self.options.idle_timeout) }
+    }
+
+    pub(crate) fn client(&self, url: &Url) -> Result<&Client, Problem> {
+        let (local, secure) = (is_loopback(url), url.scheme() == "https");
+        let slot = &self.clients[usize::from(local)][usize::from(secure)];
+        if let Some(client) = slot.get() {
+            return Ok(client);
+        }
+        let client = self.build(local, secure).map_err(|error| {
+            Problem::new(FailureKind::Refused, "cannot be reached with these network settings", root_cause(&*error))
+                .with_hint("check the proxy settings, SSL_CERT_FILE and NODE_EXTRA_CA_CERTS")
+        })?;
+        Ok(slot.get_or_init(|| client))
+    }
+
+    fn build(&self, local: bool, secure: bool) -> Result<Client, Box<dyn Error>> {
+        let mut builder = Client::builder()
+            .user_agent(concat!("pi/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(CONNECT_TIMEOUT)
+            // A redirect would carry the key's header, and the conversation, to another host.
+            .redirect(redirect::Policy::none());
+        let proxy_variables = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
+        if local {
+            builder = builder.no_proxy();
+        } else if let Some(proxy) = &self.options.proxy
+            && !proxy_variables.iter().any(|name| auth::variable(name).is_some())
+        {
+            builder = builder.proxy(Proxy::all(proxy)?.no_proxy(NoProxy::from_env()));
+        }
+        if local && !secure {
+            // Loading the system's roots takes longer than the rest of a start.
+            builder = builder.tls_certs_only([]);
+        } else if let Some(path) = auth::variable("NODE_EXTRA_CA_CERTS") {
+            let pem = std::fs::read(&path).map_err(|error| format!("NODE_EXTRA_CA_CERTS names {path}: {error}"))?;
+            builder = builder.tls_certs_merge(Certificate::from_pem_bundle(&pem)?);
+        }
+        Ok(builder.build()?)
+    }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback() || address.is_unspecified())
+}
+
+/// The innermost error says what happened; the outer ones only say that something did.
+pub(crate) fn root_cause(error: &dyn Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

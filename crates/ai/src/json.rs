@@ -1,0 +1,62 @@
+//! JSON as it arrives from outside.
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// Parses JSON in which a string may hold half a surrogate pair, as JavaScript writes after cutting text.
+/// Such a half reads as U+FFFD.
+pub fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    serde_json::from_str(text).or_else(|error| match without_lone_surrogates(text) {
+        Some(mended) => serde_json::from_str(&mended),
+        None => Err(error),
+    })
+}
+
+/// Lays `over` on `base`: objects merge key by key, and anything else replaces.
+pub fn merge(base: &mut Value, over: Value) {
+    match (base, over) {
+        (Value::Object(base), Value::Object(over)) => {
+            for (key, value) in over {
+                merge(base.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (base, over) => *base = over,
+    }
+}
+
+pub fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+fn without_lone_surrogates(text: &str) -> Option<String> {
+    let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let mut mended: Option<String> = None;
+    let mut at = 0;
+    while let Some(offset) = memchr::memchr(b'\\', text.as_bytes().get(at..).unwrap_or_default()) {
+        at += offset;
+        at += match (unit(at), unit(at + 6)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 12,
+            (Some(0xD800..=0xDFFF), _) => {
+                mended.get_or_insert_with(|| text.into()).replace_range(at..at + 6, "\\ufffd");
+                6
+            }
+            _ => 2,
+        };
+    }
+    mended
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_unpaired_surrogates_are_replaced() {
+        let parsed: String = parse(r#""\ud83d a \ud83d\ude00 \\ud83d \ude00""#).unwrap();
+        assert_eq!(parsed, "\u{fffd} a 😀 \\ud83d \u{fffd}");
+    }
+}

@@ -1,0 +1,178 @@
+//! A reply under construction. Decoders fill it in, and it notes each change as a [`Delta`].
+
+use serde::Serialize;
+
+use crate::message::{Block, StopReason, ToolCall};
+use crate::repair::arguments;
+use crate::usage::Usage;
+
+/// A change to the block at `content_index`, in upstream's shape.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum Delta {
+    TextStart { content_index: usize },
+    TextDelta { content_index: usize, delta: String },
+    TextEnd { content_index: usize, content: String },
+    ThinkingStart { content_index: usize },
+    ThinkingDelta { content_index: usize, delta: String },
+    ThinkingEnd { content_index: usize, content: String },
+    ToolcallStart { content_index: usize, id: String, tool_name: String },
+    ToolcallDelta { content_index: usize, delta: String },
+    ToolcallEnd { content_index: usize, tool_call: Block },
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) enum Kind {
+    #[default]
+    Text,
+    Thinking,
+    Call,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Draft {
+    pub kind: Kind,
+    /// For a call, its arguments so far. They are parsed only at the end, which keeps a long call linear.
+    pub text: String,
+    pub signature: Option<String>,
+    pub redacted: bool,
+    pub id: String,
+    pub name: String,
+    closed: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Reply {
+    pub drafts: Vec<Draft>,
+    pub usage: Usage,
+    pub stop: Option<StopReason>,
+    /// The terminal event has arrived.
+    pub done: bool,
+    /// Grows whenever the model adds something. Keep-alives leave it as it is.
+    pub progress: usize,
+    /// Pairs of a tool's name on the wire and its real one.
+    pub aliases: Vec<(String, String)>,
+    /// The most output tokens that the request asked for.
+    pub output_limit: Option<u64>,
+    deltas: Vec<Delta>,
+}
+
+impl Reply {
+    pub(crate) fn open(&mut self, kind: Kind) -> usize {
+        let content_index = self.drafts.len();
+        let start = match kind {
+            Kind::Text => Delta::TextStart { content_index },
+            Kind::Thinking => Delta::ThinkingStart { content_index },
+            Kind::Call => return self.open_call("", ""),
+        };
+        self.add(Draft { kind, ..Draft::default() }, start)
+    }
+
+    pub(crate) fn open_call(&mut self, id: &str, name: &str) -> usize {
+        let id = self.unique_id(id);
+        let tool_name = self.real_name(name).into();
+        let start = Delta::ToolcallStart { content_index: self.drafts.len(), id: id.clone(), tool_name };
+        self.add(Draft { kind: Kind::Call, id, name: name.into(), ..Draft::default() }, start)
+    }
+
+    /// The last block if it is of this kind and still open, else a new one. For wires that mark no boundaries.
+    pub(crate) fn current(&mut self, kind: Kind) -> usize {
+        match self.drafts.last() {
+            Some(last) if last.kind == kind && !last.closed => return self.drafts.len() - 1,
+            Some(last) if last.kind != Kind::Call => self.close(self.drafts.len() - 1),
+            _ => {}
+        }
+        self.open(kind)
+    }
+
+    /// Pieces that arrive together leave as one delta.
+    pub(crate) fn append(&mut self, index: usize, piece: &str) {
+        if piece.is_empty() {
+            return;
+        }
+        self.progress += piece.len();
+        self.drafts[index].text.push_str(piece);
+        if let Some(
+            Delta::TextDelta { content_index, delta }
+            | Delta::ThinkingDelta { content_index, delta }
+            | Delta::ToolcallDelta { content_index, delta },
+        ) = self.deltas.last_mut()
+            && *content_index == index
+        {
+            return delta.push_str(piece);
+        }
+        let (content_index, delta) = (index, piece.into());
+        self.deltas.push(match self.drafts[index].kind {
+            Kind::Text => Delta::TextDelta { content_index, delta },
+            Kind::Thinking => Delta::ThinkingDelta { content_index, delta },
+            Kind::Call => Delta::ToolcallDelta { content_index, delta },
+        });
+    }
+
+    /// Replaces what was streamed with the provider's final word on it.
+    pub(crate) fn settle(&mut self, index: usize, whole: &str) {
+        match whole.strip_prefix(&self.drafts[index].text) {
+            Some(missing) => self.append(index, missing),
+            None if whole.is_empty() => {}
+            None => self.drafts[index].text = whole.into(),
+        }
+    }
+
+    pub(crate) fn close(&mut self, content_index: usize) {
+        if std::mem::replace(&mut self.drafts[content_index].closed, true) {
+            return;
+        }
+        let draft = &self.drafts[content_index];
+        self.deltas.push(match draft.kind {
+            Kind::Text => Delta::TextEnd { content_index, content: draft.text.clone() },
+            Kind::Thinking => Delta::ThinkingEnd { content_index, content: draft.text.clone() },
+            Kind::Call => Delta::ToolcallEnd { content_index, tool_call: self.block(draft) },
+        });
+    }
+
+    pub(crate) fn finish(&mut self) {
+        (0..self.drafts.len()).for_each(|index| self.close(index));
+        self.done = true;
+    }
+
+    pub(crate) fn take_deltas(&mut self) -> Vec<Delta> {
+        std::mem::take(&mut self.deltas)
+    }
+
+    pub(crate) fn blocks(&self) -> Vec<Block> {
+        self.drafts.iter().map(|draft| self.block(draft)).collect()
+    }
+
+    /// The id itself, unless it is missing or taken. Results are matched to calls by it.
+    pub(crate) fn unique_id(&self, id: &str) -> String {
+        if !id.is_empty() && self.drafts.iter().all(|draft| draft.id != id) {
+            return id.into();
+        }
+        format!("call_{}", std::iter::repeat_with(fastrand::alphanumeric).take(16).collect::<String>())
+    }
+
+    fn add(&mut self, draft: Draft, start: Delta) -> usize {
+        self.progress += 1;
+        self.drafts.push(draft);
+        self.deltas.push(start);
+        self.drafts.len() - 1
+    }
+
+    fn block(&self, draft: &Draft) -> Block {
+        let signature = draft.signature.clone();
+        match draft.kind {
+            Kind::Text => Block::Text { text: draft.text.clone(), signature },
+            Kind::Thinking => Block::Thinking { text: draft.text.clone(), signature, redacted: draft.redacted },
+            Kind::Call => {
+                let parsed = arguments::parse(&draft.text);
+                let malformed = parsed.as_ref().err().cloned();
+                let (id, name) = (draft.id.clone(), self.real_name(&draft.name).into());
+                Block::ToolCall(ToolCall { id, name, arguments: parsed.unwrap_or_default(), signature, malformed })
+            }
+        }
+    }
+
+    fn real_name<'a>(&'a self, name: &'a str) -> &'a str {
+        self.aliases.iter().find(|(alias, _)| alias == name).map_or(name, |(_, real)| real)
+    }
+}

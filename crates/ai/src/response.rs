@@ -1,0 +1,161 @@
+//! One request in flight. Dropping it, at any point, closes the connection.
+
+use std::time::Duration;
+
+use reqwest::RequestBuilder;
+use tokio::time::{Instant, timeout};
+
+use crate::failure::{Failure, FailureKind};
+use crate::http::{Problem, Timeouts, root_cause};
+use crate::message::{AssistantMessage, StopReason};
+use crate::reply::Delta;
+use crate::usage::Usage;
+use crate::wire::Decoder;
+
+const MAX_ERROR_BYTES: usize = 64 << 10;
+/// The wait for the end of a body once all that matters has been said.
+const LINGER: Duration = Duration::from_secs(2);
+
+pub struct Response {
+    pub(crate) decoder: Decoder,
+    state: State,
+    /// The refusals that leaving something out of this request would cure.
+    pub(crate) remedies: Vec<FailureKind>,
+}
+
+enum State {
+    Unsent(Box<RequestBuilder>, Timeouts),
+    Streaming { body: reqwest::Response, timeouts: Timeouts, last_progress: Instant },
+    Over,
+}
+
+impl Response {
+    pub(crate) fn new(mut decoder: Decoder, request: Result<(RequestBuilder, Timeouts), Problem>) -> Self {
+        let state = match request {
+            Ok((request, timeouts)) => State::Unsent(Box::new(request), timeouts),
+            Err(problem) => {
+                decoder.fail(problem);
+                State::Over
+            }
+        };
+        Self { decoder, state, remedies: Vec::new() }
+    }
+
+    /// Waits for the reply to change. `None` means that it is over, well or badly.
+    pub async fn next(&mut self) -> Option<Vec<Delta>> {
+        loop {
+            let deltas = self.decoder.take_deltas();
+            if !deltas.is_empty() {
+                return Some(deltas);
+            }
+            if self.decoder.is_over() {
+                return None;
+            }
+            if let Err(problem) = self.advance().await {
+                self.decoder.fail(problem);
+            }
+        }
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.decoder.usage()
+    }
+
+    /// The reply so far.
+    pub fn message(&self) -> AssistantMessage {
+        self.decoder.message()
+    }
+
+    /// The reply as it ends. One that was still arriving is marked aborted.
+    pub fn finish(mut self) -> (AssistantMessage, Option<Failure>) {
+        let problem = self.decoder.problem_mut();
+        *problem = problem.take().map(|problem| match problem.kind {
+            FailureKind::StaleReasoning | FailureKind::RejectedImage if !self.remedies.contains(&problem.kind) => {
+                problem.without_remedy()
+            }
+            _ => problem,
+        });
+        let mut message = self.decoder.message();
+        if message.stop_reason == StopReason::Pending {
+            message.stop_reason = StopReason::Aborted;
+        }
+        if let (State::Streaming { mut body, .. }, true) = (self.state, message.is_complete()) {
+            // A connection returns to the pool only once its body has been read to the end.
+            tokio::spawn(timeout(LINGER, async move { while let Ok(Some(_)) = body.chunk().await {} }));
+        }
+        (message, self.decoder.failure())
+    }
+
+    async fn advance(&mut self) -> Result<(), Problem> {
+        let State::Streaming { body, timeouts, last_progress } = &mut self.state else { return self.send().await };
+        let before = self.decoder.progress();
+        let has_said_all = self.decoder.reply.stop.is_some();
+        let limit = match before {
+            None => timeouts.first_byte,
+            Some(_) if has_said_all => timeouts.idle.min(LINGER),
+            Some(_) => timeouts.idle,
+        };
+        // Checked apart from the timer, which a flood of keep-alives would never let fire.
+        let left = limit.saturating_sub(last_progress.elapsed());
+        match timeout(left, body.chunk()).await {
+            Ok(Ok(Some(bytes))) if !left.is_zero() => self.decoder.feed(&bytes),
+            Ok(Ok(None)) => self.decoder.end(),
+            _ if has_said_all => self.decoder.end(),
+            Ok(Err(error)) => {
+                return Err(Problem::transient("dropped the connection in mid-reply", root_cause(&error)));
+            }
+            _ if before.is_none() => return Err(silent(limit)),
+            _ => {
+                let stalled = Problem::transient(format!("made no progress for {limit:?}"), "");
+                return Err(stalled.with_hint("try again, or raise httpIdleTimeoutMs in settings.json"));
+            }
+        }
+        if self.decoder.progress() != before || self.decoder.reply.stop.is_some() != has_said_all {
+            *last_progress = Instant::now();
+        }
+        Ok(())
+    }
+
+    async fn send(&mut self) -> Result<(), Problem> {
+        let State::Unsent(request, timeouts) = std::mem::replace(&mut self.state, State::Over) else {
+            return Err(Problem::transient("was not heard out", "the request was cancelled"));
+        };
+        let last_progress = Instant::now();
+        let sent = timeout(timeouts.first_byte, request.send()).await.map_err(|_| silent(timeouts.first_byte))?;
+        let mut body = sent.map_err(|error| unreachable(&error))?;
+        tracing::debug!(status = body.status().as_u16(), waited = ?last_progress.elapsed(), "response");
+        if !body.status().is_success() {
+            let mut text = Vec::new();
+            let read = async {
+                while let (true, Ok(Some(bytes))) = (text.len() < MAX_ERROR_BYTES, body.chunk().await) {
+                    text.extend_from_slice(&bytes);
+                }
+            };
+            _ = timeout(LINGER, read).await;
+            return Err(Problem::from_response(
+                body.status().as_u16(),
+                body.headers(),
+                &String::from_utf8_lossy(&text),
+            ));
+        }
+        self.state = State::Streaming { body, timeouts, last_progress };
+        Ok(())
+    }
+}
+
+fn silent(limit: Duration) -> Problem {
+    Problem::transient(format!("sent nothing for {limit:?}"), "")
+        .with_hint("try again, or raise retry.provider.timeoutMs in settings.json")
+}
+
+fn unreachable(error: &reqwest::Error) -> Problem {
+    // Only the origin: the rest of a URL may hold a secret.
+    let origin = error.url().map(|url| url.origin().ascii_serialization()).unwrap_or_default();
+    let (what, cause) = (format!("cannot be reached at {origin}"), root_cause(error));
+    if cause.contains("certificate") {
+        return Problem::new(FailureKind::Refused, what, cause).with_hint(
+            "if it uses a private root certificate, name that file in SSL_CERT_FILE or NODE_EXTRA_CA_CERTS",
+        );
+    }
+    Problem::transient(what, cause).with_hint("check the network, any proxy, and that the server is running")
+}

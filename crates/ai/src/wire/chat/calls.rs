@@ -1,0 +1,95 @@
+//! Joins streamed fragments into tool calls, for servers that omit, repeat or change indexes and ids.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use crate::http::Problem;
+use crate::reply::Reply;
+use crate::wire::text_of;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Fragment {
+    index: Option<i64>,
+    id: Value,
+    function: Option<Function>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Function {
+    name: Value,
+    arguments: Value,
+}
+
+#[derive(Default)]
+pub(super) struct Calls(Vec<Known>);
+
+struct Known {
+    index: Option<i64>,
+    /// As the server gave it, which the reply's may not be.
+    id: String,
+    at: usize,
+}
+
+impl Calls {
+    pub(super) fn add(&mut self, fragment: Fragment, reply: &mut Reply) -> Result<(), Problem> {
+        let function = fragment.function.unwrap_or_default();
+        let (index, id, name) = (fragment.index, text_of(&fragment.id), text_of(&function.name));
+        let arguments = match function.arguments {
+            Value::String(text) => text,
+            Value::Null => String::new(),
+            whole => whole.to_string(),
+        };
+        // Some servers give every call the same index or id. A name after finished arguments starts the next one.
+        let starts_next = |known: &Known| {
+            let draft = &reply.drafts[known.at];
+            let is_other = !id.is_empty() && id != known.id;
+            let renamed = is_other && !draft.name.is_empty() && draft.name != name;
+            let restarts = (is_other || arguments.starts_with('{')) && is_finished(&draft.text);
+            !name.is_empty() && (renamed || restarts)
+        };
+        let slot = match self.find(index, id, name, reply)?.filter(|slot| !starts_next(&self.0[*slot])) {
+            Some(slot) => slot,
+            None if id.is_empty() && name.is_empty() && arguments.is_empty() => return Ok(()),
+            None => {
+                self.0.push(Known { index, id: id.into(), at: reply.open_call(id, name) });
+                self.0.len() - 1
+            }
+        };
+        let known = &mut self.0[slot];
+        if known.id.is_empty() && !id.is_empty() {
+            known.id = id.into();
+            reply.drafts[known.at].id = reply.unique_id(id);
+        }
+        if reply.drafts[known.at].name.is_empty() {
+            reply.drafts[known.at].name = name.into();
+        }
+        reply.append(known.at, &arguments);
+        Ok(())
+    }
+
+    fn find(&self, index: Option<i64>, id: &str, name: &str, reply: &Reply) -> Result<Option<usize>, Problem> {
+        let by_id = |known: &Known| !id.is_empty() && known.id == id;
+        if index.is_some() {
+            let exact = self.0.iter().rposition(|known| known.index == index && by_id(known));
+            return Ok(exact.or_else(|| self.0.iter().rposition(|known| known.index == index)));
+        }
+        if !id.is_empty() {
+            return Ok(self.0.iter().rposition(by_id));
+        }
+        let Some((last, earlier)) = self.0.split_last() else { return Ok(None) };
+        if !name.is_empty() {
+            return Ok((reply.drafts[last.at].name == name).then_some(earlier.len()));
+        }
+        if earlier.iter().any(|known| !reply.drafts[known.at].text.trim_end().ends_with('}')) {
+            return Err(Problem::transient("sent arguments that could belong to several tool calls", ""));
+        }
+        Ok(Some(earlier.len()))
+    }
+}
+
+fn is_finished(arguments: &str) -> bool {
+    arguments.trim_end().ends_with('}') && serde_json::from_str::<IgnoredAny>(arguments).is_ok()
+}

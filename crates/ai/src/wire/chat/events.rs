@@ -1,0 +1,164 @@
+//! The stream of Chat Completions.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::http::Problem;
+use crate::message::StopReason;
+use crate::reply::{Kind, Reply};
+use crate::usage::Usage;
+use crate::wire::chat::calls::{Calls, Fragment};
+use crate::wire::chat::inline_thinking::InlineThinking;
+use crate::wire::chat::{REASONING_FIELDS, REASONING_PART};
+use crate::wire::{Events, count, list, parse, text_of};
+
+#[derive(Default)]
+pub(super) struct Stream {
+    expects_finish_reason: bool,
+    calls: Calls,
+    inline: InlineThinking,
+    /// OpenRouter's structured reasoning, which goes back whole.
+    details: Vec<Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Chunk {
+    choices: Option<Vec<Choice>>,
+    usage: Value,
+    error: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Choice {
+    delta: Option<Change>,
+    finish_reason: Option<String>,
+    usage: Value,
+    error: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Change {
+    content: Value,
+    refusal: Value,
+    reasoning_content: Value,
+    reasoning: Value,
+    reasoning_text: Value,
+    reasoning_details: Option<Vec<Value>>,
+    tool_calls: Option<Vec<Fragment>>,
+}
+
+impl Events for Stream {
+    fn event(&mut self, data: &str, reply: &mut Reply) -> Result<(), Problem> {
+        if data == "[DONE]" {
+            self.end(reply);
+            // A gateway also says this when the provider behind it drops out.
+            return if reply.done {
+                Ok(())
+            } else {
+                Err(Problem::transient("ended the stream with no finish reason", ""))
+            };
+        }
+        let chunk: Chunk = parse(data)?;
+        let choice = chunk.choices.into_iter().flatten().next().unwrap_or_default();
+        if let Some(counts) = [&chunk.usage, &choice.usage].into_iter().find(|counts| counts.is_object()) {
+            reply.usage = usage(counts);
+        }
+        if let Some(error) = [&chunk.error, &choice.error].into_iter().find(|error| !error.is_null()) {
+            return Err(Problem::from_event(error));
+        }
+        if let Some(change) = choice.delta {
+            self.apply(change, reply)?;
+        }
+        reply.stop = match choice.finish_reason.as_deref() {
+            None | Some("") => reply.stop,
+            Some("length" | "model_length") => Some(StopReason::Length),
+            Some(reason @ ("content_filter" | "sensitive")) => return Err(Problem::declined(reason)),
+            Some(reason @ ("error" | "network_error" | "abort" | "insufficient_system_resource")) => {
+                return Err(Problem::transient("broke off its reply", reason));
+            }
+            Some(_) => Some(StopReason::Stop),
+        };
+        Ok(())
+    }
+
+    fn end(&mut self, reply: &mut Reply) {
+        if reply.stop.is_none() && self.expects_finish_reason {
+            return;
+        }
+        self.inline.flush(reply);
+        if !self.details.is_empty() {
+            let first = reply.drafts.iter().position(|draft| draft.kind == Kind::Thinking);
+            let at = first.unwrap_or_else(|| reply.open(Kind::Thinking));
+            reply.drafts[at].signature = Some(Value::from(std::mem::take(&mut self.details)).to_string());
+        }
+        reply.finish();
+    }
+}
+
+impl Stream {
+    pub(super) fn new(expects_finish_reason: bool) -> Self {
+        Self { expects_finish_reason, ..Self::default() }
+    }
+
+    fn apply(&mut self, change: Change, reply: &mut Reply) -> Result<(), Problem> {
+        // Some servers fill several of these with the same words.
+        let thoughts = [&change.reasoning_content, &change.reasoning, &change.reasoning_text].map(text_of);
+        if let Some((field, thought)) = REASONING_FIELDS.into_iter().zip(thoughts).find(|(_, text)| !text.is_empty()) {
+            think(field, thought, reply);
+        }
+        for detail in change.reasoning_details.into_iter().flatten() {
+            reply.progress += detail.to_string().len();
+            self.add_detail(detail);
+        }
+        self.inline.push(text_of(&change.content), reply);
+        self.inline.push(text_of(&change.refusal), reply);
+        for part in list(&change.content) {
+            match text_of(&part["type"]) {
+                "text" => self.inline.push(text_of(&part["text"]), reply),
+                "thinking" => {
+                    list(&part["thinking"]).iter().for_each(|each| think(REASONING_PART, text_of(&each["text"]), reply))
+                }
+                _ => {}
+            }
+        }
+        change.tool_calls.into_iter().flatten().try_for_each(|fragment| self.calls.add(fragment, reply))
+    }
+
+    /// Pieces of one text or summary are joined; encrypted entries stay apart.
+    fn add_detail(&mut self, detail: Value) {
+        let field = match text_of(&detail["type"]) {
+            "reasoning.text" => "text",
+            "reasoning.summary" => "summary",
+            _ => return self.details.push(detail),
+        };
+        let continues = |last: &&mut Value| last["type"] == detail["type"] && last["index"] == detail["index"];
+        let Some(last) = self.details.last_mut().filter(continues) else { return self.details.push(detail) };
+        for (name, value) in detail.as_object().into_iter().flatten() {
+            match &mut last[name] {
+                Value::String(joined) if name == field => joined.push_str(text_of(value)),
+                known if value != "" && !value.is_null() => *known = value.clone(),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn think(field: &str, thought: &str, reply: &mut Reply) {
+    let at = reply.current(Kind::Thinking);
+    reply.drafts[at].signature.get_or_insert_with(|| field.into());
+    reply.append(at, thought);
+}
+
+fn usage(counts: &Value) -> Usage {
+    let (prompt, details) = (count(&counts["prompt_tokens"]), &counts["prompt_tokens_details"]);
+    let cached = [&details["cached_tokens"], &counts["prompt_cache_hit_tokens"], &counts["cached_tokens"]].map(count);
+    // xAI counts reasoning in the total but not in the completion.
+    let output = count(&counts["completion_tokens"]).max(count(&counts["total_tokens"]).saturating_sub(prompt));
+    let cached = cached.into_iter().max().unwrap_or(0);
+    let mut usage = Usage::from_inclusive(prompt, cached, count(&details["cache_write_tokens"]), output);
+    usage.cost.total = counts["cost"].as_f64().unwrap_or(0.0);
+    usage
+}

@@ -1,0 +1,122 @@
+//! Requests to OpenAI Responses. Nothing is stored on the server, so each one carries the whole history.
+
+mod events;
+
+use serde_json::{Value, json};
+
+use crate::compat::PromptCacheKeyMode;
+use crate::model::{Model, ThinkingLevel};
+use crate::repair::history::{Answer, Part, Piece, Turn};
+use crate::wire::{Call, Envelope, Events, Wire, data_url};
+
+const MIN_OUTPUT_TOKENS: u64 = 16;
+const MAX_ID_LENGTH: usize = 64;
+
+pub(super) struct Responses;
+
+impl Wire for Responses {
+    fn envelope(&self, call: &Call) -> Envelope {
+        let (model, level) = (&call.target.model, call.target.thinking);
+        let mut fields = json!({"model": model.id, "stream": true, "store": false});
+        if model.compat.supports_max_output_tokens {
+            fields["max_output_tokens"] = call.output_limit.max(MIN_OUTPUT_TOKENS).into();
+        }
+        if model.compat.prompt_cache_key_mode != PromptCacheKeyMode::Disabled {
+            fields["prompt_cache_key"] = call.cache_key.into();
+        }
+        if !call.tools.is_empty() {
+            let tools = call.tools.iter().map(|tool| {
+                json!({"type": "function", "name": tool.name, "description": tool.description,
+                       "parameters": tool.parameters, "strict": false})
+            });
+            fields["tools"] = tools.collect();
+        }
+        if model.reasoning {
+            fields["include"] = json!(["reasoning.encrypted_content"]);
+            fields["reasoning"] = json!({"effort": model.effort(level).unwrap_or("none")});
+            if level != ThinkingLevel::Off {
+                fields["reasoning"]["summary"] = "auto".into();
+            }
+        }
+        call.add_sampling_params(&mut fields);
+        Envelope {
+            path: "/responses".into(),
+            key_header: None,
+            headers: call.affinity_headers(),
+            fields,
+            history_field: "input",
+            lead: (!call.system.is_empty()).then(|| json!({"role": call.system_role(), "content": call.system})),
+        }
+    }
+
+    fn items(&self, _: &Model, turns: &[Turn]) -> Vec<Value> {
+        let items = turns.iter().flat_map(|turn| match turn {
+            Turn::User(parts) => vec![json!({"role": "user", "content": parts.iter().map(part).collect::<Value>()})],
+            Turn::Assistant(pieces) => output(pieces),
+            Turn::Results(answers) => answers.iter().map(result).collect(),
+        });
+        items.collect()
+    }
+
+    fn events(&self, _: &Model) -> Box<dyn Events> {
+        Box::new(events::Stream::default())
+    }
+}
+
+fn part(part: &Part) -> Value {
+    match part {
+        Part::Text(text) => json!({"type": "input_text", "text": text}),
+        Part::Image(image) => json!({"type": "input_image", "image_url": data_url(image), "detail": "auto"}),
+    }
+}
+
+fn output(pieces: &[Piece]) -> Vec<Value> {
+    // Reasoning is refused without the item that followed it.
+    let end = pieces.iter().rposition(|piece| !matches!(piece, Piece::Thinking { .. })).map_or(0, |last| last + 1);
+    // In turn, an item's id is refused without the reasoning that led to it.
+    let mut lost_reasoning = false;
+    let mut items = Vec::new();
+    for piece in &pieces[..end] {
+        let (mut item, id) = match piece {
+            Piece::Thinking { signature, .. } => {
+                let item = signature.and_then(|item| serde_json::from_str::<Value>(item).ok());
+                // With nothing stored on the server, an item is of use only if it carries its own content.
+                let has_content =
+                    |item: &Value| item["encrypted_content"].is_string() || item["content"].get(0).is_some();
+                let item = item.filter(has_content);
+                lost_reasoning |= item.is_none();
+                items.extend(item);
+                continue;
+            }
+            Piece::Text { text, signature } => {
+                let origin: Value = signature.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+                let mut item = json!({"type": "message", "role": "assistant", "status": "completed",
+                                      "content": [{"type": "output_text", "text": text, "annotations": []}]});
+                if origin["phase"].is_string() {
+                    item["phase"] = origin["phase"].clone();
+                }
+                (item, origin["id"].as_str().map(String::from))
+            }
+            Piece::Call { id, name, arguments, signature } => {
+                let item = json!({"type": "function_call", "call_id": id, "name": name,
+                                  "arguments": json!(arguments).to_string(), "status": "completed"});
+                (item, signature.filter(|id| id.starts_with("fc_")).map(String::from))
+            }
+        };
+        if let Some(id) = id.filter(|id| !lost_reasoning && id.len() <= MAX_ID_LENGTH) {
+            item["id"] = id.into();
+        }
+        items.push(item);
+    }
+    items
+}
+
+fn result(answer: &Answer) -> Value {
+    let output = if answer.images.is_empty() {
+        json!(answer.text)
+    } else {
+        let images = answer.images.iter().map(|image| Part::Image(image));
+        [Part::Text(&answer.text)].into_iter().chain(images).map(|each| part(&each)).collect()
+    };
+    json!({"type": "function_call_output", "call_id": answer.id, "output": output})
+}
