@@ -78,9 +78,14 @@ impl Tree {
     }
 
     /// From the leaf back to the root.
-    pub fn ancestry(&self) -> impl Iterator<Item = &EntryKind> {
+    fn ancestry(&self) -> impl Iterator<Item = &EntryKind> {
         std::iter::successors(self.leaf, |position| self.parents[*position])
             .map(|position| &self.entries[position].kind)
+    }
+
+    /// The first thing that `pick` finds on the way back from the leaf.
+    pub fn latest<'a, T>(&'a self, pick: impl FnMut(&'a EntryKind) -> Option<T>) -> Option<T> {
+        self.ancestry().find_map(pick)
     }
 
     /// The conversation that the leaf sees, oldest first.

@@ -1,5 +1,16 @@
 //! The policy of pi: what a session may do, what it remembers, and the one facade that front ends use.
 
+pub mod api;
+pub mod config;
+mod error;
 pub mod grant;
 pub mod images;
+pub mod models;
+pub mod process;
+mod resources;
+mod runtime;
+pub mod session;
+mod store;
 pub mod tools;
+
+pub use error::{Error, ErrorKind};

@@ -1,1 +1,61 @@
-fn main() {}
+//! The `pi` binary: reads the command line, and hands over to a front end.
+
+mod auth;
+mod flags;
+mod input;
+mod list_models;
+mod logging;
+mod one_shot;
+mod output;
+mod signals;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use coding_agent::config::{Config, Folders};
+use coding_agent::process::keeper;
+use coding_agent::{Error, ErrorKind};
+
+use crate::flags::{Flags, Mode, Subcommand};
+
+fn main() -> ExitCode {
+    let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => runtime,
+        Err(error) => return fail(&Error::failed(format!("cannot start: {error}"), "check the limit on open files")),
+    };
+    let status = if std::env::args_os().next().is_some_and(|name| name == keeper::NAME) {
+        runtime.block_on(keeper::main()).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    } else {
+        let flags = Flags::read();
+        runtime.block_on(run(&flags)).unwrap_or_else(|error| {
+            if flags.mode == Mode::Json {
+                output::print_error_event(&error);
+            }
+            fail(&error)
+        })
+    };
+    // A thread may still be stuck writing to a pipe that nobody reads.
+    runtime.shutdown_background();
+    status
+}
+
+async fn run(flags: &Flags) -> Result<ExitCode, Error> {
+    signals::survive_file_size_limit();
+    let folders = Folders::locate(flags.agent_dir.as_deref(), Path::new("."))?;
+    logging::start(&folders)?;
+    let config = Config::load(folders, flags.trust())?;
+    match (&flags.command, &flags.list_models) {
+        (Some(Subcommand::Auth(command)), _) => auth::run(command, &config).await,
+        (None, Some(search)) => list_models::run(search, &config).await,
+        (None, None) => one_shot::run(flags, config).await,
+    }
+}
+
+fn fail(error: &Error) -> ExitCode {
+    tracing::error!(%error, "exiting");
+    tui::report::error(error);
+    ExitCode::from(match error.kind {
+        ErrorKind::Failed => 1,
+        ErrorKind::Usage => 2,
+    })
+}

@@ -106,8 +106,7 @@ fn tls_is_trusted_through_the_authority_under_both_names() {
     let server = Server::start_tls();
     let mut roots = RootCertStore::empty();
     roots.add(CertificateDer::from_pem_slice(server.ca_pem().as_bytes()).unwrap()).unwrap();
-    #[allow(deprecated, reason = "a loopback test needs no post-quantum key exchange")]
-    let provider = rustls::crypto::ring::default_provider();
+    let provider = rustls::crypto::aws_lc_rs::default_provider();
     let config = ClientConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions().unwrap();
     let config = config.with_root_certificates(roots).with_no_client_auth();
     for name in ["localhost", "127.0.0.1"] {

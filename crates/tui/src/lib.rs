@@ -1,1 +1,6 @@
-//! Terminal input and output for the pi coding agent.
+//! The only code that touches the terminal.
+
+pub mod progress;
+pub mod report;
+pub mod secret;
+pub mod text;

@@ -1,3 +1,4 @@
 //! The built-in tools.
 
+pub(crate) mod bash;
 pub mod files;

@@ -1,7 +1,13 @@
 //! What a session may do. Tools are built from a [`Grant`], and reach files only through its proofs.
 
+mod selection;
+
 use std::io;
 use std::path::{Component, Path, PathBuf};
+
+use crate::config::Folders;
+
+pub use selection::ToolSelection;
 
 /// The kernel's own limit on links followed in one path.
 const MAX_LINKS: usize = 40;
@@ -51,13 +57,13 @@ impl Grant {
     }
 
     fn resolve(&self, path: &str) -> Result<PathBuf, String> {
-        let mut given = self.cwd.join(expand_home(path));
+        let mut given = self.cwd.join(Folders::expand_home(path));
         // Users mention files as `@name`, and models copy that. A real `@types` folder still wins.
         if let Some(mentioned) = path.strip_prefix('@')
             && !self.cwd.join(path.split('/').next().unwrap_or(path)).exists()
-            && self.cwd.join(expand_home(mentioned)).exists()
+            && self.cwd.join(Folders::expand_home(mentioned)).exists()
         {
-            given = self.cwd.join(expand_home(mentioned));
+            given = self.cwd.join(Folders::expand_home(mentioned));
         }
         real_path(&given).map_err(|error| format!("Cannot resolve {path}: {error}."))
     }
@@ -72,13 +78,6 @@ impl ReadablePath {
 impl WritablePath {
     pub fn as_path(&self) -> &Path {
         &self.0
-    }
-}
-
-pub fn expand_home(path: &str) -> PathBuf {
-    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.into(),
     }
 }
 

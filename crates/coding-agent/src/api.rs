@@ -1,0 +1,113 @@
+//! All that a front end knows of a session: commands go in; a snapshot and numbered events come out.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use agent::event::RunEvent;
+use ai::{Image, Message, Model, ThinkingLevel};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::error::Error;
+
+#[derive(Debug)]
+pub enum Command {
+    /// Starts a run. Refused while one is under way.
+    Prompt(Prompt),
+    /// Lands once the current reply's tool calls are done. Starts a run if there is none.
+    Steer(Prompt),
+    /// Lands once the model has nothing more to do. Starts a run if there is none.
+    FollowUp(Prompt),
+    /// Stops the run and drops what was queued for it.
+    Abort,
+    /// Takes `pattern[:thinking]`, and holds from the next request on.
+    SetModel(String),
+    SetThinking(ThinkingLevel),
+    SetName(String),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Prompt {
+    pub text: String,
+    pub images: Vec<Image>,
+    pub attachments: Vec<Attachment>,
+    /// A JSON Schema that the run's answer must meet.
+    pub output_schema: Option<Value>,
+}
+
+/// A text file or an image that the user hands over.
+#[derive(Debug, Clone)]
+pub struct Attachment {
+    /// `None` for what was piped in.
+    pub path: Option<PathBuf>,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Event {
+    Run(RunEvent),
+    Session(SessionEvent),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum SessionEvent {
+    /// Nothing more happens until the next command.
+    AgentSettled {
+        aborted: bool,
+        /// An answer that was cut off comes with an error.
+        #[serde(skip)]
+        answer: Option<String>,
+        #[serde(skip)]
+        error: Option<Error>,
+    },
+    QueueUpdate {
+        steering: Vec<String>,
+        follow_up: Vec<String>,
+    },
+    SessionInfoChanged {
+        name: String,
+    },
+    ThinkingLevelChanged {
+        level: ThinkingLevel,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Numbered {
+    pub number: u64,
+    pub event: Event,
+}
+
+/// A session as it stood after event number `last_event`.
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    pub last_event: u64,
+    pub header: Header,
+    pub name: Option<String>,
+    pub model: Arc<Model>,
+    pub thinking: ThinkingLevel,
+    pub messages: Vec<Arc<Message>>,
+    pub is_running: bool,
+    /// What the user should know about how the session started.
+    pub notices: Vec<String>,
+}
+
+/// Serialises as the first line of upstream's session files and JSON streams.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename = "session")]
+pub struct Header {
+    /// Of upstream's entry format.
+    pub version: u32,
+    pub id: String,
+    pub timestamp: Timestamp,
+    pub cwd: String,
+}
+
+impl From<&str> for Prompt {
+    fn from(text: &str) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+}

@@ -1,0 +1,35 @@
+//! Reads the text files that people write by hand.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use crate::error::Error;
+
+const MAX_BYTES: u64 = 4 << 20;
+
+/// `None` if there is no such file.
+pub fn read_text(path: &Path) -> Result<Option<String>, Error> {
+    match File::open(path).and_then(|file| read_up_to(file, MAX_BYTES)) {
+        Ok(bytes) => Ok(Some(decode(&bytes))),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        Err(error) => Err(Error::unreadable(path, &error)),
+    }
+}
+
+/// Fails as soon as the source proves longer than `limit`, which is a whole number of MiB.
+pub fn read_up_to(source: impl Read, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if source.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            format!("it is over the limit of {} MiB", limit >> 20),
+        ));
+    }
+    Ok(bytes)
+}
+
+/// UTF-8, unless a byte-order mark says otherwise.
+pub fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}

@@ -1,0 +1,56 @@
+//! Where things are.
+
+use std::fs::DirBuilder;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::error::Error;
+
+#[derive(Debug, Clone)]
+pub struct Folders {
+    /// The owner's configuration and sessions.
+    pub agent: PathBuf,
+    /// The working directory, canonical.
+    pub cwd: PathBuf,
+}
+
+impl Folders {
+    pub fn locate(agent: Option<&Path>, cwd: &Path) -> Result<Self, Error> {
+        let cwd = cwd.canonicalize().map_err(|error| Error::unreadable(cwd, &error))?;
+        let agent = match agent {
+            Some(given) => cwd.join(Self::expand_home(given)),
+            None => std::env::home_dir()
+                .ok_or_else(|| Error::usage("there is no home folder", "set HOME, or pass --agent-dir"))?
+                .join(".pi/agent"),
+        };
+        Ok(Self { agent, cwd })
+    }
+
+    /// The project's own configuration.
+    pub fn project(&self) -> PathBuf {
+        self.cwd.join(".pi")
+    }
+
+    /// What pi keeps for this working directory. The name is for people; the hash keeps projects apart.
+    pub fn state(&self) -> PathBuf {
+        let name = self.cwd.file_name().unwrap_or_default().to_string_lossy();
+        let name: String = name.chars().filter(|c| c.is_alphanumeric() || "-_".contains(*c)).take(32).collect();
+        self.agent.join(format!("projects/{name}-{:016x}", xxh3_64(self.cwd.as_os_str().as_bytes())))
+    }
+
+    pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
+        match (path.as_ref().strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => path.as_ref().into(),
+        }
+    }
+
+    /// Makes a folder, and any missing parents, that only the owner can enter.
+    pub fn create_private(path: &Path) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(path)
+    }
+}

@@ -1,0 +1,94 @@
+//! Configuration files: JSON with comments and trailing commas. A save changes only the key that it names.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use jsonc_parser::errors::ParseError;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::config::{Folders, files};
+use crate::error::Error;
+
+/// A missing or empty file reads as an empty object.
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+    convert(path, &read_value(path)?)
+}
+
+pub(crate) fn read_value(path: &Path) -> Result<Value, Error> {
+    Ok(parse(path, &files::read_text(path)?.unwrap_or_default())?.unwrap_or_else(|| Value::Object(Default::default())))
+}
+
+/// `None` if the text holds no value.
+pub fn parse(path: &Path, text: &str) -> Result<Option<Value>, Error> {
+    jsonc_parser::parse_to_serde_value(text, &options()).map_err(|error| syntax_error(path, &error))
+}
+
+/// An error names the key at fault.
+pub(crate) fn convert<T: DeserializeOwned>(path: &Path, value: &Value) -> Result<T, Error> {
+    if !value.is_object() {
+        return Err(not_an_object(path));
+    }
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        Error::usage(format!("{}: `{}`: {}", path.display(), error.path(), error.inner()), "correct or remove that key")
+    })
+}
+
+/// Sets a top-level key, or with `None` removes it. Returns whether the key was there. A new file is private.
+pub fn save(path: &Path, key: &str, value: Option<&Value>) -> Result<bool, Error> {
+    let failed = |error| Error::unwritable(path, error);
+    // A file kept elsewhere behind a link, as dotfiles often are, stays where it is.
+    let real = path.canonicalize().unwrap_or_else(|_| path.into());
+    let folder = real.parent().unwrap_or(Path::new("."));
+    Folders::create_private(folder).map_err(failed)?;
+    // The folder is what stays in place while the file is replaced, so it carries the lock.
+    let lock = File::open(folder).map_err(failed)?;
+    lock.lock().map_err(failed)?;
+
+    let text = files::read_text(&real)?.unwrap_or_default();
+    let root = CstRootNode::parse(&text, &options()).map_err(|error| syntax_error(path, &error))?;
+    let object = root.object_value_or_create().ok_or_else(|| not_an_object(path))?;
+    let existing = object.get(key);
+    let existed = existing.is_some();
+    match (existing, value) {
+        (Some(property), Some(value)) => property.set_value(input(value)),
+        (Some(property), None) => property.remove(),
+        (None, Some(value)) => _ = object.append(key, input(value)),
+        (None, None) => return Ok(false),
+    }
+    let mut draft = tempfile::NamedTempFile::new_in(folder).map_err(failed)?;
+    draft.write_all(root.to_string().as_bytes()).and_then(|()| draft.as_file().sync_all()).map_err(failed)?;
+    draft.persist(&real).map_err(|error| failed(error.error))?;
+    Ok(existed)
+}
+
+fn options() -> ParseOptions {
+    // Bare words and missing commas are more often slips than intent.
+    ParseOptions { allow_loose_object_property_names: false, allow_missing_commas: false, ..ParseOptions::default() }
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => CstInputValue::Bool(*flag),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(fields) => {
+            CstInputValue::Object(fields.iter().map(|(key, value)| (key.clone(), input(value))).collect())
+        }
+    }
+}
+
+fn syntax_error(path: &Path, error: &ParseError) -> Error {
+    let (line, column) = (error.line_display(), error.column_display());
+    let message = format!("{} is not valid JSON at line {line}, column {column}: {}", path.display(), error.kind());
+    Error::usage(message, "correct the file; pi has left it as it is")
+}
+
+fn not_an_object(path: &Path) -> Error {
+    Error::usage(format!("{} does not hold a JSON object", path.display()), "put its keys between { and }")
+}

@@ -1,0 +1,133 @@
+//! settings.json, under upstream's names. Keys that are not listed here are left alone.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::Duration;
+
+use agent::queue::Delivery;
+use agent::retry::RetryPolicy;
+use ai::{ThinkingBudgets, ThinkingLevel, TransportOptions};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::config::jsonc;
+use crate::config::trust::DefaultTrust;
+use crate::error::Error;
+
+/// These decide where traffic goes and whom to trust, so no project may set them.
+const OWNER_ONLY: [&str; 2] = ["httpProxy", "defaultProjectTrust"];
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Settings {
+    pub default_provider: Option<String>,
+    pub default_model: Option<String>,
+    pub default_thinking_level: Option<ThinkingLevel>,
+    pub model_thinking_levels: HashMap<String, ThinkingLevel>,
+    pub thinking_budgets: ThinkingBudgets,
+    pub steering_mode: Delivery,
+    pub follow_up_mode: Delivery,
+    pub(crate) default_project_trust: DefaultTrust,
+    default_tools: Option<Vec<String>>,
+    pub shell_path: Option<String>,
+    pub shell_command_prefix: Option<String>,
+    pub shell_timeout_seconds: Option<u64>,
+    pub images: Images,
+    http_proxy: Option<String>,
+    #[serde(deserialize_with = "milliseconds")]
+    http_idle_timeout_ms: Option<Duration>,
+    retry: Retry,
+    /// Each file's own `defaultTools`, which may adjust the list before it.
+    #[serde(skip)]
+    pub tool_lists: Vec<Vec<String>>,
+    #[serde(skip)]
+    merged: Value,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Images {
+    pub block_images: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Retry {
+    enabled: Option<bool>,
+    max_retries: Option<u32>,
+    base_delay_ms: Option<u64>,
+    max_agent_delay_ms: Option<u64>,
+    provider: ProviderRetry,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct ProviderRetry {
+    #[serde(deserialize_with = "milliseconds")]
+    timeout_ms: Option<Duration>,
+    max_retry_delay_ms: Option<u64>,
+}
+
+impl Settings {
+    pub(super) fn load(path: &Path) -> Result<Self, Error> {
+        Self::default().with(path, jsonc::read_value(path)?)
+    }
+
+    /// These settings, with a project's laid over them.
+    pub(super) fn under(self, path: &Path) -> Result<Self, Error> {
+        let mut layer = jsonc::read_value(path)?;
+        if let Some(keys) = layer.as_object_mut() {
+            keys.retain(|key, _| !OWNER_ONLY.contains(&key.as_str()));
+        }
+        self.with(path, layer)
+    }
+
+    fn with(self, path: &Path, mut layer: Value) -> Result<Self, Error> {
+        let Self { mut merged, mut tool_lists, .. } = self;
+        drop_nulls(&mut layer);
+        let sets_tools = layer.get("defaultTools").is_some();
+        ai::json::merge(&mut merged, layer);
+        // The earlier layers passed, so any fault is this one's.
+        let mut settings: Self = jsonc::convert(path, &merged)?;
+        tool_lists.extend(settings.default_tools.take().filter(|_| sets_tools));
+        Ok(Self { merged, tool_lists, ..settings })
+    }
+
+    pub fn retry_policy(&self) -> RetryPolicy {
+        let retry = &self.retry;
+        RetryPolicy {
+            max_retries: if retry.enabled == Some(false) { 0 } else { retry.max_retries.unwrap_or(3) },
+            base_delay: Duration::from_millis(retry.base_delay_ms.unwrap_or(2000)),
+            max_delay: Duration::from_millis(retry.max_agent_delay_ms.unwrap_or(60_000)),
+            max_requested_delay: match retry.provider.max_retry_delay_ms.unwrap_or(3_600_000) {
+                0 => Duration::MAX,
+                limit => Duration::from_millis(limit),
+            },
+        }
+    }
+
+    pub fn transport_options(&self) -> TransportOptions {
+        TransportOptions {
+            proxy: self.http_proxy.clone().filter(|proxy| !proxy.trim().is_empty()),
+            first_byte_timeout: self.retry.provider.timeout_ms,
+            idle_timeout: self.http_idle_timeout_ms,
+        }
+    }
+}
+
+/// `null` means that a key is not set.
+fn drop_nulls(value: &mut Value) {
+    if let Value::Object(fields) = value {
+        fields.retain(|_, value| !value.is_null());
+        fields.values_mut().for_each(drop_nulls);
+    }
+}
+
+fn milliseconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    let value = Value::deserialize(deserializer)?;
+    let count = if value == "disabled" { Some(0) } else { value.as_u64() };
+    count
+        .map(|count| Some(Duration::from_millis(count)))
+        .ok_or(D::Error::custom("expected milliseconds or \"disabled\""))
+}

@@ -1,0 +1,51 @@
+//! An error as a user is told it: the cause, and the next step.
+
+use std::io;
+use std::path::Path;
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub message: String,
+    pub hint: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The request or the configuration is wrong, and would fail again as it is.
+    Usage,
+    /// The work was attempted and did not succeed.
+    Failed,
+}
+
+impl Error {
+    pub fn usage(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { kind: ErrorKind::Usage, message: message.into(), hint: hint.into() }
+    }
+
+    pub fn failed(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { kind: ErrorKind::Failed, message: message.into(), hint: hint.into() }
+    }
+
+    pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Self {
+        Self::usage(format!("cannot read {}: {error}", path.display()), "check the path and its permissions")
+    }
+
+    pub(crate) fn unwritable(path: &Path, error: impl std::fmt::Display) -> Self {
+        Self::failed(
+            format!("cannot write to {}: {error}", path.display()),
+            "check for free disk space and permissions",
+        )
+    }
+}
+
+impl From<ai::Failure> for Error {
+    fn from(failure: ai::Failure) -> Self {
+        let hint = match failure.retry_after {
+            Some(wait) => format!("it asks for a wait of {} s; {}", wait.as_secs(), failure.hint),
+            None => failure.hint,
+        };
+        Self::failed(failure.message, hint)
+    }
+}

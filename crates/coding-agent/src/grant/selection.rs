@@ -1,0 +1,59 @@
+//! Which tools a session gets, from the defaults, each layer of settings and then the flags.
+
+use globset::Glob;
+
+use crate::error::Error;
+
+const BUILT_IN: [&str; 7] = ["read", "bash", "edit", "write", "grep", "find", "ls"];
+const OFF_BY_DEFAULT: &str = "ls";
+
+/// Entries are names or globs. A list of only `+name` and `-name` adjusts the selection; any other replaces it.
+#[derive(Debug, Clone, Default)]
+pub struct ToolSelection {
+    pub tools: Option<Vec<String>>,
+    pub exclude: Vec<String>,
+}
+
+impl ToolSelection {
+    /// Always in the same order, so that the same selection makes the same request.
+    pub(crate) fn resolve(
+        &self,
+        from_settings: &[Vec<String>],
+        notices: &mut Vec<String>,
+    ) -> Result<Vec<String>, Error> {
+        let unknown = |list: &[String]| {
+            list.iter().find(|entry| is_unknown(entry)).map(|entry| format!("there is no tool named `{entry}`"))
+        };
+        // A slip in a flag could grant what was meant to be withheld.
+        if let Some(message) = self.tools.iter().chain([&self.exclude]).find_map(|list| unknown(list)) {
+            return Err(Error::usage(message, format!("choose from {}", BUILT_IN.join(", "))));
+        }
+        notices.extend(
+            from_settings.iter().filter_map(|list| unknown(list)).map(|message| format!("defaultTools: {message}")),
+        );
+        let is_on = |name: &&str| {
+            let lists = from_settings.iter().chain(&self.tools);
+            let selected = lists.fold(*name != OFF_BY_DEFAULT, |before, list| apply(list, name, before));
+            selected && !self.exclude.iter().any(|pattern| matches(pattern, name))
+        };
+        Ok(BUILT_IN.into_iter().filter(is_on).map(Into::into).collect())
+    }
+}
+
+fn apply(list: &[String], name: &str, before: bool) -> bool {
+    let (changes, plain): (Vec<_>, Vec<_>) = list.iter().partition(|entry| entry.starts_with(['+', '-']));
+    match changes.iter().rfind(|change| matches(&change[1..], name)) {
+        Some(change) => change.starts_with('+'),
+        None if plain.is_empty() && !changes.is_empty() => before,
+        None => plain.iter().any(|pattern| matches(pattern, name)),
+    }
+}
+
+fn is_unknown(entry: &str) -> bool {
+    !entry.contains('*') && !BUILT_IN.contains(&entry.strip_prefix(['+', '-']).unwrap_or(entry))
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    pattern == name
+        || pattern.contains('*') && Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(name))
+}

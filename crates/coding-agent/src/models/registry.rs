@@ -1,0 +1,155 @@
+//! Every model that pi knows: the catalog, with the owner's models.json and any local servers laid over it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ai::local::LocalServer;
+use ai::{Model, Transport, catalog};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::config::{Config, jsonc};
+use crate::error::Error;
+use crate::models::keys::StoredKey;
+
+#[derive(Debug)]
+pub struct ModelRegistry {
+    pub(super) path: PathBuf,
+    pub(super) custom: BTreeMap<String, Provider>,
+    pub(super) stored_keys: BTreeMap<String, StoredKey>,
+    /// A provider and the key given for it on the command line.
+    pub(super) flag_key: Option<(String, String)>,
+    pub(crate) transport: Transport,
+    discovered: Mutex<BTreeMap<&'static str, Provider>>,
+    block_images: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ModelsFile {
+    providers: BTreeMap<String, Provider>,
+}
+
+/// A provider's entry in models.json. The catalog and local servers are described in the same shape.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(super) struct Provider {
+    pub base_url: Option<String>,
+    api: Option<String>,
+    pub api_key: Option<String>,
+    pub auth_header: bool,
+    pub headers: BTreeMap<String, String>,
+    compat: Map<String, Value>,
+    pub models: Vec<Definition>,
+    pub model_overrides: BTreeMap<String, Definition>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+pub(super) struct Definition {
+    #[serde(default)]
+    pub id: String,
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+    #[serde(flatten)]
+    fields: Map<String, Value>,
+}
+
+/// A model whose definition is put together but not yet checked, which is left until it is wanted.
+#[derive(Debug, Clone)]
+pub(super) struct Listing {
+    pub provider: String,
+    pub id: String,
+    pub definition: Value,
+}
+
+impl ModelRegistry {
+    pub fn load(config: &Config) -> Result<Self, Error> {
+        let path = config.folders.agent.join("models.json");
+        Ok(Self {
+            custom: jsonc::read::<ModelsFile>(&path)?.providers,
+            stored_keys: jsonc::read(&config.folders.agent.join("auth.json"))?,
+            path,
+            flag_key: None,
+            transport: Transport::new(config.settings.transport_options()),
+            discovered: Mutex::default(),
+            block_images: config.settings.images.block_images,
+        })
+    }
+
+    /// The owner's own first, then the built-in ones, then local servers.
+    pub fn providers(&self) -> Vec<&str> {
+        let shipped =
+            catalog::PROVIDERS.iter().map(|provider| provider.id).chain(LocalServer::ALL.map(LocalServer::provider));
+        self.custom.keys().map(String::as_str).chain(shipped.filter(|id| !self.custom.contains_key(*id))).collect()
+    }
+
+    /// The models that could be used now, and the errors of those that are defined wrongly.
+    pub async fn available(&self) -> Vec<Result<Arc<Model>, Error>> {
+        let mut models = Vec::new();
+        for provider in self.providers().into_iter().filter(|provider| self.has_credentials(provider)) {
+            models.extend(self.listings(provider).await.into_iter().map(|listing| self.build(listing)));
+        }
+        models
+    }
+
+    /// Asks a local server for its models, unless the owner has listed them.
+    pub(super) async fn listings(&self, id: &str) -> Vec<Listing> {
+        let own = self.custom.get(id).cloned().unwrap_or_default();
+        let shipped = match catalog::find(id) {
+            Some(builtin) => serde_json::from_value(builtin.definition()).ok(),
+            None if own.models.is_empty() => self.discover(id).await,
+            None => None,
+        };
+        let mut shipped: Provider = shipped.unwrap_or_default();
+        shipped.models.retain(|model| own.models.iter().all(|replacement| replacement.id != model.id));
+        let start = |api: &Option<String>, base_url: &Option<String>| json!({"provider": id, "api": api, "baseUrl": base_url, "compat": own.compat});
+        let own_start =
+            start(&own.api.clone().or(shipped.api.clone()), &own.base_url.clone().or(shipped.base_url.clone()));
+        let shipped_start = start(&shipped.api, &shipped.base_url);
+
+        let own_models = own.models.iter().map(|model| (model.clone(), own_start.clone(), json!({})));
+        let shipped_models = shipped.models.into_iter().map(|model| {
+            // The owner's address and dialect also hold for models that came with their own.
+            let mut end = json!({"compat": own.compat});
+            own.base_url.iter().for_each(|base_url| end["baseUrl"] = base_url.as_str().into());
+            (model, shipped_start.clone(), end)
+        });
+        let listings = own_models.chain(shipped_models).map(|(model, mut definition, end)| {
+            let overrides = own.model_overrides.get(&model.id).map(|overrides| overrides.fields.clone());
+            for layer in [model.fields.into(), end, overrides.unwrap_or_default().into(), json!({"id": model.id})] {
+                ai::json::merge(&mut definition, layer);
+            }
+            Listing { provider: id.into(), id: model.id, definition }
+        });
+        listings.filter(|listing| listing.definition.get("type").is_none_or(|kind| kind == "chat")).collect()
+    }
+
+    pub(super) fn build(&self, listing: Listing) -> Result<Arc<Model>, Error> {
+        let Listing { provider, id, mut definition } = listing;
+        let place = |error: Error| Error { hint: format!("correct the entry for {provider}/{id}"), ..error };
+        let invalid = |what: &str| place(Error::usage(format!("{}: {provider}/{id} {what}", self.path.display()), ""));
+        let base_url = definition["baseUrl"].as_str().unwrap_or_default();
+        if id.is_empty() {
+            return Err(invalid("has a model with no `id`"));
+        } else if definition["api"].is_null() {
+            return Err(invalid("has no `api`, such as \"openai-completions\""));
+        } else if !base_url.starts_with("http://") && !base_url.starts_with("https://") {
+            return Err(invalid("needs a `baseUrl` that starts with http:// or https://"));
+        }
+        if self.block_images {
+            definition["input"] = json!(["text"]);
+        }
+        jsonc::convert(&self.path, &Model::with_dialect(definition)).map(Arc::new).map_err(place)
+    }
+
+    async fn discover(&self, id: &str) -> Option<Provider> {
+        let server = LocalServer::ALL.into_iter().find(|server| server.provider() == id)?;
+        let known = || self.discovered.lock().unwrap_or_else(PoisonError::into_inner);
+        if !known().contains_key(id) {
+            let provider = serde_json::from_value(server.discover(&self.transport).await?).ok()?;
+            known().insert(server.provider(), provider);
+        }
+        known().get(id).cloned()
+    }
+}

@@ -1,0 +1,125 @@
+//! Finds the model that a pattern means, or the one to use when none was named.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use ai::local::LocalServer;
+use ai::{Model, ThinkingLevel, catalog};
+
+use crate::error::Error;
+use crate::models::ModelRegistry;
+use crate::models::registry::Listing;
+
+impl ModelRegistry {
+    /// Takes `[provider/]id-or-part-of-it[:thinking]`. Providers that have a key win, and `preferred` among them.
+    pub async fn find(
+        &self,
+        provider: Option<&str>,
+        pattern: &str,
+        preferred: Option<&str>,
+    ) -> Result<(Arc<Model>, Option<ThinkingLevel>), Error> {
+        let provider = provider.map(|name| self.known_provider(name)).transpose()?;
+        let suffixed = pattern.rsplit_once(':').and_then(|(rest, level)| Some((rest, Some(level.parse().ok()?))));
+        // An id may itself hold a slash or a colon, so each reading is tried, the most literal first.
+        let mut readings = Vec::new();
+        for (text, thinking) in [(pattern, None)].into_iter().chain(suffixed) {
+            let named = text.split_once('/').and_then(|(name, id)| Some((self.known_provider(name).ok()?, id)));
+            let named = named.filter(|(name, _)| provider.is_none_or(|given| given == *name));
+            readings.extend(named.map(|(name, id)| (vec![name], id, thinking)));
+            if provider.is_some() || named.is_none() {
+                let mut providers = provider.map_or_else(|| self.providers(), |given| vec![given]);
+                providers.sort_by_key(|each| (!self.has_credentials(each), Some(*each) != preferred));
+                readings.push((providers, text, thinking));
+            }
+        }
+        for exactly in [true, false] {
+            for (providers, text, thinking) in &readings {
+                for provider in providers {
+                    if let Some(listing) = best(self.listings(provider).await, text, exactly) {
+                        return Ok((self.build(listing)?, *thinking));
+                    }
+                }
+            }
+        }
+        let hint = match readings.first().map(|(providers, ..)| providers.as_slice()) {
+            Some([provider]) if self.listings(provider).await.is_empty() => self.no_models(provider).hint,
+            _ => "see `pi --list-models`, or add it to models.json".into(),
+        };
+        Err(Error::usage(format!("no model matches `{pattern}`"), hint))
+    }
+
+    /// Exactly this model, as a session or a setting records it.
+    pub async fn get(&self, provider: &str, id: &str) -> Option<Result<Arc<Model>, Error>> {
+        self.listings(provider).await.into_iter().find(|listing| listing.id == id).map(|listing| self.build(listing))
+    }
+
+    pub async fn default_of(&self, provider: &str) -> Result<Arc<Model>, Error> {
+        let provider = self.known_provider(provider)?;
+        let listings = self.listings(provider).await;
+        let at = listings.iter().position(is_default).unwrap_or(0);
+        self.build(listings.into_iter().nth(at).ok_or_else(|| self.no_models(provider))?)
+    }
+
+    /// The first provider that has a key, else the first local server that answers.
+    pub async fn first_available(&self) -> Result<Arc<Model>, Error> {
+        for provider in self.providers().into_iter().filter(|provider| self.has_credentials(provider)) {
+            if !self.listings(provider).await.is_empty() {
+                return self.default_of(provider).await;
+            }
+        }
+        if let Some(provider) = self.stored_keys.keys().find(|provider| catalog::find(provider).is_some()) {
+            return Err(self.missing_key(provider));
+        }
+        Err(Error::usage(
+            "there is no model to use: no provider has a key, and no local server is running",
+            "set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, run `pi auth login <provider>`, \
+             or start Ollama, llama.cpp or LM Studio",
+        ))
+    }
+
+    pub fn known_provider(&self, name: &str) -> Result<&str, Error> {
+        let providers = self.providers();
+        let found = providers
+            .iter()
+            .find(|id| **id == name)
+            .or_else(|| providers.iter().find(|id| id.eq_ignore_ascii_case(name)));
+        found.copied().ok_or_else(|| {
+            Error::usage(
+                format!("there is no provider named `{name}`"),
+                format!("add it to models.json, or choose from {}", providers.join(", ")),
+            )
+        })
+    }
+
+    fn no_models(&self, provider: &str) -> Error {
+        let hint = match LocalServer::ALL.into_iter().find(|server| server.provider() == provider) {
+            Some(server) => format!("start its server at {} with a model loaded", server.origin()),
+            None => "list them under `models` in models.json".into(),
+        };
+        Error::usage(format!("{provider} has no models"), hint)
+    }
+}
+
+fn is_default(listing: &Listing) -> bool {
+    catalog::find(&listing.provider).is_some_and(|builtin| builtin.default_model == listing.id)
+}
+
+/// Of several partial matches: the provider's default, else the newest version, undated before dated.
+fn best(listings: Vec<Listing>, text: &str, exactly: bool) -> Option<Listing> {
+    if exactly {
+        return listings
+            .into_iter()
+            .filter(|listing| listing.id.eq_ignore_ascii_case(text))
+            .max_by_key(|listing| listing.id == text);
+    }
+    let text = text.to_lowercase();
+    let holds_text = |words: &str| !text.is_empty() && words.to_lowercase().contains(&text);
+    let matching = listings
+        .into_iter()
+        .filter(|listing| holds_text(&listing.id) || listing.definition["name"].as_str().is_some_and(holds_text));
+    matching.max_by_key(|listing| {
+        let version: Vec<u8> =
+            listing.id.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect();
+        (is_default(listing), version, Reverse(listing.id.len()))
+    })
+}

@@ -1,0 +1,15 @@
+//! The one way to start and end a process tree.
+//!
+//! Commands run under a keeper: this same binary, started under another name, in a session with no terminal. The
+//! keeper adopts orphans, so a command's tree is simply all of its descendants. When its socket closes, because of
+//! a timeout, a cancel or the death of pi, it ends that tree. A keeper whose command left nothing behind is reused.
+
+pub mod keeper;
+mod pool;
+mod protocol;
+mod running;
+mod tree;
+
+pub(crate) use pool::Processes;
+pub(crate) use protocol::{Exit, Launch};
+pub(crate) use running::{Activity, Process};

@@ -1,0 +1,64 @@
+//! A session's keepers: one kept ready, and those whose processes still run.
+
+use std::io;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::process::{Launch, Process};
+
+#[derive(Default)]
+pub(crate) struct Processes {
+    state: Mutex<State>,
+    closing: CancellationToken,
+}
+
+#[derive(Default)]
+struct State {
+    idle: Option<Process>,
+    watchers: JoinSet<()>,
+}
+
+impl Processes {
+    pub(crate) async fn start(&self, launch: &Launch) -> io::Result<Process> {
+        let idle = self.state().idle.take().and_then(|mut idle| idle.is_reusable().then_some(idle));
+        let mut process = idle.map_or_else(Process::with_new_keeper, Ok)?;
+        process.launch(launch).await?;
+        Ok(process)
+    }
+
+    /// Takes back a command that has exited. What it left running may go on until the session closes.
+    pub(crate) fn release(&self, mut process: Process) {
+        if process.is_reusable() {
+            self.state().idle = Some(process);
+            return;
+        }
+        self.watch(|closing| async move {
+            // Someone has to read, or the next thing that they print would block or kill them.
+            closing.run_until_cancelled(process.drain(|_| {})).await;
+            process.end(|_| {}).await;
+        });
+    }
+
+    /// Runs a task that must end its process, and return, once the token fires.
+    pub(crate) fn watch<F: Future<Output = ()> + Send + 'static>(&self, task: impl FnOnce(CancellationToken) -> F) {
+        let watchers = &mut self.state().watchers;
+        while watchers.try_join_next().is_some() {}
+        watchers.spawn(task(self.closing.clone()));
+    }
+
+    /// Returns once every process has ended.
+    pub(crate) async fn close(&self) {
+        self.closing.cancel();
+        let State { idle, watchers } = std::mem::take(&mut *self.state());
+        if let Some(idle) = idle {
+            idle.end(|_| {}).await;
+        }
+        watchers.join_all().await;
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

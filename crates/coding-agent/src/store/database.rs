@@ -1,0 +1,83 @@
+//! Opens, creates, migrates and closes the database file.
+
+use std::error::Error as StdError;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::Connection;
+use rusqlite::config::DbConfig;
+
+use crate::config::Folders;
+use crate::error::Error;
+
+/// The step to each format version from the one before. A released step never changes.
+const MIGRATIONS: [&str; 1] = ["
+    CREATE TABLE events (
+        id     INTEGER PRIMARY KEY,
+        stream TEXT    NOT NULL,
+        seq    INTEGER NOT NULL,
+        body   TEXT    NOT NULL,
+        UNIQUE (stream, seq)
+    ) STRICT;
+"];
+
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+/// Folding the write-ahead log into the database waits for the disk twice, and starting a new log once more.
+/// Reading this much of it again at the next start is cheaper.
+const LOG_BYTES_LEFT_ON_CLOSE: u64 = 512 << 10;
+
+pub(super) fn open(path: &Path) -> Result<Connection, Error> {
+    let (connection, version) = connect(path).map_err(|error| unusable(path, error))?;
+    if version > MIGRATIONS.len() {
+        let message = format!("{} has format {version}, which is from a newer pi", path.display());
+        return Err(Error::usage(message, "upgrade pi, or pass --no-session"));
+    }
+    Ok(connection)
+}
+
+pub(super) fn prepare_to_close(connection: &Connection, path: &Path) {
+    let log_is_short = path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() < LOG_BYTES_LEFT_ON_CLOSE);
+    _ = connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, log_is_short);
+}
+
+pub(super) fn unusable(path: &Path, error: impl std::fmt::Display) -> Error {
+    Error::failed(
+        format!("cannot use the session store {}: {error}", path.display()),
+        "check free disk space and permissions, move the file away if it is damaged, or pass --no-session",
+    )
+}
+
+fn connect(path: &Path) -> Result<(Connection, usize), Box<dyn StdError>> {
+    let folder = path.parent().ok_or("it has no folder")?;
+    // Processes that start together would race to set the journal mode, and SQLite does not wait for that.
+    Folders::create_private(folder)?;
+    let lock = File::open(folder)?;
+    lock.lock()?;
+    // SQLite would let everyone read the file. Its side files take their mode from this one.
+    match File::options().write(true).create_new(true).mode(0o600).open(path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
+        _ => {}
+    }
+    let mut connection = Connection::open(path)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    // A commit survives a killed process without waiting for the disk.
+    connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864;")?;
+    let version = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+    if version < MIGRATIONS.len() {
+        connection.pragma_update(None, "journal_mode", if is_on_network(folder) { "DELETE" } else { "WAL" })?;
+        let transaction = connection.transaction()?;
+        MIGRATIONS[version..].iter().try_for_each(|step| transaction.execute_batch(step))?;
+        transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+        transaction.commit()?;
+    }
+    Ok((connection, version))
+}
+
+/// A write-ahead log needs shared memory, which two hosts do not have.
+fn is_on_network(folder: &Path) -> bool {
+    const NFS_SMB2_CIFS: [u32; 3] = [0x6969, 0xFE53_4D42, 0xFF53_4D42];
+    rustix::fs::statfs(folder).is_ok_and(|filesystem| NFS_SMB2_CIFS.contains(&(filesystem.f_type as u32)))
+}

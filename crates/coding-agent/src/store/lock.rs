@@ -1,0 +1,42 @@
+//! Keeps a session to one writer. The kernel holds the lock, so a process that dies leaves none behind.
+
+use std::fs::{self, File, TryLockError};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::error::Error;
+
+pub(crate) struct SessionLock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl SessionLock {
+    pub(crate) fn take(folder: &Path, session: &str) -> Result<Self, Error> {
+        let path = folder.join(format!("{:016x}.lock", xxh3_64(session.as_bytes())));
+        let failed = |error| Error::unwritable(&path, error);
+        loop {
+            let file =
+                File::options().write(true).create(true).truncate(false).mode(0o600).open(&path).map_err(failed)?;
+            file.try_lock().map_err(|error| match error {
+                TryLockError::WouldBlock => Error::usage(
+                    format!("the session {session} is in use by another pi process"),
+                    "wait for that one to end, or start a new session",
+                ),
+                TryLockError::Error(error) => failed(error),
+            })?;
+            // The last holder removes the file as it lets go, and a lock on a removed file keeps nobody out.
+            if file.metadata().map_err(failed)?.nlink() > 0 {
+                return Ok(Self { path, _file: file });
+            }
+        }
+    }
+}
+
+impl Drop for SessionLock {
+    fn drop(&mut self) {
+        _ = fs::remove_file(&self.path);
+    }
+}

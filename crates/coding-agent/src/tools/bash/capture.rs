@@ -1,0 +1,128 @@
+//! Keeps the head and tail of a command's output in bounded memory, and the rest in a log.
+
+use std::io;
+
+use agent::tool::Output;
+use serde_json::json;
+
+use crate::tools::bash::log::{Log, Logs, MAX_LOG_BYTES};
+
+const HEAD_BYTES: usize = 10 << 10;
+/// The end is where a command says how it went.
+const TAIL_BYTES: usize = 30 << 10;
+const PREVIEW_BYTES: usize = 4 << 10;
+/// A cut moves at most this far to fall between lines.
+const MAX_SHIFT: usize = 1024;
+
+pub(super) struct Capture<'a> {
+    logs: &'a Logs,
+    /// Empty until the output proves too long to return whole.
+    head: Vec<u8>,
+    tail: Tail,
+    total: u64,
+    log: Option<io::Result<Log>>,
+}
+
+/// At least the last so many bytes of a stream.
+pub(super) struct Tail {
+    bytes: Vec<u8>,
+    capacity: usize,
+    is_whole: bool,
+}
+
+impl<'a> Capture<'a> {
+    pub(super) fn new(logs: &'a Logs) -> Self {
+        Self { logs, head: Vec::new(), tail: Tail::new(HEAD_BYTES + TAIL_BYTES), total: 0, log: None }
+    }
+
+    pub(super) fn push(&mut self, bytes: &[u8]) {
+        self.total += bytes.len() as u64;
+        if self.log.is_none() && self.total > (HEAD_BYTES + TAIL_BYTES) as u64 {
+            self.head = self.tail.bytes.iter().chain(bytes).take(HEAD_BYTES + 1).copied().collect();
+            self.log = Some(self.logs.create().and_then(|mut log| log.append(&self.tail.bytes).map(|()| log)));
+        }
+        if let Some(Ok(log)) = &mut self.log
+            && let Err(error) = log.append(bytes)
+        {
+            self.log = Some(Err(error));
+        }
+        self.tail.push(bytes);
+    }
+
+    pub(super) fn preview(&self) -> String {
+        String::from_utf8_lossy(self.tail.last(PREVIEW_BYTES)).into()
+    }
+
+    /// `ending` says how the command ended, where that needs saying.
+    pub(super) fn finish(self, ending: Option<String>) -> Output {
+        let (mut text, details) = match &self.log {
+            None => (String::from_utf8_lossy(&self.tail.bytes).into_owned(), None),
+            Some(log) => {
+                let (head, tail) = (first(&self.head, HEAD_BYTES), self.tail.last(TAIL_BYTES));
+                let left_out = self.total - (head.len() + tail.len()) as u64;
+                let rest = match log {
+                    Ok(log) if log.length as u64 == self.total => {
+                        format!("The whole output is in {}", log.path.display())
+                    }
+                    Ok(log) => {
+                        format!("Only the first {} MiB were saved, in {}", MAX_LOG_BYTES >> 20, log.path.display())
+                    }
+                    Err(error) => format!("They could not be saved: {error}"),
+                };
+                let [head, tail] = [head, tail].map(String::from_utf8_lossy);
+                let text = format!(
+                    "{}\n[Truncated: {left_out} of {} bytes are left out here. {rest} ]\n{tail}",
+                    head.trim_end_matches('\n'),
+                    self.total
+                );
+                (text, log.as_ref().ok().map(|log| json!({"fullOutputPath": log.path.to_string_lossy()})))
+            }
+        };
+        match ending {
+            Some(ending) if text.trim().is_empty() => text = ending,
+            Some(ending) => text = format!("{}\n\n{ending}", text.trim_end()),
+            None if text.trim().is_empty() => text = "(no output)".into(),
+            None => {}
+        }
+        Output { details, ..Output::text(text) }
+    }
+}
+
+impl Tail {
+    pub(super) fn new(capacity: usize) -> Self {
+        Self { bytes: Vec::new(), capacity, is_whole: true }
+    }
+
+    pub(super) fn push(&mut self, bytes: &[u8]) {
+        // Trimming only at twice the capacity keeps the copying in proportion to the input.
+        if self.bytes.len() + bytes.len() > 2 * self.capacity {
+            self.is_whole = false;
+            self.bytes.drain(..self.bytes.len().saturating_sub(self.capacity.saturating_sub(bytes.len())));
+        }
+        let skipped = if self.is_whole { 0 } else { bytes.len().saturating_sub(self.capacity) };
+        self.bytes.extend_from_slice(&bytes[skipped..]);
+    }
+
+    /// Up to `limit` bytes, starting on a line if one is near, and always on a character.
+    pub(super) fn last(&self, limit: usize) -> &[u8] {
+        if self.is_whole && self.bytes.len() <= limit {
+            return &self.bytes;
+        }
+        let bytes = &self.bytes[self.bytes.len().saturating_sub(limit)..];
+        let near = &bytes[..MAX_SHIFT.min(bytes.len() / 2)];
+        let line = memchr::memchr(b'\n', near).map(|end| end + 1);
+        &bytes[line.or_else(|| near.iter().position(starts_character)).unwrap_or(0)..]
+    }
+}
+
+/// Up to `limit` bytes of a longer text, ending on a line if one is near, and always on a character.
+fn first(bytes: &[u8], limit: usize) -> &[u8] {
+    let start = limit - MAX_SHIFT;
+    let near = &bytes[start..=limit];
+    let line = memchr::memrchr(b'\n', near).map(|end| end + 1);
+    &bytes[..start + line.or_else(|| near.iter().rposition(starts_character)).unwrap_or(MAX_SHIFT)]
+}
+
+fn starts_character(byte: &u8) -> bool {
+    byte & 0b1100_0000 != 0b1000_0000
+}

@@ -1,0 +1,65 @@
+//! A command that runs in the background, writes to a log, and tells the model when it ends.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use agent::tool::{Output, ToolError};
+use ai::Message;
+use serde_json::json;
+use tokio::time::timeout;
+
+use crate::process::Activity;
+use crate::tools::bash::Shell;
+use crate::tools::bash::capture::Tail;
+use crate::tools::bash::shell::MAX_JOBS;
+
+const NOTICE_BYTES: usize = 2048;
+const TITLE_CHARS: usize = 80;
+
+pub(super) async fn start(shell: &Arc<Shell>, command: String, limit: Duration) -> Result<Output, ToolError> {
+    let slot = shell.job_slots.clone().try_acquire_owned();
+    let slot = slot.map_err(|_| format!("{MAX_JOBS} jobs are running, which is the limit. Stop one first."))?;
+    let mut log = shell.logs.create().map_err(|error| format!("Cannot create the job's log: {error}."))?;
+    let mut process = shell.start(&command, true).await?;
+    let (pid, path) = (process.pid, log.path.display().to_string());
+    let started = format!(
+        "Started job {pid}. Its output goes to {path}\nYou will be told if it exits. To stop it: kill -- -{pid}"
+    );
+    let details = json!({"jobId": pid, "logPath": path});
+
+    let notices = shell.notices.clone();
+    shell.processes.watch(|closing| async move {
+        let mut tail = Tail::new(NOTICE_BYTES);
+        let mut log_error = None;
+        let mut keep = |bytes: &[u8]| {
+            tail.push(bytes);
+            log_error = log.append_or_restart(bytes).err().or(log_error.take());
+        };
+        let work = timeout(limit, async {
+            loop {
+                match process.next().await {
+                    Activity::Output(bytes) => keep(bytes),
+                    Activity::Exited(exit) => return exit,
+                }
+            }
+        });
+        let ending = match closing.run_until_cancelled(work).await {
+            Some(Ok(exit)) => exit.to_string(),
+            Some(Err(_)) => format!("timed out after {limit:?} and was ended"),
+            None => "was ended with pi".into(),
+        };
+        process.end(keep).await;
+        drop(slot);
+        _ = log.append_or_restart(format!("\n[The job {ending}.]\n").as_bytes());
+
+        let title: String = command.lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect();
+        let gaps = log_error.map(|error| format!(" (incomplete: {error})")).unwrap_or_default();
+        let last = String::from_utf8_lossy(tail.last(NOTICE_BYTES));
+        let notice = format!(
+            "Background job {pid} (`{title}`) {ending}. Its log is {path}{gaps}\n<output>\n{}\n</output>",
+            last.trim_end()
+        );
+        closing.run_until_cancelled(notices.send(Message::custom("job-exit", notice))).await;
+    });
+    Ok(Output::text(started).with_details(details))
+}

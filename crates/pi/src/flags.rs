@@ -1,0 +1,228 @@
+//! The command line. Names are upstream's wherever it has one.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use ai::ThinkingLevel;
+use clap::{ArgAction, Parser, ValueEnum};
+use coding_agent::grant::ToolSelection;
+use coding_agent::models::ModelRequest;
+use coding_agent::session::{PromptOptions, SessionChoice, SessionOptions};
+
+/// Upstream's short flags of several letters, which clap would read as one flag for each letter.
+const LONG_SHORTS: [(&str, &str); 5] = [
+    ("-xt", "--exclude-tools"),
+    ("-nt", "--no-tools"),
+    ("-nbt", "--no-builtin-tools"),
+    ("-nc", "--no-context-files"),
+    ("-na", "--no-approve"),
+];
+
+/// A coding agent for the terminal
+#[derive(Debug, Parser)]
+#[command(name = "pi", version, disable_version_flag = true, disable_help_subcommand = true, args_override_self = true)]
+#[command(after_help = "Exit status: 0 done, 1 failed or cut off, 2 bad usage or configuration, 128+n signal n.")]
+pub(crate) struct Flags {
+    #[command(subcommand)]
+    pub command: Option<Subcommand>,
+
+    /// Prompts, sent one after another. @FILE attaches a text file or an image to the first
+    #[arg(value_name = "PROMPT")]
+    pub words: Vec<String>,
+
+    /// Run the prompts, print the answer and exit
+    #[arg(short, long)]
+    pub print: bool,
+
+    /// What goes to stdout
+    #[arg(long, default_value = "text")]
+    pub mode: Mode,
+
+    /// Print the answer as JSON that is valid against the JSON Schema in FILE
+    #[arg(long, value_name = "FILE")]
+    pub output_schema: Option<PathBuf>,
+
+    /// Do not read a prompt from stdin
+    #[arg(long)]
+    pub no_stdin: bool,
+
+    /// Wait for stdin however long it stays silent
+    #[arg(long, conflicts_with = "no_stdin")]
+    pub wait_stdin: bool,
+
+    /// A model's id or part of it, as in sonnet, openai/gpt-6.2-sol or opus:high
+    #[arg(long, value_name = "PATTERN[:THINKING]", help_heading = "Model")]
+    model: Option<String>,
+
+    /// Use only this provider
+    #[arg(long, value_name = "NAME", help_heading = "Model")]
+    provider: Option<String>,
+
+    /// off, minimal, low, medium, high, xhigh or max
+    #[arg(long, value_name = "LEVEL", help_heading = "Model")]
+    thinking: Option<ThinkingLevel>,
+
+    /// The key for the chosen model's provider; it is not stored
+    #[arg(long, value_name = "KEY", help_heading = "Model")]
+    api_key: Option<String>,
+
+    /// List the models that can be used, and exit
+    #[arg(long, value_name = "SEARCH", num_args = 0..=1, default_missing_value = "", help_heading = "Model")]
+    pub list_models: Option<String>,
+
+    /// Continue this folder's latest session
+    #[arg(short = 'c', long = "continue", group = "which_session", help_heading = "Session")]
+    continue_latest: bool,
+
+    /// Continue the session whose id is or starts with ID
+    #[arg(long, value_name = "ID", group = "which_session", help_heading = "Session")]
+    session: Option<String>,
+
+    /// Continue the session with this id, or create it
+    #[arg(long, value_name = "ID", group = "which_session", help_heading = "Session")]
+    session_id: Option<String>,
+
+    /// Store nothing
+    #[arg(long, group = "which_session", help_heading = "Session")]
+    no_session: bool,
+
+    /// Name the session
+    #[arg(short, long, help_heading = "Session")]
+    pub name: Option<String>,
+
+    /// Only these tools, of read, bash, edit, write, grep, find and ls; or changes, as in +ls,-bash
+    #[arg(short, long, value_name = "LIST", allow_hyphen_values = true, help_heading = "Tools")]
+    tools: Option<String>,
+
+    /// Leave these tools out (-xt)
+    #[arg(long, value_name = "LIST", help_heading = "Tools")]
+    exclude_tools: Vec<String>,
+
+    /// No tools at all (-nt)
+    #[arg(long, alias = "no-builtin-tools", conflicts_with = "tools", help_heading = "Tools")]
+    no_tools: bool,
+
+    /// Replace the system prompt
+    #[arg(long, value_name = "TEXT|FILE", allow_hyphen_values = true, help_heading = "Configuration")]
+    system_prompt: Option<String>,
+
+    /// Add to the system prompt; may be repeated
+    #[arg(long, value_name = "TEXT|FILE", allow_hyphen_values = true, help_heading = "Configuration")]
+    append_system_prompt: Vec<String>,
+
+    /// Do not read AGENTS.md or CLAUDE.md (-nc)
+    #[arg(long, help_heading = "Configuration")]
+    no_context_files: bool,
+
+    /// Trust this project's .pi folder for this run
+    #[arg(short, long, help_heading = "Configuration")]
+    approve: bool,
+
+    /// Ignore this project's .pi folder for this run (-na)
+    #[arg(long, conflicts_with = "approve", help_heading = "Configuration")]
+    no_approve: bool,
+
+    /// Where settings, keys and sessions are kept [default: ~/.pi/agent]
+    #[arg(long, value_name = "DIR", env = "PI_CODING_AGENT_DIR", global = true, help_heading = "Configuration")]
+    pub agent_dir: Option<PathBuf>,
+
+    /// Always so: pi makes no request that it was not asked for
+    #[arg(long, hide = true)]
+    offline: bool,
+
+    /// Print the version
+    #[arg(short = 'v', long, action = ArgAction::Version)]
+    version: (),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Mode {
+    /// The answer
+    Text,
+    /// Every event, as a line of JSON
+    Json,
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum Subcommand {
+    /// Store, remove and check API keys
+    #[command(subcommand)]
+    Auth(AuthCommand),
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum AuthCommand {
+    /// Store a key in auth.json. It is asked for, or read from stdin, and may be $VAR or !command
+    Login {
+        provider: String,
+        /// Always so: only API keys are stored
+        #[arg(long, hide = true)]
+        api_key: bool,
+    },
+    /// Remove a key from auth.json
+    Logout { provider: String },
+    /// Print ready (exit status 0), not_ready (1) or invalid (2). No request is made
+    Check {
+        /// [default: the provider that a run would use]
+        #[arg(value_name = "PROVIDER", conflicts_with = "provider")]
+        name: Option<String>,
+        /// The same as PROVIDER
+        #[arg(long, value_name = "NAME")]
+        provider: Option<String>,
+        /// Check this model's provider
+        #[arg(long, value_name = "PATTERN")]
+        model: Option<String>,
+        /// Print a JSON object
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+impl Flags {
+    /// Exits on bad usage, and after printing the help or the version.
+    pub(crate) fn read() -> Self {
+        let mut in_flags = true;
+        Self::parse_from(std::env::args_os().map(|word| {
+            in_flags &= word != "--";
+            LONG_SHORTS
+                .iter()
+                .find(|(short, _)| in_flags && word == *short)
+                .map_or(word, |(_, long)| OsString::from(long))
+        }))
+    }
+
+    pub(crate) fn trust(&self) -> Option<bool> {
+        (self.approve || self.no_approve).then_some(self.approve)
+    }
+
+    pub(crate) fn session_options(&self) -> SessionOptions {
+        let session = match (&self.session, &self.session_id) {
+            (Some(prefix), _) => SessionChoice::Existing(prefix.clone()),
+            (_, Some(id)) => SessionChoice::Id(id.clone()),
+            _ if self.continue_latest => SessionChoice::Latest,
+            _ if self.no_session => SessionChoice::Unsaved,
+            _ => SessionChoice::New,
+        };
+        let names = |list: &String| -> Vec<String> {
+            list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()
+        };
+        SessionOptions {
+            session,
+            model: ModelRequest {
+                provider: self.provider.clone(),
+                pattern: self.model.clone(),
+                thinking: self.thinking,
+                api_key: self.api_key.clone(),
+            },
+            tools: ToolSelection {
+                tools: if self.no_tools { Some(Vec::new()) } else { self.tools.as_ref().map(names) },
+                exclude: self.exclude_tools.iter().flat_map(names).collect(),
+            },
+            prompt: PromptOptions {
+                replace: self.system_prompt.clone(),
+                append: self.append_system_prompt.clone(),
+                skip_instructions: self.no_context_files,
+            },
+        }
+    }
+}

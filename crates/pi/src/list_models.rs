@@ -1,0 +1,54 @@
+//! `--list-models`: a table of the models that can be used now.
+
+use std::process::ExitCode;
+
+use ai::Model;
+use coding_agent::Error;
+use coding_agent::config::Config;
+use coding_agent::models::ModelRegistry;
+
+use crate::output;
+
+const HEADINGS: [&str; 7] = ["provider", "model", "context", "max-out", "thinking", "images", "$/M in, out"];
+
+pub(crate) async fn run(search: &str, config: &Config) -> Result<ExitCode, Error> {
+    let registry = ModelRegistry::load(config)?;
+    let models = registry.available().await;
+    if models.is_empty() {
+        registry.first_available().await?;
+    }
+    let search = search.to_lowercase();
+    let usable =
+        models.into_iter().filter_map(|model| model.inspect_err(|error| tui::report::notice(&error.message)).ok());
+    let matching = usable.filter(|model| {
+        let words = format!("{model} {}", model.name).to_lowercase();
+        search.split_whitespace().all(|word| words.contains(word))
+    });
+    let rows: Vec<_> = [HEADINGS.map(String::from)].into_iter().chain(matching.map(|model| row(&model))).collect();
+    let widths: Vec<_> =
+        (0..HEADINGS.len()).map(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0)).collect();
+    let lines = rows.iter().map(|row| {
+        let line: String = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        format!("{}\n", line.trim_end())
+    });
+    output::print(&lines.collect::<String>())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn row(model: &Model) -> [String; HEADINGS.len()] {
+    let yes_or_no = |flag| if flag { "yes" } else { "no" }.into();
+    let tokens = |count: u64| match count {
+        ..1000 => count.to_string(),
+        1000..1_000_000 => format!("{}K", count / 1000),
+        _ => format!("{}M", (count / 100_000) as f64 / 10.0),
+    };
+    [
+        model.provider.clone(),
+        model.id.clone(),
+        tokens(model.context_window),
+        tokens(model.max_tokens),
+        yes_or_no(model.reasoning),
+        yes_or_no(model.takes_images()),
+        format!("{:.2}, {:.2}", model.cost.input, model.cost.output),
+    ]
+}

@@ -1,0 +1,99 @@
+//! The front end for scripts: runs prompts, and prints the answer or every event.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use coding_agent::Error;
+use coding_agent::api::{Command, Event, Numbered, Prompt, SessionEvent};
+use coding_agent::config::Config;
+use coding_agent::session::{AgentSession, Events};
+use tokio::time::{sleep, timeout};
+use tui::progress::Progress;
+
+use crate::flags::{Flags, Mode};
+use crate::input;
+use crate::output::{self, JsonLines};
+use crate::signals::Interrupts;
+
+const TICK: Duration = Duration::from_secs(1);
+/// After a signal, the wait for the run's last events to reach a reader that may have stopped.
+const FAREWELL: Duration = Duration::from_secs(2);
+
+struct Listener {
+    events: Events,
+    progress: Progress,
+    json: Option<JsonLines>,
+    answer: Option<String>,
+    is_running: bool,
+}
+
+pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error> {
+    if !flags.print && flags.mode == Mode::Text && io::stdin().is_terminal() && io::stdout().is_terminal() {
+        return Err(Error::usage(
+            "this version has no interactive mode",
+            "pass -p, as in `pi -p \"explain this project\"`",
+        ));
+    }
+    let prompts = input::prompts(flags)?;
+    let session = AgentSession::open(config, flags.session_options()).await?;
+    let mut interrupts = Interrupts::catch()?;
+    if let Some(name) = &flags.name {
+        session.send(Command::SetName(name.clone())).await?;
+    }
+    let (snapshot, events) = session.subscribe().await?;
+    snapshot.notices.iter().for_each(|notice| tui::report::notice(notice));
+    let mut json = (flags.mode == Mode::Json).then(JsonLines::default);
+    json.iter_mut().for_each(|json| json.push(&snapshot.header));
+    // Events that are scrolling past on the same terminal are progress enough.
+    let progress = Progress::new(json.is_none() || !io::stdout().is_terminal());
+    let mut listener = Listener { events, progress, json, answer: None, is_running: false };
+
+    let outcome = tokio::select! {
+        outcome = listener.ask_all(&session, prompts) => outcome.map(|()| ExitCode::SUCCESS),
+        status = interrupts.next() => {
+            _ = session.send(Command::Abort).await;
+            _ = timeout(FAREWELL, listener.until_settled()).await;
+            Ok(status)
+        }
+    };
+    interrupts.release();
+    let Listener { progress, json, answer, .. } = listener;
+    progress.finish();
+    session.close().await;
+    let printed = answer.filter(|_| json.is_none()).map_or(Ok(()), |answer| output::print(&answer));
+    outcome.and_then(|status| printed.map(|()| status))
+}
+
+impl Listener {
+    async fn ask_all(&mut self, session: &AgentSession, prompts: Vec<Prompt>) -> Result<(), Error> {
+        for prompt in prompts {
+            (self.answer, self.is_running) = (None, true);
+            session.send(Command::Prompt(prompt)).await?;
+            self.until_settled().await?;
+        }
+        Ok(())
+    }
+
+    async fn until_settled(&mut self) -> Result<(), Error> {
+        let mut failure = None;
+        let mut batch = Vec::new();
+        while self.is_running {
+            tokio::select! {
+                count = self.events.recv_many(&mut batch, 256) => self.is_running = count > 0,
+                () = sleep(TICK), if self.progress.is_ticking() => self.progress.redraw(),
+            }
+            for Numbered { event, .. } in batch.drain(..) {
+                self.progress.show(&event);
+                self.json.iter_mut().for_each(|json| json.push(&event));
+                if let Event::Session(SessionEvent::AgentSettled { answer, error, .. }) = event {
+                    (self.answer, failure, self.is_running) = (answer, error, false);
+                }
+            }
+            if let Some(json) = &mut self.json {
+                json.flush().await?;
+            }
+        }
+        failure.map_or(Ok(()), Err)
+    }
+}
