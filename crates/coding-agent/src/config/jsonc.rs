@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::Path;
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstObjectProp, CstRootNode};
 use jsonc_parser::errors::ParseError;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -33,11 +33,18 @@ pub(crate) fn convert<T: DeserializeOwned>(path: &Path, value: &Value) -> Result
         return Err(not_an_object(path));
     }
     serde_path_to_error::deserialize(value).map_err(|error| {
-        Error::usage(format!("{}: `{}`: {}", path.display(), error.path(), error.inner()), "correct or remove that key")
+        let mut problem = error.inner().to_string();
+        // Text in the wrong place may be a secret, so it is not repeated.
+        if let Some((_, expected)) =
+            problem.strip_prefix("invalid type: string").and_then(|rest| rest.rsplit_once(", expected "))
+        {
+            problem = format!("invalid type: string, expected {expected}");
+        }
+        Error::usage(format!("{}: `{}`: {problem}", path.display(), error.path()), "correct or remove that key")
     })
 }
 
-/// Sets a top-level key, or with `None` removes it. Returns whether the key was there. A new file is private.
+/// Sets a top-level key, or with `None` removes it. Returns whether the key was there. The saved file is private.
 pub fn save(path: &Path, key: &str, value: Option<&Value>) -> Result<bool, Error> {
     let failed = |error| Error::unwritable(path, error);
     // A file kept elsewhere behind a link, as dotfiles often are, stays where it is.
@@ -51,7 +58,13 @@ pub fn save(path: &Path, key: &str, value: Option<&Value>) -> Result<bool, Error
     let text = files::read_text(&real)?.unwrap_or_default();
     let root = CstRootNode::parse(&text, &options()).map_err(|error| syntax_error(path, &error))?;
     let object = root.object_value_or_create().ok_or_else(|| not_an_object(path))?;
-    let existing = object.get(key);
+    let is_named = |property: &CstObjectProp| {
+        property.name().is_some_and(|name| name.decoded_value().is_ok_and(|name| name == key))
+    };
+    let mut named: Vec<_> = object.properties().into_iter().filter(is_named).collect();
+    // Of a key that is repeated, the last one counts, and an earlier one must not take its place.
+    let existing = named.pop();
+    named.into_iter().for_each(CstObjectProp::remove);
     let existed = existing.is_some();
     match (existing, value) {
         (Some(property), Some(value)) => property.set_value(input(value)),

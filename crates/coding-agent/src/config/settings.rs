@@ -46,13 +46,13 @@ pub struct Settings {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+#[serde(rename_all = "camelCase", default, expecting = "an object")]
 pub struct Images {
     pub block_images: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+#[serde(rename_all = "camelCase", default, expecting = "an object")]
 struct Retry {
     enabled: Option<bool>,
     max_retries: Option<u32>,
@@ -62,7 +62,7 @@ struct Retry {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+#[serde(rename_all = "camelCase", default, expecting = "an object")]
 struct ProviderRetry {
     #[serde(deserialize_with = "milliseconds")]
     timeout_ms: Option<Duration>,

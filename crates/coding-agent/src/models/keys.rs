@@ -11,6 +11,7 @@ use crate::models::ModelRegistry;
 
 /// An entry of auth.json. Upstream also keeps account logins there, which have no `key`.
 #[derive(Deserialize)]
+#[serde(expecting = r#"{"type": "api_key", "key": "..."}"#)]
 pub(super) struct StoredKey {
     key: Option<String>,
 }

@@ -33,7 +33,7 @@ struct ModelsFile {
 
 /// A provider's entry in models.json. The catalog and local servers are described in the same shape.
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+#[serde(rename_all = "camelCase", default, expecting = "an object")]
 pub(super) struct Provider {
     pub base_url: Option<String>,
     api: Option<String>,
@@ -46,6 +46,7 @@ pub(super) struct Provider {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[serde(expecting = r#"an object such as {"id": "..."}"#)]
 pub(super) struct Definition {
     #[serde(default)]
     pub id: String,
