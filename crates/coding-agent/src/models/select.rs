@@ -21,19 +21,19 @@ impl ModelRegistry {
         let provider = provider.map(|name| self.known_provider(name)).transpose()?;
         let suffixed = pattern.rsplit_once(':').and_then(|(rest, level)| Some((rest, Some(level.parse().ok()?))));
         // An id may itself hold a slash or a colon, so each reading is tried, the most literal first.
-        let mut readings = Vec::new();
+        let (mut readings, mut last_resorts) = (Vec::new(), Vec::new());
         for (text, thinking) in [(pattern, None)].into_iter().chain(suffixed) {
             let named = text.split_once('/').and_then(|(name, id)| Some((self.known_provider(name).ok()?, id)));
             let named = named.filter(|(name, _)| provider.is_none_or(|given| given == *name));
             readings.extend(named.map(|(name, id)| (vec![name], id, thinking)));
-            if provider.is_some() || named.is_none() {
-                let mut providers = provider.map_or_else(|| self.providers(), |given| vec![given]);
-                providers.sort_by_key(|each| (!self.has_credentials(each), Some(*each) != preferred));
-                readings.push((providers, text, thinking));
-            }
+            let mut providers = provider.map_or_else(|| self.providers(), |given| vec![given]);
+            providers.sort_by_key(|each| (!self.has_credentials(each), Some(*each) != preferred));
+            // Hosts put the maker in their ids, as in `openai/gpt-oss-120b`, but the maker itself comes first.
+            let rank = if provider.is_none() && named.is_some() { &mut last_resorts } else { &mut readings };
+            rank.push((providers, text, thinking));
         }
-        for exactly in [true, false] {
-            for (providers, text, thinking) in &readings {
+        for (readings, exactly) in [(&readings, true), (&readings, false), (&last_resorts, true)] {
+            for (providers, text, thinking) in readings {
                 for provider in providers {
                     if let Some(listing) = best(self.listings(provider).await, text, exactly) {
                         return Ok((self.build(listing)?, *thinking));
