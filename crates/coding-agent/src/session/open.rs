@@ -56,7 +56,7 @@ pub(super) async fn owner(mut config: Config, options: SessionOptions) -> Result
         _ => Logs::Kept(config.folders.state().join("output")),
     };
     let (environment, for_commands) = watch::channel(Vec::new());
-    let (job_notices, job_exits) = mpsc::channel(1);
+    let (job_notices, job_exits) = mpsc::unbounded_channel();
     let shell = Arc::new(Shell::new(&config, logs, for_commands, job_notices));
     let system = system_prompt::build(&config, &grant, &options.prompt, &journal.header)?;
     let runtime = Runtime::build(&grant, system, &seen, &shell);

@@ -28,7 +28,7 @@ pub(super) struct Owner {
     pub seen: Arc<SeenFiles>,
     pub shell: Arc<Shell>,
     pub environment: watch::Sender<Environment>,
-    pub job_exits: mpsc::Receiver<Message>,
+    pub job_exits: mpsc::UnboundedReceiver<Message>,
     pub queues: Queues,
     pub answer: Option<AnswerCheck>,
     pub turns: Turns,
@@ -66,6 +66,11 @@ impl Owner {
             self.hear(report);
         }
         self.shell.processes.close().await;
+        // Or a resumed session would take its jobs for alive, and stop process ids that others have by then.
+        let late_exits = std::iter::from_fn(|| self.job_exits.try_recv().ok());
+        for exit in self.queues.job_exits.take().into_iter().chain(late_exits) {
+            self.journal.stage(EntryKind::Message { message: exit.into() });
+        }
         // A last try at whatever a full disk kept out. That failure has been reported already.
         _ = self.journal.save_if_stored();
         drop(self);

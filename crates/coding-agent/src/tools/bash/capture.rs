@@ -50,7 +50,8 @@ impl<'a> Capture<'a> {
     }
 
     pub(super) fn preview(&self) -> String {
-        String::from_utf8_lossy(self.tail.last(PREVIEW_BYTES)).into()
+        // The rest of the last character may be on its way.
+        String::from_utf8_lossy(self.tail.last(PREVIEW_BYTES)).trim_end_matches(char::REPLACEMENT_CHARACTER).into()
     }
 
     /// `ending` says how the command ended, where that needs saying.

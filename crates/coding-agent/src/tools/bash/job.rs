@@ -23,7 +23,7 @@ pub(super) async fn start(shell: &Arc<Shell>, command: String, limit: Duration) 
     let mut process = shell.start(&command, true).await?;
     let (pid, path) = (process.pid, log.path.display().to_string());
     let started = format!(
-        "Started job {pid}. Its output goes to {path}\nYou will be told if it exits. To stop it: kill -- -{pid}"
+        "Started job {pid}. Its output goes to {path}\nIt ends with pi, and you will be told if it exits sooner. To stop it: kill -- -{pid}"
     );
     let details = json!({"jobId": pid, "logPath": path});
 
@@ -59,7 +59,7 @@ pub(super) async fn start(shell: &Arc<Shell>, command: String, limit: Duration) 
             "Background job {pid} (`{title}`) {ending}. Its log is {path}{gaps}\n<output>\n{}\n</output>",
             last.trim_end()
         );
-        closing.run_until_cancelled(notices.send(Message::custom("job-exit", notice))).await;
+        _ = notices.send(Message::custom("job-exit", notice));
     });
     Ok(Output::text(started).with_details(details))
 }

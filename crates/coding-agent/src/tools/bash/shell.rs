@@ -48,8 +48,8 @@ pub(crate) struct Shell {
     pub(super) timeout: Duration,
     pub(super) logs: Logs,
     pub(super) job_slots: Arc<Semaphore>,
-    /// Takes word of each job's end.
-    pub(super) notices: mpsc::Sender<Message>,
+    /// Takes word of each job's end. The owner reads it at once, or after closing the last `MAX_JOBS`.
+    pub(super) notices: mpsc::UnboundedSender<Message>,
     pub(crate) processes: Processes,
 }
 
@@ -58,7 +58,7 @@ impl Shell {
         config: &Config,
         logs: Logs,
         environment: watch::Receiver<Environment>,
-        notices: mpsc::Sender<Message>,
+        notices: mpsc::UnboundedSender<Message>,
     ) -> Self {
         let settings = &config.settings;
         let on_path = std::env::var_os("PATH").unwrap_or_default();
