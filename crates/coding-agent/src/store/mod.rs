@@ -50,7 +50,7 @@ impl Store {
             let mut statement = self.connection.prepare_cached(query)?;
             let mut rows = statement.query(params![stream, seqs.start, seqs.end])?;
             while let Some(row) = rows.next()? {
-                each(serde_json::from_str(row.get_ref(0)?.as_str()?)?);
+                each(ai::json::parse(row.get_ref(0)?.as_str()?)?);
             }
             Ok(())
         };
