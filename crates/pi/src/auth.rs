@@ -18,10 +18,14 @@ pub(crate) async fn run(command: &AuthCommand, config: &Config) -> Result<ExitCo
             models::save_key(&config.folders, provider, &ask_for_key(provider)?)?;
             output::print(&format!("Saved the key for {provider}."))?;
         }
-        AuthCommand::Logout { provider } => output::print(&match models::remove_key(&config.folders, provider)? {
-            true => format!("Removed the key for {provider}."),
-            false => format!("No key was stored for {provider}."),
-        })?,
+        AuthCommand::Logout { provider } => {
+            // A key may outlast its provider's entry in models.json.
+            let provider = registry.known_provider(provider).unwrap_or(provider);
+            output::print(&match models::remove_key(&config.folders, provider)? {
+                true => format!("Removed the key for {provider}."),
+                false => format!("No key was stored for {provider}."),
+            })?
+        }
         AuthCommand::Check { name, provider, model, json } => {
             let provider = match (name.as_deref().or(provider.as_deref()), model) {
                 (provider, Some(pattern)) => {

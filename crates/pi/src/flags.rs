@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use ai::ThinkingLevel;
-use clap::{ArgAction, Parser, ValueEnum};
+use clap::{ArgAction, ArgGroup, Parser, ValueEnum};
 use coding_agent::grant::ToolSelection;
 use coding_agent::models::ModelRequest;
 use coding_agent::session::{PromptOptions, SessionChoice, SessionOptions};
@@ -21,6 +21,7 @@ const LONG_SHORTS: [(&str, &str); 5] = [
 /// A coding agent for the terminal
 #[derive(Debug, Parser)]
 #[command(name = "pi", version, disable_version_flag = true, disable_help_subcommand = true, args_override_self = true)]
+#[command(group = ArgGroup::new("whose_key").args(["model", "provider"]).multiple(true))]
 #[command(after_help = "Exit status: 0 done, 1 failed or cut off, 2 bad usage or configuration, 128+n signal n.")]
 pub(crate) struct Flags {
     #[command(subcommand)]
@@ -62,8 +63,8 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "LEVEL", help_heading = "Model")]
     thinking: Option<ThinkingLevel>,
 
-    /// The key for the chosen model's provider; it is not stored
-    #[arg(long, value_name = "KEY", help_heading = "Model")]
+    /// The key for the provider that --model or --provider names; it is not stored
+    #[arg(long, value_name = "KEY", requires = "whose_key", help_heading = "Model")]
     api_key: Option<String>,
 
     /// List the models that can be used, and exit
@@ -122,9 +123,9 @@ pub(crate) struct Flags {
     #[arg(long, conflicts_with = "approve", help_heading = "Configuration")]
     no_approve: bool,
 
-    /// Where settings, keys and sessions are kept [default: ~/.pi/agent]
-    #[arg(long, value_name = "DIR", env = "PI_CODING_AGENT_DIR", global = true, help_heading = "Configuration")]
-    pub agent_dir: Option<PathBuf>,
+    /// Where settings, keys and sessions are kept [default: $PI_CODING_AGENT_DIR, else ~/.pi/agent]
+    #[arg(long, value_name = "DIR", global = true, help_heading = "Configuration")]
+    agent_dir: Option<PathBuf>,
 
     /// Always so: pi makes no request that it was not asked for
     #[arg(long, hide = true)]
@@ -189,6 +190,11 @@ impl Flags {
                 .find(|(short, _)| in_flags && word == *short)
                 .map_or(word, |(_, long)| OsString::from(long))
         }))
+    }
+
+    pub(crate) fn agent_dir(&self) -> Option<PathBuf> {
+        let inherited = || std::env::var_os("PI_CODING_AGENT_DIR").filter(|path| !path.is_empty());
+        self.agent_dir.clone().or_else(|| inherited().map(PathBuf::from))
     }
 
     pub(crate) fn trust(&self) -> Option<bool> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use coding_agent::Error;
 use coding_agent::api::{Attachment, Prompt};
 use coding_agent::config::{Folders, files, jsonc};
-use coding_agent::session::MAX_ATTACHMENT_BYTES;
+use coding_agent::session::{MAX_ATTACHMENT_BYTES, check_output_schema};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::Value;
 
@@ -55,7 +55,8 @@ fn schema(path: &Path) -> Result<Value, Error> {
             "check the path given to --output-schema",
         )
     };
-    jsonc::parse(path, &files::read_text(path)?.ok_or_else(missing)?)?.ok_or_else(missing)
+    let schema = jsonc::parse(path, &files::read_text(path)?.ok_or_else(missing)?)?.ok_or_else(missing)?;
+    check_output_schema(&schema).map(|()| schema)
 }
 
 fn read_stdin(wait_for_ever: bool) -> Result<Vec<u8>, Error> {
@@ -96,6 +97,10 @@ impl io::Read for PatientStdin {
             return Err(io::Error::new(io::ErrorKind::TimedOut, silence));
         }
         // Unbuffered, or `poll` would not know of what was read ahead.
-        Ok(rustix::io::read(&stdin, buffer)?)
+        match rustix::io::read(&stdin, buffer) {
+            // `nohup` replaces a terminal with a file that is open only for writing.
+            Err(rustix::io::Errno::BADF) => Ok(0),
+            length => Ok(length?),
+        }
     }
 }

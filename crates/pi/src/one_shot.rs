@@ -43,7 +43,7 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
     }
     let (snapshot, events) = session.subscribe().await?;
     snapshot.notices.iter().for_each(|notice| tui::report::notice(notice));
-    let mut json = (flags.mode == Mode::Json).then(JsonLines::default);
+    let mut json = (flags.mode == Mode::Json).then(JsonLines::new);
     json.iter_mut().for_each(|json| json.push(&snapshot.header));
     // Events that are scrolling past on the same terminal are progress enough.
     let progress = Progress::new(json.is_none() || !io::stdout().is_terminal());

@@ -1,5 +1,6 @@
 //! Standard output: an answer, a listing, or lines of JSON.
 
+use std::collections::VecDeque;
 use std::io::{self, IsTerminal, Write};
 
 use coding_agent::Error;
@@ -21,23 +22,29 @@ pub(crate) fn print_error_event(error: &Error) {
 }
 
 /// Gathers lines, so that a burst of events is one write.
-#[derive(Default)]
-pub(crate) struct JsonLines(Vec<u8>);
+pub(crate) struct JsonLines {
+    stdout: tokio::io::Stdout,
+    is_terminal: bool,
+    unwritten: VecDeque<u8>,
+}
 
 impl JsonLines {
+    pub(crate) fn new() -> Self {
+        Self { stdout: tokio::io::stdout(), is_terminal: io::stdout().is_terminal(), unwritten: VecDeque::new() }
+    }
+
     pub(crate) fn push(&mut self, value: &impl Serialize) {
-        serde_json::to_writer(&mut self.0, value).expect("events have only string keys");
-        self.0.push(b'\n');
+        let line = serde_json::to_string(value).expect("events have only string keys");
+        // JSON escapes only the controls below the space, and terminals act on others too.
+        self.unwritten.extend(if self.is_terminal { tui::text::inert(&line) } else { line.into() }.as_bytes());
+        self.unwritten.push_back(b'\n');
     }
 
     /// Waits on another thread, so that a reader who has stopped cannot keep a signal from being handled.
+    /// Cancelling this loses nothing, so that signal cannot tear a line.
     pub(crate) async fn flush(&mut self) -> Result<(), Error> {
-        if self.0.is_empty() {
-            return Ok(());
-        }
-        let (mut stdout, lines) = (tokio::io::stdout(), std::mem::take(&mut self.0));
-        stdout.write_all(&lines).await.map_err(unwritable)?;
-        stdout.flush().await.map_err(unwritable)
+        self.stdout.write_all_buf(&mut self.unwritten).await.map_err(unwritable)?;
+        self.stdout.flush().await.map_err(unwritable)
     }
 }
 

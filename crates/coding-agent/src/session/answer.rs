@@ -20,11 +20,16 @@ pub(super) fn instruction(schema: &Value) -> String {
     )
 }
 
+/// For a front end that wants to know before it sends the prompts that come first.
+pub fn check_output_schema(schema: &Value) -> Result<(), Error> {
+    AnswerCheck::new(schema).map(drop)
+}
+
 impl AnswerCheck {
     pub(super) fn new(schema: &Value) -> Result<Self, Error> {
         let validator = jsonschema::validator_for(schema).map_err(|error| {
             Error::usage(
-                format!("the output schema is not valid: {error}"),
+                format!("the output schema is not valid: at ${}, {error}", error.instance_path()),
                 "correct it; a `$ref` must point inside the file",
             )
         })?;
