@@ -1,0 +1,47 @@
+//! Snapshots and numbered events.
+
+use std::time::Duration;
+
+use pirs_coding_agent::api::{Command, Event, RunEvent};
+use testkit::{Reply, Rig, Wire};
+
+use crate::open::*;
+
+#[tokio::test]
+async fn a_snapshot_and_the_events_after_it_hold_each_message_once() {
+    let rig = Rig::new("", Wire::Completions);
+    // The listener joins after a different number of the session's steps each time.
+    for steps in 0..8 {
+        let (session, _) = open(&rig).await;
+        prompt(&session, "go").await;
+        for _ in 0..steps {
+            tokio::task::yield_now().await;
+        }
+        let (snapshot, mut events) = session.subscribe().await.unwrap();
+        let mut messages = snapshot.messages;
+        let later = if snapshot.is_running { until_settled(&mut events).await } else { Vec::new() };
+        for (number, numbered) in (snapshot.last_event + 1..).zip(later) {
+            assert_eq!(numbered.number, number);
+            if let Event::Run(RunEvent::MessageEnd { message }) = numbered.event {
+                messages.push(message);
+            }
+        }
+        assert_eq!(messages, session.subscribe().await.unwrap().0.messages, "after {steps} steps");
+        session.close().await;
+    }
+}
+
+#[tokio::test]
+async fn a_slow_listener_holds_up_the_run_but_not_commands_and_misses_nothing() {
+    let rig = Rig::new("", Wire::Completions);
+    rig.server.says([Reply::text(&"x".repeat(2000)).chunk(1)]);
+    let (session, mut slow) = open(&rig).await;
+    prompt(&session, "go").await;
+    while slow.capacity() > 0 {
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+    session.send(Command::SetName("meanwhile".into())).await.unwrap();
+    assert!(session.subscribe().await.unwrap().0.is_running);
+    let events = until_settled(&mut slow).await;
+    assert!(events.len() > 2000 && (1..).zip(&events).all(|(number, each)| each.number == number));
+}

@@ -1,0 +1,5 @@
+//! `AgentSession`, as a front end uses it.
+
+mod commands;
+mod listeners;
+mod open;
