@@ -23,7 +23,7 @@ const LOCAL_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Debug, Clone, Default)]
 pub struct TransportOptions {
-    /// Used where the environment names no proxy.
+    /// Used where the environment names no proxy for a URL's scheme.
     pub proxy: Option<String>,
     /// The longest wait for a stream's first event. Zero waits for ever.
     pub first_byte_timeout: Option<Duration>,
@@ -79,11 +79,11 @@ impl Transport {
             .connect_timeout(CONNECT_TIMEOUT)
             // A redirect would carry the key's header, and the conversation, to another host.
             .redirect(redirect::Policy::none());
-        let proxy_variables = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
+        let for_scheme = if secure { ["HTTPS_PROXY", "https_proxy"] } else { ["HTTP_PROXY", "http_proxy"] };
         if local {
             builder = builder.no_proxy();
         } else if let Some(proxy) = &self.options.proxy
-            && !proxy_variables.iter().any(|name| auth::variable(name).is_some())
+            && !for_scheme.iter().chain(&["ALL_PROXY", "all_proxy"]).any(|name| auth::variable(name).is_some())
         {
             builder = builder.proxy(Proxy::all(proxy)?.no_proxy(NoProxy::from_env()));
         }
