@@ -171,7 +171,8 @@ pub(crate) fn dialect(provider: &str, base_url: &str, api: &str, model: &str) ->
     } else if is("xai", "api.x.ai") {
         json!({"supportsReasoningEffort": false})
     } else if is("zai", "api.z.ai") {
-        json!({"maxTokensField": "max_tokens", "thinkingFormat": "zai", "supportsReasoningEffort": false})
+        json!({"maxTokensField": "max_tokens", "thinkingFormat": "zai", "supportsReasoningEffort": false,
+               "zaiToolStream": true})
     } else if is("moonshotai", "api.moonshot.") {
         json!({"maxTokensField": "max_tokens", "thinkingFormat": "deepseek", "supportsReasoningEffort": false})
     } else if is("together", "api.together.") {
@@ -186,7 +187,6 @@ pub(crate) fn dialect(provider: &str, base_url: &str, api: &str, model: &str) ->
         json!({})
     };
     if api == "openai-responses" {
-        compat["supportsDeveloperRole"] = true.into();
         compat["reservedToolNames"] = reserved.into();
     }
     if api == "google-generative-ai" && version_after(model, "gemini-") >= (3, 0) {
