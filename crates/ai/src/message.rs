@@ -94,6 +94,9 @@ pub struct ToolCall {
     pub id: String,
     pub name: String,
     pub arguments: Map<String, Value>,
+    /// The group that Responses put the call in, which has to go back with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
     #[serde(rename = "thoughtSignature", default, skip_serializing_if = "Option::is_none")]
     pub signature: Option<String>,
     /// Why the arguments could not be read. Such a call never runs.

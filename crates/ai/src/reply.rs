@@ -38,6 +38,7 @@ pub(crate) struct Draft {
     pub redacted: bool,
     pub id: String,
     pub name: String,
+    pub namespace: Option<String>,
     closed: bool,
 }
 
@@ -45,10 +46,11 @@ pub(crate) struct Draft {
 pub(crate) struct Reply {
     pub drafts: Vec<Draft>,
     pub usage: Usage,
+    /// Once this is set, the reply is whole even if the stream goes no further.
     pub stop: Option<StopReason>,
     /// The terminal event has arrived.
     pub done: bool,
-    /// Grows whenever the model adds something. Keep-alives leave it as it is.
+    /// Grows whenever the model adds or finishes something. Keep-alives leave it as it is.
     pub progress: usize,
     /// Pairs of a tool's name on the wire and its real one.
     pub aliases: Vec<(String, String)>,
@@ -122,6 +124,7 @@ impl Reply {
         if std::mem::replace(&mut self.drafts[content_index].closed, true) {
             return;
         }
+        self.progress += 1;
         let draft = &self.drafts[content_index];
         self.deltas.push(match draft.kind {
             Kind::Text => Delta::TextEnd { content_index, content: draft.text.clone() },
@@ -167,7 +170,8 @@ impl Reply {
                 let parsed = arguments::parse(&draft.text);
                 let malformed = parsed.as_ref().err().cloned();
                 let (id, name) = (draft.id.clone(), self.real_name(&draft.name).into());
-                Block::ToolCall(ToolCall { id, name, arguments: parsed.unwrap_or_default(), signature, malformed })
+                let (arguments, namespace) = (parsed.unwrap_or_default(), draft.namespace.clone());
+                Block::ToolCall(ToolCall { id, name, arguments, namespace, signature, malformed })
             }
         }
     }

@@ -25,7 +25,12 @@ pub struct Response {
 
 enum State {
     Unsent(Box<RequestBuilder>, Timeouts),
-    Streaming { body: reqwest::Response, timeouts: Timeouts, last_progress: Instant },
+    /// `waited` is the time spent on the server since its last progress. A slow caller's own time is no part of it.
+    Streaming {
+        body: reqwest::Response,
+        timeouts: Timeouts,
+        waited: Duration,
+    },
     Over,
 }
 
@@ -87,7 +92,7 @@ impl Response {
     }
 
     async fn advance(&mut self) -> Result<(), Problem> {
-        let State::Streaming { body, timeouts, last_progress } = &mut self.state else { return self.send().await };
+        let State::Streaming { body, timeouts, waited } = &mut self.state else { return self.send().await };
         let before = self.decoder.progress();
         let has_said_all = self.decoder.reply.stop.is_some();
         let limit = match before {
@@ -96,7 +101,7 @@ impl Response {
             Some(_) => timeouts.idle,
         };
         // Checked apart from the timer, which a flood of keep-alives would never let fire.
-        let left = limit.saturating_sub(last_progress.elapsed());
+        let (left, started) = (limit.saturating_sub(*waited), Instant::now());
         match timeout(left, body.chunk()).await {
             Ok(Ok(Some(bytes))) if !left.is_zero() => self.decoder.feed(&bytes),
             Ok(Ok(None)) => self.decoder.end(),
@@ -110,9 +115,8 @@ impl Response {
                 return Err(stalled.with_hint("try again, or raise httpIdleTimeoutMs in settings.json"));
             }
         }
-        if self.decoder.progress() != before || self.decoder.reply.stop.is_some() != has_said_all {
-            *last_progress = Instant::now();
-        }
+        let has_moved = self.decoder.progress() != before || self.decoder.reply.stop.is_some() != has_said_all;
+        *waited = if has_moved { Duration::ZERO } else { *waited + started.elapsed() };
         Ok(())
     }
 
@@ -120,10 +124,10 @@ impl Response {
         let State::Unsent(request, timeouts) = std::mem::replace(&mut self.state, State::Over) else {
             return Err(Problem::transient("was not heard out", "the request was cancelled"));
         };
-        let last_progress = Instant::now();
+        let started = Instant::now();
         let sent = timeout(timeouts.first_byte, request.send()).await.map_err(|_| silent(timeouts.first_byte))?;
         let mut body = sent.map_err(|error| unreachable(&error))?;
-        tracing::debug!(status = body.status().as_u16(), waited = ?last_progress.elapsed(), "response");
+        tracing::debug!(status = body.status().as_u16(), waited = ?started.elapsed(), "response");
         if !body.status().is_success() {
             let mut text = Vec::new();
             let read = async {
@@ -138,7 +142,7 @@ impl Response {
                 &String::from_utf8_lossy(&text),
             ));
         }
-        self.state = State::Streaming { body, timeouts, last_progress };
+        self.state = State::Streaming { body, timeouts, waited: started.elapsed() };
         Ok(())
     }
 }

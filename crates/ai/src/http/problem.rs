@@ -12,7 +12,8 @@ use crate::request::Target;
 
 const MAX_DETAIL_CHARS: usize = 400;
 
-const QUOTA_MARKS: [&str; 8] = [
+const QUOTA_MARKS: [&str; 9] = [
+    "billing_error",
     "insufficient_quota",
     "credit_balance_exhausted",
     "_spend_limit_exceeded",
@@ -32,7 +33,7 @@ const OVERFLOW_MARKS: [&str; 15] = [
     "context_length_exceeded",
     "exceeds the context window",
     "maximum context length",
-    "exceeds the maximum number of tokens",
+    "input token count",
     "maximum prompt length is",
     "reduce the length of the messages",
     "exceeded model token limit",
@@ -111,7 +112,9 @@ impl Problem {
             Some(429) => FailureKind::Throttle,
             None if has(&["rate_limit"]) => FailureKind::Throttle,
             Some(401 | 403) => FailureKind::Auth,
-            _ if has(&["authentication_error", "api_key_invalid", "invalid_api_key"]) => FailureKind::Auth,
+            _ if has(&["authentication_error", "permission_error", "api_key_invalid", "invalid_api_key"]) => {
+                FailureKind::Auth
+            }
             Some(413) => FailureKind::Overflow,
             _ if has(&OVERFLOW_MARKS) || code == Some(1261) => FailureKind::Overflow,
             _ if names_an_input

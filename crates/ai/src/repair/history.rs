@@ -34,9 +34,22 @@ pub(crate) enum Part<'a> {
 /// Thinking and signatures are present only for the model that made them.
 #[derive(Debug)]
 pub(crate) enum Piece<'a> {
-    Text { text: &'a str, signature: Option<&'a str> },
-    Thinking { text: &'a str, signature: Option<&'a str>, redacted: bool },
-    Call { id: String, name: Cow<'a, str>, arguments: &'a Map<String, Value>, signature: Option<&'a str> },
+    Text {
+        text: &'a str,
+        signature: Option<&'a str>,
+    },
+    Thinking {
+        text: &'a str,
+        signature: Option<&'a str>,
+        redacted: bool,
+    },
+    Call {
+        id: String,
+        name: Cow<'a, str>,
+        arguments: &'a Map<String, Value>,
+        namespace: Option<&'a str>,
+        signature: Option<&'a str>,
+    },
 }
 
 #[derive(Debug)]
@@ -134,7 +147,8 @@ impl Repair<'_> {
                     None => (call.id.as_str(), kept(&call.signature)),
                 };
                 let (id, name) = (self.ids.claim(self.model, id, is_own), names::tool_name(self.model, &call.name));
-                Some(Piece::Call { id, name, arguments: &call.arguments, signature })
+                let namespace = call.namespace.as_deref().filter(|_| is_own);
+                Some(Piece::Call { id, name, arguments: &call.arguments, namespace, signature })
             }
         });
         pieces.collect()

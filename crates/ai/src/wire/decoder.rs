@@ -60,6 +60,7 @@ impl Decoder {
         }
         if !self.is_over() {
             self.events.end(&mut self.reply);
+            self.problem = self.check_size().err();
         }
         let stray = String::from_utf8_lossy(self.stray.as_deref().unwrap_or_default());
         self.fail(match json::parse::<Value>(&stray) {
@@ -131,10 +132,19 @@ impl Decoder {
     fn event(&mut self, data: &str) -> Result<(), Problem> {
         let data = data.trim();
         if !data.starts_with('{') && data != "[DONE]" {
-            return Ok(());
+            // Mostly a keep-alive, but Google wraps some errors in an array.
+            return match wire::parse::<Value>(data) {
+                Ok(list) if !list[0]["error"].is_null() => Err(Problem::from_event(&list)),
+                Err(too_deep) if too_deep.kind == FailureKind::Refused => Err(too_deep),
+                _ => Ok(()),
+            };
         }
         self.stray = None;
         self.events.event(data, &mut self.reply)?;
+        self.check_size()
+    }
+
+    fn check_size(&self) -> Result<(), Problem> {
         if self.reply.progress > MAX_REPLY_BYTES || self.reply.drafts.len() > MAX_BLOCKS {
             let limit = format!("the limit is {} MiB in {MAX_BLOCKS} blocks", MAX_REPLY_BYTES >> 20);
             return Err(Problem::new(FailureKind::Refused, "sent a reply that is too large", limit));

@@ -130,7 +130,8 @@ fn list(value: &Value) -> &[Value] {
 
 fn parse<T: serde::de::DeserializeOwned>(data: &str) -> Result<T, Problem> {
     crate::json::parse(data).map_err(|error| {
-        if error.to_string().starts_with("recursion limit") {
+        // A typed parse may stumble over something else before it gets that deep.
+        if crate::json::parse::<Value>(data).is_err_and(|error| error.to_string().starts_with("recursion limit")) {
             Problem::new(crate::FailureKind::Refused, "sent JSON that nests too deeply", "the limit is 128 levels")
         } else {
             Problem::transient("sent an event that cannot be read", error.to_string())

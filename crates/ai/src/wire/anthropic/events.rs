@@ -12,6 +12,8 @@ use crate::wire::{Events, parse, text_of};
 pub(super) struct Stream {
     /// Each open block's index on the wire, and in the reply.
     open: Vec<(Option<u64>, usize)>,
+    /// Held back until `message_stop`, without which the reply is not whole.
+    stop: Option<StopReason>,
 }
 
 /// Only what arrives once per token is typed; the rest stays open to whatever a server sends.
@@ -30,6 +32,7 @@ struct Event {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Change {
+    r#type: Option<ChangeType>,
     text: Option<String>,
     thinking: Option<String>,
     partial_json: Option<String>,
@@ -38,21 +41,34 @@ struct Change {
     stop_details: Value,
 }
 
+#[derive(PartialEq, Deserialize)]
+enum ChangeType {
+    #[serde(rename = "text_delta", alias = "thinking_delta", alias = "signature_delta", alias = "input_json_delta")]
+    Known,
+    #[serde(other)]
+    Unknown,
+}
+
 impl Events for Stream {
     fn event(&mut self, data: &str, reply: &mut Reply) -> Result<(), Problem> {
         if data == "[DONE]" {
             return Ok(());
         }
-        let event: Event = parse(data)?;
+        let event: Event = match parse(data) {
+            // An event from a later version may use our field names for other things.
+            Err(_) if is_unknown(&parse(data)?) => return Ok(()),
+            event => event?,
+        };
         let change = event.delta.unwrap_or_default();
         let slot = self.open.iter().rposition(|(index, _)| *index == event.index);
         match (text_of(&event.r#type), slot) {
             _ if !event.error.is_null() => return Err(Problem::from_event(&event.error)),
+            ("error", _) => return Err(Problem::from_event(&parse(data)?)),
             ("message_start", _) => update_usage(&event.message["usage"], reply),
             ("content_block_start", _) => {
                 self.open.extend(open(&event.content_block, reply).map(|at| (event.index, at)))
             }
-            ("content_block_delta", Some(slot)) => {
+            ("content_block_delta", Some(slot)) if change.r#type != Some(ChangeType::Unknown) => {
                 let at = self.open[slot].1;
                 reply.append(at, &change.text.or(change.thinking).or(change.partial_json).unwrap_or_default());
                 if let Some(piece) = change.signature {
@@ -64,14 +80,22 @@ impl Events for Stream {
             ("message_delta", _) => {
                 update_usage(&event.usage, reply);
                 if let Some(reason) = change.stop_reason {
-                    reply.stop = Some(stop_reason(&reason, &change.stop_details)?);
+                    reply.progress += 1;
+                    self.stop = Some(stop_reason(&reason, &change.stop_details)?);
                 }
             }
-            ("message_stop", _) => reply.finish(),
+            ("message_stop", _) => {
+                reply.stop = self.stop;
+                reply.finish();
+            }
             _ => {}
         }
         Ok(())
     }
+}
+
+fn is_unknown(event: &Value) -> bool {
+    !matches!(text_of(&event["type"]).rsplit_once('_'), Some(("message" | "content_block", "start" | "delta" | "stop")))
 }
 
 fn open(block: &Value, reply: &mut Reply) -> Option<usize> {

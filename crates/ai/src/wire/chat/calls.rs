@@ -47,8 +47,9 @@ impl Calls {
             let draft = &reply.drafts[known.at];
             let is_other = !id.is_empty() && id != known.id;
             let renamed = is_other && !draft.name.is_empty() && draft.name != name;
-            let restarts = (is_other || arguments.starts_with('{')) && is_finished(&draft.text);
-            !name.is_empty() && (renamed || restarts)
+            // Last, since it reads all the arguments so far.
+            let restarts = || (is_other || arguments.starts_with('{')) && is_finished(&draft.text);
+            !name.is_empty() && (renamed || restarts())
         };
         let slot = match self.find(index, id, name, reply)?.filter(|slot| !starts_next(&self.0[*slot])) {
             Some(slot) => slot,

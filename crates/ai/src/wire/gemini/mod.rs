@@ -103,7 +103,7 @@ fn output(pieces: &[Piece], is_modern: bool) -> Vec<Value> {
         let (mut part, signature) = match piece {
             Piece::Text { text, signature } => (json!({"text": text}), *signature),
             Piece::Thinking { text, signature, .. } => (json!({"text": text, "thought": true}), *signature),
-            Piece::Call { id, name, arguments, signature } => {
+            Piece::Call { id, name, arguments, signature, .. } => {
                 let mut call = json!({"name": name, "args": arguments});
                 if is_modern {
                     call["id"] = id.as_str().into();

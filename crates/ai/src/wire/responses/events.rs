@@ -12,6 +12,8 @@ use crate::wire::{Events, count, list, parse, text_of};
 #[derive(Default)]
 pub(super) struct Stream {
     items: Vec<Item>,
+    /// Some arguments had no clear owner, so only a call that arrives whole can be trusted.
+    lost_arguments: bool,
 }
 
 struct Item {
@@ -44,6 +46,8 @@ impl Events for Stream {
         let event: Event = parse(data)?;
         let (index, id) = (event.output_index, text_of(&event.item_id));
         let name = text_of(&event.r#type);
+        // Several of these in a row stand between one item's last word and the next one's first.
+        reply.progress += usize::from(name.ends_with(".added") || name.ends_with(".done"));
         let (kind, piece) = match name.strip_prefix("response.").unwrap_or(name) {
             _ if !event.error.is_null() => return Err(Problem::from_event(&event.error)),
             "error" => return Err(Problem::from_event(&parse(data)?)),
@@ -55,8 +59,9 @@ impl Events for Stream {
             }
             "output_item.done" => return self.close(index, &event.item, reply),
             "function_call_arguments.done" => {
-                if let Some(slot) = self.find(Kind::Call, index, id)? {
-                    reply.settle(self.items[slot].at, text_of(&event.arguments));
+                match self.find(Kind::Call, index, id) {
+                    Ok(Some(slot)) => reply.settle(self.items[slot].at, text_of(&event.arguments)),
+                    _ => self.lost_arguments = true,
                 }
                 return Ok(());
             }
@@ -71,8 +76,12 @@ impl Events for Stream {
             // A piece that has no clear owner is only missed on screen: its item will arrive whole.
             found => found.ok().flatten(),
         };
-        if let Some(slot) = slot {
-            reply.append(self.items[slot].at, piece);
+        match slot {
+            Some(slot) => reply.append(self.items[slot].at, piece),
+            None => {
+                reply.progress += piece.len();
+                self.lost_arguments |= kind == Kind::Call;
+            }
         }
         Ok(())
     }
@@ -129,6 +138,7 @@ impl Stream {
             }
             Kind::Call => {
                 reply.settle(at, text_of(&item["arguments"]));
+                reply.drafts[at].namespace = item["namespace"].as_str().map(Into::into);
                 if let Some(name) = item["name"].as_str() {
                     reply.drafts[at].name = name.into();
                 }
@@ -148,7 +158,7 @@ impl Stream {
             count(&cached["cache_write_tokens"]),
             count(&counts["output_tokens"]),
         );
-        let nothing_streamed = self.items.is_empty();
+        let streamed: Vec<_> = self.items.iter().map(|item| Some(item.kind)).collect();
         for item in list(&response["output"]) {
             match self.items.iter().find(|seen| seen.id == item_id(item)) {
                 // Azure may give the encrypted reasoning only here.
@@ -161,9 +171,13 @@ impl Stream {
                     }
                 }
                 Some(seen) if !seen.is_done => self.close(None, item, reply)?,
-                None if nothing_streamed => self.close(None, item, reply)?,
+                // Not where its kind was streamed, since it may be the same item under another id.
+                None if !streamed.contains(&kind_of(item)) => self.close(None, item, reply)?,
                 _ => {}
             }
+        }
+        if self.lost_arguments && self.items.iter().any(|item| item.kind == Kind::Call && !item.is_done) {
+            return Err(Problem::transient("sent arguments that could belong to several tool calls", ""));
         }
         reply.stop = Some(match text_of(&response["incomplete_details"]["reason"]) {
             "content_filter" => return Err(Problem::declined("content_filter")),

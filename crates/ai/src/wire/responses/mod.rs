@@ -97,9 +97,12 @@ fn output(pieces: &[Piece]) -> Vec<Value> {
                 }
                 (item, origin["id"].as_str().map(String::from))
             }
-            Piece::Call { id, name, arguments, signature } => {
-                let item = json!({"type": "function_call", "call_id": id, "name": name,
-                                  "arguments": json!(arguments).to_string(), "status": "completed"});
+            Piece::Call { id, name, arguments, namespace, signature } => {
+                let mut item = json!({"type": "function_call", "call_id": id, "name": name,
+                                      "arguments": json!(arguments).to_string(), "status": "completed"});
+                if let Some(namespace) = *namespace {
+                    item["namespace"] = namespace.into();
+                }
                 (item, signature.filter(|id| id.starts_with("fc_")).map(String::from))
             }
         };
