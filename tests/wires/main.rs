@@ -1,1 +1,14 @@
 //! End-to-end tests of the binary against each provider wire.
+
+mod aimock;
+mod basics;
+mod deadlines;
+mod dialects;
+mod errors;
+mod history;
+mod images;
+mod network;
+mod reasoning;
+mod setup;
+mod streams;
+mod thinking;
