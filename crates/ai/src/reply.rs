@@ -56,7 +56,8 @@ pub(crate) struct Reply {
     pub aliases: Vec<(String, String)>,
     /// The most output tokens that the request asked for.
     pub output_limit: Option<u64>,
-    deltas: Vec<Delta>,
+    /// What has changed since they were last taken.
+    pub deltas: Vec<Delta>,
 }
 
 impl Reply {
@@ -136,10 +137,6 @@ impl Reply {
     pub(crate) fn finish(&mut self) {
         (0..self.drafts.len()).for_each(|index| self.close(index));
         self.done = true;
-    }
-
-    pub(crate) fn take_deltas(&mut self) -> Vec<Delta> {
-        std::mem::take(&mut self.deltas)
     }
 
     pub(crate) fn blocks(&self) -> Vec<Block> {

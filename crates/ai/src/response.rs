@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reqwest::RequestBuilder;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::failure::{Failure, FailureKind};
 use crate::http::{Problem, Timeouts, root_cause};
@@ -15,10 +15,13 @@ use crate::wire::Decoder;
 const MAX_ERROR_BYTES: usize = 64 << 10;
 /// The wait for the end of a body once all that matters has been said.
 const LINGER: Duration = Duration::from_secs(2);
+/// Shorter than a frame. Each delivery costs every listener some work, however little text it holds.
+const DELIVERY_INTERVAL: Duration = Duration::from_millis(4);
 
 pub struct Response {
     pub(crate) decoder: Decoder,
     state: State,
+    next_delivery: Instant,
     /// The refusals that leaving something out of this request would cure.
     pub(crate) remedies: Vec<FailureKind>,
 }
@@ -43,23 +46,18 @@ impl Response {
                 State::Over
             }
         };
-        Self { decoder, state, remedies: Vec::new() }
+        Self { decoder, state, next_delivery: Instant::now(), remedies: Vec::new() }
     }
 
     /// Waits for the reply to change. `None` means that it is over, well or badly.
     pub async fn next(&mut self) -> Option<Vec<Delta>> {
-        loop {
-            let deltas = self.decoder.take_deltas();
-            if !deltas.is_empty() {
-                return Some(deltas);
-            }
-            if self.decoder.is_over() {
-                return None;
-            }
+        while !self.decoder.is_over() && !self.decoder.has_deltas() {
             if let Err(problem) = self.advance().await {
                 self.decoder.fail(problem);
             }
         }
+        self.gather().await;
+        Some(self.decoder.take_deltas()).filter(|deltas| !deltas.is_empty())
     }
 
     pub fn usage(&self) -> Usage {
@@ -106,9 +104,8 @@ impl Response {
             Ok(Ok(Some(bytes))) if !left.is_zero() => self.decoder.feed(&bytes),
             Ok(Ok(None)) => self.decoder.end(),
             _ if has_said_all => self.decoder.end(),
-            Ok(Err(error)) => {
-                return Err(Problem::transient("dropped the connection in mid-reply", root_cause(&error)));
-            }
+            Ok(Err(error)) => return Err(dropped(&error)),
+
             _ if before.is_none() => return Err(silent(limit)),
             _ => {
                 let stalled = Problem::transient(format!("made no progress for {limit:?}"), "");
@@ -118,6 +115,25 @@ impl Response {
         let has_moved = self.decoder.progress() != before || self.decoder.reply.stop.is_some() != has_said_all;
         *waited = if has_moved { Duration::ZERO } else { *waited + started.elapsed() };
         Ok(())
+    }
+
+    /// Reads on until the next delivery is due. A slow stream's delivery is always due already.
+    async fn gather(&mut self) {
+        if let (State::Streaming { body, waited, .. }, true) = (&mut self.state, Instant::now() < self.next_delivery) {
+            *waited = Duration::ZERO;
+            let decoder = &mut self.decoder;
+            let read = async {
+                while !decoder.is_over() {
+                    match body.chunk().await {
+                        Ok(Some(bytes)) => decoder.feed(&bytes),
+                        Err(error) if decoder.reply.stop.is_none() => decoder.fail(dropped(&error)),
+                        _ => decoder.end(),
+                    }
+                }
+            };
+            _ = timeout_at(self.next_delivery, read).await;
+        }
+        self.next_delivery = Instant::now() + DELIVERY_INTERVAL;
     }
 
     async fn send(&mut self) -> Result<(), Problem> {
@@ -145,6 +161,10 @@ impl Response {
         self.state = State::Streaming { body, timeouts, waited: started.elapsed() };
         Ok(())
     }
+}
+
+fn dropped(error: &reqwest::Error) -> Problem {
+    Problem::transient("dropped the connection in mid-reply", root_cause(error))
 }
 
 fn silent(limit: Duration) -> Problem {

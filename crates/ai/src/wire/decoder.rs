@@ -78,7 +78,7 @@ impl Decoder {
 
     /// What has changed since the last call.
     pub fn take_deltas(&mut self) -> Vec<Delta> {
-        self.reply.take_deltas()
+        std::mem::take(&mut self.reply.deltas)
     }
 
     pub fn usage(&self) -> Usage {
@@ -118,6 +118,10 @@ impl Decoder {
         if !self.is_over() {
             self.problem = Some(problem);
         }
+    }
+
+    pub(crate) fn has_deltas(&self) -> bool {
+        !self.reply.deltas.is_empty()
     }
 
     pub(crate) fn problem_mut(&mut self) -> &mut Option<Problem> {
