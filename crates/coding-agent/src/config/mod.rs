@@ -7,7 +7,7 @@ mod settings;
 mod trust;
 
 pub use folders::Folders;
-pub use settings::Settings;
+pub use settings::{SandboxMode, SandboxSettings, Settings};
 
 use crate::error::Error;
 

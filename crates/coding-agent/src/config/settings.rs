@@ -8,7 +8,7 @@ use agent::queue::Delivery;
 use agent::retry::RetryPolicy;
 use ai::{ThinkingBudgets, ThinkingLevel, TransportOptions};
 use serde::de::Error as _;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::config::jsonc;
@@ -34,6 +34,7 @@ pub struct Settings {
     pub shell_command_prefix: Option<String>,
     pub shell_timeout_seconds: Option<u64>,
     pub images: Images,
+    pub sandbox: SandboxSettings,
     http_proxy: Option<String>,
     #[serde(deserialize_with = "milliseconds")]
     http_idle_timeout_ms: Option<Duration>,
@@ -49,6 +50,28 @@ pub struct Settings {
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
 pub struct Images {
     pub block_images: bool,
+}
+
+/// A misspelt key is refused here, because it would leave something unprotected without a word.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields, expecting = "an object")]
+pub struct SandboxSettings {
+    pub mode: Option<SandboxMode>,
+    pub network: bool,
+    pub deny: Vec<String>,
+    pub writable: Vec<String>,
+    pub readable: Vec<String>,
+    pub hosts: Vec<String>,
+    pub commands: Vec<String>,
+    pub keep_env: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SandboxMode {
+    ReadOnly,
+    Workspace,
+    Off,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -87,6 +110,7 @@ impl Settings {
         let Self { mut merged, mut tool_lists, .. } = self;
         drop_nulls(&mut layer);
         let sets_tools = layer.get("defaultTools").is_some();
+        add_up_lists(&merged["sandbox"], layer.get_mut("sandbox"));
         ai::json::merge(&mut merged, layer);
         // The earlier layers passed, so any fault is this one's.
         let mut settings: Self = jsonc::convert(path, &merged)?;
@@ -112,6 +136,15 @@ impl Settings {
             proxy: self.http_proxy.clone().filter(|proxy| !proxy.trim().is_empty()),
             first_byte_timeout: self.retry.provider.timeout_ms,
             idle_timeout: self.http_idle_timeout_ms,
+        }
+    }
+}
+
+/// Starts each list of `later` with that of `earlier`, so that a project cannot drop what its owner denies.
+fn add_up_lists(earlier: &Value, later: Option<&mut Value>) {
+    for (key, list) in later.and_then(Value::as_object_mut).into_iter().flatten() {
+        if let (Value::Array(earlier), Value::Array(list)) = (&earlier[key], list) {
+            list.splice(..0, earlier.iter().cloned());
         }
     }
 }
