@@ -23,7 +23,7 @@ mod wire;
 pub use compat::Compat;
 pub use conversation::Conversation;
 pub use failure::{Failure, FailureKind};
-pub use http::{Transport, TransportOptions};
+pub use http::{Transport, TransportOptions, is_loopback, root_cause};
 pub use message::*;
 pub use model::{Api, Model, ThinkingBudgets, ThinkingLevel};
 pub use reply::Delta;

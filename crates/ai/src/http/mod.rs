@@ -8,7 +8,7 @@ use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use reqwest::{Certificate, Client, NoProxy, Proxy, Url, redirect};
+use reqwest::{Certificate, Client, NoProxy, Proxy, RequestBuilder, Url, redirect};
 
 use crate::auth;
 use crate::failure::FailureKind;
@@ -60,16 +60,25 @@ impl Transport {
         Timeouts { first_byte: limit(self.options.first_byte_timeout), idle: limit(self.options.idle_timeout) }
     }
 
+    /// Starts a GET with these proxies and certificates. It follows no redirect and sends no cookie.
+    pub fn get(&self, url: Url) -> Result<RequestBuilder, String> {
+        Ok(self.pool(&url)?.get(url))
+    }
+
     pub(crate) fn client(&self, url: &Url) -> Result<&Client, Problem> {
+        self.pool(url).map_err(|cause| {
+            Problem::new(FailureKind::Refused, "cannot be reached with these network settings", cause)
+                .with_hint("check the proxy settings, SSL_CERT_FILE and NODE_EXTRA_CA_CERTS")
+        })
+    }
+
+    fn pool(&self, url: &Url) -> Result<&Client, String> {
         let (local, secure) = (is_loopback(url), url.scheme() == "https");
         let slot = &self.clients[usize::from(local)][usize::from(secure)];
         if let Some(client) = slot.get() {
             return Ok(client);
         }
-        let client = self.build(local, secure).map_err(|error| {
-            Problem::new(FailureKind::Refused, "cannot be reached with these network settings", root_cause(&*error))
-                .with_hint("check the proxy settings, SSL_CERT_FILE and NODE_EXTRA_CA_CERTS")
-        })?;
+        let client = self.build(local, secure).map_err(|error| root_cause(&*error))?;
         Ok(slot.get_or_init(|| client))
     }
 
@@ -98,12 +107,13 @@ impl Transport {
     }
 }
 
-fn is_loopback(url: &Url) -> bool {
+/// Whether the URL names this machine, judged without a look-up.
+pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback() || address.is_unspecified())
 }
 
 /// The innermost error says what happened; the outer ones only say that something did.
-pub(crate) fn root_cause(error: &dyn Error) -> String {
+pub fn root_cause(error: &dyn Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }
