@@ -1,6 +1,7 @@
 //! The policy of pi: what a session may do, what it remembers, and the one facade that front ends use.
 
 pub mod api;
+pub mod commands;
 pub mod config;
 mod error;
 pub mod grant;
@@ -12,5 +13,6 @@ mod runtime;
 pub mod session;
 mod store;
 pub mod tools;
+pub mod web;
 
 pub use error::{Error, ErrorKind};

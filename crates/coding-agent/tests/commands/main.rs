@@ -1,0 +1,5 @@
+//! Command rules and risks, judged from the text of a script.
+
+mod generated;
+mod risk;
+mod rules;
