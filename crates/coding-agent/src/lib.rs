@@ -8,7 +8,7 @@ pub mod grant;
 pub mod images;
 pub mod models;
 pub mod process;
-mod resources;
+pub mod resources;
 mod runtime;
 pub mod session;
 mod store;

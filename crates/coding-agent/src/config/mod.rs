@@ -3,19 +3,26 @@
 pub mod files;
 mod folders;
 pub mod jsonc;
+pub mod profile;
 mod settings;
-mod trust;
+pub(crate) mod spelling;
+pub(crate) mod trust;
+
+use std::path::{Path, PathBuf};
 
 pub use folders::Folders;
 pub use settings::{SandboxMode, SandboxSettings, Settings};
 
+use crate::config::trust::DefaultTrust;
 use crate::error::Error;
 
 #[derive(Debug)]
 pub struct Config {
     pub folders: Folders,
     pub settings: Settings,
-    /// Whether the project's `.pi` folder counts.
+    /// The owner's home folder, canonical.
+    pub home: Option<PathBuf>,
+    /// Whether the project's `.pi` and `.agents` folders count.
     pub project_is_trusted: bool,
     pub notices: Vec<String>,
 }
@@ -23,19 +30,29 @@ pub struct Config {
 impl Config {
     /// Lays a trusted project's settings over the owner's. `approve` overrules any stored decision on trust.
     pub fn load(folders: Folders, approve: Option<bool>) -> Result<Self, Error> {
+        Self::load_with_home(folders, std::env::home_dir().as_deref(), approve)
+    }
+
+    pub fn load_with_home(folders: Folders, home: Option<&Path>, approve: Option<bool>) -> Result<Self, Error> {
+        let home = home.and_then(|home| home.canonicalize().ok());
         let mut settings = Settings::load(&folders.agent.join("settings.json"))?;
         let mut notices = Vec::new();
         let mut project_is_trusted = false;
-        if trust::is_needed(&folders) {
-            match trust::decide(&folders, approve, settings.default_project_trust)? {
+        if trust::is_needed(&folders, home.as_deref()) {
+            // The home folder came with no clone: its `.pi` is the owner's own.
+            let is_home = home.as_ref() == Some(&folders.cwd);
+            let default = if is_home { DefaultTrust::Always } else { settings.default_project_trust };
+            match trust::decide(&folders, approve, default)? {
                 Some(decision) => project_is_trusted = decision,
-                None => notices
-                    .push("this project's .pi folder is ignored until you trust it; pass --approve to use it".into()),
+                None => notices.push(
+                    "this project's .pi and .agents folders are ignored until you trust it; pass --approve to use them"
+                        .into(),
+                ),
             }
         }
         if project_is_trusted {
             settings = settings.under(&folders.project().join("settings.json"))?;
         }
-        Ok(Self { folders, settings, project_is_trusted, notices })
+        Ok(Self { folders, settings, home, project_is_trusted, notices })
     }
 }

@@ -1,7 +1,7 @@
 //! settings.json, under upstream's names. Keys that are not listed here are left alone.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use agent::queue::Delivery;
@@ -35,6 +35,11 @@ pub struct Settings {
     pub shell_timeout_seconds: Option<u64>,
     pub images: Images,
     pub sandbox: SandboxSettings,
+    pub enable_skill_commands: Option<bool>,
+    /// Left as JSON until one is chosen, so that a broken profile costs only itself.
+    pub(super) resource_profiles: BTreeMap<String, Value>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub(super) active_resource_profile: Vec<String>,
     http_proxy: Option<String>,
     #[serde(deserialize_with = "milliseconds")]
     http_idle_timeout_ms: Option<Duration>,
@@ -42,8 +47,21 @@ pub struct Settings {
     /// Each file's own `defaultTools`, which may adjust the list before it.
     #[serde(skip)]
     pub tool_lists: Vec<Vec<String>>,
+    /// The owner's, then a trusted project's.
+    #[serde(skip)]
+    pub(crate) resource_lists: Vec<ResourceLists>,
     #[serde(skip)]
     merged: Value,
+}
+
+/// One file's resource paths. They are kept apart because each is relative to its own file.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct ResourceLists {
+    #[serde(skip)]
+    pub folder: PathBuf,
+    pub skills: Vec<String>,
+    pub prompts: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -107,15 +125,17 @@ impl Settings {
     }
 
     fn with(self, path: &Path, mut layer: Value) -> Result<Self, Error> {
-        let Self { mut merged, mut tool_lists, .. } = self;
+        let Self { mut merged, mut tool_lists, mut resource_lists, .. } = self;
         drop_nulls(&mut layer);
         let sets_tools = layer.get("defaultTools").is_some();
+        let folder = path.parent().unwrap_or(path).into();
+        resource_lists.push(ResourceLists { folder, ..jsonc::convert(path, &layer)? });
         add_up_lists(&merged["sandbox"], layer.get_mut("sandbox"));
         ai::json::merge(&mut merged, layer);
         // The earlier layers passed, so any fault is this one's.
         let mut settings: Self = jsonc::convert(path, &merged)?;
         tool_lists.extend(settings.default_tools.take().filter(|_| sets_tools));
-        Ok(Self { merged, tool_lists, ..settings })
+        Ok(Self { merged, tool_lists, resource_lists, ..settings })
     }
 
     pub fn retry_policy(&self) -> RetryPolicy {
@@ -154,6 +174,13 @@ fn drop_nulls(value: &mut Value) {
     if let Value::Object(fields) = value {
         fields.retain(|_, value| !value.is_null());
         fields.values_mut().for_each(drop_nulls);
+    }
+}
+
+fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::String(name) => Ok(vec![name]),
+        list => serde_json::from_value(list).map_err(|_| D::Error::custom("expected a name or a list of names")),
     }
 }
 

@@ -1,14 +1,27 @@
 //! Whether a project's own configuration may be used. It can run commands, and it came with the clone.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
 use crate::config::{Folders, jsonc};
 use crate::error::Error;
 
-const GUARDED: [&str; 3] = ["settings.json", "SYSTEM.md", "APPEND_SYSTEM.md"];
+const GUARDED: [&str; 9] = [
+    "settings.json",
+    "mcp.json",
+    "extensions",
+    "skills",
+    "prompts",
+    "themes",
+    "profiles",
+    "SYSTEM.md",
+    "APPEND_SYSTEM.md",
+];
+
+/// Where every agent that knows the Agent Skills format looks, in the home folder and in projects.
+pub(crate) const SHARED_SKILLS: &str = ".agents/skills";
 
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -19,9 +32,22 @@ pub(crate) enum DefaultTrust {
     Never,
 }
 
-pub(super) fn is_needed(folders: &Folders) -> bool {
+pub(super) fn is_needed(folders: &Folders, home: Option<&Path>) -> bool {
     let project = folders.project();
     project.exists() && GUARDED.iter().any(|name| project.join(name).exists())
+        || !project_skill_folders(&folders.cwd, home).is_empty()
+}
+
+/// Nearest first, up to the repository's root. The home folder and what lies above it belong to no project.
+pub(crate) fn project_skill_folders(cwd: &Path, home: Option<&Path>) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    for folder in cwd.ancestors().take_while(|folder| Some(*folder) != home) {
+        found.extend(Some(folder.join(SHARED_SKILLS)).filter(|skills| skills.is_dir()));
+        if folder.join(".git").exists() {
+            break;
+        }
+    }
+    found
 }
 
 /// The flag, else the nearest folder's decision in trust.json, else the owner's default. `None` if nobody has said.

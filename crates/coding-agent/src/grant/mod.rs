@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use crate::config::Folders;
+use crate::config::profile::{Gate, Kind};
 
 pub use selection::ToolSelection;
 
@@ -66,6 +67,16 @@ impl Grant {
             given = self.cwd.join(Folders::expand_home(mentioned));
         }
         real_path(&given).map_err(|error| format!("Cannot resolve {path}: {error}."))
+    }
+}
+
+impl Gate for Grant {
+    fn lists(&self, _: Kind) -> bool {
+        true
+    }
+
+    fn admits(&self, _: Kind, _: &str, _: &Path) -> bool {
+        true
     }
 }
 

@@ -2,22 +2,29 @@
 
 use std::path::PathBuf;
 
+use crate::config::profile::{Gate, Kind};
 use crate::config::{Folders, files};
 use crate::error::Error;
 
-/// A folder contributes the first of these that it has.
+/// A folder contributes the first of these that it has and the gate admits.
 const NAMES: [&str; 5] = ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"];
 
-pub(crate) struct Instructions {
+#[derive(Debug)]
+pub struct Instructions {
     pub path: PathBuf,
     pub text: String,
 }
 
 /// The most general first. Text that a nearer folder repeats, as a worktree inside its repository does, is given once.
-pub(crate) fn load(folders: &Folders) -> Result<Vec<Instructions>, Error> {
+pub fn load(folders: &Folders, gate: &dyn Gate) -> Result<Vec<Instructions>, Error> {
+    if !gate.lists(Kind::Agents) {
+        return Ok(Vec::new());
+    }
     let mut found: Vec<Instructions> = Vec::new();
     for folder in folders.cwd.ancestors().chain([folders.agent.as_path()]) {
-        let Some(path) = NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file()) else { continue };
+        let admitted =
+            |name| Some(folder.join(name)).filter(|path| path.is_file() && gate.admits(Kind::Agents, name, path));
+        let Some(path) = NAMES.into_iter().find_map(admitted) else { continue };
         let text = files::read_text(&path)?.unwrap_or_default().replace("\r\n", "\n").trim().to_owned();
         if !text.is_empty() && found.iter().all(|nearer| nearer.text != text) {
             found.push(Instructions { path, text });

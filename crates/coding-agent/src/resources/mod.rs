@@ -1,4 +1,26 @@
 //! Text that the owner and the project put in front of the model.
 
-pub(crate) mod instructions;
+mod arguments;
+mod discovery;
+mod front_matter;
+pub mod instructions;
+mod path_list;
+pub mod skills;
 pub(crate) mod system_prompt;
+pub mod templates;
+
+pub use discovery::Sources;
+
+use crate::error::Error;
+use crate::resources::skills::Skill;
+use crate::resources::templates::Template;
+
+/// The prompt that `/skill:name args` or `/template args` stands for. `None` for any other text.
+pub fn expand(text: &str, skills: &[Skill], templates: &[Template]) -> Result<Option<String>, Error> {
+    let Some(command) = text.strip_prefix('/') else { return Ok(None) };
+    let (name, arguments) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
+    match name.strip_prefix("skill:") {
+        Some(name) => skills::invoke(skills, name, arguments.trim()).map(Some),
+        None => Ok(templates.iter().find(|template| template.name == name).map(|template| template.fill(arguments))),
+    }
+}

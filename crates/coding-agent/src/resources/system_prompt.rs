@@ -43,7 +43,7 @@ pub(crate) fn build(config: &Config, grant: &Grant, options: &PromptOptions, hea
         sections.push(text_or_file(cwd, given)?);
     }
     if !options.skip_instructions {
-        sections.extend(instructions::load(&config.folders)?.into_iter().map(|Instructions { path, text }| {
+        sections.extend(instructions::load(&config.folders, grant)?.into_iter().map(|Instructions { path, text }| {
             format!("<instructions path={:?}>\n{text}\n</instructions>", grant.display(&path))
         }));
     }

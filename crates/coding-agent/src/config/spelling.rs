@@ -1,0 +1,17 @@
+//! The hint for a name that is not known.
+
+const MAX_LISTED: usize = 12;
+
+/// Offers the closest of the known names, or else lists them. `None` if there are none.
+pub(crate) fn suggest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let known: Vec<_> = known.into_iter().collect();
+    let scored = known.iter().map(|name| (strsim::jaro_winkler(&given.to_lowercase(), &name.to_lowercase()), name));
+    let (score, closest) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    Some(if score > 0.8 {
+        format!("did you mean `{closest}`?")
+    } else if known.len() > MAX_LISTED {
+        format!("choose from {} and {} more", known[..MAX_LISTED].join(", "), known.len() - MAX_LISTED)
+    } else {
+        format!("choose from {}", known.join(", "))
+    })
+}
