@@ -34,6 +34,12 @@ pub enum EntryKind {
     SessionInfo {
         name: Option<String>,
     },
+    /// A record for the harness or an extension. Models never see it.
+    Custom {
+        custom_type: String,
+        #[serde(default)]
+        data: serde_json::Value,
+    },
     /// What every request from here on begins with.
     Preamble(Arc<Preamble>),
 }
@@ -78,7 +84,7 @@ impl Tree {
     }
 
     /// From the leaf back to the root.
-    fn ancestry(&self) -> impl Iterator<Item = &EntryKind> {
+    pub fn ancestry(&self) -> impl Iterator<Item = &EntryKind> {
         std::iter::successors(self.leaf, |position| self.parents[*position])
             .map(|position| &self.entries[position].kind)
     }

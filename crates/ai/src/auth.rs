@@ -8,7 +8,8 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 
 /// Shorter keys are placeholders, such as `ollama`, and masking them would garble ordinary words.
-const MIN_SECRET_LENGTH: usize = 12;
+pub const MIN_SECRET_LENGTH: usize = 12;
+pub const MASK: &str = "[masked]";
 /// Long enough to unlock a password manager.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -41,7 +42,7 @@ impl fmt::Debug for Credentials {
 
 pub fn mask<'a>(text: &str, secrets: impl IntoIterator<Item = &'a str>) -> String {
     let secrets = secrets.into_iter().filter(|secret| secret.len() >= MIN_SECRET_LENGTH);
-    secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[masked]"))
+    secrets.fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
 }
 
 /// The value of a variable that is set and not blank.
@@ -65,7 +66,22 @@ pub async fn resolve(value: &str) -> Result<String, String> {
     Ok(known[command].clone())
 }
 
-fn interpolate(mut rest: &str) -> Result<String, String> {
+/// The environment variables that a configured value names.
+pub fn variables_in(value: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    _ = fill(value, |name| {
+        names.push(name.to_owned());
+        Some(String::new())
+    });
+    names
+}
+
+/// A configured value that is no command, with its variables filled in.
+pub fn interpolate(value: &str) -> Result<String, String> {
+    fill(value, variable)
+}
+
+fn fill(mut rest: &str, mut variable: impl FnMut(&str) -> Option<String>) -> Result<String, String> {
     let mut text = String::new();
     while let Some((before, after)) = rest.split_once('$') {
         text.push_str(before);

@@ -25,6 +25,8 @@ pub enum Command {
     SetModel(String),
     SetThinking(ThinkingLevel),
     SetName(String),
+    /// Answers the approval request with this id.
+    Answer(u64, Answer),
 }
 
 #[derive(Debug, Clone, Default)]
@@ -73,6 +75,80 @@ pub enum SessionEvent {
     ThinkingLevelChanged {
         level: ThinkingLevel,
     },
+    /// Only the call that asked waits for the answer.
+    ApprovalRequested(PendingApproval),
+    ApprovalResolved {
+        id: u64,
+        /// `None` if the run ended first.
+        answer: Option<Answer>,
+    },
+    /// Something that the user should know, such as what was denied.
+    Notice {
+        message: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct PendingApproval {
+    pub id: u64,
+    #[serde(flatten)]
+    pub request: ApprovalRequest,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ApprovalRequest {
+    /// Completes "the model asks to …".
+    pub action: String,
+    /// The exact command, diff, path or address.
+    pub detail: String,
+    pub reason: String,
+    /// What a lasting answer would remember. Where there is nothing, such an answer counts only once.
+    pub rules: Vec<Rule>,
+    /// What would allow it from the command line.
+    pub flag: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum Answer {
+    Once,
+    Session,
+    /// In every session of this project.
+    Always,
+    No {
+        reason: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "allow", rename_all = "camelCase")]
+pub enum Rule {
+    Read {
+        path: PathBuf,
+    },
+    Write {
+        path: PathBuf,
+    },
+    Host {
+        host: String,
+    },
+    /// Shell words; a last `*` stands for any more.
+    Command {
+        pattern: String,
+        reach: Reach,
+    },
+}
+
+/// How far a command may go.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Reach {
+    #[default]
+    Sandbox,
+    /// The sandbox, with the network open.
+    Network,
+    /// No sandbox.
+    Full,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -91,6 +167,7 @@ pub struct Snapshot {
     pub thinking: ThinkingLevel,
     pub messages: Vec<Arc<Message>>,
     pub is_running: bool,
+    pub approvals: Vec<PendingApproval>,
     /// What the user should know about how the session started.
     pub notices: Vec<String>,
 }

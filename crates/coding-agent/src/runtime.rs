@@ -1,13 +1,21 @@
-//! One generation of what a session works with: its tools and the preamble that tells the model of them.
+//! One generation of what a session works with: its resources, its tools, and the preamble that tells of them.
 
 use std::sync::Arc;
 
 use agent::tool::Tool;
 use agent::tree::Preamble;
+use ai::Transport;
 
+use crate::config::Config;
+use crate::error::Error;
 use crate::grant::Grant;
+use crate::resources::skills::{self, Skill};
+use crate::resources::templates::{self, Template};
+use crate::resources::{self, Sources};
 use crate::tools::bash::{Bash, Shell};
+use crate::tools::fetch::Fetch;
 use crate::tools::files::{Edit, Find, Grep, Ls, Read, SeenFiles, Write};
+use crate::tools::masked::Masked;
 
 #[derive(Clone)]
 pub(crate) struct Runtime {
@@ -15,11 +23,45 @@ pub(crate) struct Runtime {
     pub tools: Arc<[Box<dyn Tool>]>,
 }
 
+/// What tools are made from. It outlasts a generation.
+pub(crate) struct Workbench {
+    pub grant: Arc<Grant>,
+    pub seen: Arc<SeenFiles>,
+    pub shell: Arc<Shell>,
+    pub transport: Arc<Transport>,
+}
+
+pub(crate) struct Resources {
+    pub skills: Vec<Skill>,
+    templates: Vec<Template>,
+}
+
+impl Resources {
+    pub(crate) fn load(
+        config: &Config,
+        grant: &Grant,
+        skills: &Sources,
+        templates: &Sources,
+        notices: &mut Vec<String>,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            skills: skills::load(config, skills, grant, notices)?,
+            templates: templates::load(config, templates, grant, notices)?,
+        })
+    }
+
+    /// A prompt that calls a skill or a template becomes what that says.
+    pub(crate) fn expand(&self, text: String) -> Result<String, Error> {
+        Ok(resources::expand(&text, &self.skills, &self.templates)?.unwrap_or(text))
+    }
+}
+
 impl Runtime {
     /// A tool that the grant does not name is never constructed.
-    pub(crate) fn build(grant: &Arc<Grant>, system: String, seen: &Arc<SeenFiles>, shell: &Arc<Shell>) -> Self {
+    pub(crate) fn build(bench: &Workbench, system: String) -> Self {
+        let Workbench { grant, seen, shell, transport } = bench;
         let construct = |name: &String| -> Option<Box<dyn Tool>> {
-            Some(match name.as_str() {
+            let tool: Box<dyn Tool> = match name.as_str() {
                 "read" => Box::new(Read::new(grant.clone(), seen.clone())),
                 "bash" => Box::new(Bash::new(shell.clone())),
                 "edit" => Box::new(Edit::new(grant.clone(), seen.clone())),
@@ -27,8 +69,10 @@ impl Runtime {
                 "grep" => Box::new(Grep::new(grant.clone())),
                 "find" => Box::new(Find::new(grant.clone())),
                 "ls" => Box::new(Ls::new(grant.clone())),
+                "fetch" => Box::new(Fetch { grant: grant.clone(), transport: transport.clone() }),
                 _ => return None,
-            })
+            };
+            Some(Box::new(Masked { tool, secrets: grant.secrets.clone() }))
         };
         let tools: Arc<[_]> = grant.tools().iter().filter_map(construct).collect();
         let preamble = Preamble { system, tools: tools.iter().map(|tool| tool.spec().clone()).collect() };

@@ -5,12 +5,16 @@ use std::path::PathBuf;
 
 use ai::ThinkingLevel;
 use clap::{ArgAction, ArgGroup, Parser, ValueEnum};
-use coding_agent::grant::ToolSelection;
+use coding_agent::config::{SandboxMode, SandboxSettings};
+use coding_agent::grant::{GrantOptions, Role, ToolSelection};
 use coding_agent::models::ModelRequest;
+use coding_agent::resources::Sources;
 use coding_agent::session::{PromptOptions, SessionChoice, SessionOptions};
 
 /// Upstream's short flags of several letters, which clap would read as one flag for each letter.
-const LONG_SHORTS: [(&str, &str); 5] = [
+const LONG_SHORTS: [(&str, &str); 7] = [
+    ("-ns", "--no-skills"),
+    ("-np", "--no-prompt-templates"),
     ("-xt", "--exclude-tools"),
     ("-nt", "--no-tools"),
     ("-nbt", "--no-builtin-tools"),
@@ -91,7 +95,7 @@ pub(crate) struct Flags {
     #[arg(short, long, help_heading = "Session")]
     pub name: Option<String>,
 
-    /// Only these tools, of read, bash, edit, write, grep, find and ls; or changes, as in +ls,-bash
+    /// Only these tools, of read, bash, edit, write, grep, find, fetch and ls; or changes, as in +ls,-bash
     #[arg(short, long, value_name = "LIST", allow_hyphen_values = true, help_heading = "Tools")]
     tools: Option<String>,
 
@@ -102,6 +106,54 @@ pub(crate) struct Flags {
     /// No tools at all (-nt)
     #[arg(long, alias = "no-builtin-tools", conflicts_with = "tools", help_heading = "Tools")]
     no_tools: bool,
+
+    /// read-only, workspace (the default) or off
+    #[arg(long, value_name = "MODE", global = true, help_heading = "Sandbox")]
+    sandbox: Option<SandboxMode>,
+
+    /// Open the network to commands and fetch
+    #[arg(long, global = true, help_heading = "Sandbox")]
+    allow_network: bool,
+
+    /// Let fetch reach this host, or *.domain
+    #[arg(long, value_name = "HOST", help_heading = "Sandbox")]
+    allow_host: Vec<String>,
+
+    /// Make this file or folder writable too
+    #[arg(long, value_name = "PATH", global = true, help_heading = "Sandbox")]
+    allow_write: Vec<String>,
+
+    /// Make this .env file or credential store readable
+    #[arg(long, value_name = "PATH", global = true, help_heading = "Sandbox")]
+    allow_read: Vec<String>,
+
+    /// Approve commands like this in advance, whatever they ask for, as in 'git push *'
+    #[arg(long, value_name = "RULE", help_heading = "Sandbox")]
+    allow_command: Vec<String>,
+
+    /// Use only the tools and resources that these profiles allow
+    #[arg(long, value_name = "NAME", help_heading = "Resources")]
+    resource_profile: Vec<String>,
+
+    /// The same, with the profile given in place
+    #[arg(long, value_name = "JSON", help_heading = "Resources")]
+    resource_profile_json: Option<String>,
+
+    /// Load a skill, or a folder of them
+    #[arg(long, value_name = "PATH", help_heading = "Resources")]
+    skill: Vec<PathBuf>,
+
+    /// Load no skills but those of --skill (-ns)
+    #[arg(long, help_heading = "Resources")]
+    no_skills: bool,
+
+    /// Load a prompt template, or a folder of them
+    #[arg(long, value_name = "PATH", help_heading = "Resources")]
+    prompt_template: Vec<PathBuf>,
+
+    /// Load no templates but those of --prompt-template (-np)
+    #[arg(long, help_heading = "Resources")]
+    no_prompt_templates: bool,
 
     /// Replace the system prompt
     #[arg(long, value_name = "TEXT|FILE", allow_hyphen_values = true, help_heading = "Configuration")]
@@ -149,6 +201,8 @@ pub(crate) enum Subcommand {
     /// Store, remove and check API keys
     #[command(subcommand)]
     Auth(AuthCommand),
+    /// Say what the sandbox enforces on this machine
+    Doctor,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -201,6 +255,30 @@ impl Flags {
         (self.approve || self.no_approve).then_some(self.approve)
     }
 
+    pub(crate) fn grant_options(&self) -> GrantOptions {
+        let names = |list: &String| -> Vec<String> {
+            list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()
+        };
+        GrantOptions {
+            tools: ToolSelection {
+                tools: if self.no_tools { Some(Vec::new()) } else { self.tools.as_ref().map(names) },
+                exclude: self.exclude_tools.iter().flat_map(names).collect(),
+            },
+            sandbox: SandboxSettings {
+                mode: self.sandbox,
+                network: self.allow_network,
+                writable: self.allow_write.clone(),
+                readable: self.allow_read.clone(),
+                hosts: self.allow_host.clone(),
+                commands: self.allow_command.clone(),
+                ..SandboxSettings::default()
+            },
+            profiles: self.resource_profile.clone(),
+            profile_json: self.resource_profile_json.clone(),
+            role: Role::of_this_process(),
+        }
+    }
+
     pub(crate) fn session_options(&self) -> SessionOptions {
         let session = match (&self.session, &self.session_id) {
             (Some(prefix), _) => SessionChoice::Existing(prefix.clone()),
@@ -208,9 +286,6 @@ impl Flags {
             _ if self.continue_latest => SessionChoice::Latest,
             _ if self.no_session => SessionChoice::Unsaved,
             _ => SessionChoice::New,
-        };
-        let names = |list: &String| -> Vec<String> {
-            list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()
         };
         SessionOptions {
             session,
@@ -220,10 +295,10 @@ impl Flags {
                 thinking: self.thinking,
                 api_key: self.api_key.clone(),
             },
-            tools: ToolSelection {
-                tools: if self.no_tools { Some(Vec::new()) } else { self.tools.as_ref().map(names) },
-                exclude: self.exclude_tools.iter().flat_map(names).collect(),
-            },
+            grant: self.grant_options(),
+            skills: Sources { paths: self.skill.clone(), skip_discovery: self.no_skills },
+            templates: Sources { paths: self.prompt_template.clone(), skip_discovery: self.no_prompt_templates },
+            can_ask: false,
             prompt: PromptOptions {
                 replace: self.system_prompt.clone(),
                 append: self.append_system_prompt.clone(),

@@ -1,6 +1,7 @@
 //! The `pi` binary: reads the command line, and hands over to a front end.
 
 mod auth;
+mod doctor;
 mod flags;
 mod input;
 mod list_models;
@@ -13,8 +14,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use coding_agent::config::{Config, Folders};
-use coding_agent::process::keeper;
-use coding_agent::{Error, ErrorKind};
+use coding_agent::{Error, ErrorKind, sandbox};
 
 use crate::flags::{Flags, Mode, Subcommand};
 
@@ -23,8 +23,9 @@ fn main() -> ExitCode {
         Ok(runtime) => runtime,
         Err(error) => return fail(&Error::failed(format!("cannot start: {error}"), "check the limit on open files")),
     };
-    let status = if std::env::args_os().next().is_some_and(|name| name == keeper::NAME) {
-        runtime.block_on(keeper::main()).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    let name = std::env::args_os().next().unwrap_or_default();
+    let status = if let Some(served) = runtime.block_on(sandbox::run_helper(&name)) {
+        served.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
     } else {
         let flags = Flags::read();
         runtime.block_on(run(&flags)).unwrap_or_else(|error| {
@@ -46,6 +47,7 @@ async fn run(flags: &Flags) -> Result<ExitCode, Error> {
     let config = Config::load(folders, flags.trust())?;
     match (&flags.command, &flags.list_models) {
         (Some(Subcommand::Auth(command)), _) => auth::run(command, &config).await,
+        (Some(Subcommand::Doctor), _) => doctor::run(&config, &flags.grant_options()).await,
         (None, Some(search)) => list_models::run(search, &config).await,
         (None, None) => one_shot::run(flags, config).await,
     }

@@ -58,9 +58,11 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
         }
     };
     interrupts.release();
-    let Listener { progress, json, answer, .. } = listener;
-    progress.finish();
+    let Listener { mut events, mut progress, json, answer, .. } = listener;
     session.close().await;
+    // Ending the last jobs may have given the sandbox something to report.
+    std::iter::from_fn(|| events.try_recv().ok()).for_each(|late| progress.show(&late.event));
+    progress.finish();
     let printed = answer.filter(|_| json.is_none()).map_or(Ok(()), |answer| output::print(&answer));
     outcome.and_then(|status| printed.map(|()| status))
 }

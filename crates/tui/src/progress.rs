@@ -5,7 +5,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use ai::{Content, Delta};
-use coding_agent::api::{Event, RunEvent};
+use coding_agent::api::{Event, RunEvent, SessionEvent};
 use serde_json::{Map, Value};
 
 use crate::report::{self, paint};
@@ -42,7 +42,14 @@ impl Progress {
     }
 
     pub fn show(&mut self, event: &Event) {
-        let Event::Run(event) = event else { return };
+        let event = match event {
+            Event::Run(event) => event,
+            Event::Session(SessionEvent::Notice { message }) => {
+                report::write(if self.is_ticking() { CLEAR_LINE } else { "" });
+                return report::notice(message);
+            }
+            Event::Session(_) => return,
+        };
         match event {
             RunEvent::AutoRetryStart { attempt, max_attempts, delay_ms, error_message } => {
                 let (wait, count) = (Duration::from_millis(*delay_ms), format!("retry {attempt} of {max_attempts}"));
@@ -115,7 +122,7 @@ impl Progress {
 }
 
 fn title(tool: &str, arguments: &Map<String, Value>) -> String {
-    let subject = ["command", "pattern", "path"].iter().find_map(|name| arguments.get(*name)?.as_str());
+    let subject = ["command", "pattern", "path", "url"].iter().find_map(|name| arguments.get(*name)?.as_str());
     format!("{} {}", if tool == "bash" { "$" } else { tool }, subject.unwrap_or_default())
 }
 

@@ -16,6 +16,8 @@ pub struct Folders {
     pub agent: PathBuf,
     /// The working directory, canonical.
     pub cwd: PathBuf,
+    /// The pi binary, which is started again to run commands. A program that embeds this crate names one here.
+    pub program: PathBuf,
 }
 
 impl Folders {
@@ -27,7 +29,12 @@ impl Folders {
                 .ok_or_else(|| Error::usage("there is no home folder", "set HOME, or pass --agent-dir"))?
                 .join(".pi/agent"),
         };
-        Ok(Self { agent, cwd })
+        Ok(Self { agent, cwd, program: Self::this_program() })
+    }
+
+    /// On Linux, a path that still works after an upgrade has replaced the file.
+    pub(crate) fn this_program() -> PathBuf {
+        if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe().unwrap_or_default() }
     }
 
     /// The project's own configuration.

@@ -46,6 +46,15 @@ pub(crate) fn convert<T: DeserializeOwned>(path: &Path, value: &Value) -> Result
 
 /// Sets a top-level key, or with `None` removes it. Returns whether the key was there. The saved file is private.
 pub fn save(path: &Path, key: &str, value: Option<&Value>) -> Result<bool, Error> {
+    update(path, key, |_| value.cloned())
+}
+
+/// Like [`save`], with the new value made from the old one while no other process can change it.
+pub(crate) fn update(
+    path: &Path,
+    key: &str,
+    change: impl FnOnce(Option<&Value>) -> Option<Value>,
+) -> Result<bool, Error> {
     let failed = |error| Error::unwritable(path, error);
     // A file kept elsewhere behind a link, as dotfiles often are, stays where it is.
     let real = path.canonicalize().unwrap_or_else(|_| path.into());
@@ -66,7 +75,8 @@ pub fn save(path: &Path, key: &str, value: Option<&Value>) -> Result<bool, Error
     let existing = named.pop();
     named.into_iter().for_each(CstObjectProp::remove);
     let existed = existing.is_some();
-    match (existing, value) {
+    let value = change(parse(path, &text)?.unwrap_or_default().get(key));
+    match (existing, &value) {
         (Some(property), Some(value)) => property.set_value(input(value)),
         (Some(property), None) => property.remove(),
         (None, Some(value)) => _ = object.append(key, input(value)),

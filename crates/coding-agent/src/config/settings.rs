@@ -92,6 +92,20 @@ pub enum SandboxMode {
     Off,
 }
 
+impl SandboxMode {
+    pub fn name(self) -> &'static str {
+        ["read-only", "workspace", "off"][self as usize]
+    }
+}
+
+impl std::str::FromStr for SandboxMode {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(Value::from(text)).map_err(|_| "the modes are read-only, workspace and off")
+    }
+}
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
 struct Retry {

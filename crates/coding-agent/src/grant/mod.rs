@@ -1,116 +1,199 @@
-//! What a session may do. Tools are built from a [`Grant`], and reach files only through its proofs.
+//! What a session may do. Flags, settings, trust, the profile and the process's role compile into one [`Grant`].
+//!
+//! What it withholds is never built or opened. What it does not cover has to be approved by the user.
 
+pub(crate) mod approvals;
+mod denied;
+mod files;
+mod paths;
+mod places;
+mod secrets;
 mod selection;
 
-use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
-use crate::config::Folders;
-use crate::config::profile::{Gate, Kind};
+use crate::api::{Reach, Rule};
+use crate::config::profile::{Gate, Kind, Profile};
+use crate::config::{Config, Folders, SandboxMode, SandboxSettings};
+use crate::error::Error;
 
+pub use approvals::Approvals;
+pub(crate) use denied::Denied;
+pub use files::{ReadablePath, WritablePath};
+pub use paths::real_path;
+pub(crate) use paths::{Anchored, open_resolved};
+pub(crate) use places::{Access, Layout, Places, Workspace};
+pub use secrets::Secrets;
 pub use selection::ToolSelection;
 
-/// The kernel's own limit on links followed in one path.
-const MAX_LINKS: usize = 40;
+const CHANGING_TOOLS: [&str; 2] = ["write", "edit"];
 
-#[derive(Debug, Clone)]
-pub struct Grant {
-    cwd: PathBuf,
-    tools: Vec<String>,
+/// What the command line and the environment add to the settings.
+#[derive(Debug, Clone, Default)]
+pub struct GrantOptions {
+    pub tools: ToolSelection,
+    pub sandbox: SandboxSettings,
+    pub profiles: Vec<String>,
+    pub profile_json: Option<String>,
+    pub role: Role,
 }
 
-/// Proof that a path was resolved and may be read. Only [`Grant::readable`] makes one.
-#[derive(Debug, Clone)]
-pub struct ReadablePath(PathBuf);
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Role {
+    #[default]
+    Root,
+    /// Started by another pi. No profile can give it extensions, skills or templates.
+    Worker,
+}
 
-/// Proof that a path was resolved and may be written. Only [`Grant::writable`] makes one.
-#[derive(Debug, Clone)]
-pub struct WritablePath(PathBuf);
+pub struct Grant {
+    pub(crate) folders: Folders,
+    mode: SandboxMode,
+    network: bool,
+    tools: Vec<String>,
+    profile: Option<Profile>,
+    role: Role,
+    readable: Vec<PathBuf>,
+    writable: Vec<PathBuf>,
+    keep_env: Vec<String>,
+    pub(crate) denied: Denied,
+    /// Surveyed when the first path needs checking.
+    layout: OnceLock<Layout>,
+    /// The two things here that grow: what the user has agreed to since, and the keys that have come to light.
+    pub(crate) approvals: Approvals,
+    pub(crate) secrets: Arc<Secrets>,
+}
+
+impl Role {
+    pub fn of_this_process() -> Self {
+        let has_parent =
+            ai::auth::variable("PI_PARENT_PID").and_then(|pid| pid.parse::<u32>().ok()).is_some_and(|pid| pid > 0);
+        if has_parent || ai::auth::variable("PI_SESSION_ROLE").is_some_and(|role| role == "worker") {
+            Self::Worker
+        } else {
+            Self::Root
+        }
+    }
+}
 
 impl Grant {
-    /// `cwd` must be canonical.
-    pub fn new(cwd: PathBuf, tools: Vec<String>) -> Self {
-        Self { cwd, tools }
+    pub fn compile(
+        config: &Config,
+        options: &GrantOptions,
+        approvals: Approvals,
+        notices: &mut Vec<String>,
+    ) -> Result<Self, Error> {
+        let (folders, settings, flags) = (config.folders.clone(), &config.settings.sandbox, &options.sandbox);
+        let mode = flags.mode.or(settings.mode).unwrap_or(SandboxMode::Workspace);
+        let profile = Profile::load(config, &options.profiles, options.profile_json.as_deref())?;
+        let mut tools = options.tools.resolve(&config.settings.tool_lists, notices)?;
+        tools.retain(|tool| profile.as_ref().is_none_or(|profile| profile.admits(Kind::Tools, &[tool])));
+        tools.retain(|tool| mode != SandboxMode::ReadOnly || !CHANGING_TOOLS.contains(&tool.as_str()));
+
+        let both = |list: fn(&SandboxSettings) -> &Vec<String>| [list(settings).as_slice(), list(flags)].concat();
+        let resolved = |paths: Vec<String>| -> Result<Vec<PathBuf>, Error> {
+            let given = paths.iter().map(|path| folders.cwd.join(Folders::expand_home(path)));
+            given.map(|path| real_path(&path).map_err(|error| Error::unreadable(&path, &error))).collect()
+        };
+        let (readable, writable) = (resolved(both(|each| &each.readable))?, resolved(both(|each| &each.writable))?);
+        approvals.remember(readable.iter().map(|path| Rule::Read { path: path.clone() }));
+        approvals.remember(both(|each| &each.hosts).into_iter().map(|host| Rule::Host { host: host.to_lowercase() }));
+        approvals.remember(
+            both(|each| &each.commands).into_iter().map(|pattern| Rule::Command { pattern, reach: Reach::Full }),
+        );
+
+        let root = Workspace::around(&folders.cwd).root;
+        if root.is_none() && mode == SandboxMode::Workspace {
+            notices.push("this folder is too wide to be a workspace, so it is read-only; start in a project, or pass --allow-write".into());
+        }
+        Ok(Self {
+            denied: Denied::new(&both(|each| &each.deny), root.as_ref().unwrap_or(&folders.cwd))?,
+            network: flags.network || settings.network,
+            keep_env: both(|each| &each.keep_env),
+            role: options.role,
+            layout: OnceLock::new(),
+            secrets: Arc::default(),
+            folders,
+            mode,
+            tools,
+            profile,
+            readable,
+            writable,
+            approvals,
+        })
     }
 
     pub fn cwd(&self) -> &Path {
-        &self.cwd
+        &self.folders.cwd
     }
 
     pub fn tools(&self) -> &[String] {
         &self.tools
     }
 
-    pub fn readable(&self, path: &str) -> Result<ReadablePath, String> {
-        self.resolve(path).map(ReadablePath)
+    pub fn mode(&self) -> SandboxMode {
+        self.mode
     }
 
-    pub fn writable(&self, path: &str) -> Result<WritablePath, String> {
-        self.resolve(path).map(WritablePath)
+    pub fn profile(&self) -> Option<&Profile> {
+        self.profile.as_ref()
+    }
+
+    pub fn is_confined(&self) -> bool {
+        self.mode != SandboxMode::Off
+    }
+
+    /// How far a command goes without asking.
+    pub fn reach(&self) -> Reach {
+        match (self.is_confined(), self.network) {
+            (false, _) => Reach::Full,
+            (true, true) => Reach::Network,
+            (true, false) => Reach::Sandbox,
+        }
     }
 
     /// A path as models and people are shown it: relative when it lies in the working directory.
     pub fn display(&self, path: &Path) -> String {
-        match path.strip_prefix(&self.cwd) {
+        match path.strip_prefix(self.cwd()) {
             Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
             inside => inside.unwrap_or(path).display().to_string(),
         }
     }
 
-    fn resolve(&self, path: &str) -> Result<PathBuf, String> {
-        let mut given = self.cwd.join(Folders::expand_home(path));
-        // Users mention files as `@name`, and models copy that. A real `@types` folder still wins.
-        if let Some(mentioned) = path.strip_prefix('@')
-            && !self.cwd.join(path.split('/').next().unwrap_or(path)).exists()
-            && self.cwd.join(Folders::expand_home(mentioned)).exists()
-        {
-            given = self.cwd.join(Folders::expand_home(mentioned));
-        }
-        real_path(&given).map_err(|error| format!("Cannot resolve {path}: {error}."))
+    pub fn writable_places(&self) -> Vec<&Path> {
+        self.layout().iter().flat_map(|layout| layout.places.with(Access::Write)).collect()
+    }
+
+    /// The environment variables that commands must not get.
+    pub(crate) fn withheld_variables(&self) -> Vec<String> {
+        self.secrets.variables().into_iter().filter(|name| !self.keep_env.contains(name)).collect()
+    }
+
+    /// `None` with the sandbox off.
+    pub(crate) fn layout(&self) -> Option<&Layout> {
+        let survey = || Layout::survey(&self.folders, self.mode, &self.readable, &self.writable);
+        self.is_confined().then(|| self.layout.get_or_init(survey))
     }
 }
 
 impl Gate for Grant {
-    fn lists(&self, _: Kind) -> bool {
-        true
+    fn lists(&self, kind: Kind) -> bool {
+        let is_for_roots = matches!(kind, Kind::Extensions | Kind::Skills | Kind::Prompts);
+        !(is_for_roots && self.role == Role::Worker)
+            && self.profile.as_ref().is_none_or(|profile| profile.admits_any(kind))
     }
 
-    fn admits(&self, _: Kind, _: &str, _: &Path) -> bool {
-        true
-    }
-}
-
-impl ReadablePath {
-    pub fn as_path(&self) -> &Path {
-        &self.0
-    }
-}
-
-impl WritablePath {
-    pub fn as_path(&self) -> &Path {
-        &self.0
-    }
-}
-
-/// Follows every link in an absolute path, like `canonicalize`, but the end need not exist yet.
-pub fn real_path(path: &Path) -> io::Result<PathBuf> {
-    let mut resolved = PathBuf::new();
-    let mut rest = path.to_owned();
-    let mut links = 0;
-    loop {
-        let mut components = rest.components();
-        let Some(next) = components.next() else { return Ok(resolved) };
-        let mut after = components.as_path().to_owned();
-        match next {
-            Component::CurDir => {}
-            Component::ParentDir => _ = resolved.pop(),
-            Component::RootDir | Component::Prefix(_) => resolved.push(next),
-            Component::Normal(name) => match std::fs::read_link(resolved.join(name)) {
-                Ok(_) if links == MAX_LINKS => return Err(rustix::io::Errno::LOOP.into()),
-                Ok(target) => (after, links) = (target.join(after), links + 1),
-                Err(_) => resolved.push(name),
-            },
-        }
-        rest = after;
+    fn admits(&self, kind: Kind, name: &str, path: &Path) -> bool {
+        let names = [name, &path.to_string_lossy(), &self.display(path)];
+        // A cloned repository could make its AGENTS.md a link to a private key.
+        let leads_to_secret = || {
+            let is_link = |real: &PathBuf| real != path && !path.starts_with(&self.folders.agent);
+            let hides = |real: PathBuf| self.is_hidden(&real) || self.needs_consent(&real);
+            self.is_confined() && self.denied.matches(path) || real_path(path).ok().filter(is_link).is_some_and(hides)
+        };
+        self.lists(kind)
+            && self.profile.as_ref().is_none_or(|profile| profile.admits(kind, &names))
+            && !leads_to_secret()
     }
 }

@@ -1,5 +1,7 @@
 //! Where a provider's key comes from: `--api-key`, then auth.json, then models.json, then the environment.
 
+use std::sync::Arc;
+
 use ai::auth::{self, Credentials};
 use ai::catalog;
 use serde::Deserialize;
@@ -7,13 +9,21 @@ use serde_json::json;
 
 use crate::config::{Folders, jsonc};
 use crate::error::Error;
+use crate::grant::Secrets;
 use crate::models::ModelRegistry;
+
+/// Keys of providers that the catalog does not have. Commands are kept from these too.
+const OTHER_KEY_VARIABLES: &str = "ANTHROPIC_OAUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN CODEX_API_KEY AZURE_OPENAI_API_KEY \
+    GOOGLE_API_KEY GOOGLE_CLOUD_API_KEY AWS_BEARER_TOKEN_BEDROCK AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN \
+    COPILOT_GITHUB_TOKEN NVIDIA_API_KEY KIMI_API_KEY META_API_KEY XIAOMI_API_KEY CLOUDFLARE_API_KEY RADIUS_API_KEY";
 
 /// An entry of auth.json. Upstream also keeps account logins there, which have no `key`.
 #[derive(Deserialize)]
 #[serde(expecting = r#"{"type": "api_key", "key": "..."}"#)]
 pub(super) struct StoredKey {
     key: Option<String>,
+    access: Option<String>,
+    refresh: Option<String>,
 }
 
 impl std::fmt::Debug for StoredKey {
@@ -30,6 +40,24 @@ struct Source<'a> {
 }
 
 impl ModelRegistry {
+    /// Tells `secrets` of every key that can be known without running a command, and of the others once they are.
+    pub(crate) fn report_secrets_to(&mut self, secrets: Arc<Secrets>) {
+        let built_in = catalog::PROVIDERS
+            .iter()
+            .flat_map(|provider| provider.token_variable.into_iter().chain([provider.key_variable]));
+        built_in.chain(OTHER_KEY_VARIABLES.split_whitespace()).for_each(|name| secrets.add_variable(name));
+        let stored =
+            self.stored_keys.values().flat_map(|stored| [&stored.key, &stored.access, &stored.refresh]).flatten();
+        let own = self.custom.values().flat_map(|own| {
+            own.headers.iter().filter(|(name, _)| is_secret_header(name)).map(|(_, value)| value).chain(&own.api_key)
+        });
+        for value in stored.chain(own).filter(|value| !value.starts_with('!')) {
+            auth::variables_in(value).iter().for_each(|name| secrets.add_variable(name));
+            auth::interpolate(value).iter().for_each(|key| secrets.add(last_word(key)));
+        }
+        self.secrets = secrets;
+    }
+
     /// Whether a request could be made, as far as can be told without running a key's command.
     pub fn has_credentials(&self, provider: &str) -> bool {
         self.source(provider).map_or(!self.needs_key(provider), |source| auth::is_resolvable(&source.value))
@@ -64,6 +92,8 @@ impl ModelRegistry {
                 credentials.headers.push((name.clone(), value));
             }
         }
+        let headers = credentials.headers.iter().filter(|(name, _)| is_secret_header(name)).map(|(_, value)| value);
+        headers.chain(&credentials.key).for_each(|key| self.secrets.add(last_word(key)));
         Ok(credentials)
     }
 
@@ -97,6 +127,15 @@ impl ModelRegistry {
             .or_else(|| from_environment(catalog::find(provider)?.token_variable?, true))
             .or_else(|| from_environment(catalog::find(provider)?.key_variable, false))
     }
+}
+
+fn is_secret_header(name: &str) -> bool {
+    ["auth", "key", "token", "secret"].iter().any(|word| name.to_lowercase().contains(word))
+}
+
+/// Drops a scheme such as `Bearer`.
+fn last_word(value: &str) -> &str {
+    value.split_whitespace().last().unwrap_or_default()
 }
 
 fn literal(key: &str) -> String {

@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 
 use crate::config::{Config, jsonc};
 use crate::error::Error;
+use crate::grant::Secrets;
 use crate::models::keys::StoredKey;
 
 #[derive(Debug)]
@@ -20,7 +21,9 @@ pub struct ModelRegistry {
     pub(super) stored_keys: BTreeMap<String, StoredKey>,
     /// A provider and the key given for it on the command line.
     pub(super) flag_key: Option<(String, String)>,
-    pub(crate) transport: Transport,
+    pub(crate) transport: Arc<Transport>,
+    /// Learns each key that is resolved.
+    pub(super) secrets: Arc<Secrets>,
     discovered: Mutex<BTreeMap<&'static str, Provider>>,
     block_images: bool,
 }
@@ -72,7 +75,8 @@ impl ModelRegistry {
             stored_keys: jsonc::read(&config.folders.agent.join("auth.json"))?,
             path,
             flag_key: None,
-            transport: Transport::new(config.settings.transport_options()),
+            transport: Transport::new(config.settings.transport_options()).into(),
+            secrets: Arc::default(),
             discovered: Mutex::default(),
             block_images: config.settings.images.block_images,
         })

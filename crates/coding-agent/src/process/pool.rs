@@ -1,4 +1,4 @@
-//! A session's keepers: one kept ready, and those whose processes still run.
+//! A launcher's keepers: one kept ready, and those whose processes still run.
 
 use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -6,10 +6,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use crate::process::launcher::Launcher;
 use crate::process::{Launch, Process};
 
-#[derive(Default)]
 pub(crate) struct Processes {
+    pub launcher: Launcher,
     state: Mutex<State>,
     closing: CancellationToken,
 }
@@ -21,11 +22,27 @@ struct State {
 }
 
 impl Processes {
+    pub(crate) fn new(launcher: Launcher) -> Self {
+        Self { launcher, state: Mutex::default(), closing: CancellationToken::new() }
+    }
+
     pub(crate) async fn start(&self, launch: &Launch) -> io::Result<Process> {
-        let idle = self.state().idle.take().and_then(|mut idle| idle.is_reusable().then_some(idle));
-        let mut process = idle.map_or_else(Process::with_new_keeper, Ok)?;
-        process.launch(launch).await?;
-        Ok(process)
+        let idle = self.state().idle.take();
+        if let Some(mut process) = idle
+            && process.request(launch).await.is_ok()
+        {
+            return process.started().await;
+        }
+        let mut process = Process::with_new_keeper(&self.launcher).await?;
+        process.request(launch).await?;
+        process.started().await
+    }
+
+    /// Whether a job, or something that a command left behind, still runs.
+    pub(crate) fn is_busy(&self) -> bool {
+        let watchers = &mut self.state().watchers;
+        while watchers.try_join_next().is_some() {}
+        !watchers.is_empty()
     }
 
     /// Takes back a command that has exited. What it left running may go on until the session closes.
@@ -43,9 +60,7 @@ impl Processes {
 
     /// Runs a task that must end its process, and return, once the token fires.
     pub(crate) fn watch<F: Future<Output = ()> + Send + 'static>(&self, task: impl FnOnce(CancellationToken) -> F) {
-        let watchers = &mut self.state().watchers;
-        while watchers.try_join_next().is_some() {}
-        watchers.spawn(task(self.closing.clone()));
+        self.state().watchers.spawn(task(self.closing.clone()));
     }
 
     /// Returns once every process has ended.
@@ -56,6 +71,7 @@ impl Processes {
             idle.end(|_| {}).await;
         }
         watchers.join_all().await;
+        self.launcher.close().await;
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -21,6 +21,7 @@ pub(crate) struct Launch {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Report {
+    Ready { keeper: i32 },
     Started { pid: i32 },
     NotStarted { reason: String },
     Exited { exit: Exit, left_processes: bool },

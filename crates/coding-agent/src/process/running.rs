@@ -1,33 +1,38 @@
 //! pi's side of a keeper and of the command under it. Dropping a [`Process`] ends its tree.
 
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::process::Stdio;
 use std::time::Duration;
 
-use rustix::process::Pid;
+use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
-use tokio::process::{Child, Command};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use crate::process::launcher::Launcher;
 use crate::process::protocol::{Channel, Exit, Launch, Report};
-use crate::process::{keeper, tree};
+use crate::process::tree;
 
 const BUFFER_BYTES: usize = 256 << 10;
+/// A program that prints this much is read in full buffers. Waking for each of its writes costs more than the copying.
+const FLOOD_BYTES: usize = 4 << 20;
+/// About the time that a fast program needs to fill half of the pipe. The runtime's timers are too coarse for it.
+const FLOOD_PAUSE: Duration = Duration::from_micros(50);
 /// The wait for output that is still on its way through processes that outlive the command, such as a `tee`.
 const DRAIN: Duration = Duration::from_millis(100);
 /// A keeper needs two grace periods at most. One that takes longer than this has been stopped.
 const END_TIMEOUT: Duration = Duration::from_millis(1500);
 
 pub(crate) struct Process {
-    keeper: Child,
+    keeper: Pid,
     channel: Channel,
     /// The standard output and error of the keeper's commands.
     output: pipe::Receiver,
     buffer: Vec<u8>,
     state: State,
+    printed: usize,
+    last_length: usize,
     /// The command's own, and its process group's.
     pub pid: i32,
 }
@@ -50,38 +55,47 @@ pub(crate) enum Activity<'a> {
 }
 
 impl Process {
-    pub(super) fn with_new_keeper() -> io::Result<Self> {
+    pub(super) async fn with_new_keeper(launcher: &Launcher) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         let (reader, writer) = io::pipe()?;
         // A larger pipe makes a flood take fewer turns. The default will do where it is refused.
         #[cfg(target_os = "linux")]
         let _ = rustix::pipe::fcntl_setpipe_size(&reader, BUFFER_BYTES);
-        // This path still works after an upgrade has replaced the file.
-        let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-        let mut command = Command::new(program);
-        command.arg0(keeper::NAME).stdin(OwnedFd::from(theirs)).stdout(writer).stderr(Stdio::null());
+        launcher.start_keeper([theirs.as_fd(), writer.as_fd()])?;
+        drop((theirs, writer));
+        let mut channel = Channel::new(ours)?;
+        let Some(Report::Ready { keeper }) = channel.receive().await else { return Err(keeper_died()) };
         Ok(Self {
-            keeper: command.spawn()?,
-            channel: Channel::new(ours)?,
+            keeper: Pid::from_raw(keeper).ok_or_else(keeper_died)?,
+            channel,
             output: pipe::Receiver::from_owned_fd(reader.into())?,
             buffer: vec![0; BUFFER_BYTES],
             state: State::Exited(Exit::Unknown),
+            printed: 0,
+            last_length: 0,
             pid: 0,
         })
     }
 
-    pub(super) async fn launch(&mut self, launch: &Launch) -> io::Result<()> {
-        self.channel.send(launch).await?;
+    /// Fails, with nothing started, if the keeper has died.
+    pub(super) async fn request(&mut self, launch: &Launch) -> io::Result<()> {
+        self.channel.send(launch).await
+    }
+
+    pub(super) async fn started(mut self) -> io::Result<Self> {
         match self.channel.receive().await {
-            Some(Report::Started { pid }) => (self.pid, self.state) = (pid, State::Running),
-            Some(Report::NotStarted { reason }) => return Err(io::Error::other(reason)),
-            _ => return Err(io::Error::other("the process that runs commands has died")),
+            Some(Report::Started { pid }) => Ok(Self { pid, state: State::Running, printed: 0, ..self }),
+            Some(Report::NotStarted { reason }) => Err(io::Error::other(reason)),
+            // The command may have killed it at once.
+            _ => Ok(Self { state: self.after(None), ..self }),
         }
-        Ok(())
     }
 
     /// Cancelling this loses nothing.
     pub(crate) async fn next(&mut self) -> Activity<'_> {
+        if self.printed > FLOOD_BYTES && std::mem::replace(&mut self.last_length, BUFFER_BYTES) < BUFFER_BYTES / 2 {
+            std::thread::sleep(FLOOD_PAUSE);
+        }
         let length = loop {
             match self.state {
                 State::Running => tokio::select! {
@@ -102,6 +116,7 @@ impl Process {
                 }
             }
         };
+        (self.printed, self.last_length) = (self.printed.saturating_add(length), length);
         Activity::Output(&self.buffer[..length])
     }
 
@@ -109,10 +124,9 @@ impl Process {
     pub(crate) async fn end(mut self, last_output: impl FnMut(&[u8])) {
         self.channel.hang_up().await;
         if timeout(END_TIMEOUT, self.drain(last_output)).await.is_err() {
-            self.kill_tree();
-            _ = self.keeper.start_kill();
+            tree::kill(self.keeper);
+            _ = kill_process(self.keeper, Signal::KILL);
         }
-        _ = self.keeper.wait().await;
     }
 
     /// Reads until the keeper and everything under it have gone.
@@ -122,8 +136,8 @@ impl Process {
         }
     }
 
-    pub(super) fn is_reusable(&mut self) -> bool {
-        matches!(self.state, State::Exited(_)) && matches!(self.keeper.try_wait(), Ok(None))
+    pub(super) fn is_reusable(&self) -> bool {
+        matches!(self.state, State::Exited(_))
     }
 
     fn after(&self, report: Option<Report>) -> State {
@@ -131,15 +145,14 @@ impl Process {
             Some(Report::Exited { exit, left_processes: false }) => return State::Exited(exit),
             Some(Report::Exited { exit, .. }) => exit,
             _ => {
-                self.kill_tree();
+                tree::kill(self.keeper);
                 Exit::Unknown
             }
         };
         State::Outlived { exit, drain_until: Instant::now() + DRAIN }
     }
+}
 
-    /// For when the keeper cannot do it.
-    fn kill_tree(&self) {
-        self.keeper.id().and_then(|id| Pid::from_raw(id as i32)).into_iter().for_each(tree::kill);
-    }
+fn keeper_died() -> io::Error {
+    io::Error::other("the process that runs commands has died")
 }

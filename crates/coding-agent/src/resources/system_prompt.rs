@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use crate::api::Header;
-use crate::config::{Config, Folders, files};
+use crate::api::{Header, Reach};
+use crate::config::{Config, Folders, SandboxMode, files};
 use crate::error::Error;
 use crate::grant::Grant;
 use crate::resources::instructions::{self, Instructions};
+use crate::resources::skills::{self, Skill};
 
 const ROLE: &str = "You are pi, a coding agent in the user's terminal.";
 
@@ -32,12 +33,19 @@ pub struct PromptOptions {
     pub skip_instructions: bool,
 }
 
-pub(crate) fn build(config: &Config, grant: &Grant, options: &PromptOptions, header: &Header) -> Result<String, Error> {
+pub(crate) fn build(
+    config: &Config,
+    grant: &Grant,
+    options: &PromptOptions,
+    skills: &[Skill],
+    header: &Header,
+) -> Result<String, Error> {
     let cwd = grant.cwd();
     let mut sections = vec![match &options.replace {
         Some(given) => text_or_file(cwd, given)?,
         None => configured(config, "SYSTEM.md")?.unwrap_or_else(|| built_in(grant)),
     }];
+    sections.extend(grant.profile().and_then(|profile| profile.soul.clone()));
     sections.extend(configured(config, "APPEND_SYSTEM.md")?);
     for given in &options.append {
         sections.push(text_or_file(cwd, given)?);
@@ -47,6 +55,11 @@ pub(crate) fn build(config: &Config, grant: &Grant, options: &PromptOptions, hea
             format!("<instructions path={:?}>\n{text}\n</instructions>", grant.display(&path))
         }));
     }
+    // A skill is of no use without a way to read it.
+    if grant.tools().iter().any(|tool| tool == "read" || tool == "bash") {
+        sections.extend(skills::section(skills));
+    }
+    sections.extend(sandbox(grant));
     let (os, date) = (std::env::consts::OS, header.timestamp.strftime("%F"));
     sections.push(format!("Working directory: {}\nSystem: {os}. Session started: {date}.", cwd.display()));
     Ok(sections
@@ -61,6 +74,16 @@ fn built_in(grant: &Grant) -> String {
     let applies = |tools: &[&str]| tools.is_empty() || grant.tools().iter().any(|tool| tools.contains(&tool.as_str()));
     let rules = RULES.iter().filter(|(tools, _)| applies(tools)).map(|(_, rule)| format!("\n- {rule}"));
     format!("{ROLE}{}", rules.collect::<String>())
+}
+
+fn sandbox(grant: &Grant) -> Option<String> {
+    let writes = match grant.mode() {
+        SandboxMode::ReadOnly => "nothing can be changed",
+        SandboxMode::Workspace => "only the project and temporary folders are writable",
+        SandboxMode::Off => return None,
+    };
+    let network = if grant.reach() == Reach::Sandbox { ", and the network is closed beyond localhost" } else { "" };
+    (!grant.tools().is_empty()).then(|| format!("You work in a sandbox: {writes}{network}."))
 }
 
 /// A trusted project's file, else the owner's.

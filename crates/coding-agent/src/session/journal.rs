@@ -97,6 +97,13 @@ impl Journal {
         Ok(())
     }
 
+    pub(super) fn save_through_power_loss(&mut self) -> Result<(), Error> {
+        let wait_for_disk =
+            |journal: &Self, wait| journal.store.as_ref().map_or(Ok(()), |(store, _)| store.wait_for_disk(wait));
+        wait_for_disk(self, true)?;
+        self.save().and(wait_for_disk(self, false))
+    }
+
     fn load(&mut self, store: &Store) -> Result<(), Error> {
         let id = self.header.id.clone();
         store.read(&id, 0..1, |header| (self.header, self.stored) = (header, 1))?;

@@ -1,6 +1,7 @@
 //! [`AgentSession`], the one facade, and the task behind it that owns a session's state.
 
 mod answer;
+mod approvals;
 mod audience;
 mod journal;
 mod open;

@@ -9,10 +9,12 @@ use tokio::sync::{mpsc, watch};
 
 use crate::config::Config;
 use crate::error::Error;
-use crate::grant::{Grant, ToolSelection};
+use crate::grant::{Approvals, Grant, GrantOptions};
 use crate::models::{ModelRegistry, ModelRequest};
+use crate::resources::Sources;
 use crate::resources::system_prompt::{self, PromptOptions};
-use crate::runtime::Runtime;
+use crate::runtime::{Resources, Runtime, Workbench};
+use crate::session::approvals::ApprovalDesk;
 use crate::session::audience::Audience;
 use crate::session::journal::{Journal, SessionChoice};
 use crate::session::owner::{Owner, Queues};
@@ -24,26 +26,38 @@ use crate::tools::files::SeenFiles;
 pub struct SessionOptions {
     pub session: SessionChoice,
     pub model: ModelRequest,
-    pub tools: ToolSelection,
+    pub grant: GrantOptions,
+    pub skills: Sources,
+    pub templates: Sources,
+    /// Whether a front end will answer approval requests. If not, the answer is no, at once.
+    pub can_ask: bool,
     pub prompt: PromptOptions,
 }
 
-pub(super) async fn owner(mut config: Config, options: SessionOptions) -> Result<Owner, Error> {
+pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Result<Owner, Error> {
     let mut notices = std::mem::take(&mut config.notices);
-    let tools = options.tools.resolve(&config.settings.tool_lists, &mut notices)?;
-    let grant = Arc::new(Grant::new(config.folders.cwd.clone(), tools));
+    let (to_session, appeals) = mpsc::unbounded_channel();
+    let grant = Arc::new(Grant::compile(&config, &options.grant, Approvals::new(to_session), &mut notices)?);
     let mut registry = ModelRegistry::load(&config)?;
+    registry.report_secrets_to(grant.secrets.clone());
     let mut journal = Journal::open(&config.folders, &options.session)?;
+    let desk = ApprovalDesk::open(&config.folders, &journal.tree, &grant.approvals, options.can_ask)?;
 
+    let (request, profile) = (&mut options.model, grant.profile());
+    if request.pattern.is_none() && request.provider.is_none() {
+        request.pattern = profile.and_then(|profile| profile.model.clone());
+    }
     let recorded = journal.tree.latest(|kind| match kind {
         EntryKind::ModelChange { provider, model_id } => Some((provider.as_str(), model_id.as_str())),
         _ => None,
     });
     let mut choice = registry.choose(&options.model, recorded, &config.settings, &mut notices).await?;
-    choice.wanted_thinking = choice.wanted_thinking.or(journal.tree.latest(|kind| match kind {
-        EntryKind::ThinkingLevelChange { thinking_level } => Some(*thinking_level),
-        _ => None,
-    }));
+    choice.wanted_thinking = choice.wanted_thinking.or(profile.and_then(|profile| profile.thinking)).or(journal
+        .tree
+        .latest(|kind| match kind {
+            EntryKind::ThinkingLevelChange { thinking_level } => Some(*thinking_level),
+            _ => None,
+        }));
 
     let seen = Arc::new(SeenFiles::default());
     for message in journal.tree.messages() {
@@ -57,9 +71,11 @@ pub(super) async fn owner(mut config: Config, options: SessionOptions) -> Result
     };
     let (environment, for_commands) = watch::channel(Vec::new());
     let (job_notices, job_exits) = mpsc::unbounded_channel();
-    let shell = Arc::new(Shell::new(&config, logs, for_commands, job_notices));
-    let system = system_prompt::build(&config, &grant, &options.prompt, &journal.header)?;
-    let runtime = Runtime::build(&grant, system, &seen, &shell);
+    let shell = Arc::new(Shell::new(&config, grant.clone(), logs, for_commands, job_notices));
+    let resources = Resources::load(&config, &grant, &options.skills, &options.templates, &mut notices)?;
+    let system = system_prompt::build(&config, &grant, &options.prompt, &resources.skills, &journal.header)?;
+    let bench = Workbench { grant, seen, shell, transport: registry.transport.clone() };
+    let runtime = Runtime::build(&bench, system);
     journal.stage_change(EntryKind::Preamble(runtime.preamble.clone()));
 
     let settings = &config.settings;
@@ -77,8 +93,10 @@ pub(super) async fn owner(mut config: Config, options: SessionOptions) -> Result
         journal,
         choice,
         runtime,
-        seen,
-        shell,
+        bench,
+        resources,
+        desk,
+        appeals,
         environment,
         job_exits,
         queues,

@@ -10,23 +10,26 @@ use tokio::sync::{mpsc, watch};
 
 use crate::api::{Command, Event, Prompt, SessionEvent, Snapshot};
 use crate::error::Error;
+use crate::grant::approvals::Appeal;
 use crate::models::Choice;
-use crate::runtime::Runtime;
+use crate::runtime::{Resources, Runtime, Workbench};
 use crate::session::answer::AnswerCheck;
+use crate::session::approvals::ApprovalDesk;
 use crate::session::audience::Audience;
 use crate::session::journal::Journal;
 use crate::session::turn::{Report, Shared, Turns};
 use crate::session::{Request, prompt};
-use crate::tools::bash::{Environment, Shell};
-use crate::tools::files::SeenFiles;
+use crate::tools::bash::Environment;
 
 pub(super) struct Owner {
     pub shared: Arc<Shared>,
     pub journal: Journal,
     pub choice: Choice,
     pub runtime: Runtime,
-    pub seen: Arc<SeenFiles>,
-    pub shell: Arc<Shell>,
+    pub bench: Workbench,
+    pub resources: Resources,
+    pub desk: ApprovalDesk,
+    pub appeals: mpsc::UnboundedReceiver<Appeal>,
     pub environment: watch::Sender<Environment>,
     pub job_exits: mpsc::UnboundedReceiver<Message>,
     pub queues: Queues,
@@ -58,6 +61,7 @@ impl Owner {
                 Some(exit) = self.job_exits.recv() => { _ = self.queues.job_exits.push(exit) }
                 () = self.audience.catch_up(), if is_behind => {}
                 report = self.turns.next_report(), if !is_behind => self.hear(report),
+                Some(appeal) = self.appeals.recv(), if !is_behind => self.consider(appeal),
             }
         };
         self.abort();
@@ -65,7 +69,8 @@ impl Owner {
             let report = self.turns.next_report().await;
             self.hear(report);
         }
-        self.shell.processes.close().await;
+        self.bench.shell.sandbox.close().await;
+        self.consider_waiting_appeals();
         // Or a resumed session would take its jobs for alive, and stop process ids that others have by then.
         let late_exits = std::iter::from_fn(|| self.job_exits.try_recv().ok());
         for exit in self.queues.job_exits.take().into_iter().chain(late_exits) {
@@ -88,6 +93,10 @@ impl Owner {
             Command::Prompt(prompt) | Command::Steer(prompt) => return self.submit(prompt, Queue::Steering),
             Command::FollowUp(prompt) => return self.submit(prompt, Queue::FollowUp),
             Command::Abort => self.abort(),
+            Command::Answer(id, answer) => {
+                let resolved = self.desk.answer(id, answer, &mut self.journal, &self.bench.grant.approvals)?;
+                self.publish(resolved);
+            }
             Command::SetModel(pattern) => {
                 let registry = &self.shared.registry;
                 let (model, thinking) = registry.find(None, &pattern, Some(&self.choice.model.provider)).await?;
@@ -106,9 +115,10 @@ impl Owner {
         self.journal.save_if_stored()
     }
 
-    fn submit(&mut self, prompt: Prompt, queue: Queue) -> Result<(), Error> {
+    fn submit(&mut self, mut prompt: Prompt, queue: Queue) -> Result<(), Error> {
+        prompt.text = self.resources.expand(prompt.text)?;
         let answer = prompt.output_schema.as_ref().map(AnswerCheck::new).transpose()?;
-        let message = prompt::message(prompt, &self.shared.config.folders.cwd, &self.seen)?;
+        let message = prompt::message(prompt, &self.shared.config.folders.cwd, &self.bench.seen)?;
         if !self.turns.is_running() {
             self.start(vec![message]);
         } else if self.queues.of(queue).push(message) {
@@ -147,6 +157,8 @@ impl Owner {
             Report::Take(queue, reply) => _ = reply.send(self.take(queue)),
             Report::Finished(outcome, conversation) => {
                 self.turns.finished(conversation);
+                self.consider_waiting_appeals();
+                self.desk.withdraw_all().for_each(|withdrawn| self.publish(withdrawn));
                 // What was queued as the run ended, or behind one that failed, still gets its turn.
                 let queued = [Queue::Steering, Queue::FollowUp].into_iter().map(|queue| self.dequeue(queue));
                 match queued.into_iter().find(|messages| !messages.is_empty()) {
@@ -154,6 +166,16 @@ impl Owner {
                     None => self.settle(outcome),
                 }
             }
+        }
+    }
+
+    fn consider(&mut self, appeal: Appeal) {
+        self.desk.hear(appeal).into_iter().for_each(|event| self.publish(event));
+    }
+
+    fn consider_waiting_appeals(&mut self) {
+        while let Ok(appeal) = self.appeals.try_recv() {
+            self.consider(appeal);
         }
     }
 
@@ -245,6 +267,7 @@ impl Owner {
             thinking: self.choice.thinking(&self.shared.config.settings),
             messages: self.journal.tree.messages(),
             is_running: self.turns.is_running(),
+            approvals: self.desk.pending(),
             notices: self.notices.clone(),
         }
     }

@@ -76,6 +76,16 @@ impl Store {
         })
     }
 
+    /// Has commits wait for the disk, which takes milliseconds, or not.
+    pub(crate) fn wait_for_disk(&self, wait: bool) -> Result<(), Error> {
+        let pragmas = if wait {
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+        } else {
+            "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = OFF;"
+        };
+        self.connection.execute_batch(pragmas).map_err(|error| self.unreadable(error))
+    }
+
     fn unreadable(&self, error: impl std::fmt::Display) -> Error {
         database::unusable(&self.path, error)
     }

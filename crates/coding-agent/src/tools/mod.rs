@@ -1,4 +1,6 @@
 //! The built-in tools.
 
 pub(crate) mod bash;
+pub(crate) mod fetch;
 pub mod files;
+pub(crate) mod masked;

@@ -6,7 +6,8 @@ use std::process::Command;
 use std::sync::Arc;
 
 use agent::tool::{Call, Output, Tool, ToolError};
-use pirs_coding_agent::grant::Grant;
+use pirs_coding_agent::config::{Config, Folders};
+use pirs_coding_agent::grant::{Approvals, Grant, GrantOptions};
 use pirs_coding_agent::tools::files::{Edit, Find, Grep, Ls, Read, SeenFiles, Write};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -20,7 +21,9 @@ pub(crate) struct Project {
 impl Project {
     pub(crate) fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        let grant = Arc::new(Grant::new(folder.path().canonicalize().unwrap(), Vec::new()));
+        let config = Config::load(Folders::locate(Some(".agent".as_ref()), folder.path()).unwrap(), None).unwrap();
+        let grant =
+            Grant::compile(&config, &GrantOptions::default(), Approvals::default(), &mut Vec::new()).unwrap().into();
         Self { seen: Arc::default(), grant, _folder: folder }
     }
 

@@ -34,7 +34,8 @@ async fn a_snapshot_and_the_events_after_it_hold_each_message_once() {
 #[tokio::test]
 async fn a_slow_listener_holds_up_the_run_but_not_commands_and_misses_nothing() {
     let rig = Rig::new("", Wire::Completions);
-    rig.server.says([Reply::text(&"x".repeat(2000)).chunk(1)]);
+    let calls = (0..200).fold(Reply::text("many"), |reply, _| reply.and_call("none", serde_json::json!({})));
+    rig.server.says([calls, Reply::text("done")]);
     let (session, mut slow) = open(&rig).await;
     prompt(&session, "go").await;
     while slow.capacity() > 0 {
@@ -43,5 +44,5 @@ async fn a_slow_listener_holds_up_the_run_but_not_commands_and_misses_nothing() 
     session.send(Command::SetName("meanwhile".into())).await.unwrap();
     assert!(session.subscribe().await.unwrap().0.is_running);
     let events = until_settled(&mut slow).await;
-    assert!(events.len() > 2000 && (1..).zip(&events).all(|(number, each)| each.number == number));
+    assert!(events.len() > 800 && (1..).zip(&events).all(|(number, each)| each.number == number));
 }

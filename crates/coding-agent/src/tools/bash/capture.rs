@@ -54,8 +54,8 @@ impl<'a> Capture<'a> {
         String::from_utf8_lossy(self.tail.last(PREVIEW_BYTES)).trim_end_matches(char::REPLACEMENT_CHARACTER).into()
     }
 
-    /// `ending` says how the command ended, where that needs saying.
-    pub(super) fn finish(self, ending: Option<String>) -> Output {
+    /// `remarks` are lines to follow the output.
+    pub(super) fn finish(self, remarks: Vec<String>) -> Output {
         let (mut text, details) = match &self.log {
             None => (String::from_utf8_lossy(&self.tail.bytes).into_owned(), None),
             Some(log) => {
@@ -79,7 +79,7 @@ impl<'a> Capture<'a> {
                 (text, log.as_ref().ok().map(|log| json!({"fullOutputPath": log.path.to_string_lossy()})))
             }
         };
-        match ending {
+        match Some(remarks.join("\n")).filter(|ending| !ending.is_empty()) {
             Some(ending) if text.trim().is_empty() => text = ending,
             Some(ending) => text = format!("{}\n\n{ending}", text.trim_end()),
             None if text.trim().is_empty() => text = "(no output)".into(),

@@ -7,30 +7,37 @@ use agent::tool::{Output, ToolError};
 use ai::Message;
 use serde_json::json;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use crate::process::Activity;
 use crate::tools::bash::Shell;
 use crate::tools::bash::capture::Tail;
-use crate::tools::bash::shell::MAX_JOBS;
+use crate::tools::bash::shell::{MAX_JOBS, Order, Started};
 
 const NOTICE_BYTES: usize = 2048;
 const TITLE_CHARS: usize = 80;
 
-pub(super) async fn start(shell: &Arc<Shell>, command: String, limit: Duration) -> Result<Output, ToolError> {
+pub(super) async fn start(
+    shell: &Arc<Shell>,
+    order: Order,
+    limit: Duration,
+    cancel: &CancellationToken,
+) -> Result<Output, ToolError> {
     let slot = shell.job_slots.clone().try_acquire_owned();
     let slot = slot.map_err(|_| format!("{MAX_JOBS} jobs are running, which is the limit. Stop one first."))?;
     let mut log = shell.logs.create().map_err(|error| format!("Cannot create the job's log: {error}."))?;
-    let mut process = shell.start(&command, true).await?;
+    let Started { mut process, processes, notes, .. } = shell.start(&order, cancel).await?;
     let (pid, path) = (process.pid, log.path.display().to_string());
     let started = format!(
         "Started job {pid}. Its output goes to {path}\nIt ends with pi, and you will be told if it exits sooner. To stop it: kill -- -{pid}"
     );
     let details = json!({"jobId": pid, "logPath": path});
 
-    let notices = shell.notices.clone();
-    shell.processes.watch(|closing| async move {
+    let shell = shell.clone();
+    processes.watch(|closing| async move {
         let mut tail = Tail::new(NOTICE_BYTES);
         let mut log_error = None;
+        let mut mask = shell.grant.secrets.stream();
         let mut keep = |bytes: &[u8]| {
             tail.push(bytes);
             log_error = log.append_or_restart(bytes).err().or(log_error.take());
@@ -38,7 +45,7 @@ pub(super) async fn start(shell: &Arc<Shell>, command: String, limit: Duration) 
         let work = timeout(limit, async {
             loop {
                 match process.next().await {
-                    Activity::Output(bytes) => keep(bytes),
+                    Activity::Output(bytes) => mask.push(bytes, &mut keep),
                     Activity::Exited(exit) => return exit,
                 }
             }
@@ -48,18 +55,24 @@ pub(super) async fn start(shell: &Arc<Shell>, command: String, limit: Duration) 
             Some(Err(_)) => format!("timed out after {limit:?} and was ended"),
             None => "was ended with pi".into(),
         };
-        process.end(keep).await;
+        process.end(|bytes| mask.push(bytes, &mut keep)).await;
+        keep(&mask.finish());
+        let notes = bracketed(shell.sandbox.after_command().await);
         drop(slot);
         _ = log.append_or_restart(format!("\n[The job {ending}.]\n").as_bytes());
 
-        let title: String = command.lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect();
+        let title: String = order.command.lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect();
         let gaps = log_error.map(|error| format!(" (incomplete: {error})")).unwrap_or_default();
         let last = String::from_utf8_lossy(tail.last(NOTICE_BYTES));
         let notice = format!(
-            "Background job {pid} (`{title}`) {ending}. Its log is {path}{gaps}\n<output>\n{}\n</output>",
+            "Background job {pid} (`{title}`) {ending}. Its log is {path}{gaps}\n<output>\n{}\n</output>{notes}",
             last.trim_end()
         );
-        _ = notices.send(Message::custom("job-exit", notice));
+        _ = shell.notices.send(Message::custom("job-exit", notice));
     });
-    Ok(Output::text(started).with_details(details))
+    Ok(Output::text(started + &bracketed(notes)).with_details(details))
+}
+
+fn bracketed(notes: Vec<String>) -> String {
+    notes.iter().map(|note| format!("\n[{note}]")).collect()
 }

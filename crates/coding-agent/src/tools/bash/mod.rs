@@ -3,6 +3,7 @@
 mod capture;
 mod job;
 mod log;
+mod permission;
 mod shell;
 
 use std::pin::pin;
@@ -11,25 +12,29 @@ use std::time::Duration;
 
 use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
 use ai::ToolSpec;
-use serde::Deserialize;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use crate::process::{Activity, Exit, Process};
+use crate::api::Reach;
+use crate::process::{Activity, Exit};
 
 use self::capture::Capture;
 pub(crate) use self::log::Logs;
 pub(crate) use self::shell::{Environment, Shell};
+use self::shell::{Order, Started};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
-
-#[derive(Deserialize)]
-struct Arguments {
-    command: String,
-    timeout: Option<f64>,
-    #[serde(default)]
-    background: bool,
-}
+/// How a refusal by the sandbox reads, though it is not the only thing that reads so.
+const REFUSALS: [&str; 6] = [
+    "Read-only file system",
+    "Permission denied",
+    "Operation not permitted",
+    "Device or resource busy",
+    "EROFS",
+    "EACCES",
+];
+const REFUSAL_HINT: &str = "If the sandbox caused this: it keeps credentials unreadable, and allows writes only in the \
+    workspace and temporary folders, except to git's hooks and .pi. To ask the user, call again with access \"full\".";
 
 pub(crate) struct Bash {
     spec: ToolSpec,
@@ -38,7 +43,7 @@ pub(crate) struct Bash {
 
 impl Bash {
     pub(crate) fn new(shell: Arc<Shell>) -> Self {
-        let spec = ToolSpec {
+        let mut spec = ToolSpec {
             name: "bash".into(),
             description:
                 "Run a shell command in the working directory and return its output. Each call is a new shell \
@@ -54,11 +59,19 @@ impl Bash {
                 "required": ["command"],
             }),
         };
+        if shell.grant.is_confined() {
+            let properties = &mut spec.parameters["properties"];
+            let description =
+                "Only if the sandbox is in the way; the user is asked. network: beyond localhost. full: no sandbox";
+            properties["access"] = json!({"type": "string", "enum": ["network", "full"], "description": description});
+            properties["reason"] = json!({"type": "string", "description": "Why it needs that access"});
+        }
         Self { spec, shell }
     }
 
-    async fn wait(&self, mut process: Process, limit: Duration, call: &Call) -> Result<Output, ToolError> {
-        let mut capture = Capture::new(&self.shell.logs);
+    async fn wait(&self, started: Started, limit: Duration, call: &Call) -> Result<Output, ToolError> {
+        let Started { mut process, reach, processes, mut notes } = started;
+        let (mut capture, mut mask) = (Capture::new(&self.shell.logs), self.shell.grant.secrets.stream());
         let (mut deadline, mut next_update) = (pin!(sleep(limit)), pin!(sleep(PROGRESS_INTERVAL)));
         let mut has_news = false;
         let ending = loop {
@@ -75,7 +88,7 @@ impl Bash {
                 }
                 activity = process.next() => match activity {
                     Activity::Output(bytes) => {
-                        capture.push(bytes);
+                        mask.push(bytes, |safe| capture.push(safe));
                         has_news = true;
                     }
                     Activity::Exited(exit) => break Ok(exit),
@@ -83,14 +96,29 @@ impl Bash {
             }
         };
         match ending {
-            Ok(_) => self.shell.processes.release(process),
-            Err(_) => process.end(|bytes| capture.push(bytes)).await,
+            Ok(_) => processes.release(process),
+            Err(_) => process.end(|bytes| mask.push(bytes, |safe| capture.push(safe))).await,
         }
-        match ending {
-            Ok(Exit::Status(0)) => Ok(capture.finish(None)),
-            Ok(exit) => Err(ToolError(capture.finish(Some(format!("The command {exit}."))))),
-            Err(reason) => Err(ToolError(capture.finish(Some(reason)))),
+        capture.push(&mask.finish());
+        notes.extend(self.shell.sandbox.after_command().await);
+        let looks_refused = || {
+            let preview = capture.preview();
+            REFUSALS.iter().any(|words| preview.contains(words))
+        };
+        if reach != Reach::Full && notes.is_empty() && looks_refused() {
+            self.shell.grant.approvals.tell(
+                "the sandbox may have refused a command; `--allow-write PATH` or `--sandbox off` would allow it".into(),
+            );
+            notes.push(REFUSAL_HINT.into());
         }
+        let failure = match ending {
+            Ok(Exit::Status(0)) => None,
+            Ok(exit) => Some(format!("The command {exit}.")),
+            Err(reason) => Some(reason),
+        };
+        let has_failed = failure.is_some();
+        let output = capture.finish(notes.into_iter().map(|note| format!("[{note}]")).chain(failure).collect());
+        if has_failed { Err(ToolError(output)) } else { Ok(output) }
     }
 }
 
@@ -105,13 +133,13 @@ impl Tool for Bash {
 
     fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
         Box::pin(async move {
-            let Arguments { command, timeout, background } = call.parse()?;
-            let timeout = timeout.filter(|seconds| *seconds > 0.0);
+            let order: Order = call.parse()?;
+            let timeout = order.timeout.filter(|seconds| *seconds > 0.0);
             let limit = timeout.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
-            if background {
-                return job::start(&self.shell, command, limit.unwrap_or(Duration::MAX)).await;
+            if order.background {
+                return job::start(&self.shell, order, limit.unwrap_or(Duration::MAX), &call.cancel).await;
             }
-            self.wait(self.shell.start(&command, false).await?, limit.unwrap_or(self.shell.timeout), &call).await
+            self.wait(self.shell.start(&order, &call.cancel).await?, limit.unwrap_or(self.shell.timeout), &call).await
         })
     }
 }

@@ -7,10 +7,14 @@ use std::time::Duration;
 
 use ai::Message;
 use tokio::sync::{Semaphore, mpsc, watch};
+use tokio_util::sync::CancellationToken;
 
+use crate::api::Reach;
 use crate::config::{Config, Folders};
+use crate::grant::Grant;
 use crate::process::{Launch, Process, Processes};
-use crate::tools::bash::Logs;
+use crate::sandbox::{Sandbox, Unavailable};
+use crate::tools::bash::{Logs, permission};
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
 pub(super) const MAX_JOBS: usize = 32;
@@ -42,7 +46,7 @@ pub(crate) type Environment = Vec<(String, String)>;
 pub(crate) struct Shell {
     program: PathBuf,
     prefix: Option<String>,
-    cwd: PathBuf,
+    pub(super) grant: Arc<Grant>,
     /// What the session tells commands about itself.
     environment: watch::Receiver<Environment>,
     pub(super) timeout: Duration,
@@ -50,12 +54,33 @@ pub(crate) struct Shell {
     pub(super) job_slots: Arc<Semaphore>,
     /// Takes word of each job's end. The owner reads it at once, or after closing the last `MAX_JOBS`.
     pub(super) notices: mpsc::UnboundedSender<Message>,
-    pub(crate) processes: Processes,
+    pub(crate) sandbox: Sandbox,
+}
+
+/// A command as the model asks for it.
+#[derive(serde::Deserialize)]
+pub(super) struct Order {
+    pub command: String,
+    pub timeout: Option<f64>,
+    #[serde(default)]
+    pub background: bool,
+    #[serde(default)]
+    access: Reach,
+    reason: Option<String>,
+}
+
+pub(super) struct Started {
+    pub process: Process,
+    pub reach: Reach,
+    pub processes: Arc<Processes>,
+    /// What the sandbox has to tell the model from before this command.
+    pub notes: Vec<String>,
 }
 
 impl Shell {
     pub(crate) fn new(
         config: &Config,
+        grant: Arc<Grant>,
         logs: Logs,
         environment: watch::Receiver<Environment>,
         notices: mpsc::UnboundedSender<Message>,
@@ -71,7 +96,6 @@ impl Shell {
         Self {
             program: settings.shell_path.as_ref().map_or_else(found, Folders::expand_home),
             prefix: settings.shell_command_prefix.clone(),
-            cwd: config.folders.cwd.clone(),
             environment,
             timeout: Duration::from_secs(
                 settings.shell_timeout_seconds.filter(|limit| *limit > 0).unwrap_or(DEFAULT_TIMEOUT_SECONDS),
@@ -79,12 +103,22 @@ impl Shell {
             logs,
             job_slots: Arc::new(Semaphore::new(MAX_JOBS)),
             notices,
-            processes: Processes::default(),
+            sandbox: Sandbox::new(grant.clone()),
+            grant,
         }
     }
 
-    pub(super) async fn start(&self, command: &str, wait_for_all: bool) -> Result<Process, String> {
-        let failed = |error| format!("Cannot start {} in {}: {error}.", self.program.display(), self.cwd.display());
+    /// Gets whatever approval the command needs, then starts it.
+    pub(super) async fn start(&self, order: &Order, cancel: &CancellationToken) -> Result<Started, String> {
+        let (command, cwd) = (order.command.as_str(), self.grant.cwd());
+        let failed = |error| format!("Cannot start {} in {}: {error}.", self.program.display(), cwd.display());
+        let (mut wanted, mut reason) = (order.access, order.reason.clone());
+        if wanted != Reach::Full
+            && let Err(Unavailable::Unenforceable(why)) = self.sandbox.processes(self.grant.reach()).await
+        {
+            (wanted, reason) = (Reach::Full, Some(format!("The sandbox cannot be enforced here: {why}.")));
+        }
+        let reach = permission::obtain(&self.grant, command, wanted, reason.as_deref(), cancel).await?;
         let script = self.prefix.as_ref().map_or_else(|| command.into(), |prefix| format!("{prefix}\n{command}"));
         let args = if script.len() <= MAX_INLINE_BYTES {
             vec!["-c".into(), script]
@@ -96,7 +130,10 @@ impl Shell {
         let mut env: Environment = UNATTENDED.iter().map(|(name, value)| ((*name).into(), (*value).into())).collect();
         env.extend(self.environment.borrow().iter().cloned());
         let launch =
-            Launch { program: self.program.clone().into(), args, cwd: self.cwd.clone().into(), env, wait_for_all };
-        self.processes.start(&launch).await.map_err(failed)
+            Launch { program: self.program.clone().into(), args, cwd: cwd.into(), env, wait_for_all: order.background };
+        let processes =
+            self.sandbox.processes(reach).await.map_err(|error| failed(std::io::Error::other(error.to_string())))?;
+        let notes = self.sandbox.before_command(reach).await;
+        Ok(Started { process: processes.start(&launch).await.map_err(failed)?, reach, processes, notes })
     }
 }

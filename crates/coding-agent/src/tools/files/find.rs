@@ -60,7 +60,7 @@ impl Tool for Find {
     fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
         Box::pin(async move {
             let arguments: Arguments = call.parse()?;
-            let root = Target::readable(&self.grant, arguments.path.as_deref().unwrap_or("."))?;
+            let root = Target::readable(&self.grant, arguments.path.as_deref().unwrap_or("."), &call.cancel).await?;
             blocking::run(move || find(&root, &arguments, &call.cancel)).await
         })
     }

@@ -16,9 +16,9 @@ use tokio_util::sync::CancellationToken;
 use super::blocking::{self, Cancellable};
 use super::excerpt::{self, MAX_LINE_BYTES};
 use super::listing::{Listing, Row, Size};
-use super::target::{self, Target};
+use super::target::Target;
 use super::walk::{self, Glob};
-use crate::grant::Grant;
+use crate::grant::{Grant, open_resolved};
 
 const DEFAULT_LIMIT: usize = 100;
 /// Little enough that a match always fits in the output after the lines before it.
@@ -79,7 +79,7 @@ impl Tool for Grep {
     fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
         Box::pin(async move {
             let arguments: Arguments = call.parse()?;
-            let root = Target::readable(&self.grant, arguments.path.as_deref().unwrap_or("."))?;
+            let root = Target::readable(&self.grant, arguments.path.as_deref().unwrap_or("."), &call.cancel).await?;
             blocking::run(move || grep(&root, &arguments, &call.cancel)).await
         })
     }
@@ -109,6 +109,13 @@ fn grep(root: &Target, arguments: &Arguments, cancel: &CancellationToken) -> Res
             if !is_file || glob.as_ref().is_some_and(|glob| !glob.matches(entry)) {
                 return Vec::new();
             }
+            // A file that was asked for by name has been approved by now.
+            if entry.depth() > 0 && root.grant.needs_consent(entry.path()) {
+                return vec![Row::aside(format!(
+                    "[Skipped {}: it may hold secrets.]",
+                    root.grant.display(entry.path())
+                ))];
+            }
             let mut hits = Hits {
                 root,
                 entry,
@@ -118,7 +125,7 @@ fn grep(root: &Target, arguments: &Arguments, cancel: &CancellationToken) -> Res
                 rows: Vec::new(),
                 size: Size::default(),
             };
-            let searched = target::open(entry.path())
+            let searched = open_resolved(entry.path())
                 .and_then(|file| searcher.search_reader(&matcher, Cancellable(file, cancel), &mut hits));
             match searched {
                 Ok(()) => {}

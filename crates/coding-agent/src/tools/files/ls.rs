@@ -55,7 +55,7 @@ impl Tool for Ls {
     fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
         Box::pin(async move {
             let arguments: Arguments = call.parse()?;
-            let root = Target::readable(&self.grant, arguments.path.as_deref().unwrap_or("."))?;
+            let root = Target::readable(&self.grant, arguments.path.as_deref().unwrap_or("."), &call.cancel).await?;
             blocking::run(move || ls(&root, &arguments, &call.cancel)).await
         })
     }

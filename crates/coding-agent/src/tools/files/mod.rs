@@ -8,6 +8,7 @@ mod find;
 mod grep;
 mod listing;
 mod ls;
+mod preview;
 mod read;
 mod save;
 mod seen;

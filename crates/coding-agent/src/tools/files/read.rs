@@ -67,7 +67,8 @@ impl Tool for Read {
     fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
         Box::pin(async move {
             let arguments: Arguments = call.parse()?;
-            let (target, seen) = (Target::readable(&self.grant, &arguments.path)?, self.seen.clone());
+            let (target, seen) =
+                (Target::readable(&self.grant, &arguments.path, &call.cancel).await?, self.seen.clone());
             blocking::run(move || read(&target, &arguments, &seen, &call.cancel)).await
         })
     }

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rustix::fs::{XattrFlags, fgetxattr, flistxattr, fsetxattr};
+use rustix::fs::{OFlags, XattrFlags, fgetxattr, flistxattr, fsetxattr};
 use rustix::io::Errno;
 use tempfile::NamedTempFile;
 use tokio_util::sync::CancellationToken;
+
+use crate::grant::Anchored;
 
 /// The kernel's limit on an extended attribute, and on a list of their names.
 const MAX_ATTRIBUTE_BYTES: usize = 64 * 1024;
@@ -24,7 +26,7 @@ pub(super) fn lock(cancel: &CancellationToken) -> Result<MutexGuard<'static, ()>
 }
 
 pub(super) fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    fs::create_dir_all(folder(path))?;
+    let path = &*Anchored::new(path, true)?;
     let mut draft = draft(path, 0o666)?;
     draft.as_file_mut().write_all(bytes)?;
     draft.persist(path)?;
@@ -32,12 +34,13 @@ pub(super) fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let metadata = fs::metadata(path)?;
+    let path = &*Anchored::new(path, false)?;
+    let metadata = fs::symlink_metadata(path)?;
     // Root could write it anyway, but someone marked it for a reason.
     if metadata.permissions().readonly() {
         return Err(io::Error::other("the file is read-only"));
     }
-    let file = File::options().read(true).write(true).open(path)?;
+    let file = File::options().read(true).write(true).custom_flags(OFlags::NOFOLLOW.bits() as i32).open(path)?;
     if metadata.nlink() == 1
         && let Ok(mut draft) = draft(path, 0o600)
     {

@@ -6,10 +6,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::{Mode, OFlags};
+use tokio_util::sync::CancellationToken;
 
 use super::walk;
-use crate::grant::Grant;
+use crate::grant::{Grant, open_resolved};
 
 /// How many names to look at for a suggestion.
 const MAX_CANDIDATES: usize = 5000;
@@ -21,12 +21,17 @@ pub(super) struct Target {
 }
 
 impl Target {
-    pub(super) fn readable(grant: &Arc<Grant>, path: &str) -> Result<Self, String> {
-        Ok(Self { path: grant.readable(path)?.as_path().into(), grant: grant.clone() })
+    pub(super) async fn readable(grant: &Arc<Grant>, path: &str, cancel: &CancellationToken) -> Result<Self, String> {
+        Ok(Self { path: grant.readable(path, cancel).await?.into_path(), grant: grant.clone() })
     }
 
-    pub(super) fn writable(grant: &Arc<Grant>, path: &str) -> Result<Self, String> {
-        Ok(Self { path: grant.writable(path)?.as_path().into(), grant: grant.clone() })
+    pub(super) async fn writable(
+        grant: &Arc<Grant>,
+        path: &str,
+        cancel: &CancellationToken,
+        diff: impl FnOnce(&Path) -> String,
+    ) -> Result<Self, String> {
+        Ok(Self { path: grant.writable(path, cancel, diff).await?.into_path(), grant: grant.clone() })
     }
 
     pub(super) fn metadata(&self) -> Result<Metadata, String> {
@@ -42,7 +47,7 @@ impl Target {
             return Err(format!("{self} is a pipe, socket or device, not a regular file. Use bash for it."));
         }
         let mut bytes = Vec::with_capacity(metadata.len().min(limit as u64) as usize);
-        let file = open(&self.path).map_err(|error| self.cannot_read(error))?;
+        let file = open_resolved(&self.path).map_err(|error| self.cannot_read(error))?;
         (&file).take(limit as u64).read_to_end(&mut bytes).map_err(|error| self.cannot_read(error))?;
         Ok((bytes, file))
     }
@@ -71,7 +76,7 @@ impl Target {
         let project = walk::builder(self.grant.cwd()).build().take(MAX_CANDIDATES).flatten();
         let namesakes = project.map(|entry| entry.into_path()).filter(|path| path.file_name() == self.path.file_name());
         let near = alike.into_iter().map(|(_, path)| path).chain(namesakes);
-        near.take(3).map(|path| self.grant.display(&path)).collect()
+        near.filter(|path| !self.grant.is_hidden(path)).take(3).map(|path| self.grant.display(&path)).collect()
     }
 }
 
@@ -79,9 +84,4 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.grant.display(&self.path))
     }
-}
-
-/// Opens for reading without ever waiting, as a path that has just become a pipe would make it.
-pub(super) fn open(path: &Path) -> io::Result<File> {
-    Ok(rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?.into())
 }

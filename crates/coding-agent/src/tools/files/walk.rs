@@ -26,12 +26,13 @@ pub(super) fn collect<V: FnMut(&DirEntry) -> Vec<Row> + Send>(
     visitor: impl Fn() -> V,
 ) -> Result<Listing, &'static str> {
     let shared = RwLock::new(listing);
-    let listing = &shared;
+    let (listing, is_hidden) = (&shared, &root.grant.hider(&root.path));
     builder(&root.path).build_parallel().run(|| {
         let mut visit = visitor();
         Box::new(move |entry| {
             let (rows, path) = match entry {
                 _ if cancel.is_cancelled() => return WalkState::Quit,
+                Ok(entry) if is_hidden(entry.path()) => return WalkState::Skip,
                 Ok(entry) if !listing.read().unwrap_or_else(PoisonError::into_inner).has_room_for(entry.path()) => {
                     return WalkState::Skip;
                 }

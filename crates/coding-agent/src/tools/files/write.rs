@@ -1,5 +1,6 @@
 //! `write`: creates a file, or replaces one that nobody else has changed.
 
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
@@ -12,8 +13,9 @@ use tokio_util::sync::CancellationToken;
 use super::encoding::{Encoding, would_lose_bytes};
 use super::seen::{SeenFiles, fingerprint};
 use super::target::Target;
-use super::{MAX_EDIT_BYTES, blocking, save};
-use crate::grant::Grant;
+use super::{MAX_EDIT_BYTES, blocking, preview, save};
+use crate::config::files;
+use crate::grant::{Grant, open_resolved};
 
 static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
     name: "write".into(),
@@ -58,7 +60,13 @@ impl Tool for Write {
             if path.ends_with('/') {
                 return Err(format!("{path} names a directory. Add a file name; its folders will be made.").into());
             }
-            let (target, seen) = (Target::writable(&self.grant, &path)?, self.seen.clone());
+            // Replacing secrets that the model has not seen would lose them.
+            self.grant.readable(&path, &call.cancel).await?;
+            let diff = |path: &Path| {
+                let old = open_resolved(path).and_then(|file| files::read_up_to(file, MAX_EDIT_BYTES as u64));
+                preview::diff(&self.grant, path, [(files::decode(&old.unwrap_or_default()).as_str(), content.as_str())])
+            };
+            let (target, seen) = (Target::writable(&self.grant, &path, &call.cancel, diff).await?, self.seen.clone());
             blocking::run(move || write(&target, content, &seen, &call.cancel)).await
         })
     }
@@ -71,6 +79,12 @@ fn write(target: &Target, content: String, seen: &SeenFiles, cancel: &Cancellati
         let (old, _) = target.head(MAX_EDIT_BYTES)?;
         if seen.is_stale(&target.path, &old) {
             return Err(format!("{target} has changed since you last saw it. Read it again, then write.").into());
+        }
+        if content.contains(ai::auth::MASK) && target.grant.secrets.occur_in(&old) {
+            return Err(format!(
+                "{target} holds a key that you were shown masked, and this would destroy it. Use edit."
+            )
+            .into());
         }
         let bytes = in_form_of(&old, content)?;
         save::replace(&target.path, &bytes).map_err(failed)?;

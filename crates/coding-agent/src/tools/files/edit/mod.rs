@@ -86,7 +86,11 @@ impl Tool for Edit {
             if edits.is_empty() {
                 return Err("edits is empty. Give at least one {oldText, newText}.".into());
             }
-            let (target, seen) = (Target::writable(&self.grant, &path)?, self.seen.clone());
+            // A miss quotes the file.
+            self.grant.readable(&path, &call.cancel).await?;
+            let changes = edits.iter().map(|edit| (edit.old_text.as_str(), edit.new_text.as_str()));
+            let diff = |path: &std::path::Path| super::preview::diff(&self.grant, path, changes);
+            let (target, seen) = (Target::writable(&self.grant, &path, &call.cancel, diff).await?, self.seen.clone());
             blocking::run(move || edit(&target, &edits, &seen, &call.cancel)).await
         })
     }

@@ -1,0 +1,75 @@
+//! Finds a folder's repository, and runs git so that nothing a model wrote gets to run with it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// Each of these would let a repository's own files name a program to run.
+const SWITCHED_OFF: [&str; 2] = ["core.fsmonitor=false", "core.hooksPath=/dev/null"];
+
+#[derive(Debug, Clone)]
+pub(crate) struct Repository {
+    pub root: PathBuf,
+    /// Where objects, hooks and configuration are: `.git`, or the main worktree's or the superproject's.
+    pub common_dir: PathBuf,
+}
+
+impl Repository {
+    /// The nearest one at or above `folder`.
+    pub(crate) fn around(folder: &Path) -> Option<Self> {
+        let root = folder.ancestors().find(|folder| folder.join(".git").symlink_metadata().is_ok())?;
+        let entry = root.join(".git");
+        let common_dir = if entry.symlink_metadata().ok()?.is_dir() { entry } else { linked_dir(root)? };
+        Some(Self { root: root.into(), common_dir })
+    }
+}
+
+/// Follows a `.git` file. It could name any folder, so it is believed only if that folder names it in return.
+fn linked_dir(root: &Path) -> Option<PathBuf> {
+    let follow = |folder: &Path, target: &str| folder.join(target.trim()).canonicalize().ok();
+    let read = |path: PathBuf| path.is_file().then(|| fs::read_to_string(path).ok()).flatten();
+    let own_dir = follow(root, read(root.join(".git"))?.strip_prefix("gitdir:")?)?;
+    if let Some(back) = read(own_dir.join("gitdir")) {
+        let worktrees = own_dir.parent().filter(|parent| parent.ends_with("worktrees"))?;
+        return (follow(&own_dir, &back)? == root.join(".git")).then(|| worktrees.parent().map(Into::into))?;
+    }
+    let config = read(own_dir.join("config"))?;
+    let back = config.lines().find_map(|line| line.trim().strip_prefix("worktree = "))?;
+    (follow(&own_dir, back)? == root && own_dir.join("objects").is_dir()).then_some(own_dir)
+}
+
+/// The git program, if there is one that a sandboxed command could not have put there.
+#[derive(Debug, Clone)]
+pub(crate) struct Git(PathBuf);
+
+impl Git {
+    pub(crate) fn find(is_writable: impl Fn(&Path) -> bool) -> Option<Self> {
+        let path = std::env::var_os("PATH")?;
+        let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+        let programs =
+            folders.filter_map(|folder| Some((folder.join("git").canonicalize().ok()?, folder.canonicalize().ok()?)));
+        programs
+            .into_iter()
+            .find(|(program, folder)| !is_writable(program) && !is_writable(folder))
+            .map(|(program, _)| Self(program))
+    }
+
+    pub(crate) fn command(&self, folder: &Path) -> Command {
+        let mut command = Command::new(&self.0);
+        command.args(SWITCHED_OFF.iter().flat_map(|setting| ["-c", setting]));
+        command.current_dir(folder).stdin(Stdio::null()).stderr(Stdio::null());
+        command
+    }
+
+    /// Runs `git config` away from any repository, for its effect on a file that the arguments name.
+    pub(crate) fn config_quietly(&self, args: &[&str]) {
+        _ = self.command(Path::new("/")).arg("config").args(args).output();
+    }
+
+    /// The fields that `git config --null` prints with these arguments. `None` if it fails.
+    pub(crate) fn config(&self, folder: &Path, args: &[&str]) -> Option<Vec<String>> {
+        let output = self.command(folder).args(["config", "--null"]).args(args).output().ok()?;
+        let fields = || String::from_utf8_lossy(&output.stdout).split_terminator('\0').map(Into::into).collect();
+        output.status.success().then(fields)
+    }
+}

@@ -1,0 +1,96 @@
+//! Asking the user for what the grant does not cover, and remembering the answers.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{PoisonError, RwLock};
+
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+
+use crate::api::{Answer, ApprovalRequest, Reach, Rule};
+
+/// From tools to the session that runs them.
+#[derive(Debug)]
+pub(crate) enum Appeal {
+    Ask(ApprovalRequest, oneshot::Sender<Answer>),
+    /// Something that the user should know, and that needs no answer.
+    Tell(String),
+}
+
+/// The default has no session behind it, so it answers no.
+#[derive(Debug, Default)]
+pub struct Approvals {
+    rules: RwLock<Vec<Rule>>,
+    session: Option<mpsc::UnboundedSender<Appeal>>,
+    /// Counts the uses of a right to change what the sandbox protects.
+    exceptions: AtomicU64,
+}
+
+impl Approvals {
+    pub(crate) fn new(session: mpsc::UnboundedSender<Appeal>) -> Self {
+        Self { session: Some(session), ..Self::default() }
+    }
+
+    pub(crate) fn remember(&self, rules: impl IntoIterator<Item = Rule>) {
+        self.rules.write().unwrap_or_else(PoisonError::into_inner).extend(rules);
+    }
+
+    pub(crate) fn has(&self, is_wanted: impl Fn(&Rule) -> bool) -> bool {
+        self.rules.read().unwrap_or_else(PoisonError::into_inner).iter().any(is_wanted)
+    }
+
+    pub(crate) fn allow_reading(&self, path: &Path) -> bool {
+        self.has(|rule| matches!(rule, Rule::Read { path: allowed } if path.starts_with(allowed)))
+    }
+
+    /// The patterns of commands that may go at least this far.
+    pub(crate) fn commands(&self, reach: Reach) -> Vec<String> {
+        let rules = self.rules.read().unwrap_or_else(PoisonError::into_inner);
+        let patterns = rules.iter().filter_map(|rule| match rule {
+            Rule::Command { pattern, reach: allowed } if *allowed >= reach => Some(pattern.clone()),
+            _ => None,
+        });
+        patterns.collect()
+    }
+
+    /// The error is what the model is told.
+    pub(crate) async fn ask(&self, request: ApprovalRequest, cancel: &CancellationToken) -> Result<(), String> {
+        let (reply, answer) = oneshot::channel();
+        let (reason, flag) = (request.reason.clone(), request.flag.clone());
+        self.appeal(Appeal::Ask(request, reply));
+        match cancel.run_until_cancelled(answer).await {
+            Some(Ok(Answer::Once | Answer::Session | Answer::Always)) => Ok(()),
+            Some(Ok(Answer::No { reason })) if reason.trim().is_empty() => {
+                Err("Denied by the user. Do not try to get around that.".into())
+            }
+            Some(Ok(Answer::No { reason })) => Err(format!("Denied by the user, who says: {reason}")),
+            Some(Err(_)) => Err(format!(
+                "Denied: this needs approval, and nobody is here to give it. {reason} Go on without it, and say that `{flag}` would allow it."
+            )),
+            None => Err("Cancelled while waiting for approval.".into()),
+        }
+    }
+
+    pub(crate) fn tell(&self, notice: String) {
+        self.appeal(Appeal::Tell(notice));
+    }
+
+    pub(crate) fn note_exception(&self) {
+        self.exceptions.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub(crate) fn exceptions(&self) -> u64 {
+        self.exceptions.load(Ordering::Relaxed)
+    }
+
+    fn appeal(&self, appeal: Appeal) {
+        if let Some(session) = &self.session {
+            _ = session.send(appeal);
+        }
+    }
+}
+
+/// A flag and its value, as they would be typed.
+pub(crate) fn flag(name: &str, value: &str) -> String {
+    format!("{name} {}", shlex::try_quote(value).unwrap_or_default())
+}

@@ -1,0 +1,61 @@
+//! The owner's `sandbox.deny` globs.
+
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobSet};
+
+use crate::config::Folders;
+use crate::error::Error;
+use crate::grant::real_path;
+
+#[derive(Debug, Default)]
+pub(crate) struct Denied {
+    globs: GlobSet,
+    /// For each glob, the folder below which its matches lie, and how far below.
+    bases: Vec<(PathBuf, Option<usize>)>,
+}
+
+impl Denied {
+    /// As in .gitignore, a bare name matches at any depth of `root`, and a folder takes in all that it holds.
+    pub(super) fn new(patterns: &[String], root: &Path) -> Result<Self, Error> {
+        let invalid =
+            |error: globset::Error| Error::usage(format!("sandbox.deny: {error}"), "correct it in settings.json");
+        let (mut globs, mut bases) = (GlobSet::builder(), Vec::new());
+        for pattern in
+            patterns.iter().map(|pattern| pattern.trim().trim_end_matches('/')).filter(|pattern| !pattern.is_empty())
+        {
+            let (start, pattern) = match pattern.strip_prefix("~/") {
+                Some(rest) => (Folders::expand_home("~"), rest.into()),
+                None if pattern.contains('/') => (root.into(), PathBuf::from(pattern)),
+                None => (root.into(), Path::new("**").join(pattern)),
+            };
+            let literal: PathBuf =
+                pattern.iter().take_while(|part| !part.to_string_lossy().contains(['*', '?', '[', '{'])).collect();
+            let wild = pattern.strip_prefix(&literal).unwrap_or(&pattern);
+            let base = real_path(&start.join(&literal)).unwrap_or_else(|_| start.join(&literal));
+            let glob: PathBuf = Path::new(&globset::escape(&base.to_string_lossy())).iter().chain(wild).collect();
+            for glob in [glob.join("**"), glob] {
+                globs.add(GlobBuilder::new(&glob.to_string_lossy()).literal_separator(true).build().map_err(invalid)?);
+            }
+            bases.push((base, wild.iter().all(|part| part != "**").then(|| wild.iter().count())));
+        }
+        bases.dedup();
+        Ok(Self { globs: globs.build().map_err(invalid)?, bases })
+    }
+
+    pub(crate) fn matches(&self, path: &Path) -> bool {
+        !self.globs.is_empty() && self.globs.is_match(path)
+    }
+
+    /// What matches now, for a sandbox that knows paths but not patterns.
+    pub(crate) fn existing(&self) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        for (base, depth) in &self.bases {
+            let walk = ignore::WalkBuilder::new(base).standard_filters(false).max_depth(*depth).build();
+            let matching = walk.flatten().map(ignore::DirEntry::into_path).filter(|path| self.matches(path));
+            found.extend(matching.filter(|path| !path.parent().is_some_and(|parent| self.matches(parent))));
+        }
+        found.sort();
+        found
+    }
+}

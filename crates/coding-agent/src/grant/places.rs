@@ -1,0 +1,174 @@
+//! Which parts of the file system may be read and written. File tools and the sandbox both go by this one list.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Folders, SandboxMode};
+use crate::git::{Git, Repository};
+use crate::grant::real_path;
+
+/// Credential stores, relative to the home folder.
+const CREDENTIALS: &str = "\
+    .pi/agent .ssh .gnupg .netrc .git-credentials .config/git/credentials .config/gh .config/glab-cli \
+    .aws .azure .config/gcloud .oci .config/doctl .kube .docker/config.json .vault-token .terraform.d/credentials.tfrc.json \
+    .npmrc .pypirc .cargo/credentials .cargo/credentials.toml .gem/credentials .pgpass .my.cnf .cache/huggingface/token \
+    .codex/auth.json .claude/.credentials.json .gemini/oauth_creds.json .local/share/opencode/auth.json \
+    .password-store .config/op .local/share/keyrings Library/Keychains \
+    .mozilla .config/google-chrome .config/chromium Library/Cookies .bash_history .zsh_history";
+/// Files of the agent folder that may hold keys. Each is hidden wherever a link takes it.
+const AGENT_SECRETS: [&str; 4] = ["auth.json", "models.json", "mcp.json", "settings.json"];
+/// Folders of the agent folder that models are meant to read or run.
+const AGENT_RESOURCES: [&str; 5] = ["skills", "prompts", "bin", "git", "npm"];
+const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Access {
+    None,
+    Read,
+    Write,
+}
+
+/// Resolved paths, shallowest first. The last one that holds a path decides its access.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Places(Vec<(PathBuf, Access)>);
+
+/// Where a session works.
+#[derive(Debug, Clone)]
+pub(crate) struct Workspace {
+    /// The repository's root, or else the working directory. `None` where that would take in the home folder.
+    pub root: Option<PathBuf>,
+    pub repository: Option<Repository>,
+}
+
+pub(crate) struct Layout {
+    pub places: Places,
+    pub workspace: Workspace,
+    /// What lies in writable folders but would later run, or be obeyed, outside the sandbox.
+    pub protected: Vec<PathBuf>,
+    /// For caches that commands write.
+    pub private: PathBuf,
+    pub temporary: PathBuf,
+    pub git: Option<Git>,
+}
+
+impl Places {
+    pub(crate) fn add(&mut self, path: &Path, access: Access) {
+        let path = real_path(path).unwrap_or_else(|_| path.into());
+        let depth = path.components().count();
+        self.0.retain(|(known, _)| *known != path);
+        self.0.insert(self.0.partition_point(|(known, _)| known.components().count() <= depth), (path, access));
+    }
+
+    pub(crate) fn access(&self, path: &Path) -> Access {
+        self.0.iter().rfind(|(place, _)| path.starts_with(place)).map_or(Access::Read, |(_, access)| *access)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&Path, Access)> {
+        self.0.iter().map(|(path, access)| (path.as_path(), *access))
+    }
+
+    pub(crate) fn with(&self, access: Access) -> impl Iterator<Item = &Path> {
+        self.iter().filter(move |(_, each)| *each == access).map(|(path, _)| path)
+    }
+
+    /// Whether a path lies below a writable place. There, only a mount can narrow what Landlock allows.
+    pub(crate) fn is_below_writable(&self, path: &Path) -> bool {
+        self.with(Access::Write).any(|place| path != place && path.starts_with(place))
+    }
+
+    pub(crate) fn retain(&mut self, keep: impl Fn(&Path) -> bool) {
+        self.0.retain(|(path, _)| keep(path));
+    }
+}
+
+impl Workspace {
+    pub(crate) fn around(cwd: &Path) -> Self {
+        let is_narrow =
+            |folder: &Path| folder.parent().is_some() && !home().is_some_and(|home| home.starts_with(folder));
+        let repository = Repository::around(cwd).filter(|repository| is_narrow(&repository.root));
+        let root = repository.as_ref().map_or(cwd, |repository| &repository.root);
+        Self { root: is_narrow(root).then(|| root.into()), repository }
+    }
+
+    /// Where git keeps its configuration, or would if a repository were made here.
+    pub(crate) fn git_dir(&self) -> Option<PathBuf> {
+        self.repository
+            .as_ref()
+            .map(|repository| repository.common_dir.clone())
+            .or_else(|| Some(self.root.as_ref()?.join(".git")))
+    }
+}
+
+impl Layout {
+    pub(super) fn survey(folders: &Folders, mode: SandboxMode, readable: &[PathBuf], writable: &[PathBuf]) -> Self {
+        let mut places = Places::default();
+        places.add(Path::new("/"), Access::Read);
+        let agent = real_path(&folders.agent).unwrap_or_else(|_| folders.agent.clone());
+        let state = real_path(&folders.state()).unwrap_or_else(|_| folders.state());
+        let private = state.join("cache");
+        let mut temporary = private.join("tmp");
+        let workspace = Workspace::around(&folders.cwd);
+        if mode == SandboxMode::Workspace {
+            let shared = [std::env::temp_dir()].into_iter().chain(TEMPORARY.map(Into::into));
+            let holds_the_owner =
+                |folder: &Path| agent.starts_with(folder) || home().is_some_and(|home| home.starts_with(folder));
+            let shared: Vec<_> = shared
+                .filter_map(|folder| folder.canonicalize().ok())
+                .filter(|folder| !holds_the_owner(folder))
+                .collect();
+            temporary = shared.first().cloned().unwrap_or(temporary);
+            let git_dir = workspace.repository.as_ref().map(|repository| &repository.common_dir);
+            shared.iter().chain(&workspace.root).chain(git_dir).for_each(|folder| places.add(folder, Access::Write));
+        }
+        for home in home().iter() {
+            CREDENTIALS.split_whitespace().for_each(|store| places.add(&home.join(store), Access::None));
+        }
+        places.add(&agent, Access::None);
+        AGENT_SECRETS.iter().for_each(|name| places.add(&agent.join(name), Access::None));
+        let resources = AGENT_RESOURCES.map(|name| agent.join(name)).into_iter().chain([state.join("output")]);
+        for folder in resources.filter_map(|folder| real_path(&folder).ok()).chain(readable.iter().cloned()) {
+            if places.access(&folder) == Access::None {
+                places.add(&folder, Access::Read);
+            }
+        }
+        places.add(&private, Access::Write);
+        if mode == SandboxMode::Workspace {
+            writable.iter().for_each(|path| places.add(path, Access::Write));
+        }
+
+        let git = Git::find(|path| places.access(path) == Access::Write);
+        let mut protected = vec![folders.project()];
+        protected.extend(workspace.root.iter().map(|root| root.join(".pi")));
+        protected.extend(workspace.git_dir().map(|folder| folder.join("hooks")));
+        if let (Some(git), Some(repository)) = (&git, &workspace.repository) {
+            protected.extend(configured_by_path(git, repository));
+        }
+        // Both a link and what it leads to.
+        protected.extend(protected.clone().iter().filter_map(|path| real_path(path).ok()));
+        protected.retain(|path| {
+            places.access(path) == Access::Write && places.with(Access::Write).all(|place| place != path)
+        });
+        protected.sort();
+        protected.dedup();
+        protected.iter().for_each(|path| places.add(path, Access::Read));
+        Self { places, workspace, protected, private, temporary, git }
+    }
+}
+
+/// The hooks folder that git's configuration names, and the files that it includes.
+fn configured_by_path(git: &Git, repository: &Repository) -> Vec<PathBuf> {
+    let pattern = r"^(core\.hookspath|include\.path|includeif\..*\.path)$";
+    let fields =
+        git.config(&repository.root, &["--show-origin", "--type=path", "--get-regexp", pattern]).unwrap_or_default();
+    let paths = fields.chunks_exact(2).filter_map(|entry| {
+        let (origin, (key, path)) = (entry[0].strip_prefix("file:")?, entry[1].split_once('\n')?);
+        let base = if key == "core.hookspath" { Path::new("") } else { Path::new(origin).parent()? };
+        Some(repository.root.join(base).join(path))
+    });
+    paths.filter_map(|path| real_path(&path).ok()).collect()
+}
+
+fn home() -> Option<PathBuf> {
+    std::env::home_dir()?.canonicalize().ok()
+}

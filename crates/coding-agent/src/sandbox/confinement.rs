@@ -1,0 +1,79 @@
+//! What a launcher is asked to enforce on itself, and what it reports back.
+
+use std::collections::BTreeSet;
+use std::os::fd::BorrowedFd;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use crate::grant::Places;
+use crate::process::descriptors;
+
+const MAX_BLOCKED: usize = 5;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Confinement {
+    /// Only places that exist.
+    pub places: Places,
+    pub network: bool,
+    /// Whether to try for a mount namespace. A failed try can leave the process unusable, so it gets no second one.
+    pub mounts: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Refusal {
+    NoMounts(String),
+    Unenforceable(String),
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Enforcement {
+    /// The kernel's means that are in use.
+    pub mechanisms: Vec<String>,
+    /// What is promised elsewhere but cannot be enforced here.
+    pub gaps: Vec<String>,
+    /// Hidden places that commands can read all the same.
+    pub exposed: Vec<PathBuf>,
+    /// Whether a protected path that exists cannot be changed at all, as opposed to being put back.
+    pub(super) prevents_changes: bool,
+}
+
+/// The addresses that commands were kept from.
+#[derive(Debug, Default)]
+pub(super) struct Blocked(Mutex<BTreeSet<String>>);
+
+impl Blocked {
+    #[cfg(target_os = "linux")]
+    pub(super) fn note(&self, what: String) {
+        let mut blocked = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if blocked.len() < MAX_BLOCKED {
+            blocked.insert(what);
+        }
+    }
+
+    pub(super) fn take(&self) -> Vec<String> {
+        std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner))
+            .into_iter()
+            .take(MAX_BLOCKED)
+            .collect()
+    }
+}
+
+/// Runs in the launcher. `None` asks for no confinement.
+pub(super) fn enter(confinement: Option<Confinement>, socket: BorrowedFd) -> Result<Enforcement, Refusal> {
+    #[cfg(target_os = "linux")]
+    let entered = confinement.as_ref().map(super::linux::enter);
+    #[cfg(target_os = "macos")]
+    let entered = confinement.as_ref().map(super::seatbelt::enter);
+    #[cfg(not(any(target_os = "linux", target_os = "macos")))]
+    let entered = confinement.as_ref().map(|_| Err(Refusal::Unenforceable("this system has no sandbox".into())));
+
+    let entered = entered.unwrap_or_else(|| Ok(Enforcement::default()));
+    #[cfg(target_os = "linux")]
+    if entered.is_ok() && confinement.is_some_and(|confinement| !confinement.network) {
+        return super::linux::close_network(socket).and(entered);
+    }
+    _ = descriptors::send(socket, &[]);
+    entered
+}

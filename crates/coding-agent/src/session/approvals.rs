@@ -1,0 +1,119 @@
+//! The approval requests that are waiting for an answer, and where answers are remembered.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+
+use agent::tree::{EntryKind, Tree};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio::sync::oneshot;
+
+use crate::api::{Answer, ApprovalRequest, PendingApproval, Rule, SessionEvent};
+use crate::config::{Folders, jsonc};
+use crate::error::Error;
+use crate::grant::approvals::{Appeal, Approvals};
+use crate::session::journal::Journal;
+
+const ENTRY_TYPE: &str = "approval";
+/// Enough to keep a model that hits the same wall over and over from filling the screen.
+const MAX_TOLD: usize = 1000;
+
+pub(super) struct ApprovalDesk {
+    can_ask: bool,
+    /// The rules that hold in all of this project's sessions. It is kept where commands cannot write.
+    file: PathBuf,
+    waiting: BTreeMap<u64, (ApprovalRequest, oneshot::Sender<Answer>)>,
+    last_id: u64,
+    told: HashSet<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Remembered {
+    rules: Vec<Rule>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Receipt {
+    request: ApprovalRequest,
+    answer: Answer,
+}
+
+impl ApprovalDesk {
+    /// Gives `approvals` what was agreed to for this project, and earlier in this session.
+    pub(super) fn open(folders: &Folders, tree: &Tree, approvals: &Approvals, can_ask: bool) -> Result<Self, Error> {
+        let file = folders.state().join("approvals.json");
+        approvals.remember(jsonc::read::<Remembered>(&file)?.rules);
+        let receipts = tree.ancestry().filter_map(|kind| match kind {
+            EntryKind::Custom { custom_type, data } if custom_type == ENTRY_TYPE => Receipt::deserialize(data).ok(),
+            _ => None,
+        });
+        approvals.remember(
+            receipts.filter(|receipt| receipt.answer == Answer::Session).flat_map(|receipt| receipt.request.rules),
+        );
+        Ok(Self { can_ask, file, waiting: BTreeMap::new(), last_id: 0, told: HashSet::new() })
+    }
+
+    pub(super) fn hear(&mut self, appeal: Appeal) -> Option<SessionEvent> {
+        let message = match appeal {
+            Appeal::Ask(request, reply) if self.can_ask => {
+                self.last_id += 1;
+                self.waiting.insert(self.last_id, (request.clone(), reply));
+                return Some(SessionEvent::ApprovalRequested(PendingApproval { id: self.last_id, request }));
+            }
+            // Dropping the reply says no.
+            Appeal::Ask(request, _) => {
+                format!("denied: the model asked to {}; `{}` would allow it", request.action, request.flag)
+            }
+            Appeal::Tell(message) => message,
+        };
+        (self.told.len() < MAX_TOLD && self.told.insert(message.clone())).then_some(SessionEvent::Notice { message })
+    }
+
+    /// The answer is on disk before anything acts on it. If that fails, the request goes on waiting.
+    pub(super) fn answer(
+        &mut self,
+        id: u64,
+        answer: Answer,
+        journal: &mut Journal,
+        approvals: &Approvals,
+    ) -> Result<SessionEvent, Error> {
+        let (request, _) = (self.waiting.get(&id)).ok_or_else(|| {
+            Error::usage(
+                format!("no approval request {id} is waiting"),
+                "it was answered already, or its run has ended",
+            )
+        })?;
+        if answer == Answer::Always {
+            jsonc::update(&self.file, "rules", |known| {
+                let mut rules = known.and_then(|known| known.as_array().cloned()).unwrap_or_default();
+                rules.extend(
+                    request
+                        .rules
+                        .iter()
+                        .map(|rule| json!(rule))
+                        .filter(|rule| !rules.contains(rule))
+                        .collect::<Vec<_>>(),
+                );
+                Some(rules.into())
+            })?;
+        }
+        let data = json!(Receipt { request: request.clone(), answer: answer.clone() });
+        journal.stage(EntryKind::Custom { custom_type: ENTRY_TYPE.into(), data });
+        journal.save_through_power_loss()?;
+        if matches!(answer, Answer::Session | Answer::Always) {
+            approvals.remember(request.rules.clone());
+        }
+        _ = self.waiting.remove(&id).map(|(_, reply)| reply.send(answer.clone()));
+        Ok(SessionEvent::ApprovalResolved { id, answer: Some(answer) })
+    }
+
+    /// Withdraws what a run that has ended was still waiting for.
+    pub(super) fn withdraw_all(&mut self) -> impl Iterator<Item = SessionEvent> + use<> {
+        std::mem::take(&mut self.waiting).into_keys().map(|id| SessionEvent::ApprovalResolved { id, answer: None })
+    }
+
+    pub(super) fn pending(&self) -> Vec<PendingApproval> {
+        self.waiting.iter().map(|(id, (request, _))| PendingApproval { id: *id, request: request.clone() }).collect()
+    }
+}

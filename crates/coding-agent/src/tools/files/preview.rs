@@ -1,0 +1,22 @@
+//! A change as the user is shown it before approving it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use similar::TextDiff;
+
+use crate::grant::Grant;
+
+/// Past this the diff is still right, only longer than it need be.
+const SEARCH_TIME: Duration = Duration::from_millis(200);
+
+/// A unified diff with hunks for each pair of old and new text.
+pub(super) fn diff<'a>(grant: &Grant, path: &Path, changes: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    let mut diff = format!("--- {0}\n+++ {0}\n", grant.display(path));
+    for (old, new) in changes {
+        let lines = TextDiff::configure().timeout(SEARCH_TIME).diff_lines(old, new);
+        diff += &lines.unified_diff().missing_newline_hint(false).to_string();
+    }
+    grant.secrets.mask(&mut diff);
+    diff
+}

@@ -1,0 +1,1 @@
+//! Approvals, the web, profiles and trust, end to end.

@@ -1,0 +1,1 @@
+//! What commands and file tools can and cannot do in the sandbox.
