@@ -38,6 +38,7 @@ pub struct Image {
 pub struct UserMessage {
     #[serde(deserialize_with = "text_or_parts")]
     pub content: Vec<Content>,
+    #[serde(default)]
     pub timestamp: u64,
 }
 
@@ -48,7 +49,9 @@ pub struct CustomMessage {
     pub custom_type: String,
     #[serde(deserialize_with = "text_or_parts")]
     pub content: Vec<Content>,
+    #[serde(default)]
     pub display: bool,
+    #[serde(default)]
     pub timestamp: u64,
 }
 
@@ -59,12 +62,14 @@ pub struct AssistantMessage {
     pub api: String,
     pub provider: String,
     pub model: String,
+    #[serde(default)]
     pub usage: Usage,
     pub stop_reason: StopReason,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error_message: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error_kind: Option<FailureKind>,
+    #[serde(default)]
     pub timestamp: u64,
 }
 
@@ -113,6 +118,8 @@ pub enum StopReason {
     Length,
     ToolUse,
     Error,
+    /// Also any reason of upstream's that is not listed here.
+    #[serde(other)]
     Aborted,
 }
 
@@ -125,7 +132,9 @@ pub struct ToolResult {
     /// For front ends and the harness; never sent to a model.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub details: Option<Value>,
+    #[serde(default)]
     pub is_error: bool,
+    #[serde(default)]
     pub timestamp: u64,
 }
 
@@ -214,7 +223,8 @@ pub fn now_ms() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as u64)
 }
 
-fn text_or_parts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Content>, D::Error> {
+/// Reads content that upstream may have written as a plain string.
+pub fn text_or_parts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Content>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged)]
     enum Either {

@@ -64,6 +64,26 @@ impl Usage {
     }
 }
 
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        let (cost, added) = (&mut self.cost, more.cost);
+        for (count, added) in [
+            (&mut self.input, more.input),
+            (&mut self.output, more.output),
+            (&mut self.cache_read, more.cache_read),
+            (&mut self.cache_write, more.cache_write),
+            (&mut self.total_tokens, more.total_tokens),
+        ] {
+            *count = count.saturating_add(added);
+        }
+        cost.input += added.input;
+        cost.output += added.output;
+        cost.cache_read += added.cache_read;
+        cost.cache_write += added.cache_write;
+        cost.total += added.total;
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

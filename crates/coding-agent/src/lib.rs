@@ -1,6 +1,7 @@
 //! The policy of pi: what a session may do, what it remembers, and the one facade that front ends use.
 
 pub mod api;
+pub mod archive;
 pub mod commands;
 pub mod config;
 mod error;

@@ -15,9 +15,9 @@ use crate::api::{Command, Numbered, Snapshot};
 use crate::config::Config;
 use crate::error::Error;
 
+pub use crate::archive::SessionChoice;
 pub use crate::resources::system_prompt::PromptOptions;
 pub use answer::check_output_schema;
-pub use journal::SessionChoice;
 pub use open::SessionOptions;
 pub use prompt::MAX_ATTACHMENT_BYTES;
 

@@ -7,6 +7,7 @@ use agent::tree::EntryKind;
 use ai::Message;
 use tokio::sync::{mpsc, watch};
 
+use crate::archive::SessionChoice;
 use crate::config::Config;
 use crate::error::Error;
 use crate::grant::{Approvals, Grant, GrantOptions};
@@ -16,7 +17,7 @@ use crate::resources::system_prompt::{self, PromptOptions};
 use crate::runtime::{Resources, Runtime, Workbench};
 use crate::session::approvals::ApprovalDesk;
 use crate::session::audience::Audience;
-use crate::session::journal::{Journal, SessionChoice};
+use crate::session::journal::Journal;
 use crate::session::owner::{Owner, Queues};
 use crate::session::turn::{Shared, Turns};
 use crate::tools::bash::{Logs, Shell};
@@ -40,7 +41,7 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     let grant = Arc::new(Grant::compile(&config, &options.grant, Approvals::new(to_session), &mut notices)?);
     let mut registry = ModelRegistry::load(&config)?;
     registry.report_secrets_to(grant.secrets.clone());
-    let mut journal = Journal::open(&config.folders, &options.session)?;
+    let mut journal = Journal::open(&config.folders, &options.session, &mut notices)?;
     let desk = ApprovalDesk::open(&config.folders, &journal.tree, &grant.approvals, options.can_ask)?;
 
     let (request, profile) = (&mut options.model, grant.profile());

@@ -19,9 +19,11 @@ const MIGRATIONS: [&str; 1] = ["
         id     INTEGER PRIMARY KEY,
         stream TEXT    NOT NULL,
         seq    INTEGER NOT NULL,
+        kind   TEXT    NOT NULL,
         body   TEXT    NOT NULL,
         UNIQUE (stream, seq)
     ) STRICT;
+    CREATE INDEX records ON events (stream, seq) WHERE kind <> 'message';
 "];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
