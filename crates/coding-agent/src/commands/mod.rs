@@ -13,4 +13,4 @@ mod script;
 mod word;
 
 pub use risk::{Risk, risk, unapproved_risk};
-pub use rules::{is_covered, suggest};
+pub use rules::{is_covered, is_rule, suggest};

@@ -31,11 +31,11 @@ impl fmt::Display for Risk {
 
 /// The script's first certain risk, or else [`Risk::Unclear`] if it may have one.
 pub fn risk(script: &str) -> Option<Risk> {
-    unapproved_risk(script, &[])
+    unapproved_risk(script, &[""; 0])
 }
 
 /// Like [`risk`], but passes over the commands that match a rule.
-pub fn unapproved_risk(script: &str, rules: &[&str]) -> Option<Risk> {
+pub fn unapproved_risk(script: &str, rules: &[impl AsRef<str>]) -> Option<Risk> {
     mentions(script).next()?;
     let rules = Rules::new(rules);
     if rules.allow_everything() {

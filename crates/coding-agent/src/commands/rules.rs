@@ -22,12 +22,19 @@ struct Rule {
 
 impl Rules {
     /// A rule that is not shell words matches nothing.
-    pub(super) fn new(rules: &[&str]) -> Self {
-        let parse = |rule: &&str| {
+    pub(super) fn new(rules: &[impl AsRef<str>]) -> Self {
+        let parse = |rule: &str| {
             let fixed = rule.trim_end().strip_suffix('*').filter(|fixed| fixed.is_empty() || fixed.ends_with(' '));
             Some(Rule { words: shlex::split(fixed.unwrap_or(rule))?, is_open: fixed.is_some() })
         };
-        Self(rules.iter().filter(|rule| !rule.trim_start().starts_with('#')).filter_map(parse).collect())
+        Self(
+            rules
+                .iter()
+                .map(AsRef::as_ref)
+                .filter(|rule| !rule.trim_start().starts_with('#'))
+                .filter_map(parse)
+                .collect(),
+        )
     }
 
     pub(super) fn allow_everything(&self) -> bool {
@@ -44,10 +51,15 @@ impl Rules {
 
 /// Whether every simple command matches a rule, and the script does nothing besides running them.
 /// The rule `*` covers any script.
-pub fn is_covered(script: &str, rules: &[&str]) -> bool {
+pub fn is_covered(script: &str, rules: &[impl AsRef<str>]) -> bool {
     let rules = Rules::new(rules);
     rules.allow_everything()
         || plain_parts(script).is_some_and(|parts| parts.iter().all(|part| rules.allow(&part.words)))
+}
+
+/// Whether the text is one simple command, so that as a rule it can match something.
+pub fn is_rule(text: &str) -> bool {
+    !text.trim().is_empty() && is_covered(text, &[text])
 }
 
 /// The rules that "always allow" would remember. None if no rule, or only too wide a rule, covers some part.
@@ -55,7 +67,7 @@ pub fn suggest(script: &str) -> Option<Vec<String>> {
     let mut rules = plain_parts(script)?.iter().map(rule_for).collect::<Option<Vec<_>>>()?;
     let mut seen = HashSet::new();
     rules.retain(|rule| seen.insert(rule.clone()));
-    Some(rules)
+    rules.iter().all(|rule| is_rule(rule)).then_some(rules)
 }
 
 fn plain_parts(script: &str) -> Option<Vec<Part>> {

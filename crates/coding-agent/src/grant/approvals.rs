@@ -4,10 +4,13 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{PoisonError, RwLock};
 
-use tokio::sync::{mpsc, oneshot};
+use reqwest::Url;
+use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::api::{Answer, ApprovalRequest, Reach, Rule};
+use crate::commands;
+use crate::error::Error;
 
 /// From tools to the session that runs them.
 #[derive(Debug)]
@@ -22,6 +25,8 @@ pub(crate) enum Appeal {
 pub struct Approvals {
     rules: RwLock<Vec<Rule>>,
     session: Option<mpsc::UnboundedSender<Appeal>>,
+    /// Held while a request waits, because its answer may settle the next one too.
+    floor: Mutex<()>,
     /// Counts the uses of a right to change what the sandbox protects.
     exceptions: AtomicU64,
 }
@@ -43,6 +48,11 @@ impl Approvals {
         self.has(|rule| matches!(rule, Rule::Read { path: allowed } if path.starts_with(allowed)))
     }
 
+    pub(crate) fn allow_host(&self, host: &str) -> bool {
+        let covers = |allowed: &str| allowed.strip_prefix('*').map_or(allowed == host, |end| host.ends_with(end));
+        self.has(|rule| matches!(rule, Rule::Host { host } if covers(host)))
+    }
+
     /// The patterns of commands that may go at least this far.
     pub(crate) fn commands(&self, reach: Reach) -> Vec<String> {
         let rules = self.rules.read().unwrap_or_else(PoisonError::into_inner);
@@ -55,9 +65,16 @@ impl Approvals {
 
     /// The error is what the model is told.
     pub(crate) async fn ask(&self, request: ApprovalRequest, cancel: &CancellationToken) -> Result<(), String> {
-        let (reply, answer) = oneshot::channel();
         let (reason, flag) = (request.reason.clone(), request.flag.clone());
-        self.appeal(Appeal::Ask(request, reply));
+        let answer = async {
+            let _floor = self.floor.lock().await;
+            if !request.rules.is_empty() && request.rules.iter().all(|rule| self.has(|known| known == rule)) {
+                return Ok(Answer::Once);
+            }
+            let (reply, answer) = oneshot::channel();
+            self.appeal(Appeal::Ask(request, reply));
+            answer.await
+        };
         match cancel.run_until_cancelled(answer).await {
             Some(Ok(Answer::Once | Answer::Session | Answer::Always)) => Ok(()),
             Some(Ok(Answer::No { reason })) if reason.trim().is_empty() => {
@@ -92,5 +109,24 @@ impl Approvals {
 
 /// A flag and its value, as they would be typed.
 pub(crate) fn flag(name: &str, value: &str) -> String {
-    format!("{name} {}", shlex::try_quote(value).unwrap_or_default())
+    let joint = if value.starts_with('-') { '=' } else { ' ' };
+    format!("{name}{joint}{}", shlex::try_quote(value).unwrap_or_default())
+}
+
+/// People paste whole addresses, so only the host is kept, spelt as in a parsed URL.
+pub(super) fn host_rule(given: &str) -> Result<Rule, Error> {
+    let address = given.split_once("://").map_or(given, |(_, rest)| rest);
+    let url = Url::parse(&format!("http://{address}")).ok();
+    let is_valid = |host: &&str| *host == "*" || !host.trim_start_matches("*.").contains(['*', ',']);
+    let host = url.as_ref().and_then(Url::host_str).filter(is_valid);
+    host.map(|host| Rule::Host { host: host.into() }).ok_or_else(|| {
+        Error::usage(format!("`{given}` is not a host"), "give one at a time, as in docs.rs or '*.python.org'")
+    })
+}
+
+pub(super) fn command_rule(pattern: &str) -> Result<Rule, Error> {
+    commands::is_rule(pattern).then(|| Rule::Command { pattern: pattern.into(), reach: Reach::Full }).ok_or_else(|| {
+        let hint = "give the words of one command, and a separate last * for any more, as in 'git push *'";
+        Error::usage(format!("`{pattern}` is not a command rule"), hint)
+    })
 }

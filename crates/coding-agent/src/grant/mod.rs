@@ -96,12 +96,17 @@ impl Grant {
             let given = paths.iter().map(|path| folders.cwd.join(Folders::expand_home(path)));
             given.map(|path| real_path(&path).map_err(|error| Error::unreadable(&path, &error))).collect()
         };
-        let (readable, writable) = (resolved(both(|each| &each.readable))?, resolved(both(|each| &each.writable))?);
+        let (mut readable, writable) = (resolved(both(|each| &each.readable))?, resolved(both(|each| &each.writable))?);
         approvals.remember(readable.iter().map(|path| Rule::Read { path: path.clone() }));
-        approvals.remember(both(|each| &each.hosts).into_iter().map(|host| Rule::Host { host: host.to_lowercase() }));
-        approvals.remember(
-            both(|each| &each.commands).into_iter().map(|pattern| Rule::Command { pattern, reach: Reach::Full }),
-        );
+        // A file that is named is writable even inside a protected folder.
+        approvals.remember(writable.iter().map(|path| Rule::Write { path: path.clone() }));
+        for host in both(|each| &each.hosts) {
+            approvals.remember([approvals::host_rule(&host)?]);
+        }
+        for pattern in both(|each| &each.commands) {
+            approvals.remember([approvals::command_rule(&pattern)?]);
+        }
+        readable.extend(own_skill_folders(config));
 
         let root = Workspace::around(&folders.cwd).root;
         if root.is_none() && mode == SandboxMode::Workspace {
@@ -196,4 +201,13 @@ impl Gate for Grant {
             && self.profile.as_ref().is_none_or(|profile| profile.admits(kind, &names))
             && !leads_to_secret()
     }
+}
+
+/// The skills that the owner's settings list inside the agent folder, where most else is hidden.
+fn own_skill_folders(config: &Config) -> impl Iterator<Item = PathBuf> {
+    let agent = &config.folders.agent;
+    let entries = config.settings.resource_lists.iter().take(1).flat_map(|own| &own.skills);
+    let paths =
+        entries.flat_map(|entry| agent.join(Folders::expand_home(entry.trim_start_matches('+'))).canonicalize());
+    paths.filter(|path| agent.canonicalize().is_ok_and(|agent| *path != agent && path.starts_with(agent)))
 }

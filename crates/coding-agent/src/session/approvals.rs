@@ -33,9 +33,11 @@ struct Remembered {
     rules: Vec<Rule>,
 }
 
+/// It leaves out the request's detail: a diff may show lines, even keys, that the model never saw.
 #[derive(Serialize, Deserialize)]
 struct Receipt {
-    request: ApprovalRequest,
+    action: String,
+    rules: Vec<Rule>,
     answer: Answer,
 }
 
@@ -48,9 +50,8 @@ impl ApprovalDesk {
             EntryKind::Custom { custom_type, data } if custom_type == ENTRY_TYPE => Receipt::deserialize(data).ok(),
             _ => None,
         });
-        approvals.remember(
-            receipts.filter(|receipt| receipt.answer == Answer::Session).flat_map(|receipt| receipt.request.rules),
-        );
+        approvals
+            .remember(receipts.filter(|receipt| receipt.answer == Answer::Session).flat_map(|receipt| receipt.rules));
         Ok(Self { can_ask, file, waiting: BTreeMap::new(), last_id: 0, told: HashSet::new() })
     }
 
@@ -98,7 +99,8 @@ impl ApprovalDesk {
                 Some(rules.into())
             })?;
         }
-        let data = json!(Receipt { request: request.clone(), answer: answer.clone() });
+        let data =
+            json!(Receipt { action: request.action.clone(), rules: request.rules.clone(), answer: answer.clone() });
         journal.stage(EntryKind::Custom { custom_type: ENTRY_TYPE.into(), data });
         journal.save_through_power_loss()?;
         if matches!(answer, Answer::Session | Answer::Always) {
