@@ -16,6 +16,8 @@ pub struct Folders {
     pub agent: PathBuf,
     /// The working directory, canonical.
     pub cwd: PathBuf,
+    /// Where upstream's session files are looked for, besides their usual folder.
+    pub session_dir: Option<PathBuf>,
     /// The pi binary, which is started again to run commands. A program that embeds this crate names one here.
     pub program: PathBuf,
 }
@@ -29,7 +31,7 @@ impl Folders {
                 .ok_or_else(|| Error::usage("there is no home folder", "set HOME, or pass --agent-dir"))?
                 .join(".pi/agent"),
         };
-        Ok(Self { agent, cwd, program: Self::this_program() })
+        Ok(Self { agent, cwd, session_dir: None, program: Self::this_program() })
     }
 
     /// On Linux, a path that still works after an upgrade has replaced the file.

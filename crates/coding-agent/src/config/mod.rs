@@ -33,7 +33,7 @@ impl Config {
         Self::load_with_home(folders, std::env::home_dir().as_deref(), approve)
     }
 
-    pub fn load_with_home(folders: Folders, home: Option<&Path>, approve: Option<bool>) -> Result<Self, Error> {
+    pub fn load_with_home(mut folders: Folders, home: Option<&Path>, approve: Option<bool>) -> Result<Self, Error> {
         let home = home.and_then(|home| home.canonicalize().ok());
         let mut settings = Settings::load(&folders.agent.join("settings.json"))?;
         let mut notices = Vec::new();
@@ -53,6 +53,7 @@ impl Config {
         if project_is_trusted {
             settings = settings.under(&folders.project().join("settings.json"))?;
         }
+        folders.session_dir = folders.session_dir.or(settings.session_dir.take());
         Ok(Self { folders, settings, home, project_is_trusted, notices })
     }
 }

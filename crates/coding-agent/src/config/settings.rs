@@ -33,6 +33,7 @@ pub struct Settings {
     pub shell_path: Option<String>,
     pub shell_command_prefix: Option<String>,
     pub shell_timeout_seconds: Option<u64>,
+    pub(super) session_dir: Option<PathBuf>,
     pub images: Images,
     pub sandbox: SandboxSettings,
     pub enable_skill_commands: Option<bool>,
