@@ -24,6 +24,12 @@ const MIGRATIONS: [&str; 1] = ["
         UNIQUE (stream, seq)
     ) STRICT;
     CREATE INDEX records ON events (stream, seq) WHERE kind <> 'message';
+    CREATE TABLE files (
+        path        TEXT    PRIMARY KEY,
+        stamp       TEXT    NOT NULL,
+        stream      TEXT,
+        is_imported INTEGER NOT NULL
+    ) STRICT, WITHOUT ROWID;
 "];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);

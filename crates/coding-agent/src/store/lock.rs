@@ -23,7 +23,7 @@ impl SessionLock {
             file.try_lock().map_err(|error| match error {
                 TryLockError::WouldBlock => Error::usage(
                     format!("the session {session} is in use by another pi process"),
-                    "wait for that one to end, or start a new session",
+                    format!("wait for that one to end, or go on in a copy with `--fork {session}`"),
                 ),
                 TryLockError::Error(error) => failed(error),
             })?;

@@ -1,17 +1,24 @@
 //! A project's event log, in SQLite. Each session is one stream: its header, then its entries, only ever appended.
 
 mod database;
+mod files;
 mod lock;
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use jiff::Timestamp;
+use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior, params};
 use serde::de::DeserializeOwned;
 
 use crate::error::Error;
 
+pub(crate) use files::FileRecord;
 pub(crate) use lock::SessionLock;
+
+/// The number of the event that is all that remains of a deleted session.
+const TOMBSTONE: i64 = -1;
 
 pub(crate) struct Store {
     connection: Connection,
@@ -19,30 +26,57 @@ pub(crate) struct Store {
 }
 
 impl Store {
+    pub(crate) const FILE: &str = "sessions.db";
+
     pub(crate) fn open(folder: &Path) -> Result<Self, Error> {
-        let path = folder.join("sessions.db");
+        let path = folder.join(Self::FILE);
         Ok(Self { connection: database::open(&path)?, path })
     }
 
-    /// The session that was last written to.
-    pub(crate) fn latest(&self) -> Result<Option<String>, Error> {
-        let found =
-            self.connection.query_row("SELECT stream FROM events ORDER BY id DESC LIMIT 1", [], |row| row.get(0));
-        found.optional().map_err(|error| self.unreadable(error))
+    /// The session that was last written to, and the time of its last entry.
+    pub(crate) fn latest(&self) -> Result<Option<(String, Timestamp)>, Error> {
+        let query =
+            "SELECT stream, body ->> 'timestamp' FROM events NOT INDEXED WHERE seq >= 0 ORDER BY id DESC LIMIT 1";
+        Ok(self.rows(query, [], |row| Ok((row.get(0)?, row.get::<_, String>(1)?.parse().unwrap_or_default())))?.pop())
     }
 
     /// The first few ids that begin with `prefix`. An exact match comes first.
     pub(crate) fn starting_with(&self, prefix: &str) -> Result<Vec<String>, Error> {
         let query = "SELECT stream FROM events WHERE stream >= ?1 AND stream < ?1 || char(1114111) AND seq = 0 \
                      ORDER BY stream LIMIT 5";
-        let found = || self.connection.prepare(query)?.query_map([prefix], |row| row.get(0))?.collect::<Result<_, _>>();
-        found().map_err(|error| self.unreadable(error))
+        self.rows(query, [prefix], |row| row.get(0))
+    }
+
+    pub(crate) fn deleted(&self) -> Result<HashSet<String>, Error> {
+        let query = "SELECT stream FROM events INDEXED BY records WHERE kind <> 'message' AND seq = ?1";
+        Ok(self.rows(query, [TOMBSTONE], |row| row.get(0))?.into_iter().collect())
+    }
+
+    pub(crate) fn revive(&self, stream: &str) -> Result<(), Error> {
+        self.run("DELETE FROM events WHERE stream = ?1 AND seq = ?2", params![stream, TOMBSTONE])
     }
 
     /// The number of events in a stream.
     pub(crate) fn length(&self, stream: &str) -> Result<i64, Error> {
         let query = "SELECT coalesce(max(seq) + 1, 0) FROM events WHERE stream = ?1";
         self.connection.query_row(query, [stream], |row| row.get(0)).map_err(|error| self.unreadable(error))
+    }
+
+    /// Hands `each` the bodies of a stream's events that have these numbers, oldest first.
+    pub(crate) fn scan(
+        &self,
+        stream: &str,
+        seqs: Range<i64>,
+        mut each: impl FnMut(&str) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let query = "SELECT body FROM events WHERE stream = ?1 AND seq >= ?2 AND seq < ?3 ORDER BY seq";
+        let unreadable = |error| self.unreadable(error);
+        let mut statement = self.connection.prepare_cached(query).map_err(unreadable)?;
+        let mut rows = statement.query(params![stream, seqs.start, seqs.end]).map_err(unreadable)?;
+        while let Some(row) = rows.next().map_err(unreadable)? {
+            each(&row.get::<_, String>(0).map_err(unreadable)?)?;
+        }
+        Ok(())
     }
 
     /// Hands `each` the events of a stream that have these numbers, newest first, for as long as it returns true.
@@ -90,24 +124,23 @@ impl Store {
         read().map_err(|error| self.unreadable(error))
     }
 
-    /// Commits all of `bodies`, which are compact JSON objects that begin with their `type`,
-    /// numbered from `first`, or none. A number that is taken means a second writer.
+    /// Commits all of `bodies`, numbered from `first`, or none.
     pub(crate) fn append(&mut self, stream: &str, first: i64, bodies: &[String]) -> Result<(), Error> {
-        let mut append = || {
-            let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for (seq, body) in (first..).zip(bodies) {
-                let mut insert = transaction
-                    .prepare_cached("INSERT INTO events (stream, seq, kind, body) VALUES (?1, ?2, ?3, ?4)")?;
-                insert.execute(params![stream, seq, kind_of(body), body])?;
-            }
-            transaction.commit()
-        };
-        append().map_err(|error| {
-            Error::failed(
-                format!("cannot save the session to {}: {error}", self.path.display()),
-                "free some disk space, then continue with -c; everything before this is safe",
-            )
-        })
+        self.transact(|| (first..).zip(bodies).try_for_each(|(seq, body)| self.insert(stream, seq, body)))
+    }
+
+    /// `body` is a compact JSON object that begins with its `type`. A number that is taken means a second writer.
+    pub(crate) fn insert(&self, stream: &str, seq: i64, body: &str) -> Result<(), Error> {
+        let statement = "INSERT INTO events (stream, seq, kind, body) VALUES (?1, ?2, ?3, ?4)";
+        self.run(statement, params![stream, seq, kind_of(body), body])
+    }
+
+    /// Commits all that `change` writes, or nothing.
+    pub(crate) fn transact<T>(&self, change: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)
+            .map_err(|error| self.unwritable(error))?;
+        let outcome = change()?;
+        transaction.commit().map(|()| outcome).map_err(|error| self.unwritable(error))
     }
 
     /// Has commits wait for the disk, which takes milliseconds, or not.
@@ -120,7 +153,29 @@ impl Store {
         self.connection.execute_batch(pragmas).map_err(|error| self.unreadable(error))
     }
 
-    fn unreadable(&self, error: impl std::fmt::Display) -> Error {
+    fn rows<T>(
+        &self,
+        query: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>, Error> {
+        let rows = || self.connection.prepare_cached(query)?.query_map(params, read)?.collect::<Result<_, _>>();
+        rows().map_err(|error| self.unreadable(error))
+    }
+
+    fn run(&self, statement: &str, params: impl Params) -> Result<(), Error> {
+        let changed = self.connection.prepare_cached(statement).and_then(|mut statement| statement.execute(params));
+        changed.map(drop).map_err(|error| self.unwritable(error))
+    }
+
+    fn unwritable(&self, error: rusqlite::Error) -> Error {
+        Error::failed(
+            format!("cannot save the session to {}: {error}", self.path.display()),
+            "free some disk space, then continue with -c; everything before this is safe",
+        )
+    }
+
+    pub(crate) fn unreadable(&self, error: impl std::fmt::Display) -> Error {
         database::unusable(&self.path, error)
     }
 }
