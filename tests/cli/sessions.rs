@@ -49,7 +49,7 @@ fn each_folder_has_its_own_sessions() {
 fn a_file_given_as_a_session_is_left_alone() {
     let rig = rig();
     rig.put("notes.txt", "mine");
-    assert_fails(&rig.run(&["--session", "notes.txt", "-p", "go"]), 2, &["notes.txt is a file"]);
+    assert_fails(&rig.run(&["--session", "notes.txt", "-p", "go"]), 2, &["notes.txt is not a session file"]);
     assert_eq!(rig.text("notes.txt"), "mine");
 }
 
@@ -102,7 +102,7 @@ fn a_session_in_use_is_refused_and_a_kill_frees_it_with_its_prompt_saved() {
     rig.server.says([stall(), Reply::text("done")]);
     let first = rig.spawn(&["-p", "first"]);
     until(|| rig.server.requests().len() == 1);
-    assert_fails(&rig.run(&["-c", "-p", "second"]), 2, &["in use by another pi"]);
+    assert_fails(&rig.run(&["-c", "-p", "second"]), 2, &["in use by another pi", "--fork"]);
     stop(first, Signal::KILL);
     assert_holds(&said(&rig, &["-c"], "third"), &["first", "third"]);
 }

@@ -79,13 +79,22 @@ pub(crate) struct Flags {
     #[arg(short = 'c', long = "continue", group = "which_session", help_heading = "Session")]
     continue_latest: bool,
 
-    /// Continue the session whose id is or starts with ID
-    #[arg(long, value_name = "ID", group = "which_session", help_heading = "Session")]
+    /// Continue the session whose id is or starts with ID, or the one in a file of upstream's
+    #[arg(long, value_name = "ID|FILE", group = "which_session", help_heading = "Session")]
     session: Option<String>,
 
-    /// Continue the session with this id, or create it
-    #[arg(long, value_name = "ID", group = "which_session", help_heading = "Session")]
+    /// Continue in a copy of this session, which may be in use or another folder's
+    #[arg(long, value_name = "ID|FILE", group = "which_session", help_heading = "Session")]
+    fork: Option<String>,
+
+    /// Continue the session with this id, or create it; with --fork, the copy's id
+    #[arg(long, value_name = "ID", help_heading = "Session")]
+    #[arg(conflicts_with_all = ["continue_latest", "session", "no_session"])]
     session_id: Option<String>,
+
+    /// Look for upstream's session files here too [default: $PI_CODING_AGENT_SESSION_DIR]
+    #[arg(long, value_name = "DIR", global = true, help_heading = "Session")]
+    session_dir: Option<PathBuf>,
 
     /// Store nothing
     #[arg(long, group = "which_session", help_heading = "Session")]
@@ -247,8 +256,11 @@ impl Flags {
     }
 
     pub(crate) fn agent_dir(&self) -> Option<PathBuf> {
-        let inherited = || std::env::var_os("PI_CODING_AGENT_DIR").filter(|path| !path.is_empty());
-        self.agent_dir.clone().or_else(|| inherited().map(PathBuf::from))
+        self.agent_dir.clone().or_else(|| path_in("PI_CODING_AGENT_DIR"))
+    }
+
+    pub(crate) fn session_dir(&self) -> Option<PathBuf> {
+        self.session_dir.clone().or_else(|| path_in("PI_CODING_AGENT_SESSION_DIR"))
     }
 
     pub(crate) fn trust(&self) -> Option<bool> {
@@ -280,9 +292,10 @@ impl Flags {
     }
 
     pub(crate) fn session_options(&self) -> SessionOptions {
-        let session = match (&self.session, &self.session_id) {
-            (Some(prefix), _) => SessionChoice::Existing(prefix.clone()),
-            (_, Some(id)) => SessionChoice::Id(id.clone()),
+        let session = match (&self.session, &self.fork, &self.session_id) {
+            (Some(wanted), ..) => SessionChoice::Existing(wanted.clone()),
+            (_, Some(source), id) => SessionChoice::Fork { source: source.clone(), id: id.clone() },
+            (.., Some(id)) => SessionChoice::Id(id.clone()),
             _ if self.continue_latest => SessionChoice::Latest,
             _ if self.no_session => SessionChoice::Unsaved,
             _ => SessionChoice::New,
@@ -306,4 +319,8 @@ impl Flags {
             },
         }
     }
+}
+
+fn path_in(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
 }

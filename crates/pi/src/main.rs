@@ -43,6 +43,7 @@ fn main() -> ExitCode {
 async fn run(flags: &Flags) -> Result<ExitCode, Error> {
     signals::survive_file_size_limit();
     let folders = Folders::locate(flags.agent_dir().as_deref(), Path::new("."))?;
+    let folders = Folders { session_dir: flags.session_dir(), ..folders };
     logging::start(&folders)?;
     let config = Config::load(folders, flags.trust())?;
     match (&flags.command, &flags.list_models) {
