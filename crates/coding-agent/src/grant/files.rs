@@ -24,8 +24,8 @@ pub struct WritablePath(PathBuf);
 
 impl Grant {
     pub async fn readable(&self, path: &str, cancel: &CancellationToken) -> Result<ReadablePath, String> {
-        let path = self.resolve(path)?;
-        if self.needs_consent(&path) {
+        let (named, path) = (Path::new(path), self.resolve(path)?);
+        if self.needs_consent(&path) || self.needs_consent_as(named, &path) {
             let shown = self.display(&path);
             let request = ApprovalRequest {
                 action: format!("read {shown}"),
@@ -59,7 +59,7 @@ impl Grant {
                 )
                 .await?;
         }
-        self.approvals.note_exception();
+        self.layout().inspect(|layout| layout.approved().push(path.clone()));
         Ok(WritablePath(path))
     }
 
@@ -74,7 +74,12 @@ impl Grant {
 
     /// Whether a file's content must wait for the user's word.
     pub(crate) fn needs_consent(&self, path: &Path) -> bool {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        self.needs_consent_as(path, path)
+    }
+
+    /// `named` is the file itself, or a link to it.
+    fn needs_consent_as(&self, named: &Path, path: &Path) -> bool {
+        let name = named.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let is_env = name == ".envrc" || name.ends_with(".env") || name.starts_with(".env.");
         let is_template = || name.split('.').any(|part| ENV_TEMPLATES.contains(&part));
         is_env && self.is_confined() && !is_template() && path.is_file() && !self.approvals.allow_reading(path)
@@ -89,13 +94,15 @@ impl Grant {
         })
     }
 
-    fn why_not_writable(&self, path: &Path) -> Option<&'static str> {
+    pub(crate) fn why_not_writable(&self, path: &Path) -> Option<&'static str> {
         let layout = self.layout()?;
         let is_protected = || layout.protected.iter().any(|protected| path.starts_with(protected));
         // Only the part below the writable place counts, since the owner may have allowed one inside such a folder.
         let place = layout.places.with(Access::Write).filter(|place| path.starts_with(place)).last();
-        let base = place.and_then(|place| if place.ends_with(".git") { place.parent() } else { Some(place) });
-        let is_control = || base.and_then(|base| path.strip_prefix(base).ok()).is_some_and(is_configuration);
+        // The git directory of a submodule, or of a bare repository's worktree, goes by another name.
+        let start = Path::new(if place == layout.workspace.git_dir().as_deref() { ".git" } else { "" });
+        let below = place.and_then(|place| path.strip_prefix(place).ok());
+        let is_control = || below.is_some_and(|below| is_configuration(&start.join(below)));
         match layout.places.access(path) {
             _ if is_protected() || is_control() => Some("What is written there would later run outside the sandbox."),
             Access::Write => None,

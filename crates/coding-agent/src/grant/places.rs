@@ -1,6 +1,7 @@
 //! Which parts of the file system may be read and written. File tools and the sandbox both go by this one list.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,14 +11,27 @@ use crate::grant::real_path;
 
 /// Credential stores, relative to the home folder.
 const CREDENTIALS: &str = "\
-    .pi/agent .ssh .gnupg .netrc .git-credentials .config/git/credentials .config/gh .config/glab-cli \
+    .ssh .gnupg .netrc .git-credentials .config/git/credentials .config/gh .config/glab-cli \
     .aws .azure .config/gcloud .oci .config/doctl .kube .docker/config.json .vault-token .terraform.d/credentials.tfrc.json \
     .npmrc .pypirc .cargo/credentials .cargo/credentials.toml .gem/credentials .pgpass .my.cnf .cache/huggingface/token \
     .codex/auth.json .claude/.credentials.json .gemini/oauth_creds.json .local/share/opencode/auth.json \
     .password-store .config/op .local/share/keyrings Library/Keychains \
     .mozilla .config/google-chrome .config/chromium Library/Cookies .bash_history .zsh_history";
+/// Variables that move a part of the home folder, and any store in it, elsewhere.
+const MOVED_BY: [(&str, &str); 8] = [
+    ("XDG_CONFIG_HOME", ".config"),
+    ("XDG_DATA_HOME", ".local/share"),
+    ("CARGO_HOME", ".cargo"),
+    ("GNUPGHOME", ".gnupg"),
+    ("DOCKER_CONFIG", ".docker"),
+    ("KUBECONFIG", ".kube"),
+    ("AWS_SHARED_CREDENTIALS_FILE", ".aws"),
+    ("GOOGLE_APPLICATION_CREDENTIALS", ".config/gcloud"),
+];
 /// Files of the agent folder that may hold keys. Each is hidden wherever a link takes it.
 const AGENT_SECRETS: [&str; 4] = ["auth.json", "models.json", "mcp.json", "settings.json"];
+/// What in the agent folder can widen the sandbox.
+const AGENT_CONTROLS: [&str; 6] = ["settings.json", "models.json", "mcp.json", "trust.json", "extensions", "profiles"];
 /// Folders of the agent folder that models are meant to read or run.
 const AGENT_RESOURCES: [&str; 5] = ["skills", "prompts", "bin", "git", "npm"];
 const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
@@ -50,6 +64,7 @@ pub(crate) struct Layout {
     pub private: PathBuf,
     pub temporary: PathBuf,
     pub git: Option<Git>,
+    approved: Mutex<Vec<PathBuf>>,
 }
 
 impl Places {
@@ -72,13 +87,18 @@ impl Places {
         self.iter().filter(move |(_, each)| *each == access).map(|(path, _)| path)
     }
 
+    /// Whether this very path is a place with that access.
+    pub(crate) fn is(&self, path: &Path, access: Access) -> bool {
+        self.with(access).any(|place| place == path)
+    }
+
     /// Whether a path lies below a writable place. There, only a mount can narrow what Landlock allows.
     pub(crate) fn is_below_writable(&self, path: &Path) -> bool {
         self.with(Access::Write).any(|place| path != place && path.starts_with(place))
     }
 
-    pub(crate) fn retain(&mut self, keep: impl Fn(&Path) -> bool) {
-        self.0.retain(|(path, _)| keep(path));
+    pub(crate) fn retain(&mut self, keep: impl Fn(&Path, Access) -> bool) {
+        self.0.retain(|(path, access)| keep(path, *access));
     }
 }
 
@@ -121,9 +141,7 @@ impl Layout {
             let git_dir = workspace.repository.as_ref().map(|repository| &repository.common_dir);
             shared.iter().chain(&workspace.root).chain(git_dir).for_each(|folder| places.add(folder, Access::Write));
         }
-        for home in home().iter() {
-            CREDENTIALS.split_whitespace().for_each(|store| places.add(&home.join(store), Access::None));
-        }
+        credential_stores().iter().for_each(|store| places.add(store, Access::None));
         places.add(&agent, Access::None);
         AGENT_SECRETS.iter().for_each(|name| places.add(&agent.join(name), Access::None));
         let resources = AGENT_RESOURCES.map(|name| agent.join(name)).into_iter().chain([state.join("output")]);
@@ -146,14 +164,40 @@ impl Layout {
         }
         // Both a link and what it leads to.
         protected.extend(protected.clone().iter().filter_map(|path| real_path(path).ok()));
-        protected.retain(|path| {
-            places.access(path) == Access::Write && places.with(Access::Write).all(|place| place != path)
-        });
+        protected.retain(|path| places.access(path) == Access::Write && !places.is(path, Access::Write));
         protected.sort();
         protected.dedup();
         protected.iter().for_each(|path| places.add(path, Access::Read));
-        Self { places, workspace, protected, private, temporary, git }
+        // Without mounts, a hidden place inside a writable one can be written too.
+        let controls = AGENT_CONTROLS.map(|name| agent.join(name)).into_iter().chain([state.join("approvals.json")]);
+        protected.extend(
+            controls
+                .flat_map(|path| real_path(&path))
+                .filter(|path| places.access(path) == Access::None && places.is_below_writable(path)),
+        );
+        Self { places, workspace, protected, private, temporary, git, approved: Mutex::default() }
     }
+
+    /// What file tools have been allowed to write since the last command started. It is not put back.
+    pub(crate) fn approved(&self) -> MutexGuard<'_, Vec<PathBuf>> {
+        self.approved.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn credential_stores() -> Vec<PathBuf> {
+    let (home, names) = (home(), CREDENTIALS.split_whitespace().map(Path::new));
+    let mut stores: Vec<_> = home.iter().flat_map(|home| names.clone().map(|name| home.join(name))).collect();
+    for (variable, usual) in MOVED_BY {
+        let value = std::env::var_os(variable).unwrap_or_default();
+        for moved in std::env::split_paths(&value).filter(|moved| moved.is_absolute()) {
+            stores.extend(names.clone().filter_map(|name| Some(moved.join(name.strip_prefix(usual).ok()?))));
+        }
+    }
+    // Dotfile managers keep the keys elsewhere, and link to them one by one.
+    let entries = stores.iter().flat_map(std::fs::read_dir).flatten().flatten();
+    let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+    let linked: Vec<_> = links.map(|link| link.path()).filter(|link| link.is_file()).collect();
+    stores.into_iter().chain(linked).chain(home.map(|home| home.join(".pi/agent"))).collect()
 }
 
 /// The hooks folder that git's configuration names, and the files that it includes.
@@ -166,7 +210,8 @@ fn configured_by_path(git: &Git, repository: &Repository) -> Vec<PathBuf> {
         let base = if key == "core.hookspath" { Path::new("") } else { Path::new(origin).parent()? };
         Some(repository.root.join(base).join(path))
     });
-    paths.filter_map(|path| real_path(&path).ok()).collect()
+    // The last part may be a link, which needs protecting too.
+    paths.filter_map(|path| Some(real_path(path.parent()?).ok()?.join(path.file_name()?))).collect()
 }
 
 fn home() -> Option<PathBuf> {

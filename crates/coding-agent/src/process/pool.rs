@@ -45,8 +45,9 @@ impl Processes {
         !watchers.is_empty()
     }
 
-    /// Takes back a command that has exited. What it left running may go on until the session closes.
-    pub(crate) fn release(&self, mut process: Process) {
+    /// Takes back a command that has exited. What it left running may go on until the session closes, and
+    /// is followed by `after_leftovers`.
+    pub(crate) fn release(&self, mut process: Process, after_leftovers: impl Future<Output = ()> + Send + 'static) {
         if process.is_reusable() {
             self.state().idle = Some(process);
             return;
@@ -55,6 +56,7 @@ impl Processes {
             // Someone has to read, or the next thing that they print would block or kill them.
             closing.run_until_cancelled(process.drain(|_| {})).await;
             process.end(|_| {}).await;
+            after_leftovers.await;
         });
     }
 

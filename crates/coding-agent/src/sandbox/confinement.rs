@@ -14,7 +14,7 @@ const MAX_BLOCKED: usize = 5;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Confinement {
-    /// Only places that exist.
+    /// Only places that exist, and hidden ones outside the writable folders.
     pub places: Places,
     pub network: bool,
     /// Whether to try for a mount namespace. A failed try can leave the process unusable, so it gets no second one.

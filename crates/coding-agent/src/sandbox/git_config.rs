@@ -13,17 +13,24 @@ const HARMLESS: &str = "\
     branch.*.* user.name user.email pull.rebase pull.ff push.default push.autosetupremote commit.gpgsign tag.gpgsign \
     init.defaultbranch color.* advice.* gc.auto remote.*.fetch submodule.active submodule.*.active \
     core.repositoryformatversion core.filemode core.logallrefupdates core.ignorecase core.precomposeunicode core.symlinks \
+    rerere.* merge.conflictstyle merge.ff rebase.autostash rebase.autosquash fetch.prune remote.*.tagopt core.quotepath \
     core.autocrlf core.eol core.sparsecheckout core.sparsecheckoutcone index.sparse \
     extensions.objectformat extensions.refstorage extensions.worktreeconfig lfs.repositoryformatversion";
 /// These say where a repository is and came from. Setting one for the first time redirects nothing.
 const HARMLESS_AT_FIRST: &str = "core.bare remote.*.url submodule.*.url";
 /// A submodule's configuration names its folder.
-const HARMLESS_IN_NEW_FILE: &str = "core.worktree";
+const HARMLESS_IN_NEW_SUBMODULE: &str = "core.worktree";
 
 type Entries = BTreeMap<String, Vec<String>>;
 
 /// `None` if all that changed is harmless. Otherwise `before`, with only the harmless changes made to it.
-pub(super) fn sanitise(git: &Git, before: Option<&[u8]>, after: &[u8], scratch: &Path) -> io::Result<Option<Vec<u8>>> {
+pub(super) fn sanitise(
+    git: &Git,
+    before: Option<&[u8]>,
+    after: &[u8],
+    is_submodules: bool,
+    scratch: &Path,
+) -> io::Result<Option<Vec<u8>>> {
     let (kept, changed) = (file_with(before.unwrap_or_default(), scratch)?, file_with(after, scratch)?);
     let (Some(old), Some(new)) = (entries(git, kept.path()), entries(git, changed.path())) else {
         return Ok(Some(before.unwrap_or_default().into()));
@@ -39,7 +46,7 @@ pub(super) fn sanitise(git: &Git, before: Option<&[u8]>, after: &[u8], scratch: 
             && values(key).iter().any(|value| value.contains([':', '/']));
         is_among(HARMLESS, key) && !is_address
             || is_among(HARMLESS_AT_FIRST, key) && (!old.contains_key(*key) || values(key).is_empty())
-            || is_among(HARMLESS_IN_NEW_FILE, key) && before.is_none()
+            || is_among(HARMLESS_IN_NEW_SUBMODULE, key) && is_submodules && before.is_none()
     });
     if harmful.is_empty() {
         return Ok(None);

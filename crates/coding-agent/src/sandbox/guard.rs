@@ -1,7 +1,7 @@
 //! Notices changes to protected paths and puts them back. It covers what the kernel cannot refuse: a path that does
 //! not exist yet, a git configuration that may change in harmless ways, and everything where there are no mounts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
@@ -56,53 +56,57 @@ impl Guard {
         self.baseline = self.scan(layout);
     }
 
-    pub(super) fn put_back(&self, layout: &Layout) -> Vec<Reverted> {
-        let now = self.scan(layout);
+    /// Changes that may stay become part of the baseline.
+    pub(super) fn put_back(&mut self, layout: &Layout) -> Vec<Reverted> {
+        let mut now = self.scan(layout);
         let node = |scan: &'_ Scan, path: &Path| scan.get(path).map(|(node, _)| node.clone());
-        let mut changed: Vec<_> = self
-            .baseline
-            .keys()
-            .chain(now.keys())
-            .filter(|path| node(&self.baseline, path) != node(&now, path))
-            .collect();
-        changed.sort();
-        changed.dedup();
+        let paths = self.baseline.keys().chain(now.keys());
+        let changed: BTreeSet<_> =
+            paths.filter(|path| node(&self.baseline, path) != node(&now, path)).cloned().collect();
         let mut reverted: Vec<Reverted> = Vec::new();
         for path in changed {
-            let (before, after) = (node(&self.baseline, path), node(&now, path));
-            let is_dealt_with = reverted.last().is_some_and(|folder| path.starts_with(&folder.path));
-            let outcome = match wanted(layout, path, before, after.as_ref()) {
-                Ok(wanted) if wanted == after => continue,
-                Ok(wanted) => restore(layout, path, wanted),
-                Err(error) => Err(error),
-            };
+            let (before, after) = (node(&self.baseline, &path), node(&now, &path));
+            let wanted = wanted(layout, &path, before, after.as_ref());
+            if wanted == after {
+                continue;
+            }
+            let outcome = restore(layout, &path, wanted.as_ref());
             // What went with its folder, such as the files of a removed worktree, has nowhere to go back to.
             let has_gone = matches!(&outcome, Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory));
+            match wanted.filter(|_| !has_gone) {
+                Some(node) => now.insert(path.clone(), (node, None)),
+                None => now.remove(&path),
+            };
+            let is_dealt_with = reverted.last().is_some_and(|folder| path.starts_with(&folder.path));
             if !has_gone && (!is_dealt_with || !matches!(outcome, Ok(None))) {
-                reverted.push(Reverted { path: path.clone(), outcome });
+                reverted.push(Reverted { path, outcome });
             }
         }
+        self.baseline = now;
         reverted
     }
 
     fn scan(&self, layout: &Layout) -> Scan {
-        let (mut scan, mut pending) = (Scan::new(), layout.protected.clone());
-        // A `.git` that is a file or a link says where the configuration is.
-        pending.extend(layout.workspace.root.iter().map(|root| root.join(".git")).filter(|entry| !is_folder(entry)));
-        for git_dir in layout.workspace.git_dir().into_iter().flat_map(|folder| git_dirs(folder, 0)) {
-            pending.extend(GIT_CONFIGS.iter().chain(&["commondir", "hooks"]).map(|name| git_dir.join(name)));
-        }
-        pending.retain(|path| layout.places.is_below_writable(path) && !self.exempt.contains(path));
-        pending.retain(|path| {
-            layout.protected.contains(path) || layout.places.with(Access::Write).all(|allowed| allowed != path)
-        });
+        let (mut scan, places) = (Scan::new(), &layout.places);
+        let mut pending: Vec<_> = layout.protected.iter().filter(|path| !self.exempt.contains(path)).cloned().collect();
+        // A link in place of a folder on the way, or a `.git` that is a file, would lead git somewhere unwatched.
+        let git_dir = layout.workspace.git_dir();
+        let entry = layout.workspace.root.as_ref().map(|root| root.join(".git"));
+        let ways = pending.iter().flat_map(|path| path.ancestors().skip(1)).chain(entry.as_deref());
+        let ways: BTreeSet<_> =
+            ways.filter(|way| places.is_below_writable(way) && Some(*way) != git_dir.as_deref()).collect();
+        let mut controls: Vec<_> = ways.into_iter().filter(|way| !is_folder(way)).map(Into::into).collect();
+        git_dir.iter().for_each(|folder| find_controls(folder, 0, &mut controls));
+        let is_allowed = |path: &Path| Some(path) != git_dir.as_deref() && places.is(path, Access::Write);
+        controls.retain(|path| places.is_below_writable(path) && !is_allowed(path) && !layout.protected.contains(path));
+        pending.extend(controls);
         while let Some(path) = pending.pop() {
             let Ok(metadata) = path.symlink_metadata() else { continue };
             if metadata.is_dir() {
                 let is_watched = |entry: &PathBuf| {
                     let is_inert =
                         path.ends_with("hooks") && entry.extension().is_some_and(|extension| extension == "sample");
-                    !is_inert && layout.places.with(Access::Write).all(|allowed| allowed != entry)
+                    !is_inert && !is_allowed(entry)
                 };
                 pending.extend(entries(&path).filter(is_watched));
             }
@@ -130,10 +134,12 @@ impl Guard {
 }
 
 /// What a path that has changed should hold now.
-fn wanted(layout: &Layout, path: &Path, before: Option<Node>, after: Option<&Node>) -> io::Result<Option<Node>> {
+fn wanted(layout: &Layout, path: &Path, before: Option<Node>, after: Option<&Node>) -> Option<Node> {
     let is_gits_own = !layout.protected.iter().any(|protected| path.starts_with(protected));
     let is_named = |names: &[&str]| is_gits_own && names.iter().any(|name| path.ends_with(name));
-    Ok(match (&before, after, &layout.git) {
+    let is_approved = |file: &PathBuf| file == path || after == Some(&Node::Folder) && file.starts_with(path);
+    match (&before, after, &layout.git) {
+        _ if layout.approved().iter().any(is_approved) => after.cloned(),
         // `git init` and `git worktree add` make these.
         (None, Some(Node::Folder), _) if path.ends_with("hooks") => after.cloned(),
         (None, Some(Node::File { bytes, .. }), _)
@@ -145,18 +151,21 @@ fn wanted(layout: &Layout, path: &Path, before: Option<Node>, after: Option<&Nod
             if is_named(&GIT_CONFIGS) =>
         {
             let old = if let Some(Node::File { bytes, .. }) = &before { Some(&**bytes) } else { None };
-            match git_config::sanitise(git, old, bytes, &shelf(layout)?)? {
-                Some(clean) => Some(Node::File { bytes: clean.into(), mode: *mode, links: 1 }),
-                None => after.cloned(),
+            let in_git_dir = layout.workspace.git_dir().and_then(|folder| path.strip_prefix(folder).ok());
+            let is_submodules = in_git_dir.is_some_and(|rest| rest.starts_with("modules") && rest.ends_with("config"));
+            match shelf(layout).and_then(|scratch| git_config::sanitise(git, old, bytes, is_submodules, &scratch)) {
+                Ok(Some(clean)) => Some(Node::File { bytes: clean.into(), mode: *mode, links: 1 }),
+                Ok(None) => after.cloned(),
+                Err(_) => before,
             }
         }
         (Some(Node::Opaque(_)), ..) => None,
         _ => before,
-    })
+    }
 }
 
 /// Moves what is there to the shelf, then puts `wanted` in its place.
-fn restore(layout: &Layout, path: &Path, wanted: Option<Node>) -> io::Result<Option<PathBuf>> {
+fn restore(layout: &Layout, path: &Path, wanted: Option<&Node>) -> io::Result<Option<PathBuf>> {
     let place = Anchored::new(path, false)?;
     let mut copy = None;
     if place.symlink_metadata().is_ok() {
@@ -177,7 +186,7 @@ fn restore(layout: &Layout, path: &Path, wanted: Option<Node>) -> io::Result<Opt
         Some(Node::Link(target)) => symlink(target, &*place)?,
         Some(Node::File { bytes, mode, .. }) => {
             let mut file = File::create_new(&*place)?;
-            file.write_all(&bytes).and_then(|()| file.set_permissions(Permissions::from_mode(mode)))?;
+            file.write_all(bytes).and_then(|()| file.set_permissions(Permissions::from_mode(*mode)))?;
         }
         Some(Node::Opaque(_)) | None => {}
     }
@@ -202,22 +211,22 @@ fn shelf(layout: &Layout) -> io::Result<PathBuf> {
     Folders::create_private(&folder).map(|()| folder)
 }
 
-/// A git directory, with those of its worktrees and submodules. A submodule's name may hold slashes.
-fn git_dirs(folder: PathBuf, depth: usize) -> Vec<PathBuf> {
-    if depth > MAX_SUBMODULE_DEPTH || !is_folder(&folder) {
-        return Vec::new();
+/// What git obeys in a git directory and in those of its worktrees and submodules, and what stands in for any of them.
+fn find_controls(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) {
+    let Ok(metadata) = folder.symlink_metadata() else { return };
+    if !metadata.is_dir() {
+        return found.extend((depth == 0 || metadata.is_symlink()).then(|| folder.into()));
     }
-    let is_git_dir = depth == 0 || folder.join("HEAD").exists();
-    let below: Vec<_> = if is_git_dir {
-        ["worktrees", "modules"].iter().flat_map(|name| entries(&folder.join(name))).collect()
+    // A submodule's name may hold slashes, so its directory can lie further down.
+    let below = if depth == 0 || depth > 1 && folder.join("HEAD").exists() {
+        found.extend(GIT_CONFIGS.iter().chain(&["commondir", "hooks"]).map(|name| folder.join(name)));
+        vec![folder.join("worktrees"), folder.join("modules")]
     } else {
-        entries(&folder).collect()
+        entries(folder).collect()
     };
-    is_git_dir
-        .then_some(folder)
-        .into_iter()
-        .chain(below.into_iter().flat_map(|folder| git_dirs(folder, depth + 1)))
-        .collect()
+    if depth < MAX_SUBMODULE_DEPTH {
+        below.iter().for_each(|folder| find_controls(folder, depth + 1, found));
+    }
 }
 
 fn in_worktrees(path: &Path) -> bool {

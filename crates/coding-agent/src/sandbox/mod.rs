@@ -22,8 +22,7 @@ use crate::process::{Processes, keeper, launcher};
 
 pub use confinement::Enforcement;
 use guard::Guard;
-pub(crate) use zone::Unavailable;
-use zone::Zone;
+use zone::{Unavailable, Zone};
 
 /// Plays the part that `argv[0]` names, if it names one. The binary must try this before anything else.
 pub async fn run_helper(name: &OsStr) -> Option<io::Result<()>> {
@@ -46,14 +45,21 @@ pub(crate) struct Sandbox {
     state: Mutex<State>,
 }
 
+/// Held for as long as any process of a command may run. An unconfined command's is empty.
+#[derive(Clone)]
+pub(crate) struct Lease(Option<Arc<()>>);
+
 #[derive(Default)]
 struct State {
     /// By reach.
     zones: [Option<Zone>; 3],
     unenforceable: Option<String>,
     guard: Guard,
-    /// The count of approved exceptions that the guard's baseline takes in, while confined processes may be running.
+    /// The count of unconfined commands that the guard's baseline takes in, while confined processes may be running.
     watching_since: Option<u64>,
+    leases: Arc<()>,
+    /// What the model has yet to be told.
+    notes: Vec<String>,
 }
 
 impl Sandbox {
@@ -61,59 +67,56 @@ impl Sandbox {
         Self { grant, state: Mutex::default() }
     }
 
-    /// The keepers for commands of this reach, set up on first use.
-    pub(crate) async fn processes(&self, reach: Reach) -> Result<Arc<Processes>, Unavailable> {
-        let mut state = self.state.lock().await;
-        if let Some(reason) = state.unenforceable.clone().filter(|_| reach != Reach::Full) {
-            return Err(Unavailable::Unenforceable(reason));
-        }
-        let slot = &mut state.zones[reach as usize];
-        if let Some(stale) = slot.take_if(|zone| zone.needs_renewal(&self.grant)) {
-            stale.processes.close().await;
-        }
-        if let Some(zone) = slot {
-            return Ok(zone.processes.clone());
-        }
-        match Zone::open(&self.grant, reach).await {
-            Ok(zone) => {
-                zone.enforcement.exposed.iter().for_each(|path| {
-                    let shown = self.grant.display(path);
-                    self.grant
-                        .approvals
-                        .tell(format!("commands can read {shown}: hiding it needs a mount namespace; see `pi doctor`"));
-                });
-                Ok(slot.insert(zone).processes.clone())
-            }
-            Err(Unavailable::Unenforceable(reason)) => {
-                self.grant
-                    .approvals
-                    .tell(format!("the sandbox cannot be enforced here ({reason}), so each command needs approval"));
-                Err(Unavailable::Unenforceable(state.unenforceable.insert(reason).clone()))
-            }
-            Err(error) => Err(error),
+    /// Why this machine cannot confine a command, if it cannot.
+    pub(crate) async fn unenforceable(&self) -> Option<String> {
+        match self.open(self.grant.reach()).await {
+            Err(Unavailable::Unenforceable(reason)) => Some(reason),
+            _ => None,
         }
     }
 
-    /// Call before each command starts. Returns what the model should know of what happened in the background.
-    pub(crate) async fn before_command(&self, reach: Reach) -> Vec<String> {
+    /// The keepers for commands of this reach, under rules that fit the files as they are now.
+    pub(crate) async fn processes(&self, reach: Reach) -> Result<Arc<Processes>, Unavailable> {
+        let stale = self.state.lock().await.zones[reach as usize].take_if(|zone| zone.needs_renewal(&self.grant));
+        // Its jobs need the lock in order to end.
+        if let Some(stale) = stale {
+            stale.processes.close().await;
+        }
+        self.open(reach).await
+    }
+
+    /// Call before each command starts.
+    pub(crate) async fn before_command(&self, reach: Reach) -> Lease {
         let mut state = self.state.lock().await;
-        let notes = state.put_back(&self.grant);
-        state.watch(&self.grant);
+        state.put_back(&self.grant);
+        self.grant.layout().inspect(|layout| layout.approved().clear());
         if reach == Reach::Full {
             // What it changes, it was allowed to.
             self.grant.approvals.note_exception();
+            return Lease(None);
         }
-        notes
+        state.watch(&self.grant);
+        Lease(Some(state.leases.clone()))
     }
 
-    /// Call after each command or job has ended. Returns what the model should know of what was blocked.
-    pub(crate) async fn after_command(&self) -> Vec<String> {
+    /// Call after a command, a job or what either left behind has ended.
+    pub(crate) async fn after_command(&self, lease: Lease) {
         let mut state = self.state.lock().await;
-        let mut notes = state.put_back(&self.grant);
-        state.watching_since = None;
-        if state.zones[..Reach::Full as usize].iter().flatten().any(|zone| zone.processes.is_busy()) {
+        let was_confined = { lease }.0.is_some();
+        // Counted first, so that nothing can write between the last look and the end of the watch.
+        let others_run = Arc::strong_count(&state.leases) > 1;
+        state.put_back(&self.grant);
+        if !others_run {
+            state.watching_since = None;
+        } else if !was_confined {
             state.watch(&self.grant);
         }
+    }
+
+    /// What was blocked or undone since the model was last told.
+    pub(crate) async fn take_notes(&self) -> Vec<String> {
+        let mut state = self.state.lock().await;
+        let mut notes = std::mem::take(&mut state.notes);
         let blocked = state.zones[Reach::Sandbox as usize].as_ref().map(|zone| zone.blocked.take()).unwrap_or_default();
         if !blocked.is_empty() {
             let blocked = blocked.join(", ");
@@ -129,25 +132,54 @@ impl Sandbox {
         for processes in open {
             processes.close().await;
         }
-        self.after_command().await;
+        self.after_command(Lease(None)).await;
+    }
+
+    /// Sets a zone up on first use.
+    async fn open(&self, reach: Reach) -> Result<Arc<Processes>, Unavailable> {
+        let mut state = self.state.lock().await;
+        if let Some(reason) = state.unenforceable.clone().filter(|_| reach != Reach::Full) {
+            return Err(Unavailable::Unenforceable(reason));
+        }
+        let slot = &mut state.zones[reach as usize];
+        if let Some(zone) = slot {
+            return Ok(zone.processes.clone());
+        }
+        let tell = |notice| self.grant.approvals.tell(notice);
+        match Zone::open(&self.grant, reach).await {
+            Ok(zone) => {
+                for shown in zone.enforcement.exposed.iter().map(|path| self.grant.display(path)) {
+                    tell(format!("commands can read {shown}: hiding it needs a mount namespace; see `pi doctor`"));
+                }
+                Ok(slot.insert(zone).processes.clone())
+            }
+            Err(Unavailable::Unenforceable(reason)) => {
+                tell(format!("the sandbox cannot be enforced here ({reason}), so each command needs approval"));
+                Err(Unavailable::Unenforceable(state.unenforceable.insert(reason).clone()))
+            }
+            Err(error) => Err(error),
+        }
     }
 }
 
 impl State {
+    fn is_watching(&self, grant: &Grant) -> bool {
+        self.watching_since == Some(grant.approvals.exceptions())
+    }
+
+    /// A watch that is under way keeps its baseline. A new one would take in whatever a job has just written.
     fn watch(&mut self, grant: &Grant) {
-        // A read-only mount stands guard by itself, and looking at a large folder twice for each command is not free.
-        let confined = || self.zones[..Reach::Full as usize].iter().flatten();
-        if let Some(layout) = grant.layout().filter(|_| confined().next().is_some()) {
+        if let Some(layout) = grant.layout().filter(|_| !self.is_watching(grant)) {
+            // A read-only mount stands guard by itself, and looking at a large folder for each command is not free.
+            let confined = || self.zones[..Reach::Full as usize].iter().flatten();
             self.guard.record(layout, |path| confined().all(|zone| zone.holds_fast(path)));
             self.watching_since = Some(grant.approvals.exceptions());
         }
     }
 
-    fn put_back(&mut self, grant: &Grant) -> Vec<String> {
-        let Some(layout) = grant.layout().filter(|_| self.watching_since == Some(grant.approvals.exceptions())) else {
-            return Vec::new();
-        };
-        let notes = self.guard.put_back(layout).into_iter().map(|reverted| {
+    fn put_back(&mut self, grant: &Grant) {
+        let Some(layout) = grant.layout().filter(|_| self.is_watching(grant)) else { return };
+        for reverted in self.guard.put_back(layout) {
             let shown = grant.display(&reverted.path);
             let outcome = match reverted.outcome {
                 Ok(None) => "was put back".into(),
@@ -155,8 +187,7 @@ impl State {
                 Err(error) => format!("could not be put back ({error}); look at it before you run git or pi here"),
             };
             grant.approvals.tell(format!("{shown} changed while a command ran, and {outcome}"));
-            format!("The sandbox undid the change to {shown}, which would later run outside it. To ask the user, call again with access \"full\".")
-        });
-        notes.collect()
+            self.notes.push(format!("The sandbox undid the change to {shown}, which would later run outside it. To ask the user, call again with access \"full\"."));
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! A launcher and its commands, which share one sandbox.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use std::{fmt, io};
 
 use crate::api::Reach;
 use crate::config::Folders;
-use crate::grant::{Access, Grant, Layout, Places};
+use crate::grant::{Access, Grant, Places, real_path};
 use crate::process::Processes;
 use crate::process::launcher::{Launcher, Variables};
 use crate::sandbox::caches;
@@ -16,6 +17,9 @@ use crate::sandbox::confinement::{Blocked, Confinement, Enforcement, Refusal};
 
 /// Looking for new matches of `sandbox.deny` may walk the whole workspace, so it waits this many times its own cost.
 const SEARCH_PAUSE_FACTOR: u32 = 50;
+/// These would look for the network, and have ordinary work reported as blocked.
+const UPDATE_CHECKS_OFF: [(&str, &str); 2] =
+    [("npm_config_update_notifier", "false"), ("PIP_DISABLE_PIP_VERSION_CHECK", "1")];
 
 #[derive(Debug)]
 pub(crate) enum Unavailable {
@@ -52,11 +56,17 @@ impl Zone {
         }
         variables
             .extend(caches::redirect(layout, network).into_iter().map(|(name, path)| (name.into(), Some(path.into()))));
+        variables.extend(UPDATE_CHECKS_OFF.map(|(name, value)| (name.into(), Some(value.into()))));
 
-        let (identities, denied) = (identities(layout), grant.denied.existing());
+        let denied = grant.denied.existing();
         let mut places = layout.places.clone();
         denied.iter().for_each(|path| places.add(path, Access::None));
-        places.retain(Path::exists);
+        let identities = identities(&places);
+        places.retain(|path, access| {
+            // Landlock can leave out a store that is yet to be made. A place that has become a link is no longer itself.
+            let is_left_out = access == Access::None && !layout.places.is_below_writable(path);
+            is_left_out || path.exists() && real_path(path).is_ok_and(|real| real == path)
+        });
         let mut confinement = Confinement { places, network, mounts: true };
         let mut no_mounts = None;
         loop {
@@ -90,13 +100,10 @@ impl Zone {
 
     /// Whether a protected path is a read-only mount that no command can move aside.
     pub(super) fn holds_fast(&self, path: &Path) -> bool {
-        let is_place = |path: &Path, access| self.places.with(access).any(|place| place == path);
         let is_still_there =
             || self.identities.iter().any(|(known, was)| known == path && identity(path, false) == *was);
-        self.enforcement.prevents_changes
-            && is_place(path, Access::Read)
-            && path.parent().is_some_and(|parent| is_place(parent, Access::Write))
-            && is_still_there()
+        let is_hidden = self.places.access(path) == Access::None;
+        self.enforcement.prevents_changes && (is_hidden || self.places.is(path, Access::Read) && is_still_there())
     }
 
     fn has_new_denials(&mut self, grant: &Grant) -> bool {
@@ -133,17 +140,19 @@ impl Zone {
     }
 }
 
-/// Each place, and each folder on the way to a hidden one.
-fn identities(layout: &Layout) -> Vec<(PathBuf, Identity)> {
-    let places = &layout.places;
-    let existing = places.with(Access::None).filter(|path| path.exists());
-    let mut listed: Vec<_> = existing
-        .flat_map(|path| path.ancestors().skip(1))
-        .filter(|folder| places.access(folder) == Access::Read)
-        .collect();
-    listed.sort();
-    listed.dedup();
-    let watched = places.iter().map(|(path, _)| (path, false)).chain(listed.into_iter().map(|folder| (folder, true)));
+/// The fewest paths that show whether the rules still fit. Each costs a system call for every command.
+fn identities(places: &Places) -> Vec<(PathBuf, Identity)> {
+    let is_left_out = |path: &Path, access| access == Access::None && !places.is_below_writable(path);
+    let left_out = places.iter().filter(|(path, access)| is_left_out(path, *access));
+    let ways: BTreeSet<_> = left_out.flat_map(|(path, _)| path.ancestors().skip(1)).collect();
+    let listed: Vec<_> = ways.into_iter().filter(|way| places.access(way) == Access::Read && way.is_dir()).collect();
+    // A listed folder's time speaks for its entries, and the guard for a protected path that is absent.
+    let single = places.iter().filter(|(path, access)| {
+        !is_left_out(path, *access)
+            && path.parent().is_some_and(|parent| !listed.contains(&parent))
+            && (*access != Access::Read || path.exists())
+    });
+    let watched = single.map(|(path, _)| (path, false)).chain(listed.iter().map(|folder| (*folder, true)));
     watched.map(|(path, with_time)| (path.into(), identity(path, with_time))).collect()
 }
 

@@ -4,14 +4,17 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 
 use landlock::{
-    ABI, AccessFs, BitFlags, LandlockStatus, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope,
+    ABI, AccessFs, BitFlags, LandlockStatus, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope,
     make_bitflags,
 };
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 
 use crate::grant::{Access, Places};
 use crate::sandbox::confinement::Enforcement;
 use crate::sandbox::linux::carve;
 
+/// Keepers are this same binary, wherever it lies.
+const OWN_BINARY: &str = "/proc/self/exe";
 /// All that commands get of /dev, where root could otherwise read the disk itself.
 const DEVICES: [&str; 8] = ["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts"];
 
@@ -28,7 +31,9 @@ pub(super) fn restrict(places: &Places, enforcement: &mut Enforcement) -> Result
     let make_device = make_bitflags!(AccessFs::{MakeChar | MakeBlock});
     let mut ruleset = Ruleset::default().handle_access(write)?.scope(Scope::Signal)?.create()?;
     let mut allow = |path: &Path, access: BitFlags<AccessFs>| -> Result<(), Box<dyn Error>> {
-        if let Ok(file) = PathFd::new(path) {
+        // A command may have put a link where a place was, and the rule would then be for the link's target.
+        let resolve = if path == Path::new(OWN_BINARY) { ResolveFlags::empty() } else { ResolveFlags::NO_SYMLINKS };
+        if let Ok(file) = openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), resolve) {
             let is_folder = access == AccessFs::ReadFile || path.is_dir();
             (&mut ruleset).add_rule(PathBeneath::new(
                 file,
@@ -44,8 +49,7 @@ pub(super) fn restrict(places: &Places, enforcement: &mut Enforcement) -> Result
         let holes: Vec<_> = hidden.iter().copied().filter(|hole| *hole != place).collect();
         carve(place, &holes).iter().try_for_each(|piece| allow(piece, AccessFs::ReadFile.into()))?;
     }
-    // Keepers are this same binary, wherever it lies.
-    allow(Path::new("/proc/self/exe"), AccessFs::ReadFile.into())?;
+    allow(Path::new(OWN_BINARY), AccessFs::ReadFile.into())?;
     let devices = DEVICES.map(|name| Path::new("/dev").join(name));
     places
         .with(Access::Write)

@@ -1,5 +1,6 @@
 //! A private view of the file system: read-only but for the writable places, with what is hidden in those covered up.
 
+use std::collections::BTreeSet;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::{fs, io};
@@ -20,6 +21,7 @@ pub(super) fn enter(places: &Places) -> io::Result<()> {
     if places.access(Path::new("/")) != Access::Write {
         restrict(fs::File::open("/")?.as_fd(), MountAttrFlags::MOUNT_ATTR_RDONLY)?;
     }
+    pin_folders(places)?;
     for (place, access) in places.iter() {
         if let Some(copy) = (access == Access::Write).then(|| writable.next()).flatten() {
             attach(copy, place)?;
@@ -33,7 +35,17 @@ pub(super) fn enter(places: &Places) -> io::Result<()> {
             }
         }
     }
+    // Terminals of its own keep a command from reading what the user types in theirs.
+    _ = mount::mount("devpts", "/dev/pts", "devpts", MountFlags::empty(), c"newinstance,ptmxmode=666");
     Ok(())
+}
+
+/// Keeps the folders on the way to a hidden or protected place from being renamed, which would take it from its rule.
+/// A mount point cannot be renamed even once it is covered, and covered it is no border to a move or a link.
+fn pin_folders(places: &Places) -> io::Result<()> {
+    let narrowed = places.iter().filter(|(_, access)| *access != Access::Write);
+    let ways: BTreeSet<_> = narrowed.flat_map(|(place, _)| place.ancestors().skip(1)).collect();
+    ways.into_iter().filter(|way| places.is_below_writable(way)).try_for_each(|way| attach(copy_of(way)?, way))
 }
 
 #[expect(unsafe_code, reason = "unsharing some things, though not these, could break other threads")]

@@ -10,9 +10,9 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::process::Activity;
-use crate::tools::bash::Shell;
 use crate::tools::bash::capture::Tail;
 use crate::tools::bash::shell::{MAX_JOBS, Order, Started};
+use crate::tools::bash::{Shell, refusal};
 
 const NOTICE_BYTES: usize = 2048;
 const TITLE_CHARS: usize = 80;
@@ -26,10 +26,13 @@ pub(super) async fn start(
     let slot = shell.job_slots.clone().try_acquire_owned();
     let slot = slot.map_err(|_| format!("{MAX_JOBS} jobs are running, which is the limit. Stop one first."))?;
     let mut log = shell.logs.create().map_err(|error| format!("Cannot create the job's log: {error}."))?;
-    let Started { mut process, processes, notes, .. } = shell.start(&order, cancel).await?;
+    let Started { mut process, processes, reach, lease } = shell.start(&order, cancel).await?;
     let (pid, path) = (process.pid, log.path.display().to_string());
+    // One sandbox cannot signal another.
+    let access = if reach == shell.grant.reach() { "" } else { ", with the same access" };
+    let notes = bracketed(shell.sandbox.take_notes().await);
     let started = format!(
-        "Started job {pid}. Its output goes to {path}\nIt ends with pi, and you will be told if it exits sooner. To stop it: kill -- -{pid}"
+        "Started job {pid}. Its output goes to {path}\nIt ends with pi, and you will be told if it exits sooner. To stop it{access}: kill -- -{pid}"
     );
     let details = json!({"jobId": pid, "logPath": path});
 
@@ -57,20 +60,25 @@ pub(super) async fn start(
         };
         process.end(|bytes| mask.push(bytes, &mut keep)).await;
         keep(&mask.finish());
-        let notes = bracketed(shell.sandbox.after_command().await);
+        shell.sandbox.after_command(lease).await;
+        let mut notes = shell.sandbox.take_notes().await;
+        let last = String::from_utf8_lossy(tail.last(NOTICE_BYTES));
+        if notes.is_empty() {
+            notes.extend(refusal::explain(&shell.grant, reach, &last, false));
+        }
+        let notes = bracketed(notes);
         drop(slot);
         _ = log.append_or_restart(format!("\n[The job {ending}.]\n").as_bytes());
 
         let title: String = order.command.lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect();
         let gaps = log_error.map(|error| format!(" (incomplete: {error})")).unwrap_or_default();
-        let last = String::from_utf8_lossy(tail.last(NOTICE_BYTES));
         let notice = format!(
             "Background job {pid} (`{title}`) {ending}. Its log is {path}{gaps}\n<output>\n{}\n</output>{notes}",
             last.trim_end()
         );
         _ = shell.notices.send(Message::custom("job-exit", notice));
     });
-    Ok(Output::text(started + &bracketed(notes)).with_details(details))
+    Ok(Output::text(started + &notes).with_details(details))
 }
 
 fn bracketed(notes: Vec<String>) -> String {

@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 use tempfile::TempDir;
 
 use crate::config::Folders;
+use crate::grant::Anchored;
 
 pub(super) const MAX_LOG_BYTES: usize = 16 << 20;
 const MAX_FOLDER_BYTES: u64 = 256 << 20;
@@ -34,25 +35,30 @@ impl Logs {
     }
 
     pub(super) fn create_file(&self, extension: &str) -> io::Result<(File, PathBuf)> {
-        let folder = self.folder()?;
-        remove_oldest(folder)?;
-        let (file, path) =
-            tempfile::Builder::new().prefix("").suffix(&format!(".{extension}")).tempfile_in(folder)?.keep()?;
+        // Commands can write to a temporary folder, and so put a link in its place.
+        let (folder, suffix) = (self.folder()?, format!(".{extension}"));
+        let entry = Anchored::new(&folder.join(extension), false)?;
+        let held = entry.parent().unwrap_or(&entry);
+        remove_oldest(held)?;
+        let (file, path) = tempfile::Builder::new().prefix("").suffix(&suffix).tempfile_in(held)?.keep()?;
+        let path = folder.join(path.file_name().unwrap_or_default());
         // Marks it as in use for as long as it is open, to other processes too.
         file.lock_shared()?;
         Ok((file, path))
     }
 
-    fn folder(&self) -> io::Result<&Path> {
+    fn folder(&self) -> io::Result<PathBuf> {
         match self {
-            Self::Kept(folder) => Folders::create_private(folder).map(|()| folder.as_path()),
+            Self::Kept(folder) => Folders::create_private(folder).and_then(|()| folder.canonicalize()),
             Self::Temporary(slot) => {
                 if let Some(folder) = slot.get() {
-                    return Ok(folder.path());
+                    return Ok(folder.path().into());
                 }
-                let folder =
-                    tempfile::Builder::new().prefix("pi-").permissions(PermissionsExt::from_mode(0o700)).tempdir()?;
-                Ok(slot.get_or_init(|| folder).path())
+                let folder = tempfile::Builder::new()
+                    .prefix("pi-")
+                    .permissions(PermissionsExt::from_mode(0o700))
+                    .tempdir_in(std::env::temp_dir().canonicalize()?)?;
+                Ok(slot.get_or_init(|| folder).path().into())
             }
         }
     }
@@ -82,7 +88,7 @@ impl Log {
 
 fn remove_oldest(folder: &Path) -> io::Result<()> {
     let described = fs::read_dir(folder)?.flatten().filter_map(|entry| {
-        let metadata = entry.metadata().ok()?;
+        let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
         Some((metadata.modified().ok()?, metadata.len(), entry.path()))
     });
     let mut files: Vec<_> = described.collect();

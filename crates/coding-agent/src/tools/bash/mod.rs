@@ -4,6 +4,7 @@ mod capture;
 mod job;
 mod log;
 mod permission;
+mod refusal;
 mod shell;
 
 use std::pin::pin;
@@ -15,7 +16,6 @@ use ai::ToolSpec;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use crate::api::Reach;
 use crate::process::{Activity, Exit};
 
 use self::capture::Capture;
@@ -24,17 +24,6 @@ pub(crate) use self::shell::{Environment, Shell};
 use self::shell::{Order, Started};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
-/// How a refusal by the sandbox reads, though it is not the only thing that reads so.
-const REFUSALS: [&str; 6] = [
-    "Read-only file system",
-    "Permission denied",
-    "Operation not permitted",
-    "Device or resource busy",
-    "EROFS",
-    "EACCES",
-];
-const REFUSAL_HINT: &str = "If the sandbox caused this: it keeps credentials unreadable, and allows writes only in the \
-    workspace and temporary folders, except to git's hooks and .pi. To ask the user, call again with access \"full\".";
 
 pub(crate) struct Bash {
     spec: ToolSpec,
@@ -70,7 +59,7 @@ impl Bash {
     }
 
     async fn wait(&self, started: Started, limit: Duration, call: &Call) -> Result<Output, ToolError> {
-        let Started { mut process, reach, processes, mut notes } = started;
+        let Started { mut process, reach, processes, lease } = started;
         let (mut capture, mut mask) = (Capture::new(&self.shell.logs), self.shell.grant.secrets.stream());
         let (mut deadline, mut next_update) = (pin!(sleep(limit)), pin!(sleep(PROGRESS_INTERVAL)));
         let mut has_news = false;
@@ -96,27 +85,24 @@ impl Bash {
             }
         };
         match ending {
-            Ok(_) => processes.release(process),
+            Ok(_) => {
+                let (shell, lease) = (self.shell.clone(), lease.clone());
+                processes.release(process, async move { shell.sandbox.after_command(lease).await });
+            }
             Err(_) => process.end(|bytes| mask.push(bytes, |safe| capture.push(safe))).await,
         }
         capture.push(&mask.finish());
-        notes.extend(self.shell.sandbox.after_command().await);
-        let looks_refused = || {
-            let preview = capture.preview();
-            REFUSALS.iter().any(|words| preview.contains(words))
-        };
-        if reach != Reach::Full && notes.is_empty() && looks_refused() {
-            self.shell.grant.approvals.tell(
-                "the sandbox may have refused a command; `--allow-write PATH` or `--sandbox off` would allow it".into(),
-            );
-            notes.push(REFUSAL_HINT.into());
-        }
+        self.shell.sandbox.after_command(lease).await;
         let failure = match ending {
             Ok(Exit::Status(0)) => None,
             Ok(exit) => Some(format!("The command {exit}.")),
             Err(reason) => Some(reason),
         };
         let has_failed = failure.is_some();
+        let mut notes = self.shell.sandbox.take_notes().await;
+        if notes.is_empty() {
+            notes.extend(refusal::explain(&self.shell.grant, reach, &capture.preview(), has_failed));
+        }
         let output = capture.finish(notes.into_iter().map(|note| format!("[{note}]")).chain(failure).collect());
         if has_failed { Err(ToolError(output)) } else { Ok(output) }
     }

@@ -13,7 +13,7 @@ use crate::api::Reach;
 use crate::config::{Config, Folders};
 use crate::grant::Grant;
 use crate::process::{Launch, Process, Processes};
-use crate::sandbox::{Sandbox, Unavailable};
+use crate::sandbox::{Lease, Sandbox};
 use crate::tools::bash::{Logs, permission};
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
@@ -73,8 +73,7 @@ pub(super) struct Started {
     pub process: Process,
     pub reach: Reach,
     pub processes: Arc<Processes>,
-    /// What the sandbox has to tell the model from before this command.
-    pub notes: Vec<String>,
+    pub lease: Lease,
 }
 
 impl Shell {
@@ -114,7 +113,7 @@ impl Shell {
         let failed = |error| format!("Cannot start {} in {}: {error}.", self.program.display(), cwd.display());
         let (mut wanted, mut reason) = (order.access, order.reason.clone());
         if wanted != Reach::Full
-            && let Err(Unavailable::Unenforceable(why)) = self.sandbox.processes(self.grant.reach()).await
+            && let Some(why) = self.sandbox.unenforceable().await
         {
             (wanted, reason) = (Reach::Full, Some(format!("The sandbox cannot be enforced here: {why}.")));
         }
@@ -133,7 +132,7 @@ impl Shell {
             Launch { program: self.program.clone().into(), args, cwd: cwd.into(), env, wait_for_all: order.background };
         let processes =
             self.sandbox.processes(reach).await.map_err(|error| failed(std::io::Error::other(error.to_string())))?;
-        let notes = self.sandbox.before_command(reach).await;
-        Ok(Started { process: processes.start(&launch).await.map_err(failed)?, reach, processes, notes })
+        let lease = self.sandbox.before_command(reach).await;
+        Ok(Started { process: processes.start(&launch).await.map_err(failed)?, reach, processes, lease })
     }
 }

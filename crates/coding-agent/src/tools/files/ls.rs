@@ -66,13 +66,14 @@ fn ls(root: &Target, arguments: &Arguments, cancel: &CancellationToken) -> Resul
         return Err(format!("{root} is not a directory. Use read for a file.").into());
     }
     let mut listing = Listing::new(arguments.limit, DEFAULT_LIMIT);
+    let is_hidden = root.grant.hider(&root.path);
     for entry in root.path.read_dir().map_err(|error| root.cannot_read(error))? {
         if cancel.is_cancelled() {
             return Err("Cancelled.".into());
         }
         let entry = entry.map_err(|error| root.cannot_read(error))?;
         let path = entry.path();
-        if listing.has_room_for(&path) {
+        if !is_hidden(&path) && listing.has_room_for(&path) {
             let name = format!("{}{}", entry.file_name().display(), if path.is_dir() { "/" } else { "" });
             listing.add(path, vec![Row::result(name)]);
         }
