@@ -36,7 +36,7 @@ fn without_landlock_commands_are_denied_and_file_tools_work() {
         assert_holds(&pi.bash("touch made"), &["Denied", "cannot be enforced"]);
         assert_holds(&pi.job("touch made"), &["Denied"]);
         assert_holds(&pi.write("written"), &["Created"]);
-        assert_holds(&pi.finish().err, &["--sandbox off"]);
+        assert_holds(&pi.finish().err, &["--allow-command"]);
         assert!(!rig.has("made"));
     });
 }
