@@ -14,6 +14,7 @@ pub mod resources;
 mod runtime;
 pub mod sandbox;
 pub mod session;
+pub mod snapshots;
 mod store;
 pub mod tools;
 pub mod web;

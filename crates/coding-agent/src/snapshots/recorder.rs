@@ -1,0 +1,294 @@
+//! Follows one prompt's calls, and decides when the workspace has to be scanned.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use tokio::sync::OwnedMutexGuard;
+
+use super::journal::{self, Journal};
+use super::sight::{MAX_FILE_BYTES, Sight, Version};
+use super::store::{Author, Step, Store};
+use super::walk::Scope;
+use super::{Fallible, FileDiff, expiry, patch, scan};
+use crate::grant::Grant;
+
+/// A run that ends sooner never opens the store.
+const FIRST_SCAN_DELAY: Duration = Duration::from_millis(50);
+/// Calls that follow each other more closely than this have no scan between them.
+const PAUSE: Duration = Duration::from_millis(10);
+
+/// What a call may change.
+#[derive(Clone)]
+pub(super) enum Reach {
+    Workspace,
+    Files(Vec<PathBuf>),
+}
+
+/// The kinds of trouble that the user has been told of.
+#[derive(Default)]
+pub(super) struct Warnings(Mutex<HashSet<&'static str>>);
+
+pub(super) struct Recording {
+    recorder: Arc<tokio::sync::Mutex<Recorder>>,
+    calls: AtomicUsize,
+}
+
+struct Recorder {
+    grant: Arc<Grant>,
+    warnings: Arc<Warnings>,
+    session: String,
+    prompt: String,
+    scope: OnceLock<Option<Scope>>,
+    opened: Option<(Store, i64)>,
+    /// There from the first scan until one fails.
+    journal: Option<Journal>,
+    scan_cost: Option<Duration>,
+    /// The end of the last scan or command.
+    quiet_since: Instant,
+    has_unscanned_command: bool,
+    watched: Option<Watched>,
+    paused: Option<Reach>,
+}
+
+enum Watched {
+    Command,
+    Files(Vec<PathBuf>, Vec<(PathBuf, Sight)>),
+}
+
+impl Recording {
+    pub(super) fn start(grant: Arc<Grant>, warnings: Arc<Warnings>, session: &str, prompt: &str) -> Arc<Self> {
+        let recorder = Recorder {
+            grant,
+            warnings,
+            session: session.into(),
+            prompt: prompt.into(),
+            scope: OnceLock::new(),
+            opened: None,
+            journal: None,
+            scan_cost: None,
+            quiet_since: Instant::now(),
+            has_unscanned_command: false,
+            watched: None,
+            paused: None,
+        };
+        let recording = Arc::new(Self { recorder: Arc::new(recorder.into()), calls: AtomicUsize::new(0) });
+        recording.when_idle(FIRST_SCAN_DELAY, |recorder| {
+            expiry::prune(&recorder.open()?.0)?;
+            recorder.scan()
+        });
+        recording
+    }
+
+    pub(super) async fn enter(&self, reach: Reach) {
+        self.calls.fetch_add(1, Relaxed);
+        let mut recorder = self.lock().await;
+        match reach {
+            Reach::Workspace if !recorder.is_stale() => recorder.attempt(Recorder::enter_command),
+            Reach::Workspace => {
+                off_thread(recorder, |recorder| recorder.scan().and_then(|()| recorder.enter_command())).await
+            }
+            Reach::Files(paths) => off_thread(recorder, |recorder| recorder.enter_files(paths)).await,
+        }
+    }
+
+    pub(super) fn beat(&self) {
+        self.recorder.try_lock().iter().flat_map(|recorder| &recorder.journal).for_each(Journal::beat);
+    }
+
+    /// A file tool that failed has changed nothing, so any difference is someone else's.
+    pub(super) async fn leave(self: &Arc<Self>, has_succeeded: bool) {
+        let mut recorder = self.lock().await;
+        recorder.paused = None;
+        match recorder.watched.take() {
+            Some(Watched::Command) => {
+                recorder.attempt(Recorder::leave_command);
+                // Soon, before the user changes the same files.
+                self.when_idle(PAUSE, Recorder::catch_up);
+            }
+            Some(Watched::Files(_, before)) if has_succeeded => {
+                off_thread(recorder, |recorder| recorder.leave_files(before)).await
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) async fn pause(&self) {
+        let mut recorder = self.lock().await;
+        match recorder.watched.take() {
+            Some(Watched::Command) => {
+                recorder.attempt(Recorder::leave_command);
+                recorder.paused = Some(Reach::Workspace);
+            }
+            Some(Watched::Files(paths, _)) => recorder.paused = Some(Reach::Files(paths)),
+            None => {}
+        }
+    }
+
+    pub(super) async fn resume(&self) {
+        let paused = self.lock().await.paused.take();
+        if let Some(reach) = paused {
+            self.enter(reach).await;
+        }
+    }
+
+    pub(super) async fn finish(self: Arc<Self>) -> Vec<FileDiff> {
+        if self.calls.load(Relaxed) == 0 {
+            return Vec::new();
+        }
+        self.leave(false).await;
+        off_thread(self.lock().await, Recorder::finish).await
+    }
+
+    /// Does `work` after `delay`, unless a call or the prompt's end comes first.
+    fn when_idle(self: &Arc<Self>, delay: Duration, work: fn(&mut Recorder) -> Fallible<()>) {
+        let (recording, calls) = (Arc::downgrade(self), self.calls.load(Relaxed));
+        tokio::spawn(async move {
+            tokio::time::sleep(delay).await;
+            if let Some(recording) = recording.upgrade().filter(|recording| recording.calls.load(Relaxed) == calls) {
+                off_thread(recording.lock().await, work).await;
+            }
+        });
+    }
+
+    async fn lock(&self) -> OwnedMutexGuard<Recorder> {
+        self.recorder.clone().lock_owned().await
+    }
+}
+
+async fn off_thread<T: Default + Send + 'static>(
+    mut recorder: OwnedMutexGuard<Recorder>,
+    work: impl FnOnce(&mut Recorder) -> Fallible<T> + Send + 'static,
+) -> T {
+    tokio::task::spawn_blocking(move || recorder.attempt(work)).await.unwrap_or_default()
+}
+
+impl Recorder {
+    fn attempt<T: Default>(&mut self, work: impl FnOnce(&mut Self) -> Fallible<T>) -> T {
+        work(self).unwrap_or_else(|error| {
+            self.warn("undo will miss some changes", error.to_string());
+            T::default()
+        })
+    }
+
+    fn warn(&self, kind: &'static str, detail: String) {
+        if self.warnings.0.lock().unwrap_or_else(PoisonError::into_inner).insert(kind) {
+            self.grant.approvals.tell(format!("{kind}: {detail}"));
+        }
+    }
+
+    fn warn_of_size(&self, too_large: &[PathBuf]) {
+        if let [first, others @ ..] = too_large {
+            let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+            self.warn("too large for undo to cover", self.grant.display(first) + &others);
+        }
+    }
+
+    fn open(&mut self) -> Fallible<&(Store, i64)> {
+        match &mut self.opened {
+            Some(opened) => Ok(opened),
+            unopened => {
+                let store = Store::open(&self.grant.folders.state())?;
+                let record = store.atomically(&store.lock()?, || store.open_record(&self.session, &self.prompt))?;
+                Ok(unopened.insert((store, record)))
+            }
+        }
+    }
+
+    /// Whether the user has had time to change a file. If a command changed it too, file times could not part the two.
+    fn is_stale(&self) -> bool {
+        self.scan_cost.is_none_or(|cost| self.quiet_since.elapsed() > cost.max(PAUSE))
+    }
+
+    fn scan(&mut self) -> Fallible<()> {
+        // Unless this scan succeeds, no other is tried and no more commands are noted.
+        let (journal, cost) = (self.journal.take(), self.scan_cost.replace(Duration::MAX));
+        if cost == Some(Duration::MAX) {
+            return Ok(());
+        }
+        self.open()?;
+        let (Some((store, record)), Some(scope)) = (&self.opened, self.scope.get_or_init(|| Scope::of(&self.grant)))
+        else {
+            return Ok(());
+        };
+        let journal = match journal {
+            Some(journal) => journal,
+            None => store.lock().and_then(|_lock| Ok(Journal::create(store, *record)?))?,
+        };
+        let scanned = scan::run(store, scope)?;
+        self.warn_of_size(&scanned.too_large);
+        (self.journal, self.scan_cost) = (Some(journal), Some(scanned.cost));
+        (self.quiet_since, self.has_unscanned_command) = (Instant::now(), false);
+        Ok(())
+    }
+
+    fn catch_up(&mut self) -> Fallible<()> {
+        if self.has_unscanned_command { self.scan() } else { Ok(()) }
+    }
+
+    fn enter_command(&mut self) -> Fallible<()> {
+        self.watched = Some(Watched::Command);
+        self.mark()
+    }
+
+    fn leave_command(&mut self) -> Fallible<()> {
+        (self.quiet_since, self.has_unscanned_command) = (Instant::now(), true);
+        self.mark()
+    }
+
+    fn mark(&mut self) -> Fallible<()> {
+        // After a missed mark, starts would be read as ends.
+        self.journal = self.journal.take().map(|journal| journal.mark().map(|()| journal)).transpose()?;
+        Ok(())
+    }
+
+    fn enter_files(&mut self, paths: Vec<PathBuf>) -> Fallible<()> {
+        // The tool is about to overwrite the times that tell what the last commands did.
+        self.attempt(Self::catch_up);
+        let mut before = Vec::new();
+        for path in paths.iter().flat_map(|path| path.ancestors().take_while(|above| !above.is_dir())) {
+            before.extend(Sight::take(&self.grant, path, MAX_FILE_BYTES).map(|sight| (path.into(), sight)));
+        }
+        self.watched = Some(Watched::Files(paths, before));
+        Ok(())
+    }
+
+    fn leave_files(&mut self, before: Vec<(PathBuf, Sight)>) -> Fallible<()> {
+        let (grant, mut too_large) = (self.grant.clone(), Vec::new());
+        let (store, record) = self.open()?;
+        store.atomically(&store.lock()?, || {
+            for (path, old) in before {
+                let new = Sight::take(&grant, &path, MAX_FILE_BYTES)?;
+                if old.version == Version::ABSENT && new.version == Version::ABSENT {
+                    continue;
+                }
+                store.keep(&old)?;
+                store.keep(&new)?;
+                store.add_step(
+                    *record,
+                    Author::Agent,
+                    &path,
+                    &Step { old: old.version, new: new.version, doubt: None },
+                )?;
+                store.depict(&path, Some((new.version, new.stat)))?;
+                too_large.extend((old.stat.len.max(new.stat.len) > MAX_FILE_BYTES).then_some(path));
+            }
+            Ok(())
+        })?;
+        self.warn_of_size(&too_large);
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Fallible<Vec<FileDiff>> {
+        self.attempt(Self::catch_up);
+        let Some((store, record)) = &self.opened else { return Ok(Vec::new()) };
+        if self.journal.take().is_some() {
+            let _lock = store.lock()?;
+            _ = fs::remove_file(journal::path(store, *record));
+        }
+        patch::diffs(store, &self.grant, &[*record])
+    }
+}
