@@ -1,9 +1,12 @@
 //! End-to-end tests of the binary: commands, sessions, configuration and scripting.
 
+mod archive;
 mod bash;
 mod config;
 mod events;
+mod export;
 mod headless;
+mod import;
 mod jobs;
 mod keys;
 mod models;

@@ -7,7 +7,7 @@ use testkit::{Reply, Rig, Run, Wire, until};
 use crate::stage::*;
 
 /// The user's side of the conversation, after one more prompt.
-fn said(rig: &Rig, flags: &[&str], prompt: &str) -> String {
+pub(crate) fn said(rig: &Rig, flags: &[&str], prompt: &str) -> String {
     rig.run(&[flags, &["-p", prompt]].concat()).ok();
     rig.server.last().user_texts().join(" ")
 }
@@ -43,6 +43,28 @@ fn each_folder_has_its_own_sessions() {
     said(&rig, &[], "outer");
     rig.sh("mkdir inner && cd inner && $PI -c -p inner").ok();
     assert_eq!(rig.server.last().user_texts(), ["inner"]);
+}
+
+#[test]
+fn another_folders_session_is_pointed_to_and_can_be_forked() {
+    let rig = rig();
+    rig.sh("mkdir inner && cd inner && $PI --session-id far -p there").ok();
+    assert_fails(&rig.run(&["--session", "fa", "-p", "go"]), 2, &["/inner", "--fork far"]);
+    assert_eq!(said(&rig, &["--fork", "fa"], "here"), "there here");
+    assert_eq!(said(&rig, &["-c"], "again"), "there here again");
+}
+
+#[test]
+fn a_fork_goes_its_own_way_and_replaces_nothing() {
+    let rig = rig();
+    rig.server.says([stall(), Reply::text("done")]);
+    let in_use = rig.spawn(&["--session-id", "base", "-p", "shared"]);
+    until(|| rig.server.requests().len() == 1);
+    assert_holds(&said(&rig, &["--fork", "base", "--session-id", "copy"], "mine"), &["shared", "mine"]);
+    stop(in_use, Signal::KILL);
+    assert!(!said(&rig, &["--session", "base"], "theirs").contains("mine"));
+    assert_fails(&rig.run(&["--fork", "base", "--session-id", "copy", "-p", "go"]), 2, &["copy already"]);
+    assert!(!said(&rig, &["--session", "copy"], "again").contains("theirs"));
 }
 
 #[test]

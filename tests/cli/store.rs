@@ -7,6 +7,7 @@ use rusqlite::Connection;
 use serde_json::{Value, json};
 use testkit::{Reply, Rig, Wire};
 
+use crate::archive::ids;
 use crate::stage::*;
 
 const V1: &[u8] = include_bytes!("../../fixtures/stores/v1.db");
@@ -34,20 +35,22 @@ fn with_store(bytes: &[u8]) -> Rig {
 fn a_store_of_format_1_opens_whole() {
     let rig = with_store(V1);
     let before = entries(&rig);
-    let kinds = ["session", "preamble", "model_change", "thinking_level_change", "session_info", "message"];
+    let kinds = "session preamble model_change thinking_level_change session_info message label compaction \
+                 branch_summary context_edit custom custom_message usage deleted";
     let blocks = ["text", "image", "thinking", "toolCall"];
     let stored = json!(before).to_string();
-    kinds.iter().chain(&blocks).for_each(|kind| assert_holds(&stored, &[&format!(r#""type":"{kind}""#)]));
+    kinds.split(' ').chain(blocks).for_each(|kind| assert_holds(&stored, &[&format!(r#""type":"{kind}""#)]));
 
     // Another model, since this server did not sign the stored reasoning.
     rig.configure(Wire::Anthropic, json!({"id": "other", "input": ["text", "image"]}));
     let run = rig.run(&["-c", "--mode", "json", "again"]).ok();
     let request = rig.server.last();
-    assert_eq!(run.events()[0], before[0]);
+    assert_eq!(&run.events()[0], before.iter().find(|entry| entry["id"] == "v1").unwrap());
     assert_holds(&request.user_texts().join(" "), &["Look at this", "Background job", "again"]);
     assert_holds(&request.assistant_texts().join(" "), &["Reading.", "All done."]);
     assert_eq!((request.images(), request.results().len()), (2, 3));
     assert!(entries(&rig).starts_with(&before));
+    assert_eq!([ids(&rig, &["search", "walrus"]), ids(&rig, &["search", "look", "again"])], [["birds"], ["v1"]]);
 }
 
 #[test]

@@ -100,6 +100,10 @@ pub(crate) struct Flags {
     #[arg(long, group = "which_session", help_heading = "Session")]
     no_session: bool,
 
+    /// Write a session to an HTML file, and exit
+    #[arg(long, num_args = 1..=2, value_names = ["ID|FILE", "OUTPUT"], action = ArgAction::Set, help_heading = "Session")]
+    pub export: Vec<String>,
+
     /// Name the session
     #[arg(short, long, help_heading = "Session")]
     pub name: Option<String>,
@@ -210,6 +214,8 @@ pub(crate) enum Subcommand {
     /// Store, remove and check API keys
     #[command(subcommand)]
     Auth(AuthCommand),
+    /// List, search, export and delete sessions
+    Sessions(crate::sessions::Arguments),
     /// Say what the sandbox enforces on this machine
     Doctor,
 }

@@ -8,6 +8,7 @@ mod list_models;
 mod logging;
 mod one_shot;
 mod output;
+mod sessions;
 mod signals;
 
 use std::path::Path;
@@ -49,6 +50,8 @@ async fn run(flags: &Flags) -> Result<ExitCode, Error> {
     match (&flags.command, &flags.list_models) {
         (Some(Subcommand::Auth(command)), _) => auth::run(command, &config).await,
         (Some(Subcommand::Doctor), _) => doctor::run(&config, &flags.grant_options()).await,
+        (Some(Subcommand::Sessions(arguments)), _) => sessions::run(arguments, &config),
+        (None, _) if !flags.export.is_empty() => sessions::export_page(&flags.export, &config),
         (None, Some(search)) => list_models::run(search, &config).await,
         (None, None) => one_shot::run(flags, config).await,
     }

@@ -1,6 +1,6 @@
 //! Turns the lines of a file of any version into entries of one tree, leaving out those that the tree has already.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use agent::tree::{Entry, EntryKind};
 use jiff::Timestamp;
@@ -32,10 +32,11 @@ impl Mender {
         mut each: impl FnMut(&str, &Entry) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (mut damaged, mut unusable) = (Vec::new(), Vec::new());
-        let (mut count, mut previous) = (0, None);
+        let (mut ids, mut previous) = (HashSet::new(), None);
         for (number, line) in (2..).zip(file.open()?.1) {
             let line = line?;
-            let Some((body, entry)) = self.mend(&line, count + 1, previous.as_ref()) else {
+            let mended = self.mend(&line, ids.len() as u64 + 1, previous.as_ref());
+            let Some((body, entry)) = mended.filter(|(_, entry)| ids.insert(entry.id.clone())) else {
                 damaged.extend((!line.trim().is_empty()).then_some(number));
                 continue;
             };
@@ -43,9 +44,9 @@ impl Mender {
                 unusable.extend(is_lost_to_models(&entry).then_some(number));
                 each(&body.to_string(), &entry)?;
             }
-            (count, previous) = (count + 1, Some(entry));
+            previous = Some(entry);
         }
-        self.report(file, &damaged, "left out what is cut off or not an entry");
+        self.report(file, &damaged, "left out what is cut off, repeated or not an entry");
         self.report(file, &unusable, "kept, but cannot show to a model, what it does not understand");
         Ok(())
     }
@@ -87,7 +88,7 @@ impl Mender {
         let place = match lines.len() {
             0 => return,
             1 => format!("line {}", named[0]),
-            ..=MAX_LINES_NAMED => format!("lines {}", named.join(", ")),
+            2..=MAX_LINES_NAMED => format!("lines {}", named.join(", ")),
             count => format!("lines {} and {} more", named.join(", "), count - MAX_LINES_NAMED),
         };
         self.notices.push(format!("pi {what} in {place} of {}", file.path.display()));
@@ -99,7 +100,7 @@ fn id_at(position: u64) -> String {
     format!("n{position:07}")
 }
 
-/// Rewrites what earlier versions of upstream spelt differently.
+/// Rewrites what earlier versions of upstream spelt differently, or left empty.
 fn upgrade(body: &mut Value) {
     if body["type"] == "compaction" && !body["firstKeptEntryId"].is_string() {
         let first_kept = body["firstKeptEntryIndex"].as_u64();
@@ -108,8 +109,21 @@ fn upgrade(body: &mut Value) {
     if body["message"]["role"] == "hookMessage" {
         body["message"]["role"] = "custom".into();
     }
-    if let Some(content) = body.pointer_mut("/message/content").filter(|content| content.is_null()) {
-        *content = json!([]);
+    for (place, empty) in [("/message/content", json!([])), ("/message/usage", json!({})), ("/tokensBefore", json!(0))]
+    {
+        if let Some(value) = body.pointer_mut(place).filter(|value| value.is_null()) {
+            *value = empty;
+        }
+    }
+    for place in ["/message/usage", "/usage"] {
+        body.pointer_mut(place).into_iter().for_each(zero_nulls);
+    }
+}
+
+/// JavaScript writes NaN as `null`, and an unknown price must not cost the reply.
+fn zero_nulls(figures: &mut Value) {
+    for figure in figures.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
+        if figure.is_null() { *figure = 0.into() } else { zero_nulls(figure) }
     }
 }
 

@@ -1,13 +1,20 @@
 //! Stored sessions as a whole: finding, listing, searching, copying, importing, exporting and deleting them.
 
+mod catalog;
 mod choose;
 mod copy;
+mod delete;
+mod export;
 mod header;
+mod index;
 mod mend;
 mod project;
 mod upstream;
 
+pub use catalog::{Scope, Summary, list, search};
 pub use choose::SessionChoice;
 pub(crate) use choose::choose;
 pub(crate) use copy::copy;
+pub use delete::{Deleted, delete};
+pub use export::{Export, Format, export};
 pub(crate) use header::new_header;

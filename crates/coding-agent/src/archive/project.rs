@@ -109,6 +109,10 @@ impl<'a> Project<'a> {
         Ok(id)
     }
 
+    pub(super) fn ids_in_files(&self) -> impl Iterator<Item = &String> {
+        self.files.keys()
+    }
+
     /// The files that may have entries of the session that the store lacks.
     pub(super) fn pending(&self, id: &str) -> impl Iterator<Item = &SessionFile> {
         self.files.get(id).into_iter().flatten().filter(|(_, record)| !record.is_imported).map(|(file, _)| file)

@@ -30,6 +30,16 @@ const MIGRATIONS: [&str; 1] = ["
         stream      TEXT,
         is_imported INTEGER NOT NULL
     ) STRICT, WITHOUT ROWID;
+    CREATE TABLE summaries (
+        key      INTEGER PRIMARY KEY,
+        stream   TEXT    NOT NULL UNIQUE,
+        files    TEXT    NOT NULL,
+        entries  INTEGER NOT NULL,
+        modified INTEGER NOT NULL,
+        body     TEXT    NOT NULL
+    ) STRICT;
+    CREATE VIRTUAL TABLE said USING fts5 (text, tokenize = 'unicode61 remove_diacritics 2', columnsize = 0);
+    CREATE TABLE watermark (event INTEGER NOT NULL) STRICT;
 "];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);

@@ -1,10 +1,11 @@
 //! A project's event log, in SQLite. Each session is one stream: its header, then its entries, only ever appended.
 
 mod database;
+mod erase;
 mod files;
+mod index;
 mod lock;
 
-use std::collections::HashSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -15,10 +16,8 @@ use serde::de::DeserializeOwned;
 use crate::error::Error;
 
 pub(crate) use files::FileRecord;
+pub(crate) use index::{Indexed, Place};
 pub(crate) use lock::SessionLock;
-
-/// The number of the event that is all that remains of a deleted session.
-const TOMBSTONE: i64 = -1;
 
 pub(crate) struct Store {
     connection: Connection,
@@ -45,15 +44,6 @@ impl Store {
         let query = "SELECT stream FROM events WHERE stream >= ?1 AND stream < ?1 || char(1114111) AND seq = 0 \
                      ORDER BY stream LIMIT 5";
         self.rows(query, [prefix], |row| row.get(0))
-    }
-
-    pub(crate) fn deleted(&self) -> Result<HashSet<String>, Error> {
-        let query = "SELECT stream FROM events INDEXED BY records WHERE kind <> 'message' AND seq = ?1";
-        Ok(self.rows(query, [TOMBSTONE], |row| row.get(0))?.into_iter().collect())
-    }
-
-    pub(crate) fn revive(&self, stream: &str) -> Result<(), Error> {
-        self.run("DELETE FROM events WHERE stream = ?1 AND seq = ?2", params![stream, TOMBSTONE])
     }
 
     /// The number of events in a stream.

@@ -1,0 +1,100 @@
+//! Lists and searches sessions, whether they are stored or still only in upstream's files.
+
+use std::cmp::Reverse;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::archive::index;
+use crate::archive::project::{self, Project};
+use crate::config::Folders;
+use crate::error::Error;
+use crate::store::{Place, Store};
+
+const SNIPPET_BYTES: usize = 160;
+const BYTES_BEFORE_MATCH: usize = 30;
+
+/// The counts are of all branches.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub id: String,
+    pub name: Option<String>,
+    /// Its start, if it is long.
+    pub first_prompt: String,
+    pub cwd: String,
+    pub created: Timestamp,
+    pub modified: Timestamp,
+    pub messages: u64,
+    pub tokens: u64,
+    /// US dollars.
+    pub cost: f64,
+    /// From a search: one line around a match.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snippet: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Scope {
+    /// Every working directory's sessions, and not only this one's.
+    pub all: bool,
+    pub limit: Option<usize>,
+}
+
+/// Newest first.
+pub fn list(folders: &Folders, scope: Scope) -> Result<Vec<Summary>, Error> {
+    gather(folders, scope, |store| {
+        store.summaries(None, scope.limit)?.iter().map(|(_, body)| parse(store, body)).collect()
+    })
+}
+
+/// The sessions in which each word of `text` was said, or a longer one that begins so. Newest first.
+pub fn search(folders: &Folders, text: &str, scope: Scope) -> Result<Vec<Summary>, Error> {
+    let words = text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    gather(folders, scope, |store| {
+        let hits = words.iter().map(|word| Ok((word, store.places_of(word)?))).collect::<Result<Vec<_>, Error>>()?;
+        let Some((word, rarest)) = hits.iter().min_by_key(|(_, places)| places.len()) else { return Ok(Vec::new()) };
+        let keys: Vec<_> =
+            rarest.keys().copied().filter(|key| hits.iter().all(|(_, places)| places.contains_key(key))).collect();
+        let found = store.summaries(Some(&keys), scope.limit)?.into_iter();
+        found
+            .map(|(key, body)| {
+                Ok(Summary { snippet: Some(snippet(store, rarest[&key], word)?), ..parse(store, &body)? })
+            })
+            .collect()
+    })
+}
+
+fn gather(
+    folders: &Folders,
+    scope: Scope,
+    query: impl Fn(&Store) -> Result<Vec<Summary>, Error>,
+) -> Result<Vec<Summary>, Error> {
+    let others = if scope.all { project::others(folders) } else { Vec::new() };
+    let mut found = Vec::new();
+    for folders in others.iter().chain([folders]) {
+        let store = Store::open(&folders.state())?;
+        index::catch_up(&Project::survey(folders, &store)?)?;
+        found.extend(query(&store)?);
+    }
+    found.sort_by_key(|summary| Reverse(summary.modified));
+    found.truncate(scope.limit.unwrap_or(usize::MAX));
+    Ok(found)
+}
+
+fn parse(store: &Store, body: &str) -> Result<Summary, Error> {
+    serde_json::from_str(body).map_err(|error| store.unreadable(error))
+}
+
+/// FTS5's own would run the whole query again for each session.
+fn snippet(store: &Store, place: Place, word: &str) -> Result<String, Error> {
+    let text = store.text_at(place)?;
+    // Lower case has the same length in nearly every letter, and the place need only be near.
+    let found = text.to_lowercase().find(&word.to_lowercase()).unwrap_or(0);
+    let start = text.floor_char_boundary(found.saturating_sub(BYTES_BEFORE_MATCH));
+    let end = text.floor_char_boundary(start + SNIPPET_BYTES);
+    let ellipsis = |is_cut| if is_cut { "…" } else { "" };
+    let line = text[start..end].split_whitespace().collect::<Vec<_>>().join(" ");
+    Ok([ellipsis(start > 0), &line, ellipsis(end < text.len())].concat())
+}
