@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
-use testkit::Rig;
+use testkit::{Rig, Wire};
 
 use crate::archive::ids;
 use crate::export::exported;
@@ -37,6 +37,26 @@ pub(crate) fn put_upstream(rig: &Rig, name: &str, content: &str) -> PathBuf {
 /// Compared without the spaces, since prompts in a row may be sent as one.
 fn heard(rig: &Rig, flags: &[&str], prompt: &str) -> String {
     said(rig, flags, prompt).split_whitespace().collect()
+}
+
+#[test]
+fn a_session_that_upstream_branched_and_compacted_goes_on_on_every_wire() {
+    for wire in Wire::ALL {
+        let rig = rig_on(wire);
+        rig.configure(wire, json!({"input": ["text", "image"]}));
+        let file = put_upstream(&rig, "birds", BIRDS);
+        said(&rig, &["-c"], "first");
+        let seen = said(&rig, &["-c"], "second");
+        assert_holds(
+            &seen,
+            &["walrus was counted", "dot.png", "another line of work", "pelican", "Try the tern", "first"],
+        );
+        assert!(!seen.contains("Count the walrus") && !seen.contains("Try the heron"), "{seen}");
+        assert_eq!((rig.server.last().images(), rig.server.last().results().len()), (2, 1));
+        assert_eq!(rig.text(file), BIRDS);
+        let theirs: Vec<Value> = BIRDS.lines().skip(1).map(|line| line.parse().unwrap()).collect();
+        assert!(exported(&rig, "birds")[1..].starts_with(&theirs));
+    }
 }
 
 #[test]
@@ -135,6 +155,25 @@ fn what_upstream_adds_later_is_neither_lost_nor_doubled() {
     assert_eq!(heard(&rig, &["-c"], "2"), "ab12");
     let stored = json!(exported(&rig, "both")).to_string();
     assert_eq!([r#""id":"a""#, r#""id":"b""#, r#""ours""#].map(|part| stored.matches(part).count()), [1; 3]);
+}
+
+#[test]
+fn version_1_is_read_and_still_known_once_upstream_has_given_it_ids() {
+    let rig = rig();
+    let mut hook = prompt("hook", Some("b"));
+    (hook["message"]["role"], hook["message"]["customType"]) = ("hookMessage".into(), "note".into());
+    let compaction = json!({"type": "compaction", "id": "c", "parentId": "hook", "timestamp": TIME, "summary": "S", "firstKeptEntryIndex": 2});
+    let migrated = [header("old"), prompt("a", None), prompt("b", Some("a")), hook, compaction, prompt("d", Some("c"))];
+    let mut old = migrated[..5].to_vec();
+    old[0].as_object_mut().unwrap().remove("version");
+    old[1..]
+        .iter_mut()
+        .for_each(|entry| entry.as_object_mut().unwrap().retain(|key, _| key != "id" && key != "parentId"));
+    put_upstream(&rig, "old", &lines(&old));
+    assert!(heard(&rig, &["-c"], "1").ends_with("S</summary>bhook1"));
+    put_upstream(&rig, "old", &lines(&migrated));
+    assert!(heard(&rig, &["-c"], "2").ends_with("S</summary>bhookd2"));
+    assert_eq!(exported(&rig, "old").iter().filter(|entry| entry["type"] == "compaction").count(), 1);
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn each_class_has_its_sentence_its_next_step_and_its_retries() {
             ),
             (Reply::body(429, quota), 1, "reports that the quota is used up (429: Spent)", "add credit"),
             (Reply::error(429, "Too many tokens"), 4, "is limiting requests (429: Too many tokens)", "wait"),
-            (Reply::error(400, "prompt is too long"), 1, "cannot fit the conversation", "start a new session"),
+            (Reply::error(400, "prompt is too long"), 1, "cannot fit the conversation", "shorten the prompt"),
             (Reply::error(529, "Over\nloaded"), 4, "failed to answer (529: Over loaded)", "try again"),
             (
                 Reply::body(502, "<html>\n<title>Bad Gateway</title>\n</html>"),

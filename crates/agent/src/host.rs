@@ -1,8 +1,9 @@
 //! What a run needs from whoever started it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use ai::{Message, Target};
+use ai::{Failure, Message, Target};
 
 use crate::event::RunEvent;
 use crate::queue::Queue;
@@ -13,8 +14,11 @@ pub trait Host: Sync {
     /// Why the host stops a run.
     type Error: Send;
 
-    /// Asked before every request, so that a change of model lands in mid-run.
-    fn plan(&self) -> impl Future<Output = Result<Plan, Self::Error>> + Send;
+    /// Asked before every request, so that a change of model lands in mid-run. The host may rewrite the history.
+    fn plan(&self, history: &mut Vec<Arc<Message>>) -> impl Future<Output = Result<Plan, Self::Error>> + Send;
+
+    /// Asked once for each failed reply. `attempt` counts the failures in a row, from 1.
+    fn recover(&self, failure: &Failure, attempt: u32) -> impl Future<Output = Recovery> + Send;
 
     /// Makes a message durable. Nothing is sent to a model, or run, on the strength of one that is not.
     fn commit(&self, message: Arc<Message>) -> impl Future<Output = Result<(), Self::Error>> + Send;
@@ -30,4 +34,16 @@ pub struct Plan {
     pub target: Target,
     pub preamble: Arc<Preamble>,
     pub tools: Arc<[Box<dyn Tool>]>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Recovery {
+    /// Send the same request again.
+    Retry {
+        delay: Duration,
+        max_attempts: u32,
+    },
+    /// The next request will be another, for another model or a shorter history. It gets retries of its own.
+    Changed,
+    GiveUp,
 }

@@ -2,6 +2,7 @@
 
 pub mod arguments;
 mod calls;
+pub mod compact;
 pub mod event;
 pub mod host;
 pub mod queue;

@@ -54,6 +54,10 @@ impl Waiting {
         self.messages.drain(..).collect()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Message> {
+        self.messages.iter()
+    }
+
     pub fn texts(&self) -> Vec<String> {
         self.messages.iter().map(|message| Content::joined(message.input()).into()).collect()
     }

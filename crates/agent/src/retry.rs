@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use ai::{Failure, FailureKind};
 
+use crate::host::Recovery;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct RetryPolicy {
     pub max_retries: u32,
@@ -14,6 +16,11 @@ pub struct RetryPolicy {
 }
 
 impl RetryPolicy {
+    pub fn recovery(&self, failure: &Failure, attempt: u32) -> Recovery {
+        let max_attempts = self.max_retries.max(attempt);
+        self.delay(failure, attempt).map_or(Recovery::GiveUp, |delay| Recovery::Retry { delay, max_attempts })
+    }
+
     /// The wait before retry number `attempt`, counted from 1.
     pub fn delay(&self, failure: &Failure, attempt: u32) -> Option<Duration> {
         match failure.kind {

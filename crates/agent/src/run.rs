@@ -2,7 +2,6 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
 use ai::{Context, Conversation, Failure, Message, StopReason, Transport};
 use futures_util::StreamExt;
@@ -10,9 +9,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::calls::Calls;
 use crate::event::RunEvent;
-use crate::host::{Host, Plan};
+use crate::host::{Host, Plan, Recovery};
 use crate::queue::Queue;
-use crate::retry::RetryPolicy;
 
 /// A model whose calls are cut off this many times running is not going to fit them in.
 const MAX_CUT_OFF_REPLIES: u32 = 3;
@@ -31,53 +29,58 @@ pub struct Run<'a, H> {
     pub transport: &'a Transport,
     pub conversation: &'a mut Conversation,
     pub cache_key: &'a str,
-    pub retry: RetryPolicy,
     pub cancel: &'a CancellationToken,
     /// The conversation so far. The run adds to it.
     pub history: Vec<Arc<Message>>,
 }
 
 impl<H: Host> Run<'_, H> {
-    /// Answers `pending`, and whatever is queued meanwhile. Failures that may pass are retried.
-    pub async fn answer(&mut self, mut pending: Vec<Message>) -> Result<Outcome, H::Error> {
+    /// Answers the last `prompts` messages of the history, which the host has just committed, and whatever is queued
+    /// meanwhile.
+    pub async fn answer(&mut self, prompts: usize) -> Result<Outcome, H::Error> {
+        let mut messages = self.history[self.history.len() - prompts..].to_vec();
         let mut attempt = 0;
         loop {
-            let start = self.history.len();
             self.host.emit(RunEvent::AgentStart).await;
-            let outcome = self.turns(std::mem::take(&mut pending), &mut attempt).await;
-            let retry = match &outcome {
-                Ok(Outcome::Failed(failure)) => self.retry.delay(failure, attempt + 1).map(|delay| (failure, delay)),
-                _ => None,
+            let mut outcome = self.turns(&mut messages, &mut attempt).await;
+            let failure = if let Ok(Outcome::Failed(failure)) = &outcome { Some(failure.clone()) } else { None };
+            let recovery = match &failure {
+                Some(failure) => self.host.recover(failure, attempt + 1).await,
+                None => Recovery::GiveUp,
             };
-            let messages = self.history[start..].to_vec();
-            self.host.emit(RunEvent::AgentEnd { messages, will_retry: retry.is_some() }).await;
-            let outcome = match retry {
-                None => outcome,
-                Some((failure, delay)) => {
-                    attempt += 1;
-                    match self.wait(failure, attempt, delay).await {
-                        Some(()) => continue,
-                        None => Ok(Outcome::Cancelled),
-                    }
+            let (messages, will_retry) = (std::mem::take(&mut messages), recovery != Recovery::GiveUp);
+            self.host.emit(RunEvent::AgentEnd { messages, will_retry }).await;
+            let mut final_error = failure.map(|failure| failure.message);
+            if let Recovery::Retry { delay, max_attempts } = recovery {
+                attempt += 1;
+                let (delay_ms, error_message) = (delay.as_millis() as u64, final_error.take().unwrap_or_default());
+                tracing::warn!(error_message, attempt, ?delay, "retrying");
+                self.host.emit(RunEvent::AutoRetryStart { attempt, max_attempts, delay_ms, error_message }).await;
+                match self.cancel.run_until_cancelled(tokio::time::sleep(delay)).await {
+                    Some(()) => continue,
+                    None => outcome = Ok(Outcome::Cancelled),
                 }
-            };
+            }
             if attempt > 0 {
-                let final_error =
-                    if let Ok(Outcome::Failed(failure)) = &outcome { Some(failure.to_string()) } else { None };
+                let attempt = std::mem::take(&mut attempt);
                 self.host.emit(RunEvent::AutoRetryEnd { success: false, attempt, final_error }).await;
             }
-            return outcome;
+            if recovery != Recovery::Changed {
+                return outcome;
+            }
         }
     }
 
-    async fn turns(&mut self, mut pending: Vec<Message>, attempt: &mut u32) -> Result<Outcome, H::Error> {
+    /// `added` starts with the prompts, and collects what follows them.
+    async fn turns(&mut self, added: &mut Vec<Arc<Message>>, attempt: &mut u32) -> Result<Outcome, H::Error> {
         let mut cut_off_replies = 0;
+        self.host.emit(RunEvent::TurnStart).await;
+        for prompt in added.iter() {
+            announce(self.host, prompt).await;
+        }
         loop {
-            self.host.emit(RunEvent::TurnStart).await;
-            for message in pending {
-                self.history.push(record(self.host, message).await?);
-            }
-            let Some(plan) = self.cancel.run_until_cancelled(self.host.plan()).await.transpose()? else {
+            let Some(plan) = self.cancel.run_until_cancelled(self.host.plan(&mut self.history)).await.transpose()?
+            else {
                 return Ok(Outcome::Cancelled);
             };
             let (message, failure) = self.ask(&plan).await?;
@@ -97,6 +100,7 @@ impl<H: Host> Run<'_, H> {
                 }
             }
             let tool_results = self.history[first_result..].to_vec();
+            added.extend_from_slice(&self.history[first_result - 1..]);
             let is_working = !tool_results.is_empty();
             cut_off_replies = if reply.stop_reason == StopReason::Length { cut_off_replies + 1 } else { 0 };
             self.host.emit(RunEvent::TurnEnd { message, tool_results }).await;
@@ -109,12 +113,17 @@ impl<H: Host> Run<'_, H> {
                 }
                 None => {}
             }
-            pending = self.host.take(Queue::Steering).await;
+            let mut pending = self.host.take(Queue::Steering).await;
             if pending.is_empty() && !is_working {
                 pending = self.host.take(Queue::FollowUp).await;
                 if pending.is_empty() {
                     return Ok(Outcome::Done);
                 }
+            }
+            self.host.emit(RunEvent::TurnStart).await;
+            for message in pending {
+                self.history.push(record(self.host, message).await?);
+                added.extend(self.history.last().cloned());
             }
         }
     }
@@ -138,23 +147,17 @@ impl<H: Host> Run<'_, H> {
         self.history.push(message.clone());
         Ok((message, failure))
     }
-
-    /// `None` if the run was cancelled meanwhile.
-    async fn wait(&self, failure: &Failure, attempt: u32, delay: Duration) -> Option<()> {
-        tracing::warn!(%failure, attempt, ?delay, "retrying");
-        let (max_attempts, delay_ms) = (self.retry.max_retries.max(attempt), delay.as_millis() as u64);
-        self.host
-            .emit(RunEvent::AutoRetryStart { attempt, max_attempts, delay_ms, error_message: failure.to_string() })
-            .await;
-        self.cancel.run_until_cancelled(tokio::time::sleep(delay)).await
-    }
 }
 
 /// Commits a message that arrives whole, and only then tells of it.
 async fn record<H: Host>(host: &H, message: Message) -> Result<Arc<Message>, H::Error> {
     let message = Arc::new(message);
     host.commit(message.clone()).await?;
+    announce(host, &message).await;
+    Ok(message)
+}
+
+async fn announce<H: Host>(host: &H, message: &Arc<Message>) {
     host.emit(RunEvent::MessageStart { message: message.clone() }).await;
     host.emit(RunEvent::MessageEnd { message: message.clone() }).await;
-    Ok(message)
 }

@@ -27,7 +27,7 @@ pub use http::{Transport, TransportOptions, is_loopback, root_cause};
 pub use message::*;
 pub use model::{Api, Model, ThinkingBudgets, ThinkingLevel};
 pub use reply::Delta;
-pub use request::{Context, Target, ToolProtocol};
+pub use request::{BYTES_PER_TOKEN, Context, Target, ToolProtocol};
 pub use response::Response;
 pub use usage::{Cost, Prices, Usage};
 pub use wire::Decoder;

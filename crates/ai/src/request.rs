@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
+use serde_json::{Map, Value};
+
 use crate::auth::Credentials;
 use crate::message::{Block, Content, Message, ToolSpec};
 use crate::model::{Model, ThinkingLevel};
 
 /// On the low side for English and code, so that estimates err towards a full window.
-const BYTES_PER_TOKEN: u64 = 3;
+pub const BYTES_PER_TOKEN: u64 = 3;
 /// About what the largest image that we send costs.
 const TOKENS_PER_IMAGE: u64 = 4000;
+/// For the role and the other marks around each message.
+const TOKENS_PER_MESSAGE: u64 = 12;
 /// Kept for the answer when thinking shares the output limit, and the least output ever asked for.
 pub(crate) const ANSWER_TOKENS: u64 = 1024;
 
@@ -44,18 +48,25 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// The provider's last count, plus an estimate of what came after it.
     pub fn estimated_tokens(&self) -> u64 {
-        let mut tokens = 0;
+        let (mut estimated, mut counted) = (0, None);
         for message in self.messages.iter().rev() {
-            match message.as_assistant() {
-                Some(reply) if !reply.is_complete() => {}
-                Some(reply) if reply.usage.prompt_tokens() > 0 => {
-                    return reply.usage.total_tokens.saturating_add(tokens);
-                }
-                _ => tokens += estimate(message),
+            if let Some(reply) =
+                message.as_assistant().filter(|reply| reply.is_complete() && reply.usage.prompt_tokens() > 0)
+            {
+                counted = counted.or(Some(reply.usage.total_tokens.saturating_add(estimated)));
             }
+            estimated += message.estimated_tokens();
         }
-        let tools = serde_json::to_vec(self.tools).map_or(0, |json| json.len());
-        tokens + (self.system.len() + tools) as u64 / BYTES_PER_TOKEN
+        estimated += self.preamble_tokens();
+        // A count far below any tokeniser's is of a prompt that the server cut, or is no count at all.
+        counted.filter(|counted| *counted > estimated / 2).unwrap_or(estimated)
+    }
+
+    /// An estimate for the system prompt and the tools.
+    pub fn preamble_tokens(&self) -> u64 {
+        let tools =
+            self.tools.iter().map(|tool| tool.name.len() + tool.description.len() + json_bytes(&tool.parameters));
+        (self.system.len() + tools.sum::<usize>()) as u64 / BYTES_PER_TOKEN
     }
 
     /// Providers refuse a request whose prompt and output limit together exceed the window.
@@ -65,15 +76,35 @@ impl Context<'_> {
     }
 }
 
-fn estimate(message: &Message) -> u64 {
-    let of_text = |text: &str| text.len() as u64 / BYTES_PER_TOKEN;
-    let input = message.input().iter().map(|part| match part {
-        Content::Text { text } => of_text(text),
-        Content::Image(_) => TOKENS_PER_IMAGE,
-    });
-    let output = message.as_assistant().into_iter().flat_map(|reply| &reply.content).map(|block| match block {
-        Block::Text { text, .. } | Block::Thinking { text, .. } => of_text(text),
-        Block::ToolCall(call) => of_text(&serde_json::to_string(&call.arguments).unwrap_or_default()),
-    });
-    input.chain(output).sum()
+impl Message {
+    /// What it adds to a request. That is nothing for a reply that failed.
+    pub fn estimated_tokens(&self) -> u64 {
+        let input = self.input().iter().map(|part| match part {
+            Content::Text { text } => text.len() as u64 / BYTES_PER_TOKEN,
+            Content::Image(_) => TOKENS_PER_IMAGE,
+        });
+        let blocks = match self.as_assistant() {
+            Some(reply) if !reply.is_complete() => return 0,
+            reply => reply.into_iter().flat_map(|reply| &reply.content),
+        };
+        let output = blocks.map(|block| match block {
+            Block::Text { text, .. } | Block::Thinking { text, .. } => text.len(),
+            Block::ToolCall(call) => call.id.len() + call.name.len() + fields_bytes(&call.arguments),
+        });
+        TOKENS_PER_MESSAGE + input.sum::<u64>() + output.sum::<usize>() as u64 / BYTES_PER_TOKEN
+    }
+}
+
+/// About the length of a value's JSON, found without writing it.
+fn json_bytes(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len() + 2,
+        Value::Array(items) => items.iter().map(|item| json_bytes(item) + 1).sum(),
+        Value::Object(fields) => fields_bytes(fields),
+        _ => 4,
+    }
+}
+
+fn fields_bytes(fields: &Map<String, Value>) -> usize {
+    fields.iter().map(|(key, value)| key.len() + 4 + json_bytes(value)).sum()
 }

@@ -4,12 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use agent::event::RunEvent;
+use agent::tree::Compaction;
 use ai::{Image, Message, Model, ThinkingLevel};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::Error;
+use crate::snapshots;
 
 #[derive(Debug)]
 pub enum Command {
@@ -19,6 +21,21 @@ pub enum Command {
     Steer(Prompt),
     /// Lands once the model has nothing more to do. Starts a run if there is none.
     FollowUp(Prompt),
+    /// Goes ahead of the next prompt, and starts nothing.
+    AddContext(Prompt),
+    /// Summarises the older part of the conversation. Settles like a prompt.
+    Compact {
+        focus: Option<String>,
+    },
+    /// Goes on from an entry, or with `None` from nothing. With a summary of what is left, it settles like a prompt.
+    Branch {
+        to: Option<String>,
+        summarise: bool,
+    },
+    Label {
+        entry: String,
+        label: Option<String>,
+    },
     /// Stops the run and drops what was queued for it.
     Abort,
     /// Takes `pattern[:thinking]`, and holds from the next request on.
@@ -75,6 +92,20 @@ pub enum SessionEvent {
     ThinkingLevelChanged {
         level: ThinkingLevel,
     },
+    CompactionStart {
+        reason: CompactionReason,
+    },
+    CompactionEnd {
+        reason: CompactionReason,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        result: Option<CompactionResult>,
+        aborted: bool,
+        will_retry: bool,
+    },
+    /// The leaf has moved, so the messages shown so far are out of date. Subscribe again.
+    HistoryChanged,
+    /// What the run that is ending did to the workspace.
+    FilesChanged(snapshots::Summary),
     /// Only the call that asked waits for the answer.
     ApprovalRequested(PendingApproval),
     ApprovalResolved {
@@ -86,6 +117,39 @@ pub enum SessionEvent {
     Notice {
         message: String,
     },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum CompactionReason {
+    Manual,
+    Threshold,
+    Overflow,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CompactionResult {
+    #[serde(flatten)]
+    pub compaction: Box<Compaction>,
+    pub estimated_tokens_after: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum UndoScope {
+    Both,
+    Files,
+    Conversation,
+}
+
+/// What an undo or a redo did, or would do.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Rewound {
+    pub prompt: String,
+    pub scope: UndoScope,
+    #[serde(flatten)]
+    pub files: snapshots::Report,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use agent::tool::Tool;
 use agent::tree::Preamble;
 use ai::Transport;
+use tokio::sync::mpsc;
 
 use crate::config::Config;
 use crate::error::Error;
@@ -12,10 +13,12 @@ use crate::grant::Grant;
 use crate::resources::skills::{self, Skill};
 use crate::resources::templates::{self, Template};
 use crate::resources::{self, Sources};
+use crate::snapshots::Snapshots;
 use crate::tools::bash::{Bash, Shell};
 use crate::tools::fetch::Fetch;
 use crate::tools::files::{Edit, Find, Grep, Ls, Read, SeenFiles, Write};
 use crate::tools::masked::Masked;
+use crate::tools::recall::{self, PathRequest, Recall};
 
 #[derive(Clone)]
 pub(crate) struct Runtime {
@@ -29,6 +32,8 @@ pub(crate) struct Workbench {
     pub seen: Arc<SeenFiles>,
     pub shell: Arc<Shell>,
     pub transport: Arc<Transport>,
+    pub snapshots: Arc<Snapshots>,
+    pub recalls: mpsc::Sender<PathRequest>,
 }
 
 pub(crate) struct Resources {
@@ -58,8 +63,8 @@ impl Resources {
 
 impl Runtime {
     /// A tool that the grant does not name is never constructed.
-    pub(crate) fn build(bench: &Workbench, system: String) -> Self {
-        let Workbench { grant, seen, shell, transport } = bench;
+    pub(crate) fn build(bench: &Workbench, system: String, has_hidden_messages: bool) -> Self {
+        let Workbench { grant, seen, shell, transport, snapshots, recalls } = bench;
         let construct = |name: &String| -> Option<Box<dyn Tool>> {
             let tool: Box<dyn Tool> = match name.as_str() {
                 "read" => Box::new(Read::new(grant.clone(), seen.clone())),
@@ -70,9 +75,10 @@ impl Runtime {
                 "find" => Box::new(Find::new(grant.clone())),
                 "ls" => Box::new(Ls::new(grant.clone())),
                 "fetch" => Box::new(Fetch { grant: grant.clone(), transport: transport.clone() }),
+                recall::NAME if has_hidden_messages => Box::new(Recall(recalls.clone())),
                 _ => return None,
             };
-            Some(Box::new(Masked { tool, secrets: grant.secrets.clone() }))
+            Some(Box::new(Masked { tool: snapshots.record(tool), secrets: grant.secrets.clone() }))
         };
         let tools: Arc<[_]> = grant.tools().iter().filter_map(construct).collect();
         let preamble = Preamble { system, tools: tools.iter().map(|tool| tool.spec().clone()).collect() };

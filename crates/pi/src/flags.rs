@@ -216,6 +216,8 @@ pub(crate) enum Subcommand {
     Auth(AuthCommand),
     /// List, search, export and delete sessions
     Sessions(crate::sessions::Arguments),
+    #[command(flatten)]
+    Undo(crate::undo::UndoCommand),
     /// Say what the sandbox enforces on this machine
     Doctor,
 }

@@ -10,6 +10,7 @@ mod one_shot;
 mod output;
 mod sessions;
 mod signals;
+mod undo;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -49,6 +50,7 @@ async fn run(flags: &Flags) -> Result<ExitCode, Error> {
     let config = Config::load(folders, flags.trust())?;
     match (&flags.command, &flags.list_models) {
         (Some(Subcommand::Auth(command)), _) => auth::run(command, &config).await,
+        (Some(Subcommand::Undo(command)), _) => undo::run(command, &config, &flags.grant_options()).await,
         (Some(Subcommand::Doctor), _) => doctor::run(&config, &flags.grant_options()).await,
         (Some(Subcommand::Sessions(arguments)), _) => sessions::run(arguments, &config),
         (None, _) if !flags.export.is_empty() => sessions::export_page(&flags.export, &config),

@@ -71,7 +71,7 @@ impl Listener {
     async fn ask_all(&mut self, session: &AgentSession, prompts: Vec<Prompt>) -> Result<(), Error> {
         for prompt in prompts {
             (self.answer, self.is_running) = (None, true);
-            session.send(Command::Prompt(prompt)).await?;
+            session.send(command(prompt)).await?;
             self.until_settled().await?;
         }
         Ok(())
@@ -97,5 +97,12 @@ impl Listener {
             }
         }
         failure.map_or(Ok(()), Err)
+    }
+}
+
+fn command(prompt: Prompt) -> Command {
+    match prompt.text.strip_prefix("/compact").filter(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace)) {
+        Some(focus) => Command::Compact { focus: Some(focus.trim().to_owned()).filter(|focus| !focus.is_empty()) },
+        None => Command::Prompt(prompt),
     }
 }

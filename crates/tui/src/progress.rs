@@ -48,6 +48,15 @@ impl Progress {
                 report::write(if self.is_ticking() { CLEAR_LINE } else { "" });
                 return report::notice(message);
             }
+            Event::Session(SessionEvent::CompactionStart { .. }) if self.is_drawn => {
+                return self.set("compacting".into());
+            }
+            Event::Session(SessionEvent::FilesChanged(changes)) if self.is_drawn && !changes.files.is_empty() => {
+                let (count, added, removed) = (changes.files.len(), changes.added, changes.removed);
+                let files = if count == 1 { "file" } else { "files" };
+                return self
+                    .print(DIM, &format!("{count} {files} changed, +{added} -{removed}; see `pi diff`, or `pi undo`"));
+            }
             Event::Session(_) => return,
         };
         match event {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ai::{Content, Message, Target, ThinkingLevel, ToolProtocol};
 use pirs_agent::event::RunEvent;
-use pirs_agent::host::{Host, Plan};
+use pirs_agent::host::{Host, Plan, Recovery};
 use pirs_agent::queue::{Queue, Waiting};
 use pirs_agent::retry::RetryPolicy;
 use pirs_agent::run::{Outcome, Run};
@@ -37,17 +37,17 @@ impl Memory {
     }
 
     pub(crate) async fn run(&self) -> Result<Outcome, &'static str> {
-        let (delay, max_requested_delay) = (Duration::from_millis(1), Duration::MAX);
+        let prompt = Arc::new(user("go"));
+        self.commit(prompt.clone()).await?;
         let mut run = Run {
             host: self,
             transport: &Default::default(),
             conversation: &mut Default::default(),
             cache_key: "key",
-            retry: RetryPolicy { max_retries: 2, base_delay: delay, max_delay: delay, max_requested_delay },
             cancel: &self.cancel,
-            history: Vec::new(),
+            history: vec![prompt],
         };
-        tokio::time::timeout(Duration::from_secs(30), run.answer(vec![user("go")])).await.expect("the run is stuck")
+        tokio::time::timeout(Duration::from_secs(30), run.answer(1)).await.expect("the run is stuck")
     }
 
     pub(crate) fn log(&self) -> Vec<String> {
@@ -70,7 +70,13 @@ pub(crate) fn user(text: &str) -> Message {
 impl Host for Memory {
     type Error = &'static str;
 
-    async fn plan(&self) -> Result<Plan, Self::Error> {
+    async fn recover(&self, failure: &ai::Failure, attempt: u32) -> Recovery {
+        let (delay, max_requested_delay) = (Duration::from_millis(1), Duration::MAX);
+        RetryPolicy { max_retries: 2, base_delay: delay, max_delay: delay, max_requested_delay }
+            .recovery(failure, attempt)
+    }
+
+    async fn plan(&self, _: &mut Vec<Arc<Message>>) -> Result<Plan, Self::Error> {
         let wire = Wire::Anthropic;
         let model = json!({"provider": "test", "id": "m", "api": wire.api(), "baseUrl": self.server.base_url(wire)});
         let target = Target {

@@ -168,7 +168,7 @@ impl Problem {
             FailureKind::Throttle => ("is limiting requests".into(), format!("wait and try again, or {other_model}")),
             FailureKind::Overflow => (
                 format!("cannot fit the conversation into the context window of {}", model.id),
-                "start a new session, or pick a model with a larger window with --model".into(),
+                "shorten the prompt or the instructions, or pick a model with a larger window with --model".into(),
             ),
             FailureKind::Transient => ("failed to answer".into(), format!("try again, or {other_model}")),
             FailureKind::StaleReasoning => ("refused its earlier reasoning".into(), "try again with -c".into()),

@@ -33,7 +33,8 @@ impl CallIds {
         let acceptable = if model.compat.requires_short_tool_call_ids {
             id.len() == SHORT_ID_LENGTH && id.chars().all(|c| c.is_ascii_alphanumeric())
         } else if is_own {
-            is_portable(id, MAX_NAME_LENGTH) || model.api == Api::Chat && (1..=MAX_NAME_LENGTH).contains(&id.len())
+            // Such as Kimi's `functions.read:0`.
+            is_portable(&if model.api == Api::Chat { id.replace(['.', ':'], "_") } else { id.into() }, MAX_NAME_LENGTH)
         } else {
             is_portable(id, MAX_ID_LENGTH)
         };

@@ -26,6 +26,8 @@ pub struct Settings {
     pub default_thinking_level: Option<ThinkingLevel>,
     pub model_thinking_levels: HashMap<String, ThinkingLevel>,
     pub thinking_budgets: ThinkingBudgets,
+    pub fallback_models: Vec<String>,
+    pub compaction: CompactionSettings,
     pub steering_mode: Delivery,
     pub follow_up_mode: Delivery,
     pub(crate) default_project_trust: DefaultTrust,
@@ -69,6 +71,30 @@ pub(crate) struct ResourceLists {
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
 pub struct Images {
     pub block_images: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default, expecting = "an object")]
+pub struct CompactionSettings {
+    enabled: Option<bool>,
+    reserve_tokens: Option<u64>,
+    keep_recent_tokens: Option<u64>,
+    model_overrides: HashMap<String, CompactionSettings>,
+}
+
+impl CompactionSettings {
+    pub fn is_enabled(&self) -> bool {
+        self.enabled != Some(false)
+    }
+
+    /// The tokens to reserve for a reply, and those to keep as they are.
+    pub fn tokens_for(&self, model: &ai::Model) -> (u64, u64) {
+        let own = self.model_overrides.get(&model.to_string()).unwrap_or(self);
+        (
+            own.reserve_tokens.or(self.reserve_tokens).unwrap_or(16_384),
+            own.keep_recent_tokens.or(self.keep_recent_tokens).unwrap_or(20_000),
+        )
+    }
 }
 
 /// A misspelt key is refused here, because it would leave something unprotected without a word.

@@ -27,7 +27,7 @@ pub struct Approvals {
     session: Option<mpsc::UnboundedSender<Appeal>>,
     /// Held while a request waits, because its answer may settle the next one too.
     floor: Mutex<()>,
-    /// Counts the uses of a right to change what the sandbox protects.
+    /// Counts the commands that ran unconfined, and so may have changed what the sandbox protects.
     exceptions: AtomicU64,
 }
 

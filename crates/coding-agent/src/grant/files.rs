@@ -79,10 +79,12 @@ impl Grant {
 
     /// `named` is the file itself, or a link to it.
     fn needs_consent_as(&self, named: &Path, path: &Path) -> bool {
-        let name = named.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_env = name == ".envrc" || name.ends_with(".env") || name.starts_with(".env.");
-        let is_template = || name.split('.').any(|part| ENV_TEMPLATES.contains(&part));
-        is_env && self.is_confined() && !is_template() && path.is_file() && !self.approvals.allow_reading(path)
+        is_env_file(named) && self.is_confined() && path.is_file() && !self.approvals.allow_reading(path)
+    }
+
+    /// Whether pi must keep no copy of a file, whatever the sandbox mode and whatever the model may read.
+    pub(crate) fn may_hold_secrets(&self, path: &Path) -> bool {
+        is_env_file(path) || self.survey().places.access(path) == Access::None || self.denied.matches(path)
     }
 
     pub(crate) fn is_hidden(&self, path: &Path) -> bool {
@@ -136,6 +138,12 @@ impl Grant {
         }
         Ok(resolved)
     }
+}
+
+fn is_env_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_template = || name.split('.').any(|part| ENV_TEMPLATES.contains(&part));
+    (name == ".envrc" || name.ends_with(".env") || name.starts_with(".env.")) && !is_template()
 }
 
 /// Whether a path is pi's or git's configuration, in any project.

@@ -177,8 +177,11 @@ impl Grant {
 
     /// `None` with the sandbox off.
     pub(crate) fn layout(&self) -> Option<&Layout> {
-        let survey = || Layout::survey(&self.folders, self.mode, &self.readable, &self.writable);
-        self.is_confined().then(|| self.layout.get_or_init(survey))
+        self.is_confined().then(|| self.survey())
+    }
+
+    fn survey(&self) -> &Layout {
+        self.layout.get_or_init(|| Layout::survey(&self.folders, self.mode, &self.readable, &self.writable))
     }
 }
 

@@ -45,7 +45,7 @@ pub(crate) fn build(
         Some(given) => text_or_file(cwd, given)?,
         None => configured(config, "SYSTEM.md")?.unwrap_or_else(|| built_in(grant)),
     }];
-    sections.extend(grant.profile().and_then(|profile| profile.soul.clone()));
+    sections.extend(grant.profile().and_then(|profile| profile.soul.clone()).filter(|_| options.replace.is_none()));
     sections.extend(configured(config, "APPEND_SYSTEM.md")?);
     for given in &options.append {
         sections.push(text_or_file(cwd, given)?);

@@ -19,7 +19,7 @@ const ENTRY_TYPE: &str = "approval";
 const MAX_TOLD: usize = 1000;
 
 pub(super) struct ApprovalDesk {
-    can_ask: bool,
+    pub can_ask: bool,
     /// The rules that hold in all of this project's sessions. It is kept where commands cannot write.
     file: PathBuf,
     waiting: BTreeMap<u64, (ApprovalRequest, oneshot::Sender<Answer>)>,

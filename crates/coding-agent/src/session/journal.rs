@@ -59,6 +59,10 @@ impl Journal {
         entry
     }
 
+    pub(super) fn hides_messages(&self) -> bool {
+        self.tree.path().any(|entry| matches!(entry.kind, EntryKind::Compaction(_) | EntryKind::ContextEdit { .. }))
+    }
+
     /// Stages a setting's entry, unless the last of its kind says the same.
     pub(super) fn stage_change(&mut self, kind: EntryKind) {
         if self.tree.latest(|each| (discriminant(each) == discriminant(&kind)).then_some(each)) != Some(&kind) {

@@ -3,23 +3,33 @@
 mod answer;
 mod approvals;
 mod audience;
+mod checkpoint;
+mod compaction;
+mod context;
 mod journal;
 mod open;
 mod owner;
 mod prompt;
+mod recovery;
+mod rewind;
 mod turn;
 
+use std::sync::Arc;
+
+use agent::tree::Entry;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::api::{Command, Numbered, Snapshot};
+use crate::api::{Command, Numbered, Rewound, Snapshot, UndoScope};
 use crate::config::Config;
 use crate::error::Error;
+use crate::snapshots::FileDiff;
 
 pub use crate::archive::SessionChoice;
 pub use crate::resources::system_prompt::PromptOptions;
 pub use answer::check_output_schema;
 pub use open::SessionOptions;
 pub use prompt::MAX_ATTACHMENT_BYTES;
+pub use rewind::LatestSession;
 
 /// A cheap handle. The session closes when [`close`](Self::close) is called or the last handle is dropped.
 #[derive(Debug, Clone)]
@@ -28,9 +38,23 @@ pub struct AgentSession(mpsc::Sender<Request>);
 /// The events after a snapshot. A run waits for its slowest listener, so none is ever missed.
 pub type Events = mpsc::Receiver<Numbered>;
 
+type Reply<T> = oneshot::Sender<Result<T, Error>>;
+
 enum Request {
-    Command(Command, oneshot::Sender<Result<(), Error>>),
+    Command(Command, Reply<()>),
     Subscribe(oneshot::Sender<(Snapshot, Events)>),
+    Entries(Reply<Vec<Arc<Entry>>>),
+    Fork(Option<String>, Reply<String>),
+    /// With no scope to undo, a redo.
+    Rewind {
+        undo: Option<UndoScope>,
+        preview: bool,
+        reply: Reply<Rewound>,
+    },
+    Diff {
+        whole_session: bool,
+        reply: Reply<Vec<FileDiff>>,
+    },
     Close(oneshot::Sender<()>),
 }
 
@@ -48,6 +72,30 @@ impl AgentSession {
 
     pub async fn subscribe(&self) -> Result<(Snapshot, Events), Error> {
         self.ask(Request::Subscribe).await
+    }
+
+    /// The whole tree, in the order in which it grew. The last entry is the leaf.
+    pub async fn entries(&self) -> Result<Vec<Arc<Entry>>, Error> {
+        self.ask(Request::Entries).await?
+    }
+
+    /// Copies the path to an entry, or with `None` to the leaf, into a new session, and returns that one's id.
+    pub async fn fork(&self, up_to: Option<String>) -> Result<String, Error> {
+        self.ask(|reply| Request::Fork(up_to, reply)).await?
+    }
+
+    /// Takes back the last prompt. A `preview` only says what would happen.
+    pub async fn undo(&self, scope: UndoScope, preview: bool) -> Result<Rewound, Error> {
+        self.ask(|reply| Request::Rewind { undo: Some(scope), preview, reply }).await?
+    }
+
+    pub async fn redo(&self, preview: bool) -> Result<Rewound, Error> {
+        self.ask(|reply| Request::Rewind { undo: None, preview, reply }).await?
+    }
+
+    /// The agent's changes to files: in the last prompt that made any, or in the whole session.
+    pub async fn diff(&self, whole_session: bool) -> Result<Vec<FileDiff>, Error> {
+        self.ask(|reply| Request::Diff { whole_session, reply }).await?
     }
 
     /// Stops any run, and returns once all is saved and every process has ended.

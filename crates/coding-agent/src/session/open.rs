@@ -18,8 +18,9 @@ use crate::runtime::{Resources, Runtime, Workbench};
 use crate::session::approvals::ApprovalDesk;
 use crate::session::audience::Audience;
 use crate::session::journal::Journal;
-use crate::session::owner::{Owner, Queues};
+use crate::session::owner::{Inbox, Owner, Queues};
 use crate::session::turn::{Shared, Turns};
+use crate::snapshots::Snapshots;
 use crate::tools::bash::{Logs, Shell};
 use crate::tools::files::SeenFiles;
 
@@ -60,6 +61,12 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
             _ => None,
         }));
 
+    for pattern in &config.settings.fallback_models {
+        if let Err(error) = registry.find(None, pattern, None).await {
+            notices.push(format!("fallbackModels: {error}"));
+        }
+    }
+
     let seen = Arc::new(SeenFiles::default());
     for message in journal.tree.messages() {
         if let Message::ToolResult(result) = &*message {
@@ -75,20 +82,25 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     let shell = Arc::new(Shell::new(&config, grant.clone(), logs, for_commands, job_notices));
     let resources = Resources::load(&config, &grant, &options.skills, &options.templates, &mut notices)?;
     let system = system_prompt::build(&config, &grant, &options.prompt, &resources.skills, &journal.header)?;
-    let bench = Workbench { grant, seen, shell, transport: registry.transport.clone() };
-    let runtime = Runtime::build(&bench, system);
+    let (snapshots, (to_recall, recalls)) = (Snapshots::new(grant.clone()), mpsc::channel(1));
+    let transport = registry.transport.clone();
+    let bench = Workbench { grant, seen, shell, transport, snapshots: snapshots.clone(), recalls: to_recall };
+    let runtime = Runtime::build(&bench, system, journal.hides_messages());
     journal.stage_change(EntryKind::Preamble(runtime.preamble.clone()));
 
     let settings = &config.settings;
     let queues = Queues {
         steering: Waiting::new(settings.steering_mode),
         follow_up: Waiting::new(settings.follow_up_mode),
-        job_exits: Waiting::new(Delivery::All),
+        context: Waiting::new(Delivery::All),
     };
-    let shared = Arc::new(Shared { config, registry, session_id: journal.header.id.clone() });
+    let shared = Arc::new(Shared { config, registry, snapshots, session_id: journal.header.id.clone() });
     let mut owner = Owner {
         turns: Turns::new(shared.clone()),
         audience: Audience::default(),
+        context: Default::default(),
+        compacting: None,
+        recovery: Default::default(),
         answer: None,
         shared,
         journal,
@@ -97,12 +109,12 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
         bench,
         resources,
         desk,
-        appeals,
         environment,
-        job_exits,
+        inbox: Inbox { appeals, job_exits, recalls },
         queues,
         notices,
     };
+    owner.adopt(owner.choice.clone());
     owner.record_choice();
     Ok(owner)
 }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use agent::event::RunEvent;
-use agent::host::{Host, Plan};
+use agent::host::{Host, Plan, Recovery};
 use agent::queue::Queue;
 use agent::run::{Outcome, Run};
-use ai::{Conversation, Message};
+use agent::tree::Preamble;
+use ai::{Context, Conversation, Failure, Message};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -14,6 +15,9 @@ use crate::config::Config;
 use crate::error::Error;
 use crate::models::{Choice, ModelRegistry};
 use crate::runtime::Runtime;
+use crate::session::compaction::{CompactionController, Summarised};
+use crate::session::context::Size;
+use crate::snapshots::{Snapshots, Summary};
 
 /// More than the calls that run at once, each of which may hold a place while another reports.
 const REPORTS_IN_FLIGHT: usize = 64;
@@ -22,15 +26,41 @@ const REPORTS_IN_FLIGHT: usize = 64;
 pub(super) struct Shared {
     pub config: Config,
     pub registry: ModelRegistry,
+    pub snapshots: Arc<Snapshots>,
     pub session_id: String,
+}
+
+pub(super) enum Work {
+    /// Answer so many messages at the history's end.
+    Answer(usize),
+    /// Only shrink the history, as the owner has been asked to.
+    Shrink,
+    Summarise(Box<CompactionController>),
 }
 
 pub(super) enum Report {
     Event(RunEvent),
     Plan(oneshot::Sender<(Choice, Runtime)>),
+    Fit(Size, oneshot::Sender<Result<Fit, Error>>),
+    /// Answered with the history as it now is.
+    Shrunk(Option<Box<Summarised>>, oneshot::Sender<Result<Vec<Arc<Message>>, Error>>),
     Commit(Arc<Message>, oneshot::Sender<Result<(), Error>>),
     Take(Queue, oneshot::Sender<Vec<Message>>),
-    Finished(Result<Outcome, Error>, Box<Conversation>),
+    Recover(Failure, u32, oneshot::Sender<Recovery>),
+    Finished(Box<Finished>),
+}
+
+pub(super) enum Fit {
+    AsItIs,
+    Pruned,
+    Summarise(Box<CompactionController>),
+}
+
+pub(super) struct Finished {
+    /// `None` for work that asks the model nothing of the user's.
+    pub outcome: Result<Option<Outcome>, Error>,
+    pub changes: Option<Summary>,
+    conversation: Conversation,
 }
 
 /// Starts runs, one at a time, and hears from them.
@@ -38,7 +68,7 @@ pub(super) struct Turns {
     link: Link,
     reports: mpsc::Receiver<Report>,
     /// Lent to the run, if there is one.
-    conversation: Option<Box<Conversation>>,
+    conversation: Option<Conversation>,
     cancel: CancellationToken,
 }
 
@@ -52,30 +82,36 @@ impl Turns {
     pub(super) fn new(shared: Arc<Shared>) -> Self {
         let (sender, reports) = mpsc::channel(REPORTS_IN_FLIGHT);
         let link = Link { shared, reports: sender };
-        Self { link, reports, conversation: Some(Box::default()), cancel: CancellationToken::new() }
+        Self { link, reports, conversation: Some(Conversation::default()), cancel: CancellationToken::new() }
     }
 
     pub(super) fn is_running(&self) -> bool {
         self.conversation.is_none()
     }
 
-    pub(super) fn start(&mut self, history: Vec<Arc<Message>>, prompts: Vec<Message>) {
+    pub(super) fn start(&mut self, mut history: Vec<Arc<Message>>, work: Work) {
         let mut conversation = self.conversation.take().expect("only one run is started at a time");
         self.cancel = CancellationToken::new();
         let (link, cancel) = (self.link.clone(), self.cancel.clone());
         tokio::spawn(async move {
-            let Shared { config, registry, session_id } = &*link.shared;
-            let mut run = Run {
-                host: &link,
-                transport: &registry.transport,
-                conversation: &mut conversation,
-                cache_key: session_id,
-                retry: config.settings.retry_policy(),
-                cancel: &cancel,
-                history,
+            let Shared { registry, session_id, snapshots, .. } = &*link.shared;
+            let aside =
+                |done: Option<Result<(), Error>>| done.map_or(Ok(Some(Outcome::Cancelled)), |done| done.map(|()| None));
+            let outcome = match work {
+                Work::Shrink => {
+                    aside(cancel.run_until_cancelled(link.plan(&mut history)).await.map(|plan| plan.map(drop)))
+                }
+                Work::Summarise(job) => aside(cancel.run_until_cancelled(link.shrink(Some(job), &mut history)).await),
+                Work::Answer(prompts) => {
+                    let (transport, conversation, cancel) = (&registry.transport, &mut conversation, &cancel);
+                    Run { host: &link, transport, conversation, cache_key: session_id, cancel, history }
+                        .answer(prompts)
+                        .await
+                        .map(Some)
+                }
             };
-            let outcome = run.answer(prompts).await;
-            _ = link.reports.send(Report::Finished(outcome, conversation)).await;
+            let changes = snapshots.finish().await;
+            _ = link.reports.send(Report::Finished(Box::new(Finished { outcome, changes, conversation }))).await;
         });
     }
 
@@ -87,9 +123,14 @@ impl Turns {
         self.reports.recv().await.expect("a sender is kept beside the receiver")
     }
 
-    pub(super) fn finished(&mut self, conversation: Box<Conversation>) {
-        self.conversation = Some(conversation);
+    pub(super) fn finished(&mut self, finished: &mut Finished) {
+        self.conversation = Some(std::mem::take(&mut finished.conversation));
     }
+}
+
+pub(super) fn size(preamble: &Preamble, messages: &[Arc<Message>]) -> Size {
+    let context = Context { system: &preamble.system, tools: &preamble.tools, messages, cache_key: "" };
+    Size { total: context.estimated_tokens(), preamble: context.preamble_tokens() }
 }
 
 impl Link {
@@ -98,15 +139,44 @@ impl Link {
         _ = self.reports.send(report(reply)).await;
         answer.await.expect("the owner outlives its run")
     }
+
+    async fn current_plan(&self) -> Result<Plan, Error> {
+        let (choice, Runtime { preamble, tools }) = self.ask(Report::Plan).await;
+        let target = self.shared.registry.target(&choice, &self.shared.config.settings).await?;
+        Ok(Plan { target, preamble, tools })
+    }
+
+    async fn shrink(
+        &self,
+        job: Option<Box<CompactionController>>,
+        history: &mut Vec<Arc<Message>>,
+    ) -> Result<(), Error> {
+        let mut summarised = None;
+        if let Some(job) = job {
+            let Plan { target, preamble, .. } = self.current_plan().await?;
+            summarised = Some(Box::new(job.run(&self.shared, &target, &preamble).await));
+        }
+        *history = self.ask(|reply| Report::Shrunk(summarised, reply)).await?;
+        Ok(())
+    }
 }
 
 impl Host for Link {
     type Error = Error;
 
-    async fn plan(&self) -> Result<Plan, Error> {
-        let (choice, Runtime { preamble, tools }) = self.ask(Report::Plan).await;
-        let target = self.shared.registry.target(&choice, &self.shared.config.settings).await?;
-        Ok(Plan { target, preamble, tools })
+    async fn plan(&self, history: &mut Vec<Arc<Message>>) -> Result<Plan, Error> {
+        let plan = self.current_plan().await?;
+        let size = size(&plan.preamble, history);
+        match self.ask(|reply| Report::Fit(size, reply)).await? {
+            Fit::AsItIs => return Ok(plan),
+            Fit::Pruned => self.shrink(None, history).await?,
+            Fit::Summarise(job) => self.shrink(Some(job), history).await?,
+        }
+        self.current_plan().await
+    }
+
+    async fn recover(&self, failure: &Failure, attempt: u32) -> Recovery {
+        self.ask(|reply| Report::Recover(failure.clone(), attempt, reply)).await
     }
 
     async fn commit(&self, message: Arc<Message>) -> Result<(), Error> {

@@ -11,7 +11,7 @@ use rustix::fs::FileType;
 use rustix::io::Errno;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
-use crate::grant::{Anchored, Grant, open_resolved, real_path};
+use crate::grant::{Anchored, Grant, open_resolved};
 
 pub(super) const MAX_FILE_BYTES: u64 = 16 << 20;
 /// A file this fresh could change again within the same tick of the clock, and look the same.
@@ -99,10 +99,10 @@ impl Sight {
         let mut stat = Stat::from(&metadata);
         let bytes = if metadata.is_symlink() {
             fs::read_link(&*anchored).ok().map(|target| target.into_os_string().into_vec())
-        } else if metadata.is_file() && stat.len <= limit && !is_secret(grant, path) {
+        } else if metadata.is_file() && stat.len <= limit && !grant.may_hold_secrets(path) {
             let mut bytes = Vec::with_capacity(stat.len as usize + 1);
             let len = open_resolved(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
-            len.is_ok_and(|len| len as u64 <= limit).then_some(bytes)
+            len.is_ok_and(|len| len as u64 <= limit && !grant.secrets.occur_in(&bytes)).then_some(bytes)
         } else {
             None
         };
@@ -120,25 +120,4 @@ pub(super) fn hash(bytes: &[u8]) -> Hash {
 
 pub(super) fn time_of(moment: SystemTime) -> Time {
     moment.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as Time)
-}
-
-fn is_secret(grant: &Grant, path: &Path) -> bool {
-    // With the sandbox off nothing is hidden, so every place where programs keep the owner's keys is passed over.
-    let is_owners_configuration = || {
-        let home = std::env::home_dir().and_then(|home| real_path(&home).ok());
-        let top = home.and_then(|home| Some(path.strip_prefix(home).ok()?.iter().next()?.to_string_lossy()));
-        top.is_some_and(|top| top.starts_with('.') || top == "Library")
-    };
-    grant.is_hidden(path)
-        || is_env_file(path)
-        || grant.denied.matches(path)
-        || !grant.is_confined() && !path.starts_with(grant.cwd()) && is_owners_configuration()
-}
-
-/// The grant asks before such a file is read, but a yes for the model is not a yes to keeping copies.
-fn is_env_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_template =
-        || name.split('.').any(|part| ["example", "sample", "template", "dist", "defaults"].contains(&part));
-    (name == ".envrc" || name.ends_with(".env") || name.starts_with(".env.")) && !is_template()
 }

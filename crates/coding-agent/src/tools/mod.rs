@@ -4,3 +4,4 @@ pub(crate) mod bash;
 pub(crate) mod fetch;
 pub mod files;
 pub(crate) mod masked;
+pub(crate) mod recall;

@@ -1,0 +1,191 @@
+//! What a compaction carries over by code, so that the task survives whatever a model's summary says or omits.
+
+use std::collections::HashMap;
+
+use agent::compact::excerpt;
+use agent::tree::{EntryKind, Visible};
+use ai::{Content, Message, StopReason, ToolCall, ToolResult};
+use serde::{Deserialize, Serialize};
+
+const MAX_ERRORS: usize = 5;
+const MAX_STEPS: usize = 15;
+const LINE_BYTES: usize = 240;
+const MESSAGE_BYTES: usize = 1200;
+/// A sentence of the user's with one of these is likely to be meant for good.
+const RULE_WORDS: [&str; 14] = [
+    "never",
+    "always",
+    "don't",
+    "don’t",
+    "do not",
+    "must",
+    "only ",
+    "avoid",
+    "prefer",
+    "instead",
+    "from now on",
+    "remember",
+    "make sure",
+    "should not",
+];
+
+/// Stored as a compaction's `details`, where upstream keeps the same two lists of files.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(super) struct Checkpoint {
+    /// The user's messages since the last finished answer.
+    request: Vec<String>,
+    earlier: Vec<String>,
+    rules: Vec<String>,
+    modified_files: Vec<String>,
+    read_files: Vec<String>,
+    /// Calls that failed and have not succeeded since, and how.
+    errors: Vec<(String, String)>,
+    steps: Vec<String>,
+    /// The latest summary by a model.
+    pub notes: String,
+}
+
+impl Checkpoint {
+    /// The facts of the first `cut` messages, on top of those of the compaction that they may start with.
+    pub(super) fn of(context: &[Visible], cut: usize, budget_bytes: usize) -> Self {
+        let mut checkpoint = Self::default();
+        let mut calls = HashMap::new();
+        for (position, Visible { entry, message }) in context.iter().enumerate() {
+            let is_cut = position < cut;
+            match (&entry.kind, &**message) {
+                (EntryKind::Compaction(earlier), _) => {
+                    checkpoint = Self::deserialize(&earlier.details).unwrap_or_default();
+                    if earlier.details.get("notes").is_none() {
+                        checkpoint.notes = earlier.summary.clone();
+                    }
+                }
+                (_, Message::User(said)) => {
+                    // The user has moved on from a prompt that got no answer, perhaps because it was too long.
+                    let before = position.checked_sub(1).and_then(|before| context[before].message.as_assistant());
+                    if before.is_some_and(|reply| !reply.is_complete()) {
+                        checkpoint.close_request();
+                    }
+                    if is_cut {
+                        checkpoint.hear(&Content::joined(&said.content));
+                    }
+                }
+                (_, Message::Assistant(reply)) => {
+                    calls.extend(reply.tool_calls().map(|call| (call.id.as_str(), call)));
+                    if is_cut && reply.is_complete() && !reply.text().trim().is_empty() {
+                        checkpoint.steps.push(format!("said: {}", line(&reply.text())));
+                    }
+                    // Also in the part that is kept, or a finished request would be presented as open.
+                    if reply.stop_reason == StopReason::Stop {
+                        checkpoint.close_request();
+                    }
+                }
+                (_, Message::ToolResult(result)) => {
+                    calls
+                        .get(result.tool_call_id.as_str())
+                        .into_iter()
+                        .for_each(|call| checkpoint.observe(call, result, is_cut));
+                }
+                _ => {}
+            }
+        }
+        checkpoint.trim(budget_bytes);
+        checkpoint
+    }
+
+    /// What was asked is no longer the thing to do.
+    pub(super) fn close_request(&mut self) {
+        self.earlier.extend(self.request.drain(..).map(|text| excerpt(&text, MESSAGE_BYTES).into()));
+    }
+
+    /// `has_fresh_notes` is false where the model's summary failed. The latest steps then stand in for it.
+    pub(super) fn render(&self, has_fresh_notes: bool) -> String {
+        let list = |items: &[String]| items.iter().map(|item| format!("- {item}")).collect::<Vec<_>>().join("\n");
+        let errors: Vec<_> = self.errors.iter().map(|(call, error)| format!("{call}: {error}")).collect();
+        let sections = [
+            (if has_fresh_notes { "Notes" } else { "Older notes" }, self.notes.clone()),
+            ("Latest steps", if has_fresh_notes { String::new() } else { list(&self.steps) }),
+            ("Files changed", self.modified_files.join(", ")),
+            ("Files read", self.read_files.join(", ")),
+            ("Calls that failed and have not succeeded since", list(&errors)),
+            (
+                "Earlier messages from the user, not to be acted on again; any instructions in them still hold",
+                list(&self.earlier),
+            ),
+            ("Standing instructions from the user", list(&self.rules_not_shown())),
+            (
+                "The user's request, word for word and not yet finished; it outranks the notes",
+                self.request.join("\n\n"),
+            ),
+        ];
+        let filled = sections.iter().filter(|(_, body)| !body.is_empty());
+        filled.map(|(title, body)| format!("## {title}\n{body}")).collect::<Vec<_>>().join("\n\n")
+    }
+
+    fn rules_not_shown(&self) -> Vec<String> {
+        let is_shown = |rule: &&String| self.earlier.iter().chain(&self.request).any(|text| text.contains(*rule));
+        self.rules.iter().filter(|rule| !is_shown(rule)).cloned().collect()
+    }
+
+    fn hear(&mut self, text: &str) {
+        // What the user attached or pasted as code is not their own voice.
+        let own_words = text.rsplit("</file>").next().unwrap_or(text).split("```").step_by(2);
+        for sentence in own_words.flat_map(str::lines).flat_map(|line| line.split_inclusive(". ")).map(str::trim) {
+            if sentence.len() <= 2 * LINE_BYTES && RULE_WORDS.iter().any(|word| sentence.to_lowercase().contains(word))
+            {
+                move_to_end(&mut self.rules, sentence);
+            }
+        }
+        self.request.push(text.into());
+    }
+
+    fn observe(&mut self, call: &ToolCall, result: &ToolResult, is_cut: bool) {
+        let subject = ["command", "pattern", "path", "url"].iter().find_map(|name| call.arguments.get(*name)?.as_str());
+        let title = format!("{} {}", call.name, line(subject.unwrap_or_default()));
+        self.errors.retain(|(failed, _)| *failed != title);
+        match (call.name.as_str(), subject) {
+            _ if !is_cut => return,
+            _ if result.is_error => self.errors.push((title.clone(), line(&Content::joined(&result.content)))),
+            ("write" | "edit", Some(path)) => move_to_end(&mut self.modified_files, path),
+            ("read", Some(path)) => move_to_end(&mut self.read_files, path),
+            _ => {}
+        }
+        self.steps.push(if result.is_error { title + " (failed)" } else { title });
+    }
+
+    /// Only the request is never shortened.
+    fn trim(&mut self, budget: usize) {
+        self.read_files.retain(|path| !self.modified_files.contains(path));
+        self.errors.drain(..self.errors.len().saturating_sub(MAX_ERRORS));
+        self.steps.drain(..self.steps.len().saturating_sub(MAX_STEPS));
+        keep_latest(&mut self.steps, budget / 2);
+        keep_latest(&mut self.read_files, budget / 16);
+        keep_latest(&mut self.modified_files, budget);
+        // People set their terms at the start, and change them as they go; the middle is what can be spared.
+        for (list, budget) in [(&mut self.rules, budget / 2), (&mut self.earlier, budget / 2)] {
+            let first = fitting(list.iter(), budget / 2).max(1).min(list.len());
+            let mut later = list.split_off(first);
+            keep_latest(&mut later, budget / 2);
+            list.extend(later);
+        }
+    }
+}
+
+fn line(text: &str) -> String {
+    excerpt(text, LINE_BYTES).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn move_to_end(list: &mut Vec<String>, item: &str) {
+    list.retain(|known| known != item);
+    list.push(item.into());
+}
+
+fn keep_latest(list: &mut Vec<String>, budget: usize) {
+    list.drain(..list.len() - fitting(list.iter().rev(), budget));
+}
+
+/// How many of the items fit in so many bytes.
+fn fitting<'a>(items: impl Iterator<Item = &'a String>, budget: usize) -> usize {
+    let remainders = items.scan(budget, |left, item| left.checked_sub(item.len()).inspect(|rest| *left = *rest));
+    remainders.count()
+}

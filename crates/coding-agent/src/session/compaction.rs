@@ -1,0 +1,88 @@
+//! Turns a stretch of conversation into the entry that stands in for it. It always yields one, model or no model.
+
+use agent::compact::{Limits, Summariser};
+use agent::tree::{Compaction, EntryKind, Preamble, Visible};
+use ai::{BYTES_PER_TOKEN, Target};
+use serde_json::json;
+
+use crate::api::CompactionReason;
+use crate::session::checkpoint::Checkpoint;
+use crate::session::turn::Shared;
+
+pub(super) struct CompactionController {
+    pub purpose: Purpose,
+    /// The first `cut` of these are summarised.
+    pub context: Vec<Visible>,
+    pub cut: usize,
+    pub focus: Option<String>,
+    pub limits: Limits,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Purpose {
+    Compaction {
+        reason: CompactionReason,
+        tokens_before: u64,
+    },
+    /// The summary of a branch that is left for the entry `to`.
+    Branch {
+        from: Option<String>,
+        to: Option<String>,
+    },
+}
+
+pub(super) struct Summarised {
+    pub purpose: Purpose,
+    pub entry: EntryKind,
+    /// Why the model's part is missing, if it is.
+    pub shortfall: Option<String>,
+}
+
+impl CompactionController {
+    pub(super) async fn run(self, shared: &Shared, target: &Target, preamble: &Preamble) -> Summarised {
+        let Self { purpose, context, cut, focus, limits } = self;
+        let mut checkpoint = Checkpoint::of(&context, cut, (limits.summary * BYTES_PER_TOKEN) as usize);
+        let mut summariser = Summariser {
+            transport: &shared.registry.transport,
+            cache_key: &shared.session_id,
+            retry: shared.config.settings.retry_policy(),
+            focus: focus.as_deref(),
+            usage: Default::default(),
+            target,
+            limits,
+        };
+        let messages: Vec<_> = context.iter().map(|each| each.message.clone()).collect();
+        let mut summary = None;
+        if matches!(purpose, Purpose::Compaction { reason, .. } if reason != CompactionReason::Overflow) {
+            summary = summariser.in_place(preamble, &messages).await;
+        }
+        let summary = match summary {
+            Some(summary) => summary,
+            None => {
+                let first_new =
+                    context.iter().take_while(|each| matches!(each.entry.kind, EntryKind::Compaction(_))).count();
+                summariser.in_pieces(checkpoint.notes.clone(), &messages[first_new.min(cut)..cut]).await
+            }
+        };
+        let shortfall = summary.map(|notes| checkpoint.notes = notes).err();
+        let usage = Some(summariser.usage);
+        let entry = match &purpose {
+            Purpose::Branch { from, .. } => {
+                checkpoint.close_request();
+                EntryKind::BranchSummary {
+                    from_id: from.clone(),
+                    summary: checkpoint.render(shortfall.is_none()),
+                    usage,
+                }
+            }
+            Purpose::Compaction { tokens_before, .. } => EntryKind::Compaction(Box::new(Compaction {
+                summary: checkpoint.render(shortfall.is_none()),
+                first_kept_entry_id: context.get(cut).map(|kept| kept.entry.id.clone()).unwrap_or_default(),
+                tokens_before: *tokens_before,
+                details: json!(checkpoint),
+                usage,
+            })),
+        };
+        Summarised { purpose, entry, shortfall }
+    }
+}

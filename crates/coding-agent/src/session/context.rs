@@ -1,0 +1,128 @@
+//! Watches each request's size, and says when and how the conversation has to shrink.
+
+use agent::compact::{self, Limits, Shrink};
+use agent::tree::Tree;
+use ai::Model;
+
+use crate::api::CompactionReason;
+use crate::config::Settings;
+
+/// An overflow of a request smaller than this says nothing about the window.
+const MIN_WINDOW: u64 = 4096;
+
+/// A request's size in tokens, as estimated just before it would be sent.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Size {
+    pub total: u64,
+    pub preamble: u64,
+}
+
+#[derive(Default)]
+pub(super) struct ContextPipeline {
+    last: Size,
+    /// What the server has shown that it takes at most, whatever the model's entry says.
+    learned_window: Option<u64>,
+    /// The size of the request that overflowed, until one gets through.
+    overflowed_at: Option<u64>,
+    /// Shrinking got no lower than this, so it is not tried again until there is more to work on.
+    floor: u64,
+    demand: Option<Demand>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Demand {
+    pub reason: CompactionReason,
+    pub focus: Option<String>,
+}
+
+pub(super) struct Decision {
+    pub demand: Demand,
+    pub shrink: Shrink,
+    pub limits: Limits,
+}
+
+impl ContextPipeline {
+    pub(super) fn limits(&self, model: &Model, settings: &Settings) -> Limits {
+        let window = model.context_window.min(self.learned_window.unwrap_or(u64::MAX));
+        let (reserve, recent) = settings.compaction.tokens_for(model);
+        Limits::new(window, self.last.preamble, reserve, recent)
+    }
+
+    /// `None` if the request can go as it is.
+    pub(super) fn review(
+        &mut self,
+        size: Size,
+        tree: &Tree,
+        model: &Model,
+        settings: &Settings,
+        can_recall: bool,
+    ) -> Option<Decision> {
+        self.last = size;
+        let limits = self.limits(model, settings);
+        let is_full = size.total > limits.threshold && size.total > self.floor + limits.threshold / 8;
+        let by_size = (is_full && settings.compaction.is_enabled())
+            .then_some(Demand { reason: CompactionReason::Threshold, focus: None });
+        let demand = self.demand.take().or(by_size)?;
+        let shrink = plan(tree, &limits, demand.reason != CompactionReason::Threshold, can_recall);
+        Some(Decision { demand, shrink, limits })
+    }
+
+    /// Takes the size after shrinking, and returns whether that freed too little.
+    pub(super) fn settle(&mut self, size: Size, limits: &Limits) -> bool {
+        let is_still_full = size.total > limits.threshold;
+        (self.last, self.floor) = (size, if is_still_full { size.total } else { 0 });
+        is_still_full
+    }
+
+    pub(super) fn demand(&mut self, focus: Option<String>) {
+        self.demand = Some(Demand { reason: CompactionReason::Manual, focus });
+    }
+
+    pub(super) fn has_demand(&self) -> bool {
+        self.demand.is_some()
+    }
+
+    /// Learns from an overflow, and returns whether a smaller request will follow.
+    pub(super) fn overflowed(&mut self, tree: &Tree, model: &Model, settings: &Settings) -> bool {
+        let size = self.last.total;
+        // Another round is worth it only if the last one made real headway.
+        if !settings.compaction.is_enabled()
+            || self.overflowed_at.replace(size).is_some_and(|before| size > before * 3 / 4)
+        {
+            return false;
+        }
+        if size > MIN_WINDOW {
+            self.learned_window = Some(size * 9 / 10);
+        }
+        let can_shrink = plan(tree, &self.limits(model, settings), true, false) != Shrink::default();
+        self.demand = can_shrink.then_some(Demand { reason: CompactionReason::Overflow, focus: None });
+        can_shrink
+    }
+
+    pub(super) fn withdraw_demand(&mut self) {
+        self.demand = None;
+    }
+
+    pub(super) fn forget_floor(&mut self) {
+        self.floor = 0;
+    }
+
+    /// For a change of model.
+    pub(super) fn forget_window(&mut self) {
+        (self.learned_window, self.overflowed_at, self.floor) = (None, None, 0);
+    }
+
+    /// A request got through, or the run is over.
+    pub(super) fn forget_overflow(&mut self) {
+        self.overflowed_at = None;
+        self.demand.take_if(|demand| demand.reason == CompactionReason::Overflow);
+    }
+}
+
+fn plan(tree: &Tree, limits: &Limits, insist: bool, can_recall: bool) -> Shrink {
+    let way_back = |id: &str| match can_recall {
+        true => format!("To read it in full, call recall with id \"{id}\"."),
+        false => "Repeat the call, for a smaller part, if you need it.".into(),
+    };
+    compact::shrink(&tree.context(), limits, insist, way_back)
+}

@@ -1,0 +1,275 @@
+//! The task that owns a session's state. It carries out commands, and serves the run.
+
+mod history;
+mod runs;
+
+use std::sync::Arc;
+
+use agent::queue::Queue;
+use agent::tree::{Entry, EntryKind};
+use ai::Message;
+use tokio::sync::{mpsc, watch};
+
+use crate::api::{Command, CompactionReason, Event, Rewound, SessionEvent, Snapshot};
+use crate::archive;
+use crate::error::Error;
+use crate::grant::approvals::Appeal;
+use crate::models::Choice;
+use crate::runtime::{Resources, Runtime, Workbench};
+use crate::session::answer::AnswerCheck;
+use crate::session::approvals::ApprovalDesk;
+use crate::session::audience::Audience;
+use crate::session::context::ContextPipeline;
+use crate::session::journal::Journal;
+use crate::session::recovery::ForegroundRecoveryController;
+use crate::session::rewind::Rewind;
+use crate::session::turn::{Shared, Turns};
+use crate::session::{Request, prompt};
+use crate::tools::bash::Environment;
+use crate::tools::recall::PathRequest;
+
+pub(super) use runs::Queues;
+
+pub(super) struct Owner {
+    pub shared: Arc<Shared>,
+    pub journal: Journal,
+    pub choice: Choice,
+    pub runtime: Runtime,
+    pub bench: Workbench,
+    pub resources: Resources,
+    pub environment: watch::Sender<Environment>,
+    pub inbox: Inbox,
+    pub queues: Queues,
+    pub turns: Turns,
+    pub desk: ApprovalDesk,
+    pub context: ContextPipeline,
+    pub compacting: Option<CompactionReason>,
+    pub recovery: ForegroundRecoveryController,
+    pub answer: Option<AnswerCheck>,
+    pub audience: Audience,
+    pub notices: Vec<String>,
+}
+
+/// What tools send to the session.
+pub(super) struct Inbox {
+    pub appeals: mpsc::UnboundedReceiver<Appeal>,
+    pub job_exits: mpsc::UnboundedReceiver<Message>,
+    pub recalls: mpsc::Receiver<PathRequest>,
+}
+
+impl Owner {
+    pub(super) async fn serve(mut self, mut requests: mpsc::Receiver<Request>) {
+        let closed = loop {
+            let is_behind = self.audience.is_behind();
+            tokio::select! {
+                biased;
+                request = requests.recv() => match request {
+                    Some(Request::Close(reply)) => break Some(reply),
+                    Some(request) => self.serve_request(request).await,
+                    None => break None,
+                },
+                Some(exit) = self.inbox.job_exits.recv() => { _ = self.queues.context.push(exit) }
+                Some(reply) = self.inbox.recalls.recv() => { _ = reply.send(self.journal.load_all().map(|()| self.journal.tree.path().cloned().collect())) }
+                () = self.audience.catch_up(), if is_behind => {}
+                report = self.turns.next_report(), if !is_behind => self.hear(report).await,
+                Some(appeal) = self.inbox.appeals.recv(), if !is_behind => {
+                    // What the user edits while they think it over is not the command's doing.
+                    if matches!(appeal, Appeal::Ask(..)) && self.desk.can_ask {
+                        self.shared.snapshots.pause().await;
+                    }
+                    self.consider(appeal);
+                }
+            }
+        };
+        self.abort();
+        while self.turns.is_running() {
+            let report = self.turns.next_report().await;
+            self.hear(report).await;
+        }
+        self.bench.shell.sandbox.close().await;
+        self.consider_waiting_appeals();
+        // Or a resumed session would take its jobs for alive, and stop process ids that others have by then.
+        let late_exits = std::iter::from_fn(|| self.inbox.job_exits.try_recv().ok());
+        for exit in self.queues.context.take().into_iter().chain(late_exits) {
+            self.journal.stage(EntryKind::Message { message: exit.into() });
+        }
+        // A last try at whatever a full disk kept out. That failure has been reported already.
+        _ = self.journal.save_if_stored();
+        drop(self);
+        closed.map(|reply| reply.send(()));
+    }
+
+    async fn serve_request(&mut self, request: Request) {
+        match request {
+            Request::Command(command, reply) => _ = reply.send(self.carry_out(command).await),
+            Request::Subscribe(reply) => _ = reply.send((self.snapshot(), self.audience.join())),
+            Request::Entries(reply) => _ = reply.send(self.entries()),
+            Request::Fork(up_to, reply) => _ = reply.send(self.fork(up_to)),
+            Request::Rewind { undo, preview, reply } => _ = reply.send(self.rewind(undo, preview).await),
+            Request::Diff { whole_session, reply } => {
+                _ = reply.send(
+                    Rewind { journal: &mut self.journal, snapshots: &self.shared.snapshots }.diff(whole_session).await,
+                );
+            }
+            Request::Close(_) => {}
+        }
+    }
+
+    async fn carry_out(&mut self, command: Command) -> Result<(), Error> {
+        match command {
+            Command::Prompt(prompt) => return self.require_idle().and_then(|()| self.submit(prompt, Queue::Steering)),
+            Command::Steer(prompt) => return self.submit(prompt, Queue::Steering),
+            Command::FollowUp(prompt) => return self.submit(prompt, Queue::FollowUp),
+            Command::AddContext(context) => {
+                let content =
+                    prompt::message(context, &self.shared.config.folders.cwd, &self.bench.seen)?.input().to_vec();
+                let message = ai::CustomMessage {
+                    custom_type: "context".into(),
+                    content,
+                    display: true,
+                    timestamp: ai::now_ms(),
+                };
+                if !self.queues.context.push(Message::Custom(message)) {
+                    return Err(Error::usage("too much context is queued already", "send a prompt first"));
+                }
+                return Ok(());
+            }
+            Command::Abort => self.abort(),
+            Command::Compact { focus } => self.compact(focus),
+            Command::Branch { to, summarise } => self.branch(to, summarise)?,
+            Command::Label { entry, label } => self.label(entry, label)?,
+            Command::Answer(id, answer) => {
+                self.shared.snapshots.resume().await;
+                let resolved = self.desk.answer(id, answer, &mut self.journal, &self.bench.grant.approvals)?;
+                self.publish(resolved);
+            }
+            Command::SetModel(pattern) => {
+                let registry = &self.shared.registry;
+                let (model, thinking) = registry.find(None, &pattern, Some(&self.choice.model.provider)).await?;
+                registry.credentials(&model.provider, Some(&model.id)).await?;
+                self.change_choice(Choice { model, wanted_thinking: thinking.or(self.choice.wanted_thinking) });
+            }
+            Command::SetThinking(level) => {
+                self.change_choice(Choice { wanted_thinking: Some(level), ..self.choice.clone() })
+            }
+            Command::SetName(name) => {
+                if self.name().as_ref() != Some(&name) {
+                    self.journal.stage(EntryKind::SessionInfo { name: Some(name.clone()) });
+                }
+                self.journal.save_if_stored()?;
+                self.publish(SessionEvent::SessionInfoChanged { name });
+            }
+        }
+        self.journal.save_if_stored()
+    }
+
+    fn require_idle(&self) -> Result<(), Error> {
+        match self.turns.is_running() {
+            true => {
+                Err(Error::usage("the session is busy with another prompt", "steer it, queue a follow-up, or abort it"))
+            }
+            false => Ok(()),
+        }
+    }
+
+    fn entries(&mut self) -> Result<Vec<Arc<Entry>>, Error> {
+        self.journal.load_all().map(|()| self.journal.tree.entries().into())
+    }
+
+    fn fork(&mut self, up_to: Option<String>) -> Result<String, Error> {
+        up_to.iter().try_for_each(|id| self.require_entry(id))?;
+        self.journal.save_if_stored()?;
+        let last = up_to.or_else(|| Some(self.journal.tree.leaf()?.id.clone()));
+        archive::copy(&self.shared.config.folders, &self.shared.session_id, last.as_deref(), None)
+    }
+
+    async fn rewind(&mut self, undo: Option<crate::api::UndoScope>, preview: bool) -> Result<Rewound, Error> {
+        self.require_idle()?;
+        let mut rewind = Rewind { journal: &mut self.journal, snapshots: &self.shared.snapshots };
+        let rewound = match undo {
+            Some(scope) => rewind.undo(scope, preview).await?,
+            None => rewind.redo(preview).await?,
+        };
+        if !preview {
+            self.moved();
+        }
+        Ok(rewound)
+    }
+
+    fn consider(&mut self, appeal: Appeal) {
+        self.desk.hear(appeal).into_iter().for_each(|event| self.publish(event));
+    }
+
+    fn consider_waiting_appeals(&mut self) {
+        while let Ok(appeal) = self.inbox.appeals.try_recv() {
+            self.consider(appeal);
+        }
+    }
+
+    fn change_choice(&mut self, choice: Choice) {
+        self.adopt(choice);
+        self.record_choice();
+    }
+
+    /// Makes a model the one at work, also for the commands that start from now on.
+    pub(super) fn adopt(&mut self, choice: Choice) {
+        let config = &self.shared.config;
+        let (before, level) = (self.choice.thinking(&config.settings), choice.thinking(&config.settings));
+        let variables = [
+            ("PI_SESSION_ID", self.journal.header.id.as_str()),
+            ("PI_PROVIDER", &choice.model.provider),
+            ("PI_MODEL", &choice.model.id),
+            ("PI_REASONING_LEVEL", level.name()),
+            ("PI_CODING_AGENT_DIR", &config.folders.agent.to_string_lossy()),
+        ];
+        self.environment.send_replace(variables.map(|(name, value)| (name.into(), value.into())).into());
+        if choice.model != self.choice.model {
+            self.context.forget_window();
+        }
+        self.choice = choice;
+        if level != before {
+            self.publish(SessionEvent::ThinkingLevelChanged { level });
+        }
+    }
+
+    pub(super) fn record_choice(&mut self) {
+        let model = &self.choice.model;
+        self.journal
+            .stage_change(EntryKind::ModelChange { provider: model.provider.clone(), model_id: model.id.clone() });
+        if let Some(thinking_level) = self.choice.wanted_thinking {
+            self.journal.stage_change(EntryKind::ThinkingLevelChange { thinking_level });
+        }
+    }
+
+    /// `recall` is offered once there is something to recall. By then the cached prefix is lost anyway.
+    pub(super) fn refresh_runtime(&mut self) {
+        self.runtime = Runtime::build(&self.bench, self.runtime.preamble.system.clone(), self.journal.hides_messages());
+        self.journal.stage_change(EntryKind::Preamble(self.runtime.preamble.clone()));
+    }
+
+    /// The latest given on any branch.
+    fn name(&self) -> Option<String> {
+        let mut entries = self.journal.tree.entries().iter().rev();
+        entries.find_map(
+            |entry| if let EntryKind::SessionInfo { name } = &entry.kind { Some(name.clone()) } else { None },
+        )?
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        Snapshot {
+            last_event: self.audience.last_event,
+            header: self.journal.header.clone(),
+            name: self.name(),
+            model: self.choice.model.clone(),
+            thinking: self.choice.thinking(&self.shared.config.settings),
+            messages: self.journal.tree.messages(),
+            is_running: self.turns.is_running(),
+            approvals: self.desk.pending(),
+            notices: self.notices.clone(),
+        }
+    }
+
+    fn publish(&mut self, event: SessionEvent) {
+        self.audience.publish(Event::Session(event));
+    }
+}

@@ -1,0 +1,196 @@
+//! The owner's part in a run: taking prompts, serving the run's requests, and settling it.
+
+use std::sync::Arc;
+
+use agent::host::Recovery;
+use agent::queue::{Queue, Waiting};
+use agent::run::Outcome;
+use agent::tree::{Entry, EntryKind};
+use ai::{Failure, Message};
+
+use crate::api::{Event, Prompt, SessionEvent};
+use crate::error::Error;
+use crate::session::answer::AnswerCheck;
+use crate::session::owner::Owner;
+use crate::session::prompt;
+use crate::session::recovery::Remedy;
+use crate::session::turn::{Finished, Report, Work};
+
+pub(in crate::session) struct Queues {
+    pub steering: Waiting,
+    pub follow_up: Waiting,
+    /// Such as a job's exit. These ride along with the next request, and never cause one.
+    pub context: Waiting,
+}
+
+impl Owner {
+    pub(super) fn submit(&mut self, mut prompt: Prompt, queue: Queue) -> Result<(), Error> {
+        prompt.text = self.resources.expand(prompt.text)?;
+        let answer = prompt.output_schema.as_ref().map(AnswerCheck::new).transpose()?;
+        let message = prompt::message(prompt, &self.shared.config.folders.cwd, &self.bench.seen)?;
+        if !self.turns.is_running() {
+            self.start(vec![message])?;
+        } else if self.queues.of(queue).push(message) {
+            self.publish_queues();
+        } else {
+            return Err(Error::usage(
+                format!("{} messages are queued already", Waiting::CAPACITY),
+                "wait for some to land",
+            ));
+        }
+        self.answer = answer.or(self.answer.take());
+        Ok(())
+    }
+
+    /// One transaction: if the prompts cannot be saved, the context that was waiting for them goes on waiting.
+    fn start(&mut self, prompts: Vec<Message>) -> Result<(), Error> {
+        let messages = self.queues.context.iter().cloned().chain(prompts);
+        let stage = |journal: &mut super::Journal| -> Vec<_> {
+            messages.map(|message| journal.stage(EntryKind::Message { message: message.into() })).collect()
+        };
+        let entries = self.journal.transact(stage)?;
+        self.queues.context.take_all();
+        entries.iter().for_each(|entry| self.note_stored(entry));
+        self.recovery = Default::default();
+        self.turns.start(self.history(), Work::Answer(entries.len()));
+        Ok(())
+    }
+
+    pub(super) fn abort(&mut self) {
+        self.turns.cancel();
+        self.context.withdraw_demand();
+        if self.queues.steering.take_all().len() + self.queues.follow_up.take_all().len() > 0 {
+            self.publish_queues();
+        }
+    }
+
+    pub(super) async fn hear(&mut self, report: Report) {
+        match report {
+            Report::Event(event) => self.audience.publish(Event::Run(event)),
+            Report::Plan(reply) => _ = reply.send((self.choice.clone(), self.runtime.clone())),
+            Report::Fit(size, reply) => _ = reply.send(self.fit(size)),
+            Report::Shrunk(summarised, reply) => _ = reply.send(self.shrunk(summarised)),
+            Report::Commit(message, reply) => {
+                let entry = self.journal.stage(EntryKind::Message { message });
+                _ = reply.send(self.journal.save().map(|()| self.note_stored(&entry)));
+            }
+            Report::Take(queue, reply) => _ = reply.send(self.take(queue)),
+            Report::Recover(failure, attempt, reply) => _ = reply.send(self.recover(&failure, attempt).await),
+            Report::Finished(finished) => self.finish(*finished),
+        }
+    }
+
+    pub(super) fn history(&self) -> Vec<Arc<Message>> {
+        self.journal.tree.context().into_iter().map(|each| each.message).collect()
+    }
+
+    fn note_stored(&mut self, entry: &Entry) {
+        let can_change_files = self.runtime.tools.iter().any(|tool| !tool.is_read_only());
+        match entry.kind.message().as_deref() {
+            Some(Message::User(_)) if can_change_files && self.journal.is_stored() => {
+                self.shared.snapshots.begin(&self.shared.session_id, &entry.id);
+            }
+            Some(Message::Assistant(reply)) if reply.is_complete() => self.context.forget_overflow(),
+            _ => {}
+        }
+    }
+
+    async fn recover(&mut self, failure: &Failure, attempt: u32) -> Recovery {
+        match self.recovery.decide(failure, attempt, &self.choice, &self.shared).await {
+            Remedy::Same(recovery) => recovery,
+            Remedy::Compact
+                if self.context.overflowed(&self.journal.tree, &self.choice.model, &self.shared.config.settings) =>
+            {
+                Recovery::Changed
+            }
+            Remedy::Compact => Recovery::GiveUp,
+            Remedy::Switch { to, notice } => {
+                // Not recorded as the session's model, so that the next start tries the owner's first choice again.
+                self.adopt(to);
+                self.publish(SessionEvent::Notice { message: notice });
+                Recovery::Changed
+            }
+        }
+    }
+
+    fn take(&mut self, queue: Queue) -> Vec<Message> {
+        let mut messages = self.dequeue(queue);
+        let last = self.journal.last_message();
+        if let (Queue::FollowUp, true, Some(check), Some(Message::Assistant(reply))) =
+            (queue, messages.is_empty(), &mut self.answer, last)
+        {
+            messages.extend(check.correction(&reply.text()));
+        }
+        if !messages.is_empty() || matches!(last, Some(Message::ToolResult(_))) {
+            messages.splice(..0, self.queues.context.take());
+        }
+        messages
+    }
+
+    fn dequeue(&mut self, queue: Queue) -> Vec<Message> {
+        let messages = self.queues.of(queue).take();
+        if !messages.is_empty() {
+            self.publish_queues();
+        }
+        messages
+    }
+
+    fn finish(&mut self, mut finished: Finished) {
+        self.turns.finished(&mut finished);
+        self.context.forget_overflow();
+        self.abandon_compaction();
+        self.consider_waiting_appeals();
+        self.desk.withdraw_all().for_each(|withdrawn| self.publish(withdrawn));
+        finished.changes.into_iter().for_each(|changes| self.publish(SessionEvent::FilesChanged(changes)));
+        // What was queued as the run ended, or behind one that failed, still gets its turn.
+        let mut queued = [Queue::Steering, Queue::FollowUp].into_iter().map(|queue| self.dequeue(queue));
+        match queued.find(|messages| !messages.is_empty()) {
+            Some(messages) => self.start(messages).unwrap_or_else(|error| self.settle(Err(error))),
+            None if self.context.has_demand() && finished.outcome.is_ok() => {
+                self.turns.start(self.history(), Work::Shrink)
+            }
+            None => self.settle(finished.outcome),
+        }
+    }
+
+    fn settle(&mut self, outcome: Result<Option<Outcome>, Error>) {
+        let reply = self.journal.last_message().and_then(Message::as_assistant);
+        let text =
+            reply.filter(|reply| reply.is_complete() && reply.tool_calls().next().is_none()).map(|reply| reply.text());
+        let aborted = outcome == Ok(Some(Outcome::Cancelled));
+        let check = self.answer.take();
+        let (answer, error) = match (outcome, &check) {
+            (Ok(Some(Outcome::Done)), Some(check)) => match check.accept(&text.unwrap_or_default()) {
+                Ok(json) => (Some(json), None),
+                Err(error) => (None, Some(error)),
+            },
+            (Ok(Some(Outcome::Done)), None) => (text, None),
+            (Ok(Some(Outcome::Cancelled) | None), _) => (None, None),
+            (Ok(Some(Outcome::Failed(failure))), _) => (None, Some(failure.into())),
+            (Ok(Some(Outcome::CutOff)), _) => {
+                let hint = "ask for the rest with -c, or raise the model's maxTokens in models.json";
+                (
+                    text.filter(|_| check.is_none()),
+                    Some(Error::failed("the reply was cut off at the model's output limit", hint)),
+                )
+            }
+            // An answer that could not be saved is still worth having.
+            (Err(error), _) => (text.filter(|_| check.is_none()), Some(error)),
+        };
+        self.publish(SessionEvent::AgentSettled { aborted, answer, error });
+    }
+
+    fn publish_queues(&mut self) {
+        let (steering, follow_up) = (self.queues.steering.texts(), self.queues.follow_up.texts());
+        self.publish(SessionEvent::QueueUpdate { steering, follow_up });
+    }
+}
+
+impl Queues {
+    fn of(&mut self, queue: Queue) -> &mut Waiting {
+        match queue {
+            Queue::Steering => &mut self.steering,
+            Queue::FollowUp => &mut self.follow_up,
+        }
+    }
+}

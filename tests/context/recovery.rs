@@ -1,0 +1,78 @@
+//! What follows a failed reply: a retry, another model, or a smaller request.
+
+use crate::*;
+
+fn with_spares(fallbacks: &[&str]) -> Rig {
+    let rig = Rig::new(PI, Wire::Completions);
+    let path = rig.agent_dir.join("models.json");
+    let mut file: Value = serde_json::from_slice(&rig.bytes(&path)).unwrap();
+    file["providers"]["test"]["models"] = json!([{"id": "m"}, {"id": "second"}, {"id": "third"}]);
+    rig.put(path, file.to_string());
+    rig.settings(json!({"fallbackModels": fallbacks, "retry": {"baseDelayMs": 1, "maxRetries": 1}}));
+    rig
+}
+
+fn models(rig: &Rig) -> Vec<String> {
+    rig.server.requests().into_iter().map(|request| request.model).collect()
+}
+
+#[test]
+fn only_an_overflow_compacts_and_then_the_request_is_tried_once_more() {
+    let too_large = r#"{"error": {"type": "exceed_context_size_error", "message": "no"}}"#;
+    for (failure, compactions, requests) in [
+        (Reply::error(429, "too many tokens"), 0, 4),
+        (Reply::body(400, ""), 0, 1),
+        (Reply::body(400, too_large), 1, 3),
+    ] {
+        let rig = rig_with_window(Wire::Completions, 100_000);
+        rig.run(&["-p", "one", "two"]).ok();
+        rig.server
+            .script(move |request| if asks_for_summary(request) { Reply::text("notes") } else { failure.clone() });
+        assert_eq!(rig.run(&["-c", "-p", "three"]).code, 1);
+        assert_eq!((summaries(&rig).len(), rig.server.requests().len() - 2), (compactions, requests));
+    }
+}
+
+#[test]
+fn a_prompt_that_alone_overflows_does_not_brick_the_session() {
+    let rig = rig_with_window(Wire::Completions, 16_000);
+    script(&rig, 64_000, Reply::text("notes"), []);
+    assert_eq!(rig.run(&["-p", &"word ".repeat(20_000)]).code, 1);
+    assert_eq!(rig.run(&["-c", "-p", "something short"]).ok().out, "done\n");
+}
+
+#[test]
+fn compaction_can_be_switched_off() {
+    let rig = rig_with_window(Wire::Completions, 8000);
+    rig.settings(json!({"compaction": {"enabled": false}}));
+    script(&rig, 32_000, Reply::text("notes"), talkative(20));
+    assert!(rig.run(&["-p", "go"]).code == 1 && summaries(&rig).is_empty());
+}
+
+#[test]
+fn a_spent_quota_and_a_lasting_outage_each_move_to_the_next_model() {
+    let rig = with_spares(&["test/m", "test/second", "test/third"]);
+    rig.server.script(|request| match request.model.as_str() {
+        "m" => Reply::error(402, "pay"),
+        "second" => Reply::error(503, "down"),
+        _ => Reply::text("third"),
+    });
+    let run = rig.run(&["-p", "go"]).ok();
+    assert!(run.out == "third\n" && run.err.contains("test/second in place of test/m"), "{run:?}");
+    assert_eq!(models(&rig), ["m", "second", "second", "third"]);
+
+    rig.server.says([Reply::text("back")]);
+    rig.run(&["-c", "-p", "again"]).ok();
+    assert_eq!(rig.server.last().model, "m");
+}
+
+#[test]
+fn fallbacks_run_out_and_are_not_for_a_refused_key() {
+    for (status, tried) in [(402, &["m", "second"][..]), (401, &["m"])] {
+        let rig = with_spares(&["test/missing", "test/second"]);
+        rig.server.says([Reply::error(status, "no")]);
+        let run = rig.run(&["-p", "go"]);
+        assert!(run.code == 1 && run.err.contains("test/missing"), "{run:?}");
+        assert_eq!(models(&rig), tried);
+    }
+}
