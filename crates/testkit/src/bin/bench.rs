@@ -1,0 +1,112 @@
+//! Times a pi binary on generated work: `cargo run -p pirs-testkit --bin bench -- target/release/pi [SEED]`.
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use pirs_testkit::{Reply, Rig, Wire};
+use serde_json::json;
+
+const RUNS: usize = 9;
+const COMMANDS: usize = 30;
+
+fn main() -> ExitCode {
+    let mut args = std::env::args().skip(1);
+    let Some(Ok(binary)) = args.next().map(|path| Path::new(&path).canonicalize()) else {
+        eprintln!("usage: bench BINARY [SEED]");
+        return ExitCode::from(2);
+    };
+    let mut rng = args.next().and_then(|seed| seed.parse().ok()).map_or_else(Rng::new, Rng::with_seed);
+    let rig = || Rig::new(&binary.to_string_lossy(), Wire::Completions);
+    println!("| Figure (seed {}) | ms |\n|---|---|", rng.get_seed());
+    for entries in [0, 5000] {
+        sandbox(&rig(), entries);
+    }
+    sessions(&rig(), 5000, &mut rng);
+    snapshots(&rig(), 50_000, &mut rng);
+    ExitCode::SUCCESS
+}
+
+fn sandbox(rig: &Rig, home_entries: usize) {
+    (0..home_entries).for_each(|number| _ = rig.put(rig.home.join(format!("entry-{number}")), ""));
+    rig.put(rig.home.join(".ssh/id"), "");
+    let (mut on, mut off) = (Vec::new(), Vec::new());
+    for _ in 0..RUNS {
+        on.extend(steps(rig, "workspace"));
+        off.extend(steps(rig, "off"));
+    }
+    let added = median(on).saturating_sub(median(off));
+    report(&format!("What the sandbox adds to a command, with {home_entries} entries in the home folder"), added);
+}
+
+/// The times from each request to the next, in a run of trivial commands.
+fn steps(rig: &Rig, sandbox: &str) -> Vec<Duration> {
+    let (arrived, arrivals) = mpsc::channel();
+    rig.server.script(move |request| {
+        _ = arrived.send(Instant::now());
+        if request.results().len() < COMMANDS { command("true") } else { Reply::text("done") }
+    });
+    rig.run(&["--sandbox", sandbox, "-p", "go"]).ok();
+    arrivals.try_iter().collect::<Vec<_>>().windows(2).map(|pair| pair[1] - pair[0]).collect()
+}
+
+fn sessions(rig: &Rig, count: usize, rng: &mut Rng) {
+    for _ in 0..count {
+        rig.server.says([Reply::text(&words(rng, 300)).chunk(4000)]);
+        rig.run(&["-p", &format!("common {}", words(rng, 20))]).ok();
+    }
+    rig.run(&["-p", "needle"]).ok();
+    for args in [&["sessions", "list"][..], &["sessions", "search", "needle"], &["sessions", "search", "common"]] {
+        let run = || assert!(!rig.run(args).ok().out.is_empty());
+        report(&format!("`pi {}` in {count} sessions, the first time", args.join(" ")), timed(run));
+        report("The same again", typical(run));
+    }
+}
+
+fn snapshots(rig: &Rig, files: usize, rng: &mut Rng) {
+    let prompt = || {
+        rig.server.says([command("date +%N > changed"), Reply::text("done")]);
+        rig.run(&["-p", "go"]).ok();
+    };
+    let in_empty_tree = typical(prompt);
+    (0..files)
+        .for_each(|number| _ = rig.put(format!("{}/{}/{number}.txt", number % 50, number % 2000), words(rng, 200)));
+    rig.git(&["add", "."]);
+    rig.git(&["-c", "gc.auto=0", "commit", "--quiet", "--message=Add"]);
+    // A file this new has to be read again each time, by git too.
+    std::thread::sleep(Duration::from_secs(3));
+    report(&format!("The first prompt in a tree of {files} files"), timed(prompt));
+    // A prompt takes one snapshot before its changes and one after.
+    report("A later snapshot of it", typical(prompt).saturating_sub(in_empty_tree) / 2);
+    report("`git status` in it", typical(|| _ = rig.git(&["status", "--short"])));
+}
+
+fn command(text: &str) -> Reply {
+    Reply::call("bash", json!({"command": text}))
+}
+
+fn words(rng: &mut Rng, count: usize) -> String {
+    let word = |_| (0..rng.usize(2..10)).map(|_| rng.lowercase()).collect::<String>();
+    (0..count).map(word).collect::<Vec<_>>().join(" ")
+}
+
+fn timed(work: impl Fn()) -> Duration {
+    let started = Instant::now();
+    work();
+    started.elapsed()
+}
+
+fn typical(work: impl Fn()) -> Duration {
+    median((0..RUNS).map(|_| timed(&work)).collect())
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
+}
+
+fn report(figure: &str, time: Duration) {
+    println!("| {figure} | {:.2} |", time.as_secs_f64() * 1e3);
+}
