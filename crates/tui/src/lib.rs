@@ -1,6 +1,13 @@
 //! The only code that touches the terminal.
 
+pub mod commands;
+pub mod desk;
+pub mod dialogs;
+pub mod editor;
+pub mod keys;
 pub mod progress;
 pub mod report;
 pub mod secret;
 pub mod text;
+pub mod theme;
+pub mod transcript;

@@ -1,0 +1,69 @@
+//! What a slash command works with. It runs as a task of its own, and acts on the screen by sending orders.
+
+use std::sync::Arc;
+
+use coding_agent::Error;
+use coding_agent::config::{Config, Folders};
+use coding_agent::session::{AgentSession, SessionOptions};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::dialogs::Dialog;
+
+/// All that a session is opened from.
+#[derive(Debug, Clone)]
+pub struct Launch {
+    pub folders: Folders,
+    pub trust: Option<bool>,
+    pub options: SessionOptions,
+    /// Model patterns to cycle through, in place of the `enabledModels` setting.
+    pub scoped_models: Option<Vec<String>>,
+    /// The sandbox is read-only until the user accepts a plan.
+    pub is_planning: bool,
+}
+
+#[derive(Clone)]
+pub struct Desk {
+    /// The error says why there is none, as on a first run with no key.
+    pub session: Result<AgentSession, Error>,
+    /// Opens the current session again, as it is now.
+    pub launch: Launch,
+    pub orders: mpsc::UnboundedSender<Order>,
+}
+
+pub enum Order {
+    Open(Box<dyn Dialog>),
+    /// A dim line in the transcript.
+    Note(String),
+    Markdown(String),
+    /// Goes ahead of whatever is in the editor.
+    Draft(String),
+    Copy(String),
+    /// Closes the session and opens another, or the same one differently. If that fails, the old one is opened again.
+    Reopen(Box<Launch>, oneshot::Sender<Result<AgentSession, Error>>),
+    ScopeModels(Vec<String>),
+    /// Settings have been saved, or the session has changed in a way that no event tells of.
+    Refresh,
+    Quit,
+}
+
+/// Asks for a redraw from any thread.
+pub type Wake = Arc<dyn Fn() + Send + Sync>;
+
+impl Launch {
+    pub fn config(&self) -> Result<Config, Error> {
+        Config::load(self.folders.clone(), self.trust)
+    }
+}
+
+impl Desk {
+    pub fn order(&self, order: Order) {
+        // It fails only while the program is ending.
+        _ = self.orders.send(order);
+    }
+
+    pub async fn reopen(&self, launch: Launch) -> Result<AgentSession, Error> {
+        let (reply, opened) = oneshot::channel();
+        self.order(Order::Reopen(Box::new(launch), reply));
+        opened.await.map_err(|_| Error::failed("pi is closing", "start it again"))?
+    }
+}

@@ -1,0 +1,1 @@
+//! The conversation, as it is drawn.
