@@ -1,1 +1,193 @@
-//! Key bindings.
+//! Which keys do what: the defaults, and the changes that `keybindings.json` makes to them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use coding_agent::Error;
+use coding_agent::config::jsonc;
+use crossterm::event::{KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+use serde_json::{Map, Value};
+
+macro_rules! actions {
+    ($($name:ident $id:literal $keys:literal $purpose:literal,)*) => {
+        /// The ids by which `keybindings.json` names the actions.
+        pub mod action {
+            $(#[doc = $purpose] pub const $name: &str = $id;)*
+        }
+        const ACTIONS: &[(&str, &str, &str)] = &[$(($id, $keys, $purpose)),*];
+    };
+}
+
+actions! {
+    SUBMIT "tui.input.submit" "enter" "Send, or steer a running turn",
+    FOLLOW_UP "app.message.followUp" "alt+enter" "Queue for after the turn",
+    DEQUEUE "app.message.dequeue" "alt+up" "Take queued messages back",
+    NEW_LINE "tui.input.newLine" "shift+enter ctrl+j" "Start a new line",
+    COMPLETE "tui.input.tab" "tab" "Complete a command or path",
+    INTERRUPT "app.interrupt" "escape" "Stop the turn",
+    CLEAR "app.clear" "ctrl+c" "Clear the draft; twice to quit",
+    EXIT "app.exit" "ctrl+d" "Quit, if the draft is empty",
+    SUSPEND "app.suspend" "ctrl+z" "Suspend to the shell",
+    ANSWER "app.approval.answer" "alt+a" "Answer a waiting approval",
+    EXTERNAL_EDITOR "app.editor.external" "ctrl+g" "Edit the draft in your own editor",
+    PASTE_IMAGE "app.clipboard.pasteImage" "ctrl+v" "Paste an image",
+    COPY_ANSWER "app.message.copy" "ctrl+x" "Copy the last answer",
+    SELECT_MODEL "app.model.select" "ctrl+l" "Choose a model",
+    NEXT_MODEL "app.model.cycleForward" "ctrl+p" "Next model",
+    PREVIOUS_MODEL "app.model.cycleBackward" "shift+ctrl+p alt+p" "Previous model",
+    CYCLE_THINKING "app.thinking.cycle" "shift+tab" "Next thinking level",
+    TOGGLE_THINKING "app.thinking.toggle" "ctrl+t" "Fold or unfold thinking",
+    EXPAND_TOOLS "app.tools.expand" "ctrl+o" "Fold or unfold tool output",
+    PAGE_UP "tui.altScreen.pageUp" "pageUp" "Scroll the transcript up",
+    PAGE_DOWN "tui.altScreen.pageDown" "pageDown" "Scroll the transcript down",
+    TOP "tui.altScreen.top" "ctrl+home" "Go to the start of the transcript",
+    BOTTOM "tui.altScreen.bottom" "ctrl+end" "Go to the end of the transcript",
+    PREVIOUS_PROMPT "tui.altScreen.previousPrompt" "ctrl+shift+up ctrl+up" "Scroll to the previous prompt",
+    NEXT_PROMPT "tui.altScreen.nextPrompt" "ctrl+shift+down ctrl+down" "Scroll to the next prompt",
+    SEARCH "tui.altScreen.search" "ctrl+shift+f alt+s" "Search the transcript",
+    SEARCH_HISTORY "tui.editor.historySearch" "ctrl+r" "Search earlier prompts",
+    OLDER "tui.editor.historyPrevious" "" "Recall an older prompt",
+    NEWER "tui.editor.historyNext" "" "Recall a newer prompt",
+    UP "tui.editor.cursorUp" "up" "Move up, or recall an older prompt",
+    DOWN "tui.editor.cursorDown" "down" "Move down, or recall a newer prompt",
+    LEFT "tui.editor.cursorLeft" "left ctrl+b" "Move left",
+    RIGHT "tui.editor.cursorRight" "right ctrl+f" "Move right",
+    WORD_LEFT "tui.editor.cursorWordLeft" "alt+left ctrl+left alt+b" "Move a word left",
+    WORD_RIGHT "tui.editor.cursorWordRight" "alt+right ctrl+right alt+f" "Move a word right",
+    LINE_START "tui.editor.cursorLineStart" "home ctrl+a" "Move to the start of the line",
+    LINE_END "tui.editor.cursorLineEnd" "end ctrl+e" "Move to the end of the line",
+    JUMP_FORWARD "tui.editor.jumpForward" "ctrl+]" "Jump forward to a character",
+    JUMP_BACK "tui.editor.jumpBackward" "ctrl+alt+]" "Jump back to a character",
+    DRAFT_PAGE_UP "tui.editor.pageUp" "ctrl+pageUp pageUp" "Move a page up in the draft",
+    DRAFT_PAGE_DOWN "tui.editor.pageDown" "ctrl+pageDown pageDown" "Move a page down in the draft",
+    DELETE_BACK "tui.editor.deleteCharBackward" "backspace shift+backspace ctrl+h" "Delete the character before",
+    DELETE_FORWARD "tui.editor.deleteCharForward" "delete shift+delete ctrl+d" "Delete the character after",
+    CUT_WORD_BACK "tui.editor.deleteWordBackward" "ctrl+w alt+backspace" "Cut the word before",
+    CUT_WORD_FORWARD "tui.editor.deleteWordForward" "alt+d alt+delete" "Cut the word after",
+    CUT_TO_START "tui.editor.deleteToLineStart" "ctrl+u" "Cut to the start of the line",
+    CUT_TO_END "tui.editor.deleteToLineEnd" "ctrl+k" "Cut to the end of the line",
+    YANK "tui.editor.yank" "ctrl+y" "Put back the last cut",
+    YANK_OLDER "tui.editor.yankPop" "alt+y" "Swap that for an older cut",
+    UNDO "tui.editor.undo" "ctrl+-" "Undo",
+    LIST_UP "tui.select.up" "up" "Move up in a list",
+    LIST_DOWN "tui.select.down" "down" "Move down in a list",
+    LIST_PAGE_UP "tui.select.pageUp" "pageUp" "Move a page up in a list",
+    LIST_PAGE_DOWN "tui.select.pageDown" "pageDown" "Move a page down in a list",
+    CONFIRM "tui.select.confirm" "enter" "Choose from a list",
+    CANCEL "tui.select.cancel" "escape ctrl+c" "Close a list",
+}
+
+#[derive(Debug, Clone)]
+pub struct Keymap {
+    /// Each action's keys, with their names as they were written.
+    bindings: BTreeMap<&'static str, Vec<(Chord, String)>>,
+}
+
+impl Default for Keymap {
+    fn default() -> Self {
+        let bind = |keys: &str| keys.split(' ').filter_map(|name| Some((Chord::parse(name)?, name.into()))).collect();
+        Self { bindings: ACTIONS.iter().map(|&(id, keys, _)| (id, bind(keys))).collect() }
+    }
+}
+
+impl Keymap {
+    /// An entry that cannot be used leaves a notice, and the action keeps its default keys.
+    pub fn load(agent_dir: &Path, notices: &mut Vec<String>) -> Result<Self, Error> {
+        let path = agent_dir.join("keybindings.json");
+        let mut keymap = Self::default();
+        for (id, value) in jsonc::read::<Map<String, Value>>(&path)?.iter().filter(|(id, _)| *id != "$schema") {
+            let names = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+            let bind = |name: &Value| {
+                let bound = name.as_str().and_then(|name| Some((Chord::parse(name)?, name.to_owned())));
+                bound.ok_or_else(|| format!("{name} is not a key; write one like \"ctrl+o\""))
+            };
+            let problem = match keymap.bindings.get_mut(id.as_str()) {
+                Some(keys) => names.iter().map(bind).collect::<Result<_, _>>().map(|bound| *keys = bound).err(),
+                None => Some("there is no such action".into()),
+            };
+            notices.extend(problem.map(|problem| format!("{}: `{id}` is ignored: {problem}", path.display())));
+        }
+        Ok(keymap)
+    }
+
+    pub fn is(&self, key: &KeyEvent, id: &str) -> bool {
+        let pressed = Chord::new(key.code, key.modifiers);
+        key.kind != KeyEventKind::Release && self.keys(id).iter().any(|(chord, _)| *chord == pressed)
+    }
+
+    /// The action's first key, or nothing if it has none.
+    pub fn label(&self, id: &str) -> String {
+        self.keys(id).first().map(|(_, name)| name.clone()).unwrap_or_default()
+    }
+
+    /// The keys and the purpose of each action that has a key.
+    pub fn all(&self) -> Vec<(String, &'static str)> {
+        let names = |id| self.keys(id).iter().map(|(_, name)| name.as_str()).collect::<Vec<_>>().join(", ");
+        ACTIONS.iter().map(|&(id, _, purpose)| (names(id), purpose)).filter(|(keys, _)| !keys.is_empty()).collect()
+    }
+
+    fn keys(&self, id: &str) -> &[(Chord, String)] {
+        self.bindings.get(id).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// A key and its modifiers, in one form for all the ways in which terminals report it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Chord(KeyCode, KeyModifiers);
+
+impl Chord {
+    fn new(code: KeyCode, held: KeyModifiers) -> Self {
+        use KeyCode::{BackTab, Char, Tab};
+        let (shift, has_control) = (KeyModifiers::SHIFT, held.contains(KeyModifiers::CONTROL));
+        match code {
+            BackTab => Self(Tab, held | shift),
+            Char(c @ 'A'..='Z') => Self(Char(c.to_ascii_lowercase()), held | shift),
+            // A legacy terminal sends one byte for each of these groups, which crossterm names by its digit.
+            Char('4' | '\\') if has_control => Self(Char('\\'), held),
+            Char('5' | ']') if has_control => Self(Char(']'), held),
+            Char('6' | '^') if has_control => Self(Char('^'), held - shift),
+            Char('7' | '_' | '-') if has_control => Self(Char('-'), held - shift),
+            // Whether a symbol needs shift depends on the keyboard.
+            Char(c) if c.is_ascii_punctuation() => Self(code, held - shift),
+            _ => Self(code, held),
+        }
+    }
+
+    fn parse(name: &str) -> Option<Self> {
+        let name = name.to_ascii_lowercase();
+        let (mut rest, mut held) = (name.as_str(), KeyModifiers::NONE);
+        while let Some((modifier, key)) = rest.split_once('+').filter(|_| rest != "+") {
+            held |= match modifier {
+                "ctrl" => KeyModifiers::CONTROL,
+                "shift" => KeyModifiers::SHIFT,
+                "alt" => KeyModifiers::ALT,
+                "super" => KeyModifiers::SUPER,
+                _ => return None,
+            };
+            rest = key;
+        }
+        let code = match rest {
+            "escape" | "esc" => KeyCode::Esc,
+            "enter" | "return" => KeyCode::Enter,
+            "tab" => KeyCode::Tab,
+            "space" => KeyCode::Char(' '),
+            "backspace" => KeyCode::Backspace,
+            "delete" => KeyCode::Delete,
+            "insert" => KeyCode::Insert,
+            "clear" => KeyCode::KeypadBegin,
+            "home" => KeyCode::Home,
+            "end" => KeyCode::End,
+            "pageup" => KeyCode::PageUp,
+            "pagedown" => KeyCode::PageDown,
+            "up" => KeyCode::Up,
+            "down" => KeyCode::Down,
+            "left" => KeyCode::Left,
+            "right" => KeyCode::Right,
+            _ => match rest.parse() {
+                Ok(c) => KeyCode::Char(c),
+                Err(_) => KeyCode::F(rest.strip_prefix('f')?.parse().ok().filter(|n| (1..=12).contains(n))?),
+            },
+        };
+        Some(Self::new(code, held))
+    }
+}
