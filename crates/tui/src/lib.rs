@@ -6,6 +6,7 @@ pub mod dialogs;
 pub mod editor;
 pub mod keys;
 pub mod progress;
+pub mod render;
 pub mod report;
 pub mod secret;
 pub mod text;

@@ -1,6 +1,18 @@
 //! Colours, by what they mean.
 
-use ratatui::style::{Color, Modifier, Style};
+mod colour;
+mod file;
+mod oklab;
+mod palette;
+
+use std::env;
+
+use coding_agent::Error;
+use coding_agent::config::Config;
+use ratatui::style::Style;
+
+pub use colour::Depth;
+use palette::Palette;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -13,23 +25,105 @@ pub enum Role {
     Border,
     /// The chosen row of a list.
     Selected,
+    /// The user's prompt.
+    User,
+    Thinking,
+    /// A search hit.
+    Match,
+    /// Text picked with the mouse.
+    Selection,
     Added,
     Removed,
+    AddedWord,
+    RemovedWord,
+    Heading,
+    Link,
+    Quote,
+    Bullet,
+    InlineCode,
+    /// What no other role claims in a code block.
+    Code,
+    Comment,
+    Keyword,
+    Function,
+    Type,
+    String,
+    Number,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Theme;
+const ROLES: usize = Role::Number as usize + 1;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Theme([Style; ROLES]);
+
+/// What is known of the terminal's colours.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Appearance {
+    pub depth: Depth,
+    pub is_light: Option<bool>,
+}
+
+impl Appearance {
+    /// `background` is the terminal's own answer, and `variable` reads the environment.
+    pub fn detect(background: Option<[u8; 3]>, variable: impl Fn(&str) -> Option<String>) -> Self {
+        let variable = |name| variable(name).unwrap_or_default();
+        let depth = if !variable("NO_COLOR").is_empty() {
+            Depth::None
+        } else if matches!(&*variable("COLORTERM"), "truecolor" | "24bit") || variable("TERM").ends_with("-direct") {
+            Depth::True
+        } else {
+            Depth::Indexed
+        };
+        let declared = || Some(matches!(variable("COLORFGBG").rsplit(';').next()?.parse::<u8>().ok()?, 7 | 9..=15));
+        Self { depth, is_light: background.map(colour::is_light).or_else(declared) }
+    }
+}
+
+/// The terminal's own palette, which is legible on any background.
+impl Default for Theme {
+    fn default() -> Self {
+        Palette::TERMINAL.theme()
+    }
+}
 
 impl Theme {
-    pub fn style(&self, role: Role) -> Style {
-        match role {
-            Role::Text => Style::new(),
-            Role::Dim | Role::Border => Style::new().add_modifier(Modifier::DIM),
-            Role::Accent => Style::new().fg(Color::Cyan),
-            Role::Success | Role::Added => Style::new().fg(Color::Green),
-            Role::Warning => Style::new().fg(Color::Yellow),
-            Role::Error | Role::Removed => Style::new().fg(Color::Red),
-            Role::Selected => Style::new().add_modifier(Modifier::REVERSED),
+    /// `name` is a theme, or a pair of them written `light/dark`.
+    pub fn load(config: &Config, name: Option<&str>, background: Option<[u8; 3]>) -> Result<Self, Error> {
+        Self::load_for(config, name, Appearance::detect(background, |name| env::var(name).ok()))
+    }
+
+    pub fn load_for(config: &Config, name: Option<&str>, appearance: Appearance) -> Result<Self, Error> {
+        let name = name.unwrap_or("system");
+        let (light, dark) = name.split_once('/').unwrap_or((name, name));
+        let system = match appearance.is_light {
+            Some(true) => Palette::LIGHT,
+            Some(false) => Palette::DARK,
+            None => Palette::TERMINAL,
+        };
+        let theme = match if appearance.is_light == Some(true) { light.trim() } else { dark.trim() } {
+            "system" | "auto" => system.theme(),
+            "dark" => Palette::DARK.theme(),
+            "light" => Palette::LIGHT.theme(),
+            name => file::load(config, name, system.theme())?,
+        };
+        Ok(match appearance.depth {
+            Depth::True => theme,
+            Depth::Indexed => Self(theme.0.map(colour::indexed)),
+            Depth::None => Palette::NONE.theme(),
+        })
+    }
+
+    pub fn names(config: &Config) -> Vec<String> {
+        let mut names = Vec::from(["system", "dark", "light"].map(String::from));
+        for (name, _) in file::list(config) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
         }
+        names
+    }
+
+    pub fn style(&self, role: Role) -> Style {
+        self.0[role as usize]
     }
 }
