@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 pub use agent::event::RunEvent;
 use agent::tree::Compaction;
-use ai::{Image, Message, Model, ThinkingLevel};
+use ai::{Image, Message, Model, ThinkingLevel, Usage};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::config::SandboxMode;
 use crate::error::Error;
 use crate::snapshots;
 
@@ -44,6 +45,15 @@ pub enum Command {
     SetName(String),
     /// Answers the approval request with this id.
     Answer(u64, Answer),
+    /// Answers the question with this id. An empty answer declines.
+    Reply(u64, String),
+    /// Runs the user's own command, outside the sandbox. Unless it is private, the model is shown the result with
+    /// the next prompt. Settles like a prompt.
+    Shell {
+        command: String,
+        private: bool,
+    },
+    StopJob(i32),
 }
 
 #[derive(Debug, Clone, Default)]
@@ -108,9 +118,15 @@ pub enum SessionEvent {
     FilesChanged(snapshots::Summary),
     /// Only the call that asked waits for the answer.
     ApprovalRequested(PendingApproval),
+    QuestionAsked {
+        id: u64,
+        #[serde(flatten)]
+        question: Question,
+    },
+    /// An approval request or a question waits no longer.
     ApprovalResolved {
         id: u64,
-        /// `None` if the run ended first.
+        /// `None` for a question, or if the run ended first.
         answer: Option<Answer>,
     },
     /// Something that the user should know, such as what was denied.
@@ -234,6 +250,40 @@ pub struct Snapshot {
     pub approvals: Vec<PendingApproval>,
     /// What the user should know about how the session started.
     pub notices: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Status {
+    pub id: String,
+    pub name: Option<String>,
+    /// The name, or else the start of the first prompt.
+    pub title: String,
+    pub is_stored: bool,
+    pub model: Arc<Model>,
+    pub thinking: ThinkingLevel,
+    pub sandbox: SandboxMode,
+    pub network: bool,
+    pub usage: Usage,
+    pub context_tokens: u64,
+    pub context_window: u64,
+    /// Estimated tokens, by what they are spent on.
+    pub breakdown: Vec<(String, u64)>,
+    pub jobs: Vec<Job>,
+    /// The name and description of each skill and template that can be called with a slash.
+    pub commands: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Job {
+    pub id: i32,
+    pub command: String,
+    pub log: PathBuf,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub question: String,
+    pub options: Vec<String>,
 }
 
 /// Serialises as the first line of upstream's session files and JSON streams.

@@ -24,6 +24,15 @@ impl Repository {
     }
 }
 
+/// The branch that is checked out around `folder`, or the start of the commit's id. It runs no program.
+pub fn current_branch(folder: &Path) -> Option<String> {
+    let root = Repository::around(folder)?.root;
+    let read = |path: PathBuf| path.is_file().then(|| fs::read_to_string(path).ok()).flatten();
+    let linked = read(root.join(".git")).and_then(|link| Some(root.join(link.strip_prefix("gitdir:")?.trim())));
+    let head = read(linked.unwrap_or_else(|| root.join(".git")).join("HEAD"))?;
+    Some(head.trim().strip_prefix("ref: refs/heads/").map_or_else(|| head.chars().take(7).collect(), Into::into))
+}
+
 /// Follows a `.git` file. It could name any folder, so it is believed only if that folder names it in return.
 fn linked_dir(root: &Path) -> Option<PathBuf> {
     let follow = |folder: &Path, target: &str| folder.join(target.trim()).canonicalize().ok();

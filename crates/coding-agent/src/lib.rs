@@ -14,9 +14,11 @@ pub mod resources;
 mod runtime;
 pub mod sandbox;
 pub mod session;
+pub mod slash;
 pub mod snapshots;
 mod store;
 pub mod tools;
 pub mod web;
 
 pub use error::{Error, ErrorKind};
+pub use git::current_branch;

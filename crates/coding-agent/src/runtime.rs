@@ -14,6 +14,7 @@ use crate::resources::skills::{self, Skill};
 use crate::resources::templates::{self, Template};
 use crate::resources::{self, Sources};
 use crate::snapshots::Snapshots;
+use crate::tools::ask::Ask;
 use crate::tools::bash::{Bash, Shell};
 use crate::tools::fetch::Fetch;
 use crate::tools::files::{Edit, Find, Grep, Ls, Read, SeenFiles, Write};
@@ -34,11 +35,19 @@ pub(crate) struct Workbench {
     pub transport: Arc<Transport>,
     pub snapshots: Arc<Snapshots>,
     pub recalls: mpsc::Sender<PathRequest>,
+    pub can_ask: bool,
 }
 
 pub(crate) struct Resources {
     pub skills: Vec<Skill>,
     templates: Vec<Template>,
+}
+
+impl Workbench {
+    /// For commands that the user types, which need nobody's leave.
+    pub(crate) fn users_bash(&self) -> Box<dyn Tool> {
+        Box::new(Masked { tool: Box::new(Bash::for_user(self.shell.clone())), secrets: self.grant.secrets.clone() })
+    }
 }
 
 impl Resources {
@@ -55,6 +64,12 @@ impl Resources {
         })
     }
 
+    pub(crate) fn commands(&self) -> Vec<(String, String)> {
+        let skills = self.skills.iter().filter(|skill| skill.is_command);
+        let templates = self.templates.iter().map(|template| (template.name.clone(), template.description.clone()));
+        templates.chain(skills.map(|skill| (format!("skill:{}", skill.name), skill.description.clone()))).collect()
+    }
+
     /// A prompt that calls a skill or a template becomes what that says.
     pub(crate) fn expand(&self, text: String) -> Result<String, Error> {
         Ok(resources::expand(&text, &self.skills, &self.templates)?.unwrap_or(text))
@@ -64,7 +79,7 @@ impl Resources {
 impl Runtime {
     /// A tool that the grant does not name is never constructed.
     pub(crate) fn build(bench: &Workbench, system: String, has_hidden_messages: bool) -> Self {
-        let Workbench { grant, seen, shell, transport, snapshots, recalls } = bench;
+        let Workbench { grant, seen, shell, transport, snapshots, recalls, can_ask } = bench;
         let construct = |name: &String| -> Option<Box<dyn Tool>> {
             let tool: Box<dyn Tool> = match name.as_str() {
                 "read" => Box::new(Read::new(grant.clone(), seen.clone())),
@@ -75,6 +90,7 @@ impl Runtime {
                 "find" => Box::new(Find::new(grant.clone())),
                 "ls" => Box::new(Ls::new(grant.clone())),
                 "fetch" => Box::new(Fetch { grant: grant.clone(), transport: transport.clone() }),
+                "ask" if *can_ask => Box::new(Ask::new(grant.clone())),
                 recall::NAME if has_hidden_messages => Box::new(Recall(recalls.clone())),
                 _ => return None,
             };

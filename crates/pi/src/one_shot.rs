@@ -8,6 +8,7 @@ use coding_agent::Error;
 use coding_agent::api::{Command, Event, Numbered, Prompt, SessionEvent};
 use coding_agent::config::Config;
 use coding_agent::session::{AgentSession, Events};
+use coding_agent::slash::{self, Slash};
 use tokio::time::{sleep, timeout};
 use tui::progress::Progress;
 
@@ -101,8 +102,10 @@ impl Listener {
 }
 
 fn command(prompt: Prompt) -> Command {
-    match prompt.text.strip_prefix("/compact").filter(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace)) {
-        Some(focus) => Command::Compact { focus: Some(focus.trim().to_owned()).filter(|focus| !focus.is_empty()) },
-        None => Command::Prompt(prompt),
+    match slash::parse(&prompt.text) {
+        Some((Slash { name: "compact", .. }, focus)) => {
+            Command::Compact { focus: (!focus.is_empty()).then(|| focus.into()) }
+        }
+        _ => Command::Prompt(prompt),
     }
 }

@@ -11,7 +11,8 @@ pub(crate) mod trust;
 use std::path::{Path, PathBuf};
 
 pub use folders::Folders;
-pub use settings::{SandboxMode, SandboxSettings, Settings};
+pub use settings::{SandboxMode, SandboxSettings, Settings, TuiMode};
+pub use trust::save_trust;
 
 use crate::config::trust::DefaultTrust;
 use crate::error::Error;
@@ -24,6 +25,8 @@ pub struct Config {
     pub home: Option<PathBuf>,
     /// Whether the project's `.pi` and `.agents` folders count.
     pub project_is_trusted: bool,
+    /// The project has such folders, and nobody has said whether they count.
+    pub trust_is_undecided: bool,
     pub notices: Vec<String>,
 }
 
@@ -37,23 +40,24 @@ impl Config {
         let home = home.and_then(|home| home.canonicalize().ok());
         let mut settings = Settings::load(&folders.agent.join("settings.json"))?;
         let mut notices = Vec::new();
-        let mut project_is_trusted = false;
+        let mut decision = Some(false);
         if trust::is_needed(&folders, home.as_deref()) {
             // The home folder came with no clone: its `.pi` is the owner's own.
             let is_home = home.as_ref() == Some(&folders.cwd);
             let default = if is_home { DefaultTrust::Always } else { settings.default_project_trust };
-            match trust::decide(&folders, approve, default)? {
-                Some(decision) => project_is_trusted = decision,
-                None => notices.push(
-                    "this project's .pi and .agents folders are ignored until you trust it; pass --approve to use them"
-                        .into(),
-                ),
-            }
+            decision = trust::decide(&folders, approve, default)?;
+        }
+        let (project_is_trusted, trust_is_undecided) = (decision == Some(true), decision.is_none());
+        if trust_is_undecided {
+            notices.push(
+                "this project's .pi and .agents folders are ignored until you trust it; pass --approve to use them"
+                    .into(),
+            );
         }
         if project_is_trusted {
             settings = settings.under(&folders.project().join("settings.json"))?;
         }
         folders.session_dir = folders.session_dir.or(settings.session_dir.take());
-        Ok(Self { folders, settings, home, project_is_trusted, notices })
+        Ok(Self { folders, settings, home, project_is_trusted, trust_is_undecided, notices })
     }
 }

@@ -65,6 +65,13 @@ impl Profile {
         Ok(named.chain(inline).collect::<Result<Vec<_>, _>>()?.into_iter().reduce(Self::merge))
     }
 
+    pub fn names(config: &Config) -> Vec<String> {
+        let entries = folders(config).flat_map(|folder| folder.read_dir()).flatten().flatten();
+        let saved = entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".json")?.to_owned()));
+        let known: BTreeSet<_> = saved.chain(config.settings.resource_profiles.keys().cloned()).collect();
+        known.into_iter().collect()
+    }
+
     /// Whether one of a resource's names is allowed and none is blocked.
     pub fn admits(&self, kind: Kind, names: &[&str]) -> bool {
         let hits = |patterns: &[Pattern]| patterns.iter().any(|glob| names.iter().any(|name| glob.0.is_match(name)));
@@ -154,9 +161,7 @@ fn check_keys(origin: &Path, object: &Value, what: &str, known: &[&str]) -> Resu
 }
 
 fn not_found(config: &Config, name: &str, message: String) -> Error {
-    let entries = folders(config).flat_map(|folder| folder.read_dir()).flatten().flatten();
-    let saved = entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".json")?.to_owned()));
-    let known: BTreeSet<_> = saved.chain(config.settings.resource_profiles.keys().cloned()).collect();
+    let known = Profile::names(config);
     let hint = if !config.project_is_trusted && config.folders.project().join(format!("profiles/{name}.json")).exists()
     {
         Some("this project has one; pass --approve to trust it".into())

@@ -27,6 +27,11 @@ pub struct Settings {
     pub model_thinking_levels: HashMap<String, ThinkingLevel>,
     pub thinking_budgets: ThinkingBudgets,
     pub fallback_models: Vec<String>,
+    pub enabled_models: Vec<String>,
+    pub theme: Option<String>,
+    pub tui_mode: Option<TuiMode>,
+    pub external_editor: Option<String>,
+    pub hide_thinking_block: bool,
     pub compaction: CompactionSettings,
     pub steering_mode: Delivery,
     pub follow_up_mode: Delivery,
@@ -55,6 +60,15 @@ pub struct Settings {
     pub(crate) resource_lists: Vec<ResourceLists>,
     #[serde(skip)]
     merged: Value,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TuiMode {
+    #[default]
+    Fullscreen,
+    /// Appends to the terminal's own scrollback.
+    Regular,
 }
 
 /// One file's resource paths. They are kept apart because each is relative to its own file.

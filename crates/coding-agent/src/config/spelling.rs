@@ -5,13 +5,20 @@ const MAX_LISTED: usize = 12;
 /// Offers the closest of the known names, or else lists them. `None` if there are none.
 pub(crate) fn suggest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let known: Vec<_> = known.into_iter().collect();
-    let scored = known.iter().map(|name| (strsim::jaro_winkler(&given.to_lowercase(), &name.to_lowercase()), name));
-    let (score, closest) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    Some(if score > 0.8 {
+    if known.is_empty() {
+        return None;
+    }
+    Some(if let Some(closest) = closest(given, &known) {
         format!("did you mean `{closest}`?")
     } else if known.len() > MAX_LISTED {
         format!("choose from {} and {} more", known[..MAX_LISTED].join(", "), known.len() - MAX_LISTED)
     } else {
         format!("choose from {}", known.join(", "))
     })
+}
+
+/// `None` if none is close.
+pub(crate) fn closest<'a>(given: &str, known: &[&'a str]) -> Option<&'a str> {
+    let scored = known.iter().map(|name| (strsim::jaro_winkler(&given.to_lowercase(), &name.to_lowercase()), *name));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(score, _)| *score > 0.8).map(|(_, name)| name)
 }

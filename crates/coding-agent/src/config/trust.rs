@@ -62,3 +62,8 @@ pub(super) fn decide(folders: &Folders, flag: Option<bool>, default: DefaultTrus
         DefaultTrust::Never => Some(false),
     }))
 }
+
+/// Records the decision for this folder and all below it.
+pub fn save_trust(folders: &Folders, is_trusted: bool) -> Result<(), Error> {
+    jsonc::save(&folders.agent.join("trust.json"), &folders.cwd.to_string_lossy(), Some(&is_trusted.into())).map(drop)
+}

@@ -8,7 +8,7 @@ use reqwest::Url;
 use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use crate::api::{Answer, ApprovalRequest, Reach, Rule};
+use crate::api::{Answer, ApprovalRequest, Question, Reach, Rule};
 use crate::commands;
 use crate::error::Error;
 
@@ -16,6 +16,7 @@ use crate::error::Error;
 #[derive(Debug)]
 pub(crate) enum Appeal {
     Ask(ApprovalRequest, oneshot::Sender<Answer>),
+    Inquire(Question, oneshot::Sender<String>),
     /// Something that the user should know, and that needs no answer.
     Tell(String),
 }
@@ -86,6 +87,13 @@ impl Approvals {
             )),
             None => Err("Cancelled while waiting for approval.".into()),
         }
+    }
+
+    pub(crate) async fn inquire(&self, question: Question) -> Option<String> {
+        let _floor = self.floor.lock().await;
+        let (reply, answer) = oneshot::channel();
+        self.appeal(Appeal::Inquire(question, reply));
+        answer.await.ok()
     }
 
     pub(crate) fn tell(&self, notice: String) {

@@ -4,7 +4,7 @@ use globset::Glob;
 
 use crate::error::Error;
 
-const BUILT_IN: [&str; 9] = ["read", "bash", "edit", "write", "grep", "find", "ls", "fetch", "recall"];
+const BUILT_IN: [&str; 10] = ["read", "bash", "edit", "write", "grep", "find", "ls", "fetch", "ask", "recall"];
 const OFF_BY_DEFAULT: &str = "ls";
 
 /// Entries are names or globs. A list of only `+name` and `-name` adjusts the selection; any other replaces it.

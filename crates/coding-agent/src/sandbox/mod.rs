@@ -178,7 +178,7 @@ impl State {
     }
 
     fn put_back(&mut self, grant: &Grant) {
-        let Some(layout) = grant.layout().filter(|_| self.is_watching(grant)) else { return };
+        let Some(layout) = self.is_watching(grant).then(|| grant.layout()).flatten() else { return };
         for reverted in self.guard.put_back(layout) {
             let shown = grant.display(&reverted.path);
             let outcome = match reverted.outcome {

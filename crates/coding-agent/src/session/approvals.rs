@@ -23,6 +23,7 @@ pub(super) struct ApprovalDesk {
     /// The rules that hold in all of this project's sessions. It is kept where commands cannot write.
     file: PathBuf,
     waiting: BTreeMap<u64, (ApprovalRequest, oneshot::Sender<Answer>)>,
+    questions: BTreeMap<u64, oneshot::Sender<String>>,
     last_id: u64,
     told: HashSet<String>,
 }
@@ -52,7 +53,14 @@ impl ApprovalDesk {
         });
         approvals
             .remember(receipts.filter(|receipt| receipt.answer == Answer::Session).flat_map(|receipt| receipt.rules));
-        Ok(Self { can_ask, file, waiting: BTreeMap::new(), last_id: 0, told: HashSet::new() })
+        Ok(Self {
+            can_ask,
+            file,
+            waiting: BTreeMap::new(),
+            questions: BTreeMap::new(),
+            last_id: 0,
+            told: HashSet::new(),
+        })
     }
 
     pub(super) fn hear(&mut self, appeal: Appeal) -> Option<SessionEvent> {
@@ -65,6 +73,11 @@ impl ApprovalDesk {
             // Dropping the reply says no.
             Appeal::Ask(request, _) => {
                 format!("denied: the model asked to {}; `{}` would allow it", request.action, request.flag)
+            }
+            Appeal::Inquire(question, reply) => {
+                self.last_id += 1;
+                self.questions.insert(self.last_id, reply);
+                return Some(SessionEvent::QuestionAsked { id: self.last_id, question });
             }
             Appeal::Tell(message) => message,
         };
@@ -110,9 +123,17 @@ impl ApprovalDesk {
         Ok(SessionEvent::ApprovalResolved { id, answer: Some(answer) })
     }
 
+    pub(super) fn reply(&mut self, id: u64, answer: String) -> Result<SessionEvent, Error> {
+        let gone =
+            || Error::usage(format!("no question {id} is waiting"), "it was answered already, or its run has ended");
+        _ = self.questions.remove(&id).ok_or_else(gone)?.send(answer);
+        Ok(SessionEvent::ApprovalResolved { id, answer: None })
+    }
+
     /// Withdraws what a run that has ended was still waiting for.
     pub(super) fn withdraw_all(&mut self) -> impl Iterator<Item = SessionEvent> + use<> {
-        std::mem::take(&mut self.waiting).into_keys().map(|id| SessionEvent::ApprovalResolved { id, answer: None })
+        let ids = std::mem::take(&mut self.waiting).into_keys().chain(std::mem::take(&mut self.questions).into_keys());
+        ids.map(|id| SessionEvent::ApprovalResolved { id, answer: None })
     }
 
     pub(super) fn pending(&self) -> Vec<PendingApproval> {

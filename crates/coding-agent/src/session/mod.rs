@@ -8,6 +8,7 @@ mod compaction;
 mod context;
 mod journal;
 mod open;
+mod own_command;
 mod owner;
 mod prompt;
 mod recovery;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 use agent::tree::Entry;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::api::{Command, Numbered, Rewound, Snapshot, UndoScope};
+use crate::api::{Command, Numbered, Prompt, Rewound, Snapshot, Status, UndoScope};
 use crate::config::Config;
 use crate::error::Error;
 use crate::snapshots::FileDiff;
@@ -43,6 +44,8 @@ type Reply<T> = oneshot::Sender<Result<T, Error>>;
 enum Request {
     Command(Command, Reply<()>),
     Subscribe(oneshot::Sender<(Snapshot, Events)>),
+    Status(oneshot::Sender<Status>),
+    TakeQueued(oneshot::Sender<Vec<Prompt>>),
     Entries(Reply<Vec<Arc<Entry>>>),
     Fork(Option<String>, Reply<String>),
     /// With no scope to undo, a redo.
@@ -72,6 +75,15 @@ impl AgentSession {
 
     pub async fn subscribe(&self) -> Result<(Snapshot, Events), Error> {
         self.ask(Request::Subscribe).await
+    }
+
+    pub async fn status(&self) -> Result<Status, Error> {
+        self.ask(Request::Status).await
+    }
+
+    /// Takes back the prompts that have not landed yet.
+    pub async fn take_queued(&self) -> Result<Vec<Prompt>, Error> {
+        self.ask(Request::TakeQueued).await
     }
 
     /// The whole tree, in the order in which it grew. The last entry is the leaf.

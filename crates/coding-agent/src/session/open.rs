@@ -84,7 +84,15 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     let system = system_prompt::build(&config, &grant, &options.prompt, &resources.skills, &journal.header)?;
     let (snapshots, (to_recall, recalls)) = (Snapshots::new(grant.clone()), mpsc::channel(1));
     let transport = registry.transport.clone();
-    let bench = Workbench { grant, seen, shell, transport, snapshots: snapshots.clone(), recalls: to_recall };
+    let bench = Workbench {
+        grant,
+        seen,
+        shell,
+        transport,
+        snapshots: snapshots.clone(),
+        recalls: to_recall,
+        can_ask: options.can_ask,
+    };
     let runtime = Runtime::build(&bench, system, journal.hides_messages());
     journal.stage_change(EntryKind::Preamble(runtime.preamble.clone()));
 

@@ -17,6 +17,7 @@ use crate::models::{Choice, ModelRegistry};
 use crate::runtime::Runtime;
 use crate::session::compaction::{CompactionController, Summarised};
 use crate::session::context::Size;
+use crate::session::own_command::OwnCommand;
 use crate::snapshots::{Snapshots, Summary};
 
 /// More than the calls that run at once, each of which may hold a place while another reports.
@@ -36,6 +37,7 @@ pub(super) enum Work {
     /// Only shrink the history, as the owner has been asked to.
     Shrink,
     Summarise(Box<CompactionController>),
+    Shell(OwnCommand),
 }
 
 pub(super) enum Report {
@@ -102,6 +104,7 @@ impl Turns {
                     aside(cancel.run_until_cancelled(link.plan(&mut history)).await.map(|plan| plan.map(drop)))
                 }
                 Work::Summarise(job) => aside(cancel.run_until_cancelled(link.shrink(Some(job), &mut history)).await),
+                Work::Shell(command) => aside(Some(command.run(&link, cancel).await)),
                 Work::Answer(prompts) => {
                     let (transport, conversation, cancel) = (&registry.transport, &mut conversation, &cancel);
                     Run { host: &link, transport, conversation, cache_key: session_id, cancel, history }

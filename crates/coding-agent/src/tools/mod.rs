@@ -1,5 +1,6 @@
 //! The built-in tools.
 
+pub(crate) mod ask;
 pub(crate) mod bash;
 pub(crate) mod fetch;
 pub mod files;

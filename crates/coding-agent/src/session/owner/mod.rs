@@ -2,6 +2,7 @@
 
 mod history;
 mod runs;
+mod status;
 
 use std::sync::Arc;
 
@@ -21,9 +22,10 @@ use crate::session::approvals::ApprovalDesk;
 use crate::session::audience::Audience;
 use crate::session::context::ContextPipeline;
 use crate::session::journal::Journal;
+use crate::session::own_command::OwnCommand;
 use crate::session::recovery::ForegroundRecoveryController;
 use crate::session::rewind::Rewind;
-use crate::session::turn::{Shared, Turns};
+use crate::session::turn::{Shared, Turns, Work};
 use crate::session::{Request, prompt};
 use crate::tools::bash::Environment;
 use crate::tools::recall::PathRequest;
@@ -103,6 +105,8 @@ impl Owner {
         match request {
             Request::Command(command, reply) => _ = reply.send(self.carry_out(command).await),
             Request::Subscribe(reply) => _ = reply.send((self.snapshot(), self.audience.join())),
+            Request::Status(reply) => _ = reply.send(self.status()),
+            Request::TakeQueued(reply) => _ = reply.send(self.take_queued()),
             Request::Entries(reply) => _ = reply.send(self.entries()),
             Request::Fork(up_to, reply) => _ = reply.send(self.fork(up_to)),
             Request::Rewind { undo, preview, reply } => _ = reply.send(self.rewind(undo, preview).await),
@@ -143,6 +147,13 @@ impl Owner {
                 let resolved = self.desk.answer(id, answer, &mut self.journal, &self.bench.grant.approvals)?;
                 self.publish(resolved);
             }
+            Command::Reply(id, answer) => self.desk.reply(id, answer).map(|resolved| self.publish(resolved))?,
+            Command::Shell { command, private } => {
+                self.require_idle()?;
+                let bash = self.bench.users_bash();
+                self.turns.start(Vec::new(), Work::Shell(OwnCommand { bash, command, private }));
+            }
+            Command::StopJob(id) => self.bench.shell.jobs.stop(id)?,
             Command::SetModel(pattern) => {
                 let registry = &self.shared.registry;
                 let (model, thinking) = registry.find(None, &pattern, Some(&self.choice.model.provider)).await?;

@@ -6,7 +6,7 @@ use agent::host::Recovery;
 use agent::queue::{Queue, Waiting};
 use agent::run::Outcome;
 use agent::tree::{Entry, EntryKind};
-use ai::{Failure, Message};
+use ai::{Content, Failure, Message};
 
 use crate::api::{Event, Prompt, SessionEvent};
 use crate::error::Error;
@@ -59,9 +59,21 @@ impl Owner {
     pub(super) fn abort(&mut self) {
         self.turns.cancel();
         self.context.withdraw_demand();
-        if self.queues.steering.take_all().len() + self.queues.follow_up.take_all().len() > 0 {
+        self.take_queued();
+    }
+
+    pub(super) fn take_queued(&mut self) -> Vec<Prompt> {
+        let queued = [self.queues.steering.take_all(), self.queues.follow_up.take_all()].concat();
+        if !queued.is_empty() {
             self.publish_queues();
         }
+        let image = |part: &Content| if let Content::Image(image) = part { Some(image.clone()) } else { None };
+        let prompt = |message: &Message| Prompt {
+            text: Content::joined(message.input()),
+            images: message.input().iter().filter_map(image).collect(),
+            ..Prompt::default()
+        };
+        queued.iter().map(prompt).collect()
     }
 
     pub(super) async fn hear(&mut self, report: Report) {

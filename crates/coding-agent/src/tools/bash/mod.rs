@@ -16,6 +16,7 @@ use ai::ToolSpec;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
+use crate::api::Reach;
 use crate::process::{Activity, Exit};
 
 use self::capture::Capture;
@@ -28,6 +29,7 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 pub(crate) struct Bash {
     spec: ToolSpec,
     shell: Arc<Shell>,
+    is_users: bool,
 }
 
 impl Bash {
@@ -55,7 +57,12 @@ impl Bash {
             properties["access"] = json!({"type": "string", "enum": ["network", "full"], "description": description});
             properties["reason"] = json!({"type": "string", "description": "Why it needs that access"});
         }
-        Self { spec, shell }
+        Self { spec, shell, is_users: false }
+    }
+
+    /// Unconfined and with no time limit: the user is there to stop it.
+    pub(crate) fn for_user(shell: Arc<Shell>) -> Self {
+        Self { is_users: true, ..Self::new(shell) }
     }
 
     async fn wait(&self, started: Started, limit: Duration, call: &Call) -> Result<Output, ToolError> {
@@ -120,6 +127,9 @@ impl Tool for Bash {
     fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
         Box::pin(async move {
             let order: Order = call.parse()?;
+            if self.is_users {
+                return self.wait(self.shell.launch(&order, Reach::Full).await?, Duration::MAX, &call).await;
+            }
             let timeout = order.timeout.filter(|seconds| *seconds > 0.0);
             let limit = timeout.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
             if order.background {

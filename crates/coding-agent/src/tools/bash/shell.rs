@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ai::Message;
-use tokio::sync::{Semaphore, mpsc, watch};
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::api::Reach;
@@ -14,10 +14,10 @@ use crate::config::{Config, Folders};
 use crate::grant::Grant;
 use crate::process::{Launch, Process, Processes};
 use crate::sandbox::{Lease, Sandbox};
+use crate::tools::bash::job::Jobs;
 use crate::tools::bash::{Logs, permission};
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
-pub(super) const MAX_JOBS: usize = 32;
 /// Linux refuses a single argument of 128 KiB.
 const MAX_INLINE_BYTES: usize = 100 << 10;
 
@@ -51,8 +51,8 @@ pub(crate) struct Shell {
     environment: watch::Receiver<Environment>,
     pub(super) timeout: Duration,
     pub(super) logs: Logs,
-    pub(super) job_slots: Arc<Semaphore>,
-    /// Takes word of each job's end. The owner reads it at once, or after closing the last `MAX_JOBS`.
+    pub(crate) jobs: Jobs,
+    /// Takes word of each job's end. The owner reads it at once, or those of the last jobs after closing.
     pub(super) notices: mpsc::UnboundedSender<Message>,
     pub(crate) sandbox: Sandbox,
 }
@@ -100,7 +100,7 @@ impl Shell {
                 settings.shell_timeout_seconds.filter(|limit| *limit > 0).unwrap_or(DEFAULT_TIMEOUT_SECONDS),
             ),
             logs,
-            job_slots: Arc::new(Semaphore::new(MAX_JOBS)),
+            jobs: Jobs::default(),
             notices,
             sandbox: Sandbox::new(grant.clone()),
             grant,
@@ -109,15 +109,19 @@ impl Shell {
 
     /// Gets whatever approval the command needs, then starts it.
     pub(super) async fn start(&self, order: &Order, cancel: &CancellationToken) -> Result<Started, String> {
-        let (command, cwd) = (order.command.as_str(), self.grant.cwd());
-        let failed = |error| format!("Cannot start {} in {}: {error}.", self.program.display(), cwd.display());
         let (mut wanted, mut reason) = (order.access, order.reason.clone());
         if wanted != Reach::Full
             && let Some(why) = self.sandbox.unenforceable().await
         {
             (wanted, reason) = (Reach::Full, Some(format!("The sandbox cannot be enforced here: {why}.")));
         }
-        let reach = permission::obtain(&self.grant, command, wanted, reason.as_deref(), cancel).await?;
+        let reach = permission::obtain(&self.grant, &order.command, wanted, reason.as_deref(), cancel).await?;
+        self.launch(order, reach).await
+    }
+
+    pub(super) async fn launch(&self, order: &Order, reach: Reach) -> Result<Started, String> {
+        let (command, cwd) = (order.command.as_str(), self.grant.cwd());
+        let failed = |error| format!("Cannot start {} in {}: {error}.", self.program.display(), cwd.display());
         let script = self.prefix.as_ref().map_or_else(|| command.into(), |prefix| format!("{prefix}\n{command}"));
         let args = if script.len() <= MAX_INLINE_BYTES {
             vec!["-c".into(), script]

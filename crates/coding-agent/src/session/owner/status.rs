@@ -1,0 +1,56 @@
+//! The figures that a front end shows about a session.
+
+use agent::tree::EntryKind;
+use ai::{Message, Usage};
+
+use crate::api::{Reach, Status};
+use crate::session::owner::Owner;
+use crate::session::turn;
+
+const TITLE_CHARS: usize = 80;
+
+impl Owner {
+    pub(super) fn status(&self) -> Status {
+        let (tree, preamble, grant) = (&self.journal.tree, &self.runtime.preamble, &self.bench.grant);
+        let mut usage = Usage::default();
+        tree.entries().iter().filter_map(|entry| entry.kind.usage()).for_each(|spent| usage += spent);
+        let history = self.history();
+        let size = turn::size(preamble, &history);
+        let system =
+            ai::Context { system: &preamble.system, tools: &[], messages: &[], cache_key: "" }.preamble_tokens();
+        let tokens = |is_wanted: fn(&Message) -> bool| {
+            history.iter().filter(|message| is_wanted(message)).map(|message| message.estimated_tokens()).sum()
+        };
+        let breakdown = [
+            ("System prompt", system),
+            ("Tools", size.preamble - system),
+            ("Summaries and notes", tokens(|message| matches!(message, Message::Custom(_)))),
+            ("Prompts", tokens(|message| matches!(message, Message::User(_)))),
+            ("Replies", tokens(|message| matches!(message, Message::Assistant(_)))),
+            ("Tool results", tokens(|message| matches!(message, Message::ToolResult(_)))),
+        ];
+        let first_prompt = tree.entries().iter().find_map(|entry| match &entry.kind {
+            EntryKind::Message { message } if matches!(**message, Message::User(_)) => {
+                Some(ai::Content::joined(message.input()))
+            }
+            _ => None,
+        });
+        let title = self.name().or(first_prompt).unwrap_or_default();
+        Status {
+            id: self.journal.header.id.clone(),
+            name: self.name(),
+            title: title.trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect(),
+            is_stored: self.journal.is_stored(),
+            model: self.choice.model.clone(),
+            thinking: self.choice.thinking(&self.shared.config.settings),
+            sandbox: grant.mode(),
+            network: grant.reach() >= Reach::Network,
+            usage,
+            context_tokens: size.total,
+            context_window: self.choice.model.context_window,
+            breakdown: breakdown.map(|(part, tokens)| (part.into(), tokens)).into(),
+            jobs: self.bench.shell.jobs.list(),
+            commands: self.resources.commands(),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The slash commands. Help, completion and every front end read this one table.
+
+use crate::config::spelling;
+use crate::error::Error;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Slash {
+    pub name: &'static str,
+    pub arguments: &'static str,
+    pub about: &'static str,
+}
+
+const fn slash(name: &'static str, arguments: &'static str, about: &'static str) -> Slash {
+    Slash { name, arguments, about }
+}
+
+pub const COMMANDS: &[Slash] = &[
+    slash("help", "", "List the commands"),
+    slash("model", "[pattern]", "Choose the model"),
+    slash("thinking", "[level]", "Choose how hard the model thinks"),
+    slash("scoped-models", "", "Choose the models to cycle through"),
+    slash("settings", "", "Change common settings"),
+    slash("login", "[provider]", "Store an API key"),
+    slash("logout", "[provider]", "Remove a stored key"),
+    slash("new", "", "Start a new session"),
+    slash("resume", "[words]", "Find an earlier session and continue it"),
+    slash("name", "[name]", "Name this session"),
+    slash("session", "", "Show this session's id, tokens and cost"),
+    slash("tree", "", "Go on from any point in this session"),
+    slash("fork", "", "Start a new session from an earlier prompt"),
+    slash("clone", "", "Continue in a copy of this session"),
+    slash("compact", "[focus]", "Summarise the older part of the conversation"),
+    slash("context", "", "Show what fills the context window"),
+    slash("undo", "", "Take back the last prompt and its changes"),
+    slash("redo", "", "Bring back what was undone"),
+    slash("diff", "", "Review the agent's changes"),
+    slash("plan", "[task]", "Stay read-only until you accept a plan"),
+    slash("sandbox", "[mode]", "Show or change what commands may do"),
+    slash("profile", "[name]", "Choose a resource profile"),
+    slash("jobs", "", "List and stop background jobs"),
+    slash("copy", "", "Copy the last answer"),
+    slash("export", "[file]", "Write this session to a file"),
+    slash("import", "<file>", "Continue the session in a JSONL file"),
+    slash("init", "", "Have the model write AGENTS.md"),
+    slash("trust", "", "Decide whether to use this project's .pi folder"),
+    slash("hotkeys", "", "List the keys"),
+    slash("quit", "", "Leave pi"),
+];
+
+/// The built-in command that the text calls, and its argument.
+pub fn parse(text: &str) -> Option<(&'static Slash, &str)> {
+    let (name, argument) = split(text)?;
+    Some((COMMANDS.iter().find(|command| command.name == name)?, argument))
+}
+
+/// Refuses text that looks like a command but is none of the table's or of `others`. A path is no command.
+pub fn refuse_unknown<'a>(text: &str, others: impl Iterator<Item = &'a str>) -> Result<(), Error> {
+    let Some((name, _)) = split(text) else { return Ok(()) };
+    let known: Vec<_> = COMMANDS.iter().map(|command| command.name).chain(others).collect();
+    if known.contains(&name) || name.contains('/') || !name.is_empty() && std::path::Path::new("/").join(name).exists()
+    {
+        return Ok(());
+    }
+    let closest = spelling::closest(name, &known).map(|closest| format!("did you mean /{closest}?"));
+    let hint = closest.unwrap_or_else(|| "/help lists them; to send this as it is, put a space in front".into());
+    Err(Error::usage(format!("there is no command /{name}"), hint))
+}
+
+fn split(text: &str) -> Option<(&str, &str)> {
+    let call = text.strip_prefix('/')?;
+    Some(call.split_once(char::is_whitespace).map_or((call, ""), |(name, argument)| (name, argument.trim())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slip_is_refused_but_a_path_or_a_template_is_not() {
+        let check = |text| refuse_unknown(text, ["review"].into_iter()).map_err(|error| error.to_string());
+        assert!(check("/modle opus").unwrap_err().contains("did you mean /model?"));
+        assert!(check("/").is_err() && check("/zzzz").is_err());
+        for text in ["/review src", "/usr/bin/env is missing", "/tmp is full", " /modle", "plain"] {
+            assert_eq!(check(text), Ok(()), "{text}");
+        }
+        assert_eq!(
+            parse("/compact  the tests\n").map(|(slash, rest)| (slash.name, rest)),
+            Some(("compact", "the tests"))
+        );
+    }
+}
