@@ -37,7 +37,7 @@ impl OwnCommand {
         };
         let is_error = outcome.is_err();
         let (Ok(result) | Err(ToolError(result))) = outcome;
-        let output = Content::joined(&result.content);
+        let output = Content::joined(&result.content).into_owned();
         let duration_ms = Some(started.elapsed().as_millis() as u64);
         host.emit(RunEvent::ToolExecutionEnd { tool_call_id: id, tool_name: name(), result, is_error, duration_ms })
             .await;

@@ -69,7 +69,7 @@ impl Owner {
         }
         let image = |part: &Content| if let Content::Image(image) = part { Some(image.clone()) } else { None };
         let prompt = |message: &Message| Prompt {
-            text: Content::joined(message.input()),
+            text: Content::joined(message.input()).into(),
             images: message.input().iter().filter_map(image).collect(),
             ..Prompt::default()
         };

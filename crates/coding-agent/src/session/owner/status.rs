@@ -31,7 +31,7 @@ impl Owner {
         ];
         let first_prompt = tree.entries().iter().find_map(|entry| match &entry.kind {
             EntryKind::Message { message } if matches!(**message, Message::User(_)) => {
-                Some(ai::Content::joined(message.input()))
+                Some(ai::Content::joined(message.input()).into())
             }
             _ => None,
         });
