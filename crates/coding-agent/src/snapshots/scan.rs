@@ -1,14 +1,16 @@
 //! Brings the picture up to date with the workspace, and turns the differences that commands made into steps.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::fs;
 use std::path::PathBuf;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use super::blame::{Blame, Difference};
 use super::sight::{MAX_FILE_BYTES, Sight, Time, Version};
 use super::store::{Author, Step, Store, path_at, version_at};
-use super::walk::{Listing, Scope};
+use super::walk::Scope;
 use super::{Fallible, expiry, journal};
 
 pub(super) struct Scanned {
@@ -33,7 +35,7 @@ struct Suspect {
 pub(super) fn run(store: &Store, scope: &Scope) -> Fallible<Scanned> {
     let lock = store.lock()?;
     let (started, moment) = (Instant::now(), journal::now(&lock.0)?);
-    let suspects = suspects(store, scope.list()?)?;
+    let suspects = suspects(store, scope)?;
     let mut scanned = Scanned { cost: started.elapsed(), too_large: Vec::new() };
     let abandoned = store.atomically(&lock, || {
         let differences = examine(store, scope, suspects, &mut scanned.too_large)?;
@@ -55,31 +57,37 @@ pub(super) fn run(store: &Store, scope: &Scope) -> Fallible<Scanned> {
     Ok(scanned)
 }
 
-fn suspects(store: &Store, mut listing: Listing) -> Fallible<Vec<Suspect>> {
+/// What the last scan saw of each path, as if it were now gone.
+fn picture(store: &Store) -> Fallible<HashMap<OsString, Suspect>> {
     let mut select = store.db.prepare_cached("SELECT path, mode, content, identity, stamp FROM picture")?;
-    let (mut rows, mut suspects) = (select.query([])?, Vec::new());
+    let (mut rows, mut picture) = (select.query([])?, Vec::new());
     while let Some(row) = rows.next()? {
-        let (path, mode, stamp) = (path_at(row, 0)?, row.get::<_, Option<u32>>(1)?, row.get(4)?);
-        let listed = listing.remove(path);
-        if listed.map(|stat| stat.map(|stat| stat.stamp)) != Some(mode.map(|_| stamp)) {
+        let was_covered = row.get::<_, Option<u32>>(1)?.is_some();
+        let (old, identity, stamp) = (version_at(row, 1)?, row.get(3)?, row.get(4)?);
+        let known = Suspect { old, identity, stamp, was_covered, was_passed_over: !was_covered, ..Suspect::default() };
+        picture.push((path_at(row, 0)?.into(), known));
+    }
+    Ok(HashMap::from_iter(picture))
+}
+
+fn suspects(store: &Store, scope: &Scope) -> Fallible<Vec<Suspect>> {
+    let (picture, listing) = thread::scope(|threads| {
+        let walk = threads.spawn(|| scope.list());
+        (picture(store), walk.join().expect("the walk does not panic"))
+    });
+    let (mut picture, mut suspects) = (picture?, Vec::new());
+    for (path, stamp) in listing? {
+        let known = picture.remove(path.as_os_str());
+        if known.as_ref().map(|known| known.was_covered.then_some(known.stamp)) != Some(stamp) {
             suspects.push(Suspect {
-                path: path.into(),
-                old: version_at(row, 1)?,
-                identity: row.get(3)?,
-                stamp,
-                was_covered: mode.is_some(),
-                was_passed_over: mode.is_none(),
-                is_listed: listed.is_some(),
-                is_passed_over: matches!(listed, Some(None)),
+                path,
+                is_listed: true,
+                is_passed_over: stamp.is_none(),
+                ..known.unwrap_or_default()
             });
         }
     }
-    suspects.extend(listing.into_iter().map(|(path, stat)| Suspect {
-        path: path.into(),
-        is_listed: true,
-        is_passed_over: stat.is_none(),
-        ..Suspect::default()
-    }));
+    suspects.extend(picture.into_iter().map(|(path, known)| Suspect { path: path.into(), ..known }));
     suspects.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
     Ok(suspects)
 }

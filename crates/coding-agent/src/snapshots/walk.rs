@@ -1,12 +1,14 @@
 //! Lists the workspace. What is ignored is listed too, unopened, so that it never later looks new.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirEntry};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
+use std::thread;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
@@ -16,9 +18,10 @@ use crate::git::{Git, Repository};
 use crate::grant::{Grant, Workspace, real_path};
 
 const MAX_ENTRIES: usize = 250_000;
+const MAX_THREADS: usize = 4;
 
-/// `None` marks a path that is passed over, with all that it holds.
-pub(super) type Listing = HashMap<OsString, Option<Stat>>;
+/// Each path's stamp. `None` marks a path that is passed over, with all that it holds.
+pub(super) type Listing = Vec<(PathBuf, Option<i64>)>;
 
 pub(super) struct Scope {
     pub grant: Arc<Grant>,
@@ -53,23 +56,37 @@ impl Scope {
         let entries = fs::read_dir(folder)?.map(|entry| entry.map(|entry| (entry.file_name(), entry)));
         let entries: Vec<(OsString, DirEntry)> = entries.take(MAX_ENTRIES + 1).collect::<io::Result<_>>()?;
         let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
-        let repository = (outer.is_none() || has(".git")).then(|| Rules::of_repository(folder));
+        let is_root = outer.is_none();
+        let repository = (is_root || has(".git")).then(|| Rules::of_repository(folder));
         let outer = repository.as_ref().or(outer);
         let own = has(".gitignore").then(|| Rules { own: read(folder, [folder.join(".gitignore")]), outer });
         let rules = own.as_ref().or(outer);
 
-        for (name, entry) in &entries {
-            if listing.len() > MAX_ENTRIES {
-                break;
+        let next = AtomicUsize::new(0);
+        let visit = |listing: &mut Listing| {
+            while let Some((name, entry)) = entries.get(next.fetch_add(1, Relaxed))
+                && listing.len() <= MAX_ENTRIES
+            {
+                let mut path = PathBuf::with_capacity(folder.as_os_str().len() + 1 + name.len());
+                path.extend([folder.as_os_str(), name]);
+                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                let is_ignored = is_ignored || rules.is_some_and(|rules| rules.ignore(&path, is_folder));
+                let is_closed = || path == self.agent || self.grant.denied.matches(&path);
+                let is_covered = name != ".git" && !(is_folder && is_closed()) && (!is_ignored || self.tracks(&path));
+                let stamp =
+                    is_covered.then(|| entry.metadata().ok()).flatten().map(|metadata| Stat::from(&metadata).stamp);
+                let stamp = stamp.filter(|_| !is_folder || self.descend(&path, rules, is_ignored, listing).is_ok());
+                listing.push((path, stamp));
             }
-            let (path, is_folder) = (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
-            let is_ignored = is_ignored || rules.is_some_and(|rules| rules.ignore(&path, is_folder));
-            let is_closed = || path == self.agent || self.grant.denied.matches(&path);
-            let is_covered = name != ".git" && !(is_folder && is_closed()) && (!is_ignored || self.tracks(&path));
-            let stat = is_covered.then(|| entry.metadata().ok()).flatten().map(|metadata| Stat::from(&metadata));
-            let stat = stat.filter(|_| !is_folder || self.descend(&path, rules, is_ignored, listing).is_ok());
-            listing.insert(path.into(), stat);
-        }
+        };
+        // Most of the time is the kernel's, so threads share out the root's entries.
+        let threads = if is_root { thread::available_parallelism().map_or(1, usize::from) } else { 1 };
+        let mut others = vec![Listing::new(); threads.min(MAX_THREADS) - 1];
+        thread::scope(|threads| {
+            others.iter_mut().for_each(|other| _ = threads.spawn(|| visit(other)));
+            visit(listing);
+        });
+        listing.extend(others.into_iter().flatten());
         Ok(())
     }
 
