@@ -9,7 +9,7 @@ use crate::archive::index;
 use crate::archive::project::{self, Project};
 use crate::config::Folders;
 use crate::error::Error;
-use crate::store::{Place, Store};
+use crate::store::Store;
 
 const SNIPPET_BYTES: usize = 160;
 const BYTES_BEFORE_MATCH: usize = 30;
@@ -57,11 +57,11 @@ pub fn search(folders: &Folders, text: &str, scope: Scope) -> Result<Vec<Summary
         let Some((word, rarest)) = hits.iter().min_by_key(|(_, places)| places.len()) else { return Ok(Vec::new()) };
         let keys: Vec<_> =
             rarest.keys().copied().filter(|key| hits.iter().all(|(_, places)| places.contains_key(key))).collect();
-        let found = store.summaries(Some(&keys), scope.limit)?.into_iter();
+        let found = store.summaries(Some(&keys), scope.limit)?;
+        let (texts, word) = (store.texts_at(found.iter().map(|(key, _)| rarest[key]))?, word.to_lowercase());
+        let found = found.iter().zip(texts);
         found
-            .map(|(key, body)| {
-                Ok(Summary { snippet: Some(snippet(store, rarest[&key], word)?), ..parse(store, &body)? })
-            })
+            .map(|((_, body), text)| Ok(Summary { snippet: Some(snippet(&text, &word)), ..parse(store, body)? }))
             .collect()
     })
 }
@@ -88,13 +88,12 @@ fn parse(store: &Store, body: &str) -> Result<Summary, Error> {
 }
 
 /// FTS5's own would run the whole query again for each session.
-fn snippet(store: &Store, place: Place, word: &str) -> Result<String, Error> {
-    let text = store.text_at(place)?;
+fn snippet(text: &str, lower_case_word: &str) -> String {
     // Lower case has the same length in nearly every letter, and the place need only be near.
-    let found = text.to_lowercase().find(&word.to_lowercase()).unwrap_or(0);
+    let found = text.to_lowercase().find(lower_case_word).unwrap_or(0);
     let start = text.floor_char_boundary(found.saturating_sub(BYTES_BEFORE_MATCH));
     let end = text.floor_char_boundary(start + SNIPPET_BYTES);
     let ellipsis = |is_cut| if is_cut { "…" } else { "" };
     let line = text[start..end].split_whitespace().collect::<Vec<_>>().join(" ");
-    Ok([ellipsis(start > 0), &line, ellipsis(end < text.len())].concat())
+    [ellipsis(start > 0), &line, ellipsis(end < text.len())].concat()
 }

@@ -100,9 +100,12 @@ impl Store {
         Ok(places.into_iter().map(|place| (place >> 32, Place(place))).collect())
     }
 
-    pub(crate) fn text_at(&self, Place(place): Place) -> Result<String, Error> {
-        let texts = self.rows("SELECT text FROM said WHERE rowid = ?1", [place], |row| row.get::<_, String>(0))?;
-        Ok(texts.concat().replace(ZERO_WIDTH_SPACE, ""))
+    /// In the order given. Asking FTS5's own table of content spares it setting up a query for each row.
+    pub(crate) fn texts_at(&self, places: impl Iterator<Item = Place>) -> Result<Vec<String>, Error> {
+        let query = "SELECT (SELECT c0 FROM said_content WHERE said_content.id = value) FROM json_each(?1)";
+        let places = json!(Vec::from_iter(places.map(|Place(place)| place))).to_string();
+        let text = |row: &rusqlite::Row| row.get::<_, Option<String>>(0).map(Option::unwrap_or_default);
+        self.rows(query, [places], |row| Ok(text(row)?.replace(ZERO_WIDTH_SPACE, "")))
     }
 }
 

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use crate::error::Error;
 
 pub(crate) use files::FileRecord;
-pub(crate) use index::{Indexed, Place};
+pub(crate) use index::Indexed;
 pub(crate) use lock::SessionLock;
 
 pub(crate) struct Store {
