@@ -55,13 +55,13 @@ fn code_carries_the_task_over_whatever_becomes_of_the_summary() {
             Reply::call("write", json!({"path": "made.rs", "content": "x"})),
             bash("echo broken-test; exit 3"),
             bash("test -e ok"),
-            bash("touch ok"),
+            bash("touch ok by-command.rs"),
             bash("test -e ok"),
         ];
         script(&rig, 64_000, summary, first.into_iter().chain(talkative(40)));
         let run = rig.run(&["-c", "-p", request]).ok();
         let said = said(&rig);
-        for part in [request, "Never touch vendor/.", "made.rs", "broken-test"] {
+        for part in [request, "Never touch vendor/.", "made.rs", "by-command.rs, ", "broken-test"] {
             assert!(said.contains(part), "{part} is not in {said}");
         }
         assert!(summaries(&rig).len() > 1 && !said.contains("test -e ok:") && !rig.has("ran"));
@@ -71,6 +71,33 @@ fn code_carries_the_task_over_whatever_becomes_of_the_summary() {
             (is_kept, !is_kept)
         );
     }
+}
+
+#[test]
+fn instructions_from_the_middle_of_a_long_session_are_carried_over() {
+    let rig = rig_with_window(Wire::Completions, 16_000);
+    let padding = "blah ".repeat(200);
+    let mut prompts: Vec<_> = (0..16).map(|number| format!("{number} {padding}")).collect();
+    prompts[6] = format!("{padding}never touch vendor/ {padding}");
+    prompts[7] = format!("{padding}. Use tabs. {padding}");
+    prompts[8] = "不要修改 gen/".into();
+    script(&rig, 64_000, Reply::text("notes"), []);
+    rig.run(&["-p"].into_iter().chain(prompts.iter().map(String::as_str)).collect::<Vec<_>>()).ok();
+    script(&rig, 64_000, Reply::text("notes"), talkative(20));
+    rig.run(&["-c", "-p", "go"]).ok();
+    for rule in ["never touch vendor/", "Use tabs.", "不要修改 gen/"] {
+        assert!(said(&rig).contains(rule), "{rule} is not in {}", said(&rig));
+    }
+}
+
+#[test]
+fn a_request_that_is_taken_up_after_a_failure_stays_word_for_word() {
+    let rig = rig_with_window(Wire::Completions, 16_000);
+    let request: String = (0..300).map(|number| format!("part{number};")).collect();
+    script(&rig, 64_000, Reply::text("notes"), [Reply::error(400, "no")].into_iter().chain(talkative(30)));
+    assert_eq!(rig.run(&["-p", &request]).code, 1);
+    rig.run(&["-c", "-p", "go on"]).ok();
+    assert!(summaries(&rig).len() > 1 && said(&rig).split_once("not yet finished").unwrap().1.contains(&request));
 }
 
 #[test]
@@ -104,7 +131,7 @@ fn instructions_that_fill_the_window_are_explained_and_cause_no_loop() {
     rig.put("AGENTS.md", "rule ".repeat(4000));
     script(&rig, usize::MAX, Reply::text("notes"), (0..8).map(|_| bash("true")));
     let run = rig.run(&["-p", "go"]).ok();
-    assert!(run.err.contains("frees too little") && summaries(&rig).len() <= 1, "{run:?}");
+    assert!(run.err.matches("frees too little").count() == 1 && summaries(&rig).len() <= 1, "{run:?}");
 }
 
 #[test]

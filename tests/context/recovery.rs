@@ -42,6 +42,14 @@ fn a_prompt_that_alone_overflows_does_not_brick_the_session() {
 }
 
 #[test]
+fn a_server_that_refuses_any_size_is_asked_for_one_summary() {
+    let rig = rig_with_window(Wire::Completions, 100_000);
+    rig.run(&["-p", "one", "two"]).ok();
+    script(&rig, 0, Reply::text("notes"), []);
+    assert_eq!((rig.run(&["-c", "-p", "three"]).code, summaries(&rig).len()), (1, 1));
+}
+
+#[test]
 fn compaction_can_be_switched_off() {
     let rig = rig_with_window(Wire::Completions, 8000);
     rig.settings(json!({"compaction": {"enabled": false}}));

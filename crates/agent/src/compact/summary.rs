@@ -13,6 +13,8 @@ use crate::tree::Preamble;
 const MAX_PIECES: usize = 16;
 /// A server whose window is smaller than we were told gets pieces of half the size, this many times over.
 const MAX_HALVINGS: u32 = 6;
+/// A server that refuses a piece this small would refuse any.
+const MIN_PIECE_BYTES: usize = 4096;
 /// There is a fallback, so a summary is not worth a long wait.
 const MAX_RETRIES: u32 = 1;
 
@@ -81,7 +83,7 @@ impl Summariser<'_> {
             match self.ask(Context { system: SYSTEM, tools: &[], messages: &messages, cache_key: self.cache_key }).await
             {
                 Ok(rewritten) => (notes, rest, pieces_left) = (rewritten, after, pieces_left.saturating_sub(1)),
-                Err(Miss::TooLong) if halvings < MAX_HALVINGS => {
+                Err(Miss::TooLong) if halvings < MAX_HALVINGS && piece.len() > MIN_PIECE_BYTES => {
                     (piece_bytes, halvings) = (piece.len().div_ceil(2), halvings + 1)
                 }
                 Err(Miss::TooLong) => return Err("no piece of the conversation fits the model's window".into()),

@@ -29,6 +29,11 @@ const RULE_WORDS: [&str; 14] = [
     "should not",
 ];
 
+/// So is one that starts with one of these.
+const RULE_OPENINGS: [&str; 5] = ["use ", "no ", "keep ", "stop ", "leave "];
+const INTERRUPTED: &str =
+    "[The work on this was interrupted. What the user said next decides whether it still stands.]";
+
 /// Stored as a compaction's `details`, where upstream keeps the same two lists of files.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -61,10 +66,14 @@ impl Checkpoint {
                     }
                 }
                 (_, Message::User(said)) => {
-                    // The user has moved on from a prompt that got no answer, perhaps because it was too long.
                     let before = position.checked_sub(1).and_then(|before| context[before].message.as_assistant());
                     if before.is_some_and(|reply| !reply.is_complete()) {
-                        checkpoint.close_request();
+                        // The next words may be only "go on". But a long request may be what made the reply fail.
+                        if checkpoint.request.iter().map(String::len).sum::<usize>() > 2 * budget_bytes {
+                            checkpoint.close_request();
+                        } else if is_cut && !checkpoint.request.is_empty() {
+                            checkpoint.request.push(INTERRUPTED.into());
+                        }
                     }
                     if is_cut {
                         checkpoint.hear(&Content::joined(&said.content));
@@ -95,7 +104,16 @@ impl Checkpoint {
 
     /// What was asked is no longer the thing to do.
     pub(super) fn close_request(&mut self) {
-        self.earlier.extend(self.request.drain(..).map(|text| excerpt(&text, MESSAGE_BYTES).into()));
+        for text in self.request.drain(..).filter(|text| text != INTERRUPTED) {
+            move_to_end(&mut self.earlier, &excerpt(&text, MESSAGE_BYTES));
+        }
+    }
+
+    /// Commands change files too. They get a small share, since one may have generated thousands.
+    pub(super) fn add_changed(&mut self, mut paths: Vec<String>, budget_bytes: usize) {
+        paths.retain(|path| !self.modified_files.contains(path));
+        paths.truncate(fitting(paths.iter(), budget_bytes / 8));
+        self.modified_files.splice(..0, paths);
     }
 
     /// `has_fresh_notes` is false where the model's summary failed. The latest steps then stand in for it.
@@ -131,10 +149,7 @@ impl Checkpoint {
         // What the user attached or pasted as code is not their own voice.
         let own_words = text.rsplit("</file>").next().unwrap_or(text).split("```").step_by(2);
         for sentence in own_words.flat_map(str::lines).flat_map(|line| line.split_inclusive(". ")).map(str::trim) {
-            if sentence.len() <= 2 * LINE_BYTES && RULE_WORDS.iter().any(|word| sentence.to_lowercase().contains(word))
-            {
-                move_to_end(&mut self.rules, sentence);
-            }
+            rule_in(sentence).into_iter().for_each(|rule| move_to_end(&mut self.rules, rule));
         }
         self.request.push(text.into());
     }
@@ -161,14 +176,22 @@ impl Checkpoint {
         keep_latest(&mut self.steps, budget / 2);
         keep_latest(&mut self.read_files, budget / 16);
         keep_latest(&mut self.modified_files, budget);
-        // People set their terms at the start, and change them as they go; the middle is what can be spared.
-        for (list, budget) in [(&mut self.rules, budget / 2), (&mut self.earlier, budget / 2)] {
-            let first = fitting(list.iter(), budget / 2).max(1).min(list.len());
-            let mut later = list.split_off(first);
-            keep_latest(&mut later, budget / 2);
-            list.extend(later);
-        }
+        thin_out(&mut self.rules, budget / 2);
+        thin_out(&mut self.earlier, budget * 3 / 4);
     }
+}
+
+/// Of a very long sentence, only the words around the rule.
+fn rule_in(sentence: &str) -> Option<&str> {
+    let lower = sentence.to_ascii_lowercase();
+    let words = lower.trim_start_matches(['-', '*', ' ']);
+    let opening = RULE_OPENINGS.iter().any(|word| words.starts_with(word)).then_some(0);
+    let at = opening.or_else(|| RULE_WORDS.iter().filter_map(|word| lower.find(word)).min())?;
+    if sentence.len() <= 2 * LINE_BYTES {
+        return Some(sentence);
+    }
+    let start = sentence.floor_char_boundary(at.saturating_sub(LINE_BYTES / 4));
+    Some(&sentence[start..sentence.floor_char_boundary(start + LINE_BYTES)])
 }
 
 fn line(text: &str) -> String {
@@ -182,6 +205,18 @@ fn move_to_end(list: &mut Vec<String>, item: &str) {
 
 fn keep_latest(list: &mut Vec<String>, budget: usize) {
     list.drain(..list.len() - fitting(list.iter().rev(), budget));
+}
+
+/// People set their terms at the start, and change them as they go, mostly in few words. So the first, the latest
+/// and the shortest of the rest each get a third.
+fn thin_out(list: &mut Vec<String>, budget: usize) {
+    let first = fitting(list.iter(), budget / 3).max(1).min(list.len());
+    let latest = list.split_off(list.len() - fitting(list[first..].iter().rev(), budget / 3));
+    let middle = list.split_off(first);
+    let mut shortest: Vec<_> = middle.iter().rev().collect();
+    shortest.sort_by_key(|item| item.len());
+    shortest.truncate(fitting(shortest.iter().copied(), budget / 3));
+    list.extend(middle.iter().filter(|item| shortest.contains(item)).cloned().chain(latest));
 }
 
 /// How many of the items fit in so many bytes.

@@ -14,6 +14,8 @@ pub(super) struct CompactionController {
     /// The first `cut` of these are summarised.
     pub context: Vec<Visible>,
     pub cut: usize,
+    /// The entries of the prompts whose changes to files are listed, oldest first.
+    pub prompts: Vec<String>,
     pub focus: Option<String>,
     pub limits: Limits,
 }
@@ -40,8 +42,11 @@ pub(super) struct Summarised {
 
 impl CompactionController {
     pub(super) async fn run(self, shared: &Shared, target: &Target, preamble: &Preamble) -> Summarised {
-        let Self { purpose, context, cut, focus, limits } = self;
-        let mut checkpoint = Checkpoint::of(&context, cut, (limits.summary * BYTES_PER_TOKEN) as usize);
+        let Self { purpose, context, cut, prompts, focus, limits } = self;
+        let budget_bytes = (limits.summary * BYTES_PER_TOKEN) as usize;
+        let mut checkpoint = Checkpoint::of(&context, cut, budget_bytes);
+        let changed = shared.snapshots.changed(&shared.session_id, &prompts).await;
+        checkpoint.add_changed(changed.unwrap_or_default(), budget_bytes);
         let mut summariser = Summariser {
             transport: &shared.registry.transport,
             cache_key: &shared.session_id,

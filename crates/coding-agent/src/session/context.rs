@@ -67,11 +67,12 @@ impl ContextPipeline {
         Some(Decision { demand, shrink, limits })
     }
 
-    /// Takes the size after shrinking, and returns whether that freed too little.
+    /// Takes the size after shrinking, and returns whether that freed too little, if the last time it did not.
     pub(super) fn settle(&mut self, size: Size, limits: &Limits) -> bool {
         let is_still_full = size.total > limits.threshold;
+        let is_news = is_still_full && self.floor == 0;
         (self.last, self.floor) = (size, if is_still_full { size.total } else { 0 });
-        is_still_full
+        is_news
     }
 
     pub(super) fn demand(&mut self, focus: Option<String>) {

@@ -155,7 +155,7 @@ fn marker(entry: &Entry) -> Option<Marker> {
     }
 }
 
-fn is_prompt(entry: &Entry) -> bool {
+pub(super) fn is_prompt(entry: &Entry) -> bool {
     matches!(&entry.kind, EntryKind::Message { message } if matches!(**message, Message::User(_)))
 }
 

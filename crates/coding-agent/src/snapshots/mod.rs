@@ -108,6 +108,20 @@ impl Snapshots {
         self.with_records(session, prompts, patch::diffs).await
     }
 
+    /// The same files' names, without the cost of comparing them.
+    pub(crate) async fn changed(&self, session: &str, prompts: &[String]) -> Result<Vec<String>, Error> {
+        let work = |store: &Store, grant: &Grant, records: &[i64]| {
+            let is_of_file = |step: &store::Step| step.doubt.is_none() && (step.old.is_file() || step.new.is_file());
+            let history = store.history(records, store::Author::Agent)?;
+            Ok(history
+                .iter()
+                .filter(|(_, steps)| steps.iter().any(is_of_file))
+                .map(|(path, _)| grant.display(path))
+                .collect())
+        };
+        self.with_records(session, prompts, work).await
+    }
+
     pub async fn undo(&self, session: &str, prompt: &str, preview: bool) -> Result<Report, Error> {
         self.restore(session, prompt, Direction::Undo, preview).await
     }

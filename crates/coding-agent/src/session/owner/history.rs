@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use agent::tree::{EntryKind, Replacement, Visible};
+use agent::tree::{Entry, EntryKind, Replacement, Visible};
 use ai::{Content, Message};
 
 use crate::api::{CompactionReason, CompactionResult, SessionEvent};
@@ -11,6 +11,7 @@ use crate::error::Error;
 use crate::session::compaction::{CompactionController, Purpose, Summarised};
 use crate::session::context::{Decision, Size};
 use crate::session::owner::Owner;
+use crate::session::rewind::is_prompt;
 use crate::session::turn::{self, Fit, Work};
 use crate::tools::recall;
 
@@ -44,7 +45,15 @@ impl Owner {
         self.publish(SessionEvent::CompactionStart { reason: demand.reason });
         let purpose = Purpose::Compaction { reason: demand.reason, tokens_before: size.total };
         let context = self.journal.tree.context();
-        Ok(Fit::Summarise(Box::new(CompactionController { purpose, context, cut, focus: demand.focus, limits })))
+        let prompts = prompt_ids(self.journal.tree.path());
+        Ok(Fit::Summarise(Box::new(CompactionController {
+            purpose,
+            context,
+            cut,
+            prompts,
+            focus: demand.focus,
+            limits,
+        })))
     }
 
     /// Records a summary, if there is one, and returns the history that results.
@@ -105,7 +114,7 @@ impl Owner {
         self.require_idle()?;
         to.iter().try_for_each(|id| self.require_entry(id))?;
         let tree = &self.journal.tree;
-        let parent = |entry: &&Arc<agent::tree::Entry>| tree.get(entry.parent_id.as_ref()?);
+        let parent = |entry: &&Arc<Entry>| tree.get(entry.parent_id.as_ref()?);
         let kept: HashSet<_> =
             std::iter::successors(to.as_ref().and_then(|id| tree.get(id)), parent).map(|entry| &entry.id).collect();
         let left: Vec<Visible> = tree.context().into_iter().filter(|each| !kept.contains(&each.entry.id)).collect();
@@ -115,6 +124,7 @@ impl Owner {
             let job = CompactionController {
                 purpose: Purpose::Branch { from, to },
                 cut: left.len(),
+                prompts: prompt_ids(left.iter().rev().map(|each| &each.entry)),
                 context: left,
                 focus: None,
                 limits,
@@ -150,4 +160,11 @@ impl Owner {
             || Error::usage(format!("this session has no entry `{id}`"), "take an id from the session's tree");
         self.journal.tree.get(id).map(drop).ok_or_else(missing)
     }
+}
+
+/// Oldest first.
+fn prompt_ids<'a>(newest_first: impl Iterator<Item = &'a Arc<Entry>>) -> Vec<String> {
+    let mut ids: Vec<_> = newest_first.filter(|entry| is_prompt(entry)).map(|entry| entry.id.clone()).collect();
+    ids.reverse();
+    ids
 }
