@@ -165,7 +165,7 @@ impl<'a> Writer<'a> {
         match tag {
             TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::HtmlBlock => self.flush(),
             TagEnd::CodeBlock => {
-                let code = take(&mut self.text).to_string();
+                let code: String = self.text.spans.drain(..).map(|span| span.content).collect();
                 self.rows.extend(Listing::rows(&mut self.carry.listings, &self.info, &code, self.width, self.theme));
             }
             TagEnd::TableCell => self.table.cells.push(take(&mut self.text)),

@@ -3,6 +3,8 @@
 //! The source is cut into pieces: top-level blocks and list items. Each is laid out alone, and for the last time once
 //! the next has begun. Only complete lines decide a cut, so the rows do not depend on how the text arrived.
 
+use std::iter::successors;
+
 use pulldown_cmark::{Event, Tag};
 
 use super::Row;
@@ -87,7 +89,7 @@ impl Layout {
         }
     }
 
-    /// Lays out some of what can no longer change at the start of `rest`, and returns its length.
+    /// Lays out the piece or line of code that starts `rest` and returns its length, or 0 if it may still change.
     fn settle(&mut self, rest: &str) -> usize {
         let window = &rest[..rest.floor_char_boundary(LONGEST_PIECE)];
         let overflows = window.len() < rest.len();
@@ -112,16 +114,14 @@ impl Layout {
                 return line.len();
             }
         }
-        let lines = split_last_line(window).0;
-        let mut cuts = cuts(lines);
-        if cuts.is_empty() && overflows {
-            cuts.push(if lines.is_empty() { window.len() } else { lines.len() });
-        }
-        cuts.into_iter().fold(0, |start, end| {
-            self.lay_out(&window[start..end]);
-            self.carry.listings.clear();
-            end
-        })
+        // Looking twice as far each time keeps the search in proportion to the piece.
+        let lines_within = |bytes| split_last_line(&window[..window.floor_char_boundary(bytes)]).0;
+        let mut reaches = successors(Some(128), |&bytes| (bytes < window.len()).then_some(bytes * 2));
+        let forced = overflows.then(|| window.rfind('\n').map_or(window.len(), |at| at + 1));
+        let Some(end) = reaches.find_map(|bytes| second_piece(lines_within(bytes))).or(forced) else { return 0 };
+        self.lay_out(&window[..end]);
+        self.carry.listings.clear();
+        end
     }
 
     fn lay_out(&mut self, piece: &str) {
@@ -129,24 +129,20 @@ impl Layout {
     }
 }
 
-/// Where each piece but the first begins.
-fn cuts(lines: &str) -> Vec<usize> {
-    let mut cuts = vec![0];
+/// Where the second piece begins.
+fn second_piece(lines: &str) -> Option<usize> {
     let mut depth = 0;
-    for (event, range) in blocks::parser(lines).into_offset_iter() {
-        if depth == 0 || depth == 1 && event == Event::Start(Tag::Item) {
-            // A range may begin in the white space of the line before.
-            let start = range.end - lines[range].trim_ascii_start().len();
-            cuts.push(split_last_line(&lines[..start]).0.len());
-        }
+    blocks::parser(lines).into_offset_iter().find_map(|(event, range)| {
+        let begins_piece = depth == 0 || depth == 1 && event == Event::Start(Tag::Item);
         match event {
             Event::Start(_) => depth += 1,
             Event::End(_) => depth -= 1,
             _ => {}
         }
-    }
-    cuts.dedup();
-    cuts.split_off(1)
+        // A range may begin in the white space of the line before.
+        let start = begins_piece.then(|| range.end - lines[range].trim_ascii_start().len())?;
+        lines[..start].rfind('\n').map(|at| at + 1)
+    })
 }
 
 #[derive(Debug, Clone)]
