@@ -1,0 +1,203 @@
+//! The things that a transcript is made of, and the rows of each.
+
+use std::borrow::Cow;
+
+use coding_agent::snapshots::Summary;
+use ratatui::text::{Line, Span};
+
+use super::call::{self, Call};
+use super::fold::{self, counted};
+use super::picture::Picture;
+use crate::render::{self, Markdown, Row};
+use crate::text;
+use crate::theme::{Role, Theme};
+
+/// The columns left of every cell, where a prompt has its mark.
+pub(super) const MARGIN: &str = "   ";
+const PROMPT_ROWS: usize = 10;
+
+pub(super) enum Cell {
+    Prompt(String),
+    Prose(Prose),
+    /// Reads and searches that followed one another.
+    Lookups(Vec<Call>),
+    Call(Call),
+    Job {
+        title: String,
+        output: String,
+    },
+    Summary {
+        title: String,
+        body: String,
+    },
+    Changes(Summary),
+    Picture(Picture),
+    Note(Role, String),
+    Error(coding_agent::Error),
+    /// Part of a reply that failed. It has no rows, and stays so that later cells keep their numbers.
+    Dropped,
+}
+
+pub(super) struct Prose {
+    pub voice: Voice,
+    pub markdown: Markdown,
+    pub is_live: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Voice {
+    Answer,
+    Thinking,
+}
+
+/// All that a cell's rows depend on, apart from the cell.
+#[derive(Clone, Default)]
+pub(super) struct Look {
+    pub screen_width: u16,
+    pub theme: Theme,
+    pub is_expanded: bool,
+    pub shows_thinking: bool,
+    pub is_scrollback: bool,
+}
+
+impl Cell {
+    /// Prose that is unfolded keeps its own rows, so that a delta costs only its last block.
+    pub(super) fn lay_out(&mut self, look: &Look, output: &mut Vec<u8>) -> Vec<Row> {
+        match self {
+            Self::Prompt(text) => {
+                let lines = text.trim_end().lines();
+                fold::head(lines, PROMPT_ROWS, look, |text| look.plain(Role::User, text))
+            }
+            Self::Prose(prose) => prose.folded(look),
+            Self::Lookups(calls) => call::lookups(calls, look),
+            Self::Call(call) => call.rows(look),
+            Self::Job { title, output } => [look.plain(Role::Dim, title), fold::tail(output, look)].concat(),
+            Self::Summary { title, body } if body.is_empty() => look.plain(Role::Dim, title),
+            Self::Summary { title, body } if look.is_expanded => {
+                [look.plain(Role::Dim, title), render::markdown(body, look.width(), &look.theme)].concat()
+            }
+            Self::Summary { title, .. } => look.titled(Role::Dim, title, "ctrl+o"),
+            Self::Changes(Summary { files, added, removed }) => {
+                let mut title = vec![look.span(Role::Text, format!("{} changed ", counted(files.len(), "file")))];
+                title.extend(look.tally(*added, *removed));
+                let hint = vec![look.span(Role::Dim, "/diff review  /undo take back")];
+                look.with_status(render::wrap(Line::from(title), look.width()), hint)
+            }
+            Self::Picture(picture) => picture.rows(look, output),
+            Self::Note(role, text) => look.plain(*role, text),
+            Self::Error(error) => {
+                let mut rows = look.plain(Role::Error, &format!("error: {}", error.message));
+                if !error.hint.is_empty() {
+                    rows.extend(look.plain(Role::Text, &format!("hint: {}", error.hint)));
+                }
+                rows
+            }
+            Self::Dropped => Vec::new(),
+        }
+    }
+
+    /// The text behind the rows, which lets a search pass over a cell without laying it out.
+    pub(super) fn source(&self) -> Cow<'_, str> {
+        match self {
+            Self::Prompt(text) | Self::Note(_, text) => text.into(),
+            Self::Prose(prose) => prose.markdown.source().into(),
+            Self::Lookups(calls) => calls.iter().map(Call::source).collect(),
+            Self::Call(call) => call.source().into(),
+            Self::Job { title, output: body } | Self::Summary { title, body } => format!("{title}\n{body}").into(),
+            Self::Error(error) => format!("error: {}\nhint: {}", error.message, error.hint).into(),
+            Self::Changes(_) | Self::Picture(_) | Self::Dropped => "".into(),
+        }
+    }
+
+    pub(super) fn is_live(&self) -> bool {
+        match self {
+            Self::Prose(prose) => prose.is_live,
+            Self::Lookups(calls) => calls.iter().any(Call::is_running),
+            Self::Call(call) => call.is_running(),
+            _ => false,
+        }
+    }
+
+    /// Steps of work follow one another without a blank row.
+    pub(super) fn is_step(&self) -> bool {
+        match self {
+            Self::Prose(prose) => prose.voice == Voice::Thinking,
+            Self::Prompt(_) | Self::Summary { .. } | Self::Error(_) => false,
+            _ => true,
+        }
+    }
+
+    pub(super) fn running_call(&mut self, id: &str) -> Option<&mut Call> {
+        let calls = match self {
+            Self::Lookups(calls) => calls.as_mut_slice(),
+            Self::Call(call) => std::slice::from_mut(call),
+            _ => return None,
+        };
+        calls.iter_mut().rfind(|call| call.id == id && call.is_running())
+    }
+}
+
+impl Prose {
+    pub(super) fn live(voice: Voice) -> Self {
+        Self { voice, markdown: Markdown::default(), is_live: true }
+    }
+
+    pub(super) fn whole(voice: Voice, source: &str) -> Self {
+        let mut prose = Self { is_live: false, ..Self::live(voice) };
+        prose.markdown.push(source);
+        prose
+    }
+
+    /// One line of the thinking: the latest while it streams, then the first.
+    fn folded(&self, look: &Look) -> Vec<Row> {
+        let mut lines = self.markdown.source().trim().lines();
+        let Some(line) = (if self.is_live { lines.next_back() } else { lines.next() }) else { return Vec::new() };
+        look.titled(Role::Thinking, &format!("thinking: {}", text::line(line, 500).trim_matches(['*', '#'])), "ctrl+t")
+    }
+}
+
+impl Look {
+    /// The columns that a cell may fill.
+    pub(super) fn width(&self) -> u16 {
+        self.screen_width.saturating_sub(MARGIN.len() as u16 + 1).max(1)
+    }
+
+    pub(super) fn narrowed(&self, columns: usize) -> Self {
+        let columns = u16::try_from(columns).unwrap_or(u16::MAX);
+        Self { screen_width: self.screen_width.saturating_sub(columns), ..self.clone() }
+    }
+
+    pub(super) fn span(&self, role: Role, text: impl Into<Cow<'static, str>>) -> Span<'static> {
+        Span::styled(text, self.theme.style(role))
+    }
+
+    pub(super) fn plain(&self, role: Role, text: &str) -> Vec<Row> {
+        // Unlike a program's output, a command or a name must not hide its start behind a carriage return.
+        render::plain(&text::inert(text), self.theme.style(role), self.width())
+    }
+
+    pub(super) fn tally(&self, added: usize, removed: usize) -> Vec<Span<'static>> {
+        vec![self.span(Role::Added, format!("+{added}")), self.span(Role::Removed, format!(" -{removed}"))]
+    }
+
+    /// A single row, with the key that unfolds it.
+    fn titled(&self, role: Role, title: &str, key: &'static str) -> Vec<Row> {
+        let title = self.span(role, text::line(title, self.narrowed(key.len() + 2).width().into()));
+        self.with_status(vec![Row::new(title)], vec![self.span(Role::Dim, key)])
+    }
+
+    /// Puts `status` at the right edge of the first row, or below the rows if there is no room.
+    pub(super) fn with_status(&self, mut rows: Vec<Row>, status: Vec<Span<'static>>) -> Vec<Row> {
+        let status = Line::from(status);
+        let room = usize::from(self.width()).saturating_sub(status.width());
+        match rows.first_mut() {
+            _ if status.width() == 0 => {}
+            Some(Row { line, .. }) if line.width() < room => {
+                line.push_span(super::selection::padding(room - line.width()));
+                line.extend(status);
+            }
+            _ => rows.extend(render::wrap(status, self.width())),
+        }
+        rows
+    }
+}
