@@ -1,1 +1,89 @@
-//! What each slash command does on screen.
+//! Slash commands. Each is a task that asks through dialogs, and acts on the session or by orders to the screen.
+
+mod access;
+mod changes;
+mod flow;
+mod login;
+mod model;
+mod reports;
+mod resume;
+mod sessions;
+mod settings;
+mod tree;
+
+use coding_agent::Error;
+use coding_agent::api::Command;
+
+use crate::commands::flow::{Flow, finish};
+use crate::desk::{Desk, Order};
+
+const INIT: &str = "Look through this project, then write AGENTS.md for a coding agent that is new to it, or improve \
+    the one that is there. Give the commands that build, test and lint it, its layout, and the conventions that the code \
+    does not make plain. Keep it under a page, and state only what you have checked.";
+
+pub async fn run(desk: Desk, name: &'static str, argument: String) -> Result<(), Error> {
+    finish(dispatch(&desk, name, argument.trim()).await)
+}
+
+pub async fn cycle_model(desk: Desk, forward: bool) -> Result<(), Error> {
+    finish(model::cycle(&desk, forward).await)
+}
+
+pub async fn cycle_thinking(desk: Desk) -> Result<(), Error> {
+    finish(model::cycle_thinking(&desk).await)
+}
+
+pub async fn confirm_quit(desk: Desk, reason: String) -> Result<(), Error> {
+    finish(desk.confirm("Quit?", &reason).await.map(|()| desk.order(Order::Quit)))
+}
+
+pub async fn offer_trust(desk: Desk) -> Result<(), Error> {
+    finish(access::trust(&desk, "").await)
+}
+
+async fn dispatch(desk: &Desk, name: &str, argument: &str) -> Flow {
+    match name {
+        "help" => reports::help(desk).await,
+        "hotkeys" => reports::hotkeys(desk).await,
+        "session" => reports::session(desk).await,
+        "context" => reports::context(desk).await,
+        "model" => model::choose(desk, argument).await,
+        "thinking" => model::thinking(desk, argument).await,
+        "scoped-models" => model::scope(desk, argument).await,
+        "settings" => settings::change(desk, argument).await,
+        "login" => login::login(desk, argument).await,
+        "logout" => login::logout(desk, argument).await,
+        "resume" => resume::resume(desk, argument).await,
+        "new" => sessions::new(desk).await,
+        "name" => sessions::name(desk, argument).await,
+        "clone" => sessions::clone(desk).await,
+        "copy" => sessions::copy_answer(desk).await,
+        "export" => sessions::export(desk, argument).await,
+        "import" => sessions::import(desk, argument).await,
+        "tree" => tree::navigate(desk).await,
+        "fork" => tree::fork(desk).await,
+        "undo" => changes::undo(desk, argument).await,
+        "redo" => changes::redo(desk).await,
+        "diff" => changes::review(desk, argument).await,
+        "plan" => access::plan(desk, argument).await,
+        "sandbox" => access::sandbox(desk, argument).await,
+        "profile" => access::profile(desk, argument).await,
+        "trust" => access::trust(desk, argument).await,
+        "jobs" => access::jobs(desk, argument).await,
+        "compact" => desk.send(Command::Compact { focus: (!argument.is_empty()).then(|| argument.into()) }).await,
+        "init" => desk.send(Command::FollowUp(INIT.into())).await,
+        "quit" => quit(desk).await,
+        _ => Err(Error::usage(format!("there is no command /{name}"), "/help lists them").into()),
+    }
+}
+
+async fn quit(desk: &Desk) -> Flow {
+    if let Ok(session) = &desk.session {
+        if desk.snapshot().await?.is_running {
+            desk.confirm("Quit?", "The model is still at work.").await?;
+        }
+        desk.confirm_ending("Quit?", &session.status().await?.jobs).await?;
+    }
+    desk.order(Order::Quit);
+    Ok(())
+}

@@ -1,10 +1,30 @@
 //! Whatever takes the keyboard for a while: pickers, questions and review screens.
 
+mod approval;
+mod choice;
+mod field;
+mod frame;
+mod input;
+mod picker;
+mod press;
+mod question;
+mod reply;
+mod review;
+mod scroll;
+
 use crossterm::event::KeyEvent;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
 use crate::theme::Theme;
+
+pub use approval::Approval;
+pub use choice::{Accept, Choice};
+pub use field::Field;
+pub use input::Input;
+pub use picker::{Item, Picked, Picker, Search};
+pub use question::Question;
+pub use review::Review;
 
 /// Drawn in the editor's place. It reports its outcome on a channel of its own.
 pub trait Dialog: Send {

@@ -1,0 +1,77 @@
+//! Commands that only tell: each leaves a table in the transcript.
+
+use coding_agent::slash::COMMANDS;
+
+use crate::commands::flow::Flow;
+use crate::desk::{Desk, Order};
+use crate::keys::Keymap;
+use crate::text;
+
+const BAR_CELLS: u64 = 12;
+const CELL_COLUMNS: usize = 200;
+
+pub(super) async fn help(desk: &Desk) -> Flow {
+    let own = desk.status().await.map(|status| status.commands).unwrap_or_default();
+    let built_in = COMMANDS.iter().map(|each| [format!("/{} {}", each.name, each.arguments), each.about.into()]);
+    let own = own.into_iter().map(|(name, about)| [format!("/{name}"), about]);
+    show(desk, ["Command", "What it does"], built_in.chain(own))
+}
+
+pub(super) async fn hotkeys(desk: &Desk) -> Flow {
+    // Any fault in keybindings.json was reported at the start.
+    let keymap = desk.on_disk(|config| Keymap::load(&config.folders.agent, &mut Vec::new())).await?;
+    show(desk, ["Keys", "What they do"], keymap.all().into_iter().map(|(keys, about)| [keys, about.into()]))
+}
+
+pub(super) async fn session(desk: &Desk) -> Flow {
+    let status = desk.status().await?;
+    let (usage, network) = (status.usage, if status.network { "open" } else { "closed" });
+    let sent = format!("{}, {} of them cached", tokens(usage.prompt_tokens()), tokens(usage.cache_read));
+    let facts = [
+        ("Id", if status.is_stored { status.id } else { format!("{} (not stored)", status.id) }),
+        ("Folder", desk.launch.folders.cwd.display().to_string()),
+        ("Model", format!("{}, thinking {}", status.model, status.thinking.name())),
+        ("Sandbox", format!("{}, network {network}", status.sandbox.name())),
+        ("Context", format!("{} of {}", tokens(status.context_tokens), tokens(status.context_window))),
+        ("Tokens in", sent),
+        ("Tokens out", tokens(usage.output)),
+        ("Cost", format!("${:.2}", usage.cost.total)),
+    ];
+    let title = status.name.unwrap_or(status.title);
+    show(desk, ["Session", &title], facts.map(|(name, value)| [name.into(), value]))
+}
+
+pub(super) async fn context(desk: &Desk) -> Flow {
+    let status = desk.status().await?;
+    let window = status.context_window.max(1);
+    let free = ("free".into(), window.saturating_sub(status.context_tokens));
+    let rows = status.breakdown.into_iter().chain([free]).map(|(part, size)| {
+        let filled = (size * BAR_CELLS).div_ceil(window).min(BAR_CELLS);
+        let bar = "█".repeat(filled as usize) + &"░".repeat((BAR_CELLS - filled) as usize);
+        [part, tokens(size), bar]
+    });
+    let used = format!("{}% of {}", status.context_tokens * 100 / window, tokens(window));
+    show(desk, ["Context", "Tokens", &used], rows)
+}
+
+pub(super) fn tokens(count: u64) -> String {
+    match count {
+        ..1000 => count.to_string(),
+        1000..10_000 => format!("{:.1}k", count as f64 / 1e3),
+        10_000..1_000_000 => format!("{}k", count / 1000),
+        _ => format!("{:.1}M", count as f64 / 1e6),
+    }
+}
+
+fn show<const N: usize>(desk: &Desk, head: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Flow {
+    let lines = [head.map(String::from), ["---"; N].map(String::from)].into_iter().chain(rows);
+    let table = lines.map(|cells| format!("| {} |\n", cells.map(|text| cell(&text)).join(" | "))).collect();
+    desk.order(Order::Markdown(table));
+    Ok(())
+}
+
+/// Nothing in it counts as markup.
+fn cell(text: &str) -> String {
+    let escaped = |c| r"\|*_`<[&~".contains(c).then_some('\\').into_iter().chain([c]);
+    text::line(text, CELL_COLUMNS).chars().flat_map(escaped).collect()
+}

@@ -1,0 +1,88 @@
+//! The few settings that people change, saved in the owner's settings.json.
+
+use ai::ThinkingLevel;
+use coding_agent::config::jsonc;
+use serde_json::{Value, json};
+
+use crate::commands::flow::{Flow, unknown_argument};
+use crate::desk::{Desk, Order};
+use crate::dialogs::Item;
+use crate::theme::Theme;
+
+struct Setting {
+    /// A dot leads into an object.
+    key: &'static str,
+    about: &'static str,
+    default: &'static str,
+    values: Vec<String>,
+    /// The session reads it when it opens.
+    reopens: bool,
+}
+
+impl Setting {
+    fn all(themes: Vec<String>) -> [Self; 6] {
+        let new = |key, about, default, values: &[&str]| Self {
+            key,
+            about,
+            default,
+            values: values.iter().map(|&value| value.into()).collect(),
+            reopens: true,
+        };
+        let (levels, deliveries) = (ThinkingLevel::ALL.map(ThinkingLevel::name), ["one-at-a-time", "all"]);
+        [
+            Self { values: themes, reopens: false, ..new("theme", "Theme", "from the terminal", &[]) },
+            new("defaultThinkingLevel", "Default thinking", "medium", &levels),
+            new("steeringMode", "Steering messages", "one-at-a-time", &deliveries),
+            new("followUpMode", "Follow-up messages", "one-at-a-time", &deliveries),
+            new("compaction.enabled", "Automatic compaction", "true", &["true", "false"]),
+            Self { reopens: false, ..new("tuiMode", "Screen at start", "fullscreen", &["fullscreen", "regular"]) },
+        ]
+    }
+
+    fn value_in(&self, file: &Value) -> String {
+        match self.key.split('.').fold(file, |object, key| &object[key]) {
+            Value::Null => self.default.into(),
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        }
+    }
+
+    /// The top-level key to save, and all that it is to hold.
+    fn changed_in(&self, file: &Value, value: &str) -> (&'static str, Value) {
+        let value = value.parse().map_or_else(|_| json!(value), Value::Bool);
+        let Some((outer, inner)) = self.key.split_once('.') else { return (self.key, value) };
+        let mut object = file[outer].as_object().cloned().unwrap_or_default();
+        object.insert(inner.into(), value);
+        (outer, object.into())
+    }
+}
+
+/// Takes `[key [value]]`, and asks for what is missing.
+pub(super) async fn change(desk: &Desk, argument: &str) -> Flow {
+    let (file, themes): (Value, _) = desk
+        .on_disk(|config| Ok((jsonc::read(&config.folders.agent.join("settings.json"))?, Theme::names(&config))))
+        .await?;
+    let settings = Setting::all(themes);
+    let (key, value) = argument.split_once(' ').unwrap_or((argument, ""));
+
+    let items = settings.iter().map(|each| Item::new(each.key.into(), each.about, each.value_in(&file))).collect();
+    let key = desk.given_or_picked(key, "Settings", items).await?;
+    let keys = || format!("the settings are {}", settings.each_ref().map(|each| each.key).join(", "));
+    let setting = settings.iter().find(|each| each.key == key).ok_or_else(|| unknown_argument(&key, keys()))?;
+
+    let current = setting.value_in(&file);
+    let items = setting.values.iter().map(|each| Item::new(each.clone(), each, "").marked(*each == current)).collect();
+    let value = desk.given_or_picked(value.trim(), setting.about, items).await?;
+    if !setting.values.contains(&value) {
+        return Err(unknown_argument(&value, format!("choose from {}", setting.values.join(", "))).into());
+    }
+
+    let launch = if setting.reopens { Some(desk.leave().await?) } else { None };
+    let (key, saved) = setting.changed_in(&file, &value);
+    desk.save_setting(key, saved).await?;
+    if let Some(launch) = launch {
+        desk.reopen(launch).await?;
+    }
+    desk.order(Order::Refresh);
+    desk.say(format!("{}: {value}", setting.about))
+}

@@ -1,0 +1,83 @@
+//! A question that one key answers.
+
+use crossterm::event::KeyEvent;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use tokio::sync::oneshot;
+
+use crate::dialogs::Dialog;
+use crate::dialogs::frame::{Frame, body_width};
+use crate::dialogs::press::Press;
+use crate::dialogs::reply::Reply;
+use crate::dialogs::scroll::Scroll;
+use crate::render;
+use crate::theme::{Role, Theme};
+
+pub struct Choice<T> {
+    title: String,
+    detail: Scroll,
+    keys: Vec<&'static str>,
+    values: Vec<T>,
+    reply: Reply<T>,
+}
+
+/// Asks whether a plan may be carried out.
+pub type Accept = Choice<bool>;
+
+impl Accept {
+    pub fn new(reply: oneshot::Sender<bool>) -> Self {
+        let answers = [("y yes, carry it out", true), ("n no, keep planning", false)];
+        Self::between("Accept the plan?", "Nothing is written until you do.", answers, reply)
+    }
+}
+
+impl<T> Choice<T> {
+    /// Each answer begins with its key, as in `y yes`. Esc stands for `n`, or cancels if there is no such answer.
+    pub fn between(
+        title: &str,
+        detail: &str,
+        answers: impl IntoIterator<Item = (&'static str, T)>,
+        reply: oneshot::Sender<T>,
+    ) -> Self {
+        let (mut keys, values): (Vec<_>, _) = answers.into_iter().unzip();
+        if !keys.iter().any(|key| key.starts_with('n')) {
+            keys.push("esc cancel");
+        }
+        let detail = detail.to_owned();
+        let detail = Scroll::new(move |width, theme| render::plain(&detail, theme.style(Role::Text), width));
+        Self { title: title.into(), detail, keys, values, reply: Reply::new(reply) }
+    }
+
+    fn answer(&self, letter: char) -> Option<&T> {
+        self.keys.iter().zip(&self.values).find(|(key, _)| key.starts_with(letter)).map(|(_, value)| value)
+    }
+
+    fn frame(&self) -> Frame<'_> {
+        Frame { title: &self.title, keys: &self.keys }
+    }
+}
+
+impl<T: Copy + Send> Dialog for Choice<T> {
+    fn key(&mut self, key: KeyEvent) {
+        match key.into() {
+            Press::Cancel => self.reply.close(self.answer('n').copied()),
+            Press::Char(letter) if self.answer(letter).is_some() => self.reply.close(self.answer(letter).copied()),
+            press => self.detail.key(press),
+        }
+    }
+
+    fn is_closed(&self) -> bool {
+        self.reply.is_closed()
+    }
+
+    fn height(&mut self, width: u16, available: u16) -> u16 {
+        let rows = self.detail.length(body_width(width));
+        self.frame().height(rows.max(1), width, available)
+    }
+
+    fn render(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) -> Option<Position> {
+        let body = self.frame().render(area, buffer, theme);
+        self.detail.render(body, buffer, theme);
+        None
+    }
+}

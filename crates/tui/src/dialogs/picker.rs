@@ -1,0 +1,223 @@
+//! A list to pick from, which typing narrows.
+
+use crossterm::event::{KeyCode, KeyEvent};
+use frizbee::{Config, Matcher};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Line;
+use ratatui::widgets::Widget;
+use tokio::sync::{mpsc, oneshot, watch};
+
+use crate::dialogs::frame::{Frame, list_row, take_bottom, take_top, window_start};
+use crate::dialogs::press::Press;
+use crate::dialogs::reply::Reply;
+use crate::dialogs::{Dialog, Field};
+use crate::theme::{Role, Theme};
+use crate::{render, text};
+
+const LIST_ROWS: usize = 10;
+const PREVIEW_ROWS: u16 = 4;
+
+pub struct Item<T> {
+    pub value: T,
+    pub label: String,
+    pub note: String,
+    /// Shown under the list while the item is chosen.
+    pub preview: String,
+    pub is_marked: bool,
+    /// Lines of a tree, ahead of the label.
+    pub indent: String,
+}
+
+impl<T> Item<T> {
+    pub fn new(value: T, label: impl Into<String>, note: impl Into<String>) -> Self {
+        let (label, note) = (label.into(), note.into());
+        Self { value, label, note, preview: String::new(), is_marked: false, indent: String::new() }
+    }
+
+    pub fn marked(self, is_marked: bool) -> Self {
+        Self { is_marked, ..self }
+    }
+}
+
+pub struct Picked<T> {
+    pub value: T,
+    /// The picker's shortcut was pressed in place of Enter.
+    pub by_shortcut: bool,
+    pub marked: Vec<T>,
+}
+
+/// What is wanted of a picker whose items are found elsewhere.
+#[derive(Clone, Default)]
+pub struct Search {
+    pub text: String,
+    /// Tab turns this on and off.
+    pub is_wide: bool,
+}
+
+enum Kind<T> {
+    One,
+    Many,
+    Searched(watch::Sender<Search>, mpsc::Receiver<Vec<Item<T>>>),
+}
+
+pub struct Picker<T> {
+    title: String,
+    kind: Kind<T>,
+    keys: Vec<&'static str>,
+    shortcut: Option<char>,
+    items: Vec<Item<T>>,
+    /// Positions in `items`, best match first.
+    matches: Vec<usize>,
+    chosen: usize,
+    query: Field,
+    reply: Reply<Picked<T>>,
+}
+
+impl<T: Clone> Picker<T> {
+    /// Opens on the first marked item.
+    pub fn new(title: &str, items: Vec<Item<T>>, reply: oneshot::Sender<Picked<T>>) -> Self {
+        Self {
+            title: title.into(),
+            kind: Kind::One,
+            keys: vec!["enter choose", "esc close"],
+            shortcut: None,
+            matches: (0..items.len()).collect(),
+            chosen: items.iter().position(|item| item.is_marked).unwrap_or(0),
+            items,
+            query: Field::default(),
+            reply: Reply::new(reply),
+        }
+    }
+
+    /// Ctrl and this letter also pick.
+    pub fn shortcut(self, letter: char, hint: &'static str) -> Self {
+        Self { shortcut: Some(letter), ..self.hint(hint) }
+    }
+
+    /// Tab marks and unmarks.
+    pub fn many(self) -> Self {
+        Self { kind: Kind::Many, ..self.hint("tab mark") }
+    }
+
+    /// Sends out what is typed, and shows what comes back.
+    pub fn searched(
+        mut self,
+        tab: &'static str,
+        wanted: watch::Sender<Search>,
+        found: mpsc::Receiver<Vec<Item<T>>>,
+    ) -> Self {
+        self.query.paste(&wanted.borrow().text);
+        Self { kind: Kind::Searched(wanted, found), ..self.hint(tab) }
+    }
+
+    fn hint(mut self, key: &'static str) -> Self {
+        self.keys.insert(self.keys.len() - 1, key);
+        self
+    }
+
+    fn narrow(&mut self) {
+        let query = self.query.text().trim();
+        self.matches = match &self.kind {
+            Kind::Searched(wanted, _) => return wanted.send_modify(|search| search.text = query.into()),
+            _ if query.is_empty() => (0..self.items.len()).collect(),
+            _ => {
+                let texts: Vec<_> = self.items.iter().map(|item| format!("{} {}", item.label, item.note)).collect();
+                let found = Matcher::from_query(query, &Config::default()).match_list(&texts);
+                found.iter().map(|found| found.index as usize).collect()
+            }
+        };
+        self.chosen = 0;
+    }
+
+    /// Only ahead of drawing, so that Enter always picks what is on screen.
+    fn take_found(&mut self) {
+        while let Kind::Searched(_, found) = &mut self.kind
+            && let Ok(items) = found.try_recv()
+        {
+            (self.matches, self.chosen, self.items) = ((0..items.len()).collect(), 0, items);
+        }
+    }
+
+    fn step(&mut self, rows: isize) {
+        self.chosen = self.chosen.saturating_add_signed(rows).min(self.matches.len().saturating_sub(1));
+    }
+
+    fn tab(&mut self) {
+        match (&self.kind, self.matches.get(self.chosen)) {
+            (Kind::Searched(wanted, _), _) => wanted.send_modify(|search| search.is_wide ^= true),
+            (Kind::Many, Some(at)) => self.items[*at].is_marked ^= true,
+            _ => {}
+        }
+    }
+
+    fn pick(&mut self, by_shortcut: bool) {
+        if let Some(at) = self.matches.get(self.chosen) {
+            let marked = self.items.iter().filter(|item| item.is_marked).map(|item| item.value.clone()).collect();
+            self.reply.close(Some(Picked { value: self.items[*at].value.clone(), by_shortcut, marked }));
+        }
+    }
+
+    fn preview_rows(&self) -> u16 {
+        if self.items.first().is_some_and(|item| !item.preview.is_empty()) { PREVIEW_ROWS } else { 0 }
+    }
+}
+
+impl<T: Clone + Send> Dialog for Picker<T> {
+    fn key(&mut self, key: KeyEvent) {
+        match key.into() {
+            Press::Cancel => self.reply.close(None),
+            Press::Key(KeyCode::Enter) => self.pick(false),
+            Press::Control(letter) if self.shortcut == Some(letter) => self.pick(true),
+            Press::Key(KeyCode::Tab) => self.tab(),
+            Press::Key(KeyCode::Up) | Press::Control('p') => self.step(-1),
+            Press::Key(KeyCode::Down) | Press::Control('n') => self.step(1),
+            Press::Key(KeyCode::PageUp) => self.step(-(LIST_ROWS as isize)),
+            Press::Key(KeyCode::PageDown) => self.step(LIST_ROWS as isize),
+            _ if self.query.key(key) => self.narrow(),
+            _ => {}
+        }
+    }
+
+    fn paste(&mut self, text: &str) {
+        self.query.paste(text);
+        self.narrow();
+    }
+
+    fn is_closed(&self) -> bool {
+        self.reply.is_closed()
+    }
+
+    fn height(&mut self, width: u16, available: u16) -> u16 {
+        self.take_found();
+        let rows = 1 + self.items.len().clamp(1, LIST_ROWS) + usize::from(self.preview_rows());
+        Frame { title: &self.title, keys: &self.keys }.height(rows, width, available)
+    }
+
+    fn render(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) -> Option<Position> {
+        let is_wide = matches!(&self.kind, Kind::Searched(wanted, _) if wanted.borrow().is_wide);
+        let (reach, count) = (if is_wide { ", everywhere" } else { "" }, self.matches.len());
+        let title = format!("{}{reach} {}/{count}", self.title, count.min(self.chosen + 1));
+        let mut body = Frame { title: &title, keys: &self.keys }.render(area, buffer, theme);
+        let query_rows = u16::from(body.height > 1);
+        let cursor = self.query.render(take_top(&mut body, query_rows), buffer, theme);
+        let dim = theme.style(Role::Dim);
+        let Some(chosen) = self.matches.get(self.chosen).map(|at| &self.items[*at]) else {
+            Line::styled("  nothing found", dim).render(body, buffer);
+            return Some(cursor);
+        };
+        if body.height > self.preview_rows() {
+            let place = take_bottom(&mut body, self.preview_rows());
+            let preview = text::line(&chosen.preview, place.area() as usize);
+            let rows = render::plain(&preview, dim, place.width.max(1));
+            rows.iter().zip(place.rows().skip(1)).for_each(|(row, place)| (&row.line).render(place, buffer));
+        }
+        let visible = self.matches.iter().enumerate().skip(window_start(self.chosen, count, body.height));
+        for ((position, at), place) in visible.zip(body.rows()) {
+            let Item { label, note, is_marked, indent, .. } = &self.items[*at];
+            let sign = format!("{} {indent}", if *is_marked { '●' } else { ' ' });
+            list_row(position == self.chosen, &sign, label, note, place.width, theme).render(place, buffer);
+        }
+        Some(cursor)
+    }
+}
