@@ -1,1 +1,201 @@
-//! The prompt editor.
+//! The prompt editor: keys and pastes go in, a draft comes out.
+
+mod completion;
+mod content;
+mod editing;
+mod field;
+mod finder;
+mod history;
+mod layout;
+mod menu;
+mod paste;
+mod search;
+mod view;
+
+use std::collections::VecDeque;
+use std::mem;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crossterm::event::{KeyEvent, KeyEventKind};
+
+use self::completion::Completion;
+use self::content::{Chip, Content};
+use self::editing::{Streak, typed};
+use self::field::Field;
+use self::finder::Finder;
+use self::history::History;
+use self::search::Search;
+use self::view::View;
+use crate::desk::Wake;
+use crate::keys::{Keymap, action};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Handled {
+    Yes,
+    No,
+    /// The draft is ready for [`Editor::take`].
+    Submit,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Draft {
+    /// With each paste in full, and `[image 1]` where the first image stands.
+    pub text: String,
+    /// With chips as their labels.
+    pub shown: String,
+    pub images: Vec<ai::Image>,
+}
+
+pub struct Editor {
+    keys: Arc<Keymap>,
+    cwd: PathBuf,
+    wake: Wake,
+    field: Field,
+    view: View,
+    streak: Streak,
+    /// Newest first.
+    cuts: VecDeque<Content>,
+    history: History,
+    search: Option<Search>,
+    commands: Vec<(String, String)>,
+    completion: Option<Completion>,
+    /// The start of a word whose menu the user has closed.
+    dismissed: Option<usize>,
+    finder: Option<Finder>,
+}
+
+impl Editor {
+    /// Touches no file: the history and the project's files are read when they are first needed.
+    pub fn new(keys: Arc<Keymap>, cwd: PathBuf, history_file: Option<PathBuf>, wake: Wake) -> Self {
+        Self {
+            keys,
+            cwd,
+            wake,
+            field: Field::default(),
+            view: View::default(),
+            streak: Streak::None,
+            cuts: VecDeque::new(),
+            history: History::new(history_file),
+            search: None,
+            commands: Vec::new(),
+            completion: None,
+            dismissed: None,
+            finder: None,
+        }
+    }
+
+    /// Each is a name without its slash, and a description.
+    pub fn set_commands(&mut self, commands: Vec<(String, String)>) {
+        self.commands = commands;
+        if self.completion.is_some() {
+            self.suggest(false);
+        }
+    }
+
+    pub fn set_keys(&mut self, keys: Arc<Keymap>) {
+        self.keys = keys;
+    }
+
+    pub fn key(&mut self, key: KeyEvent) -> Handled {
+        if key.kind == KeyEventKind::Release {
+            return Handled::No;
+        }
+        let streak = mem::take(&mut self.streak);
+        if let Some(search) = self.search.take() {
+            return self.search_key(search, &key);
+        }
+        if let Streak::Jumping { is_forward } = streak {
+            typed(&key).into_iter().for_each(|target| self.jump(target, is_forward));
+            return Handled::Yes;
+        }
+        if self.keys.is(&key, action::SEARCH_HISTORY) {
+            self.settle();
+            self.search = Some(Search::new(self.history.prompts()));
+            return Handled::Yes;
+        }
+        if let Some(handled) = self.completion_key(&key) {
+            return handled;
+        }
+        let handled = self.edit(&key, streak);
+        if self.streak == Streak::Typing || self.keys.is(&key, action::DELETE_BACK) {
+            self.suggest(false);
+        } else if handled != Handled::No {
+            self.completion = None;
+        }
+        handled
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        if let Some(search) = &mut self.search {
+            return search.revise(|query| query.push_str(text.replace(char::is_control, " ").trim()));
+        }
+        // To a command, a path is an argument.
+        let is_command = self.is_shell() || self.field.text().starts_with('/');
+        let image = if is_command { None } else { paste::image(text, &self.cwd) };
+        self.settle().insert(image.unwrap_or_else(|| paste::text(text)));
+    }
+
+    pub fn attach_image(&mut self, image: ai::Image) {
+        self.settle().insert(Chip::Image { path: None, image: image.into() });
+    }
+
+    pub fn insert(&mut self, text: &str) {
+        self.settle().insert(text);
+    }
+
+    /// Puts text ahead of the draft, as a paragraph of its own. The caret keeps its place in the draft.
+    pub fn prepend(&mut self, text: &str) {
+        let gap = if self.is_empty() || text.is_empty() { "" } else { "\n\n" };
+        let field = self.settle();
+        let from_end = field.after().len();
+        field.replace(0..0, [text, gap].concat().as_str());
+        field.move_to(field.text().len() - from_end);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.field.text().is_empty()
+    }
+
+    /// The draft with its chips expanded.
+    pub fn text(&self) -> String {
+        self.field.content().expanded()
+    }
+
+    /// Chips that the new text still holds in full stay chips, so images survive a trip through another editor.
+    pub fn set_text(&mut self, text: &str) {
+        let field = self.settle();
+        field.replace_all(field.content().revised(text));
+    }
+
+    /// Undo brings the draft back.
+    pub fn clear(&mut self) {
+        self.history.rewind();
+        self.set_text("");
+    }
+
+    /// Empties the editor, and adds the draft to the history.
+    pub fn take(&mut self) -> Draft {
+        let content = mem::take(self.settle()).content().clone();
+        let draft = Draft { text: content.expanded(), shown: content.shown(), images: content.images() };
+        self.history.add(content.without_images());
+        draft
+    }
+
+    /// Whether something is open that Esc would close.
+    pub fn has_popup(&self) -> bool {
+        self.search.is_some()
+            || self.completion.as_ref().is_some_and(|open| open.menu.chosen().is_some())
+            || matches!(self.streak, Streak::Jumping { .. })
+    }
+
+    fn is_shell(&self) -> bool {
+        self.field.text().starts_with('!')
+    }
+
+    /// Ends whatever keys had under way, ahead of a change that comes from elsewhere.
+    fn settle(&mut self) -> &mut Field {
+        (self.streak, self.search, self.completion, self.dismissed) = (Streak::None, None, None, None);
+        &mut self.field
+    }
+}

@@ -1,0 +1,187 @@
+//! Completes the word before the caret: a `/command`, an `@file`, or after Tab any path.
+
+use crossterm::event::KeyEvent;
+use frizbee::{Config, Matcher};
+
+use super::field::Field;
+use super::finder::{Answer, Finder, MAX_FOUND, Query, Request};
+use super::menu::{Choice, Menu};
+use super::{Editor, Handled};
+use crate::keys::action::*;
+
+const MAX_WORD_BYTES: usize = 256;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Command,
+    Mention,
+    Path,
+}
+
+struct Word {
+    kind: Kind,
+    start: usize,
+    /// Without the sign and the quote that open it.
+    text: String,
+}
+
+pub(super) struct Completion {
+    word: Word,
+    pub menu: Menu,
+    /// The menu still shows the matches for an earlier form of the word.
+    is_stale: bool,
+    /// What a key asked for before the matches were in.
+    wish: Option<Wish>,
+}
+
+#[derive(Clone, Copy)]
+enum Wish {
+    Best,
+    /// As in a shell: the only match, or what all matches begin with.
+    Certain,
+}
+
+impl Word {
+    fn before_caret(field: &Field) -> Option<Self> {
+        let before = field.before();
+        let near = before.ceil_char_boundary(before.len().saturating_sub(MAX_WORD_BYTES));
+        let ends_word = |c: char| c.is_whitespace() || c.is_control();
+        let word_start = |end: usize| near + before[near..end].trim_end_matches(|c| !ends_word(c)).len();
+        // A name with spaces stands in quotes.
+        let quoted = before[near..].rfind('"').map(|quote| near + quote).filter(|&quote| {
+            matches!(&before[word_start(quote)..quote], "" | "@") && !before[quote..].contains(char::is_control)
+        });
+        let start = Some(word_start(quoted.unwrap_or(before.len()))).filter(|&start| start > near || near == 0)?;
+        let word = &before[start..];
+        let is_whole = field.after().chars().next().is_none_or(ends_word);
+        let (kind, text) = match word.split_at_checked(1) {
+            Some(("/", name)) if start == 0 && is_whole && !name.contains('/') => (Kind::Command, name),
+            Some(("@", path)) => (Kind::Mention, path),
+            _ => (Kind::Path, word),
+        };
+        Some(Self { kind, start, text: text.trim_start_matches('"').into() })
+    }
+
+    fn query(&self) -> Query {
+        let is_anchored = ["/", "~/", "./", "../"].iter().any(|anchor| self.text.starts_with(anchor));
+        (if self.kind == Kind::Path || is_anchored { Query::Prefix } else { Query::Fuzzy })(self.text.clone())
+    }
+}
+
+impl Editor {
+    /// Follows the word as it is typed. A plain path is followed only once Tab has asked for it.
+    pub(super) fn suggest(&mut self, is_asked: bool) {
+        let (earlier, word) = (self.completion.take(), Word::before_caret(&self.field));
+        let Some(word) = word else { return };
+        let earlier = earlier.filter(|earlier| (earlier.word.kind, earlier.word.start) == (word.kind, word.start));
+        self.dismissed.take_if(|start| is_asked || *start != word.start || word.text.is_empty());
+        if self.dismissed.is_some() || word.kind == Kind::Path && !is_asked && earlier.is_none() {
+            return;
+        }
+        let is_stale = word.kind != Kind::Command;
+        let menu = if is_stale {
+            let finder = self.finder.get_or_insert_with(|| Finder::start(self.cwd.clone(), self.wake.clone()));
+            if word.kind == Kind::Mention && earlier.is_none() {
+                finder.ask(Request::Reindex);
+            }
+            finder.ask(Request::Find(word.query()));
+            // The old matches stay until the new ones are in, so that the menu does not blink.
+            earlier.map(|earlier| Menu { selected: 0, ..earlier.menu }).unwrap_or_default()
+        } else {
+            matching_commands(&self.commands, &word.text)
+        };
+        self.completion = Some(Completion { word, menu, is_stale, wish: None });
+    }
+
+    /// `None` if the key has nothing to do with completion.
+    pub(super) fn completion_key(&mut self, key: &KeyEvent) -> Option<Handled> {
+        let keys = self.keys.clone();
+        let Some(open) = self.completion.as_mut().filter(|open| open.menu.chosen().is_some()) else {
+            return keys.is(key, COMPLETE).then(|| {
+                self.suggest(true);
+                let is_path = self.completion.as_ref().is_some_and(|open| open.word.kind == Kind::Path);
+                self.wish(if is_path { Wish::Certain } else { Wish::Best });
+                Handled::Yes
+            });
+        };
+        let (Word { kind, start, text }, chosen) = (&open.word, open.menu.chosen()?);
+        if keys.is(key, CANCEL) {
+            self.dismissed = Some(*start);
+            self.completion = None;
+        } else if keys.is(key, CONFIRM) && *kind == Kind::Command {
+            if chosen[1..].starts_with(text) {
+                self.field.replace(0..self.field.caret(), chosen);
+            } else if open.menu.selected > 0 {
+                self.wish(Wish::Best);
+                return Some(Handled::Yes);
+            }
+            // A mere likeness must not run a command, so a slip goes out as it was typed.
+            self.completion = None;
+            return Some(Handled::Submit);
+        } else if keys.is(key, COMPLETE) || keys.is(key, CONFIRM) && chosen != text {
+            self.wish(Wish::Best);
+        } else if !open.menu.steer(&keys, key) {
+            return None;
+        }
+        Some(Handled::Yes)
+    }
+
+    /// Takes in what the finder has found since the last look.
+    pub(super) fn collect_matches(&mut self) {
+        while let Some(Answer { query, paths, is_final }) = self.finder.as_ref().and_then(|f| f.answers.try_recv().ok())
+        {
+            let is_for = |open: &&mut Completion| open.word.kind != Kind::Command && open.word.query() == query;
+            let Some(open) = self.completion.as_mut().filter(is_for) else { continue };
+            // A row that the user has moved to stays chosen while the walk finds more.
+            let kept = open.menu.chosen().filter(|_| open.menu.selected > 0);
+            let selected = paths.iter().position(|path| Some(path.as_str()) == kept).unwrap_or(0);
+            open.is_stale = paths.is_empty() && !is_final;
+            open.menu = Menu { selected, ..paths.into_iter().collect() };
+            if let Some(wish) = open.wish.take() {
+                self.wish(wish);
+            }
+        }
+    }
+
+    fn wish(&mut self, wish: Wish) {
+        let Some(open) = &mut self.completion else { return };
+        if open.is_stale {
+            open.wish = Some(wish);
+            return;
+        }
+        let Some(chosen) = open.menu.chosen() else { return };
+        let (name, is_done) = match (wish, open.menu.choices.len()) {
+            (Wish::Best, _) | (_, 1) => (chosen, !chosen.ends_with('/')),
+            // The list may have been cut short, and so have more in common than all the matches do.
+            (_, MAX_FOUND) => return,
+            _ => (open.menu.choices.iter().fold(chosen, |shared, choice| shared_start(shared, &choice.name)), false),
+        };
+        if !is_done && name == open.word.text {
+            return;
+        }
+        let sign = if open.word.kind == Kind::Mention { "@" } else { "" };
+        let quote = if name.contains(char::is_whitespace) { "\"" } else { "" };
+        let completed = if is_done { format!("{sign}{quote}{name}{quote} ") } else { format!("{sign}{quote}{name}") };
+        let end = self.field.caret() + usize::from(is_done && self.field.after().starts_with(' '));
+        self.field.replace(open.word.start..end, completed.as_str());
+        self.streak = Default::default();
+        open.menu = Menu::default();
+        if is_done { self.completion = None } else { self.suggest(false) }
+    }
+}
+
+/// The command of that name, then those that begin so in their own order, then the likenesses.
+fn matching_commands(commands: &[(String, String)], typed: &str) -> Menu {
+    let names: Vec<_> = commands.iter().map(|(name, _)| name).collect();
+    let mut matches = Matcher::new(typed, &Config::default()).match_list(&names);
+    matches.sort_by_key(|found| {
+        let name = names[found.index as usize];
+        (name != typed, if name.starts_with(typed) { found.index } else { u32::MAX })
+    });
+    let found = matches.iter().map(|found| &commands[found.index as usize]);
+    found.map(|(name, detail)| Choice { name: format!("/{name}"), detail: detail.clone() }).collect()
+}
+
+fn shared_start<'a>(one: &'a str, other: &str) -> &'a str {
+    &one[..one.floor_char_boundary(one.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count())]
+}

@@ -1,0 +1,78 @@
+//! The list of choices under the draft.
+
+use crossterm::event::KeyEvent;
+use ratatui::buffer::{Buffer, CellWidth};
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Widget;
+
+use crate::keys::{Keymap, action};
+use crate::text;
+use crate::theme::{Role, Theme};
+
+const MAX_ROWS: usize = 8;
+
+pub(super) struct Choice {
+    pub name: String,
+    pub detail: String,
+}
+
+impl From<String> for Choice {
+    fn from(name: String) -> Self {
+        Self { name, detail: String::new() }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Menu {
+    pub choices: Vec<Choice>,
+    pub selected: usize,
+}
+
+impl<T: Into<Choice>> FromIterator<T> for Menu {
+    fn from_iter<I: IntoIterator<Item = T>>(choices: I) -> Self {
+        Self { choices: choices.into_iter().map(T::into).collect(), selected: 0 }
+    }
+}
+
+impl Menu {
+    pub(super) fn chosen(&self) -> Option<&str> {
+        self.choices.get(self.selected).map(|choice| choice.name.as_str())
+    }
+
+    /// Returns whether the key was one that moves the selection.
+    pub(super) fn steer(&mut self, keys: &Keymap, key: &KeyEvent) -> bool {
+        let count = self.choices.len().max(1);
+        self.selected = match () {
+            _ if keys.is(key, action::LIST_UP) => (self.selected + count - 1) % count,
+            _ if keys.is(key, action::LIST_DOWN) => (self.selected + 1) % count,
+            _ if keys.is(key, action::LIST_PAGE_UP) => self.selected.saturating_sub(MAX_ROWS),
+            _ if keys.is(key, action::LIST_PAGE_DOWN) => (self.selected + MAX_ROWS).min(count - 1),
+            _ => return false,
+        };
+        true
+    }
+
+    pub(super) fn height(&self) -> u16 {
+        self.choices.len().min(MAX_ROWS) as u16
+    }
+
+    pub(super) fn render(&self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
+        let (width, height) = (usize::from(area.width).saturating_sub(2), usize::from(area.height));
+        let top = self.selected.saturating_sub(height / 2).min(self.choices.len().saturating_sub(height));
+        let described = self.choices.iter().filter(|choice| !choice.detail.is_empty());
+        let column = described.map(|choice| choice.name.len()).max().unwrap_or(0).min(width / 2);
+        for (row, (index, choice)) in area.rows().zip(self.choices.iter().enumerate().skip(top)) {
+            let (pointer, role) = if index == self.selected { ("→ ", Role::Accent) } else { ("  ", Role::Text) };
+            let name = text::line(&choice.name, width);
+            let used = usize::from(name.cell_width());
+            let gap = column.saturating_sub(used) + 2;
+            let detail = text::line(&choice.detail, width.saturating_sub(used + gap));
+            Line::from_iter([
+                Span::styled(format!("{pointer}{name}"), theme.style(role)),
+                Span::styled(" ".repeat(gap) + &detail, theme.style(Role::Dim)),
+            ])
+            .render(row, buffer);
+        }
+    }
+}

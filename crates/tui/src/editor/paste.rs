@@ -1,0 +1,38 @@
+//! What a paste becomes: plain text, a chip that holds it, or the image that it names.
+
+use std::fs;
+use std::path::Path;
+
+use coding_agent::config::Folders;
+use coding_agent::images;
+use image::ImageFormat;
+
+use super::content::{Chip, Content, with_line_feeds};
+
+const MAX_PLAIN_LINES: usize = 10;
+const MAX_PLAIN_CHARS: usize = 1000;
+const MAX_IMAGE_BYTES: u64 = 64 << 20;
+
+pub(super) fn text(pasted: &str) -> Content {
+    let text = with_line_feeds(pasted);
+    let label = match (text.lines().count(), text.chars().count()) {
+        (..=MAX_PLAIN_LINES, ..=MAX_PLAIN_CHARS) => return text.as_str().into(),
+        (1, chars) => format!("[paste {chars} characters]"),
+        (lines, _) => format!("[paste {lines} lines]"),
+    };
+    Chip::Paste { label, text: text.into() }.into()
+}
+
+/// Terminals paste a dropped file as its path: bare, quoted as for a shell, or as a URL.
+pub(super) fn image(pasted: &str, cwd: &Path) -> Option<Content> {
+    let bare = Some(pasted.trim()).filter(|path| path.len() <= MAX_PLAIN_CHARS)?;
+    let unquoted = shlex::split(bare).filter(|words| words.len() == 1).and_then(|mut words| words.pop());
+    let from_url = bare.strip_prefix("file://").map(|path| path.replace("%20", " "));
+    [Some(bare.to_owned()), unquoted, from_url].into_iter().flatten().find_map(|path| {
+        let file = cwd.join(Folders::expand_home(&path));
+        ImageFormat::from_path(&file).ok()?;
+        file.metadata().ok().filter(|found| found.is_file() && found.len() <= MAX_IMAGE_BYTES)?;
+        let image = images::prepare(&fs::read(file).ok()?).ok()??;
+        Some(Chip::Image { path: Some(path), image: image.into() }.into())
+    })
+}
