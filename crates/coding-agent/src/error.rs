@@ -15,6 +15,8 @@ pub struct Error {
 pub enum ErrorKind {
     /// The request or the configuration is wrong, and would fail again as it is.
     Usage,
+    /// There is no key to reach a model with, which logging in puts right.
+    NoKey,
     /// The work was attempted and did not succeed.
     Failed,
 }
@@ -22,6 +24,10 @@ pub enum ErrorKind {
 impl Error {
     pub fn usage(message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { kind: ErrorKind::Usage, message: message.into(), hint: hint.into() }
+    }
+
+    pub(crate) fn no_key(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { kind: ErrorKind::NoKey, ..Self::usage(message, hint) }
     }
 
     pub fn failed(message: impl Into<String>, hint: impl Into<String>) -> Self {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use ai::ThinkingLevel;
 use clap::{ArgAction, ArgGroup, Parser, ValueEnum};
-use coding_agent::config::{SandboxMode, SandboxSettings};
+use coding_agent::config::{SandboxMode, SandboxSettings, TuiMode};
 use coding_agent::grant::{GrantOptions, Role, ToolSelection};
 use coding_agent::models::ModelRequest;
 use coding_agent::resources::Sources;
@@ -59,6 +59,10 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "PATTERN[:THINKING]", help_heading = "Model")]
     model: Option<String>,
 
+    /// The models that Ctrl+P cycles through
+    #[arg(long, value_name = "PATTERNS", value_delimiter = ',', help_heading = "Model")]
+    pub models: Vec<String>,
+
     /// Use only this provider
     #[arg(long, value_name = "NAME", help_heading = "Model")]
     provider: Option<String>,
@@ -78,6 +82,10 @@ pub(crate) struct Flags {
     /// Continue this folder's latest session
     #[arg(short = 'c', long = "continue", group = "which_session", help_heading = "Session")]
     continue_latest: bool,
+
+    /// Choose a session to continue
+    #[arg(short, long, group = "which_session", help_heading = "Session")]
+    pub resume: bool,
 
     /// Continue the session whose id is or starts with ID, or the one in a file of upstream's
     #[arg(long, value_name = "ID|FILE", group = "which_session", help_heading = "Session")]
@@ -167,6 +175,14 @@ pub(crate) struct Flags {
     /// Load no templates but those of --prompt-template (-np)
     #[arg(long, help_heading = "Resources")]
     no_prompt_templates: bool,
+
+    /// fullscreen (the default), or regular to write into the terminal's own scrollback
+    #[arg(long, value_name = "MODE", help_heading = "Screen")]
+    pub tui_mode: Option<TuiMode>,
+
+    /// Use this theme for this run
+    #[arg(long, value_name = "NAME", help_heading = "Screen")]
+    pub use_theme: Option<String>,
 
     /// Replace the system prompt
     #[arg(long, value_name = "TEXT|FILE", allow_hyphen_values = true, help_heading = "Configuration")]

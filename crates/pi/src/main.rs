@@ -4,6 +4,7 @@ mod auth;
 mod doctor;
 mod flags;
 mod input;
+mod interactive;
 mod list_models;
 mod logging;
 mod one_shot;
@@ -55,6 +56,7 @@ async fn run(flags: &Flags) -> Result<ExitCode, Error> {
         (Some(Subcommand::Sessions(arguments)), _) => sessions::run(arguments, &config),
         (None, _) if !flags.export.is_empty() => sessions::export_page(&flags.export, &config),
         (None, Some(search)) => list_models::run(search, &config).await,
+        (None, None) if interactive::is_wanted(flags) => interactive::run(flags, config).await,
         (None, None) => one_shot::run(flags, config).await,
     }
 }
@@ -64,6 +66,6 @@ fn fail(error: &Error) -> ExitCode {
     tui::report::error(error);
     ExitCode::from(match error.kind {
         ErrorKind::Failed => 1,
-        ErrorKind::Usage => 2,
+        ErrorKind::Usage | ErrorKind::NoKey => 2,
     })
 }

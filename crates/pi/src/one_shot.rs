@@ -30,11 +30,8 @@ struct Listener {
 }
 
 pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error> {
-    if !flags.print && flags.mode == Mode::Text && io::stdin().is_terminal() && io::stdout().is_terminal() {
-        return Err(Error::usage(
-            "this version has no interactive mode",
-            "pass -p, as in `pi -p \"explain this project\"`",
-        ));
+    if flags.resume {
+        return Err(Error::usage("--resume opens a picker, which needs the screen", "use -c, or --session ID"));
     }
     let prompts = input::prompts(flags)?;
     let session = AgentSession::open(config, flags.session_options()).await?;

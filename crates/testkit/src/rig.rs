@@ -16,7 +16,7 @@ use std::{
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Reply, Run, Server, Wire};
+use crate::{Reply, Run, Screen, Server, Wire};
 
 pub struct Rig {
     pub server: Server,
@@ -133,6 +133,15 @@ impl Rig {
         Run::wait(child)
     }
 
+    /// The binary in a terminal of its own.
+    pub fn screen(&self, args: &[&str], columns: u16, rows: u16) -> Screen {
+        self.screen_of(&self.binary, args, columns, rows)
+    }
+
+    pub fn screen_of(&self, program: &str, args: &[&str], columns: u16, rows: u16) -> Screen {
+        Screen::start(self.in_repo(program, args), columns, rows).expect("start a program in a terminal")
+    }
+
     /// Has the model make one call, and returns the result that it was sent.
     #[track_caller]
     pub fn call(&self, name: &str, args: Value) -> String {
@@ -146,10 +155,15 @@ impl Rig {
         self.call("bash", json!({"command": command}))
     }
 
-    fn isolated(&self, program: &str, args: &[&str]) -> Command {
+    fn in_repo(&self, program: &str, args: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(args).current_dir(&self.repo).env_clear().envs(&self.env).process_group(0);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.args(args).current_dir(&self.repo).env_clear().envs(&self.env);
+        command
+    }
+
+    fn isolated(&self, program: &str, args: &[&str]) -> Command {
+        let mut command = self.in_repo(program, args);
+        command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 

@@ -34,6 +34,7 @@ pub enum Order {
     Open(Box<dyn Dialog>),
     /// A dim line in the transcript.
     Note(String),
+    Error(Error),
     Markdown(String),
     /// Goes ahead of whatever is in the editor.
     Draft(String),

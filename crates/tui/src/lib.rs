@@ -1,5 +1,6 @@
 //! The only code that touches the terminal.
 
+pub mod app;
 pub mod commands;
 pub mod desk;
 pub mod dialogs;
@@ -9,6 +10,7 @@ pub mod progress;
 pub mod render;
 pub mod report;
 pub mod secret;
+mod terminal;
 pub mod text;
 pub mod theme;
 pub mod transcript;

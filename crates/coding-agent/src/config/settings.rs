@@ -71,6 +71,14 @@ pub enum TuiMode {
     Regular,
 }
 
+impl std::str::FromStr for TuiMode {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(Value::from(text)).map_err(|_| "the modes are fullscreen and regular")
+    }
+}
+
 /// One file's resource paths. They are kept apart because each is relative to its own file.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]

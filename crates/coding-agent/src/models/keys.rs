@@ -104,7 +104,7 @@ impl ModelRegistry {
             None => format!("there is no key for {name}"),
         };
         let variable = catalog::find(provider).map(|builtin| format!("set {}, or ", builtin.key_variable));
-        Error::usage(message, format!("{}run `pi auth login {provider}`", variable.unwrap_or_default()))
+        Error::no_key(message, format!("{}run `pi auth login {provider}`", variable.unwrap_or_default()))
     }
 
     /// The owner's own servers and gateways may do without.

@@ -70,7 +70,7 @@ impl ModelRegistry {
         if let Some(provider) = self.stored_keys.keys().find(|provider| catalog::find(provider).is_some()) {
             return Err(self.missing_key(provider));
         }
-        Err(Error::usage(
+        Err(Error::no_key(
             "there is no model to use: no provider has a key, and no local server is running",
             "set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, run `pi auth login <provider>`, \
              or start Ollama, llama.cpp or LM Studio",

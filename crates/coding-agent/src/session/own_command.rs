@@ -37,16 +37,14 @@ impl OwnCommand {
         };
         let is_error = outcome.is_err();
         let (Ok(result) | Err(ToolError(result))) = outcome;
-        let output = Content::joined(&result.content).into_owned();
+        let output = Content::joined(&result.content);
+        let verdict = output.rsplit_once("exited with status ").map(|(_, status)| status.trim_end_matches('.'));
+        let status =
+            if is_error { verdict.filter(|status| status.parse::<u8>().is_ok()).unwrap_or("unknown") } else { "0" };
+        let note = format!("The user ran `{}` (exit status {status}):\n{output}", self.command);
         let duration_ms = Some(started.elapsed().as_millis() as u64);
         host.emit(RunEvent::ToolExecutionEnd { tool_call_id: id, tool_name: name(), result, is_error, duration_ms })
             .await;
-        match self.private {
-            true => Ok(()),
-            false => {
-                host.commit(Message::custom("shell", format!("The user ran `{}`:\n{output}", self.command)).into())
-                    .await
-            }
-        }
+        if self.private { Ok(()) } else { host.commit(Message::custom("shell", note).into()).await }
     }
 }

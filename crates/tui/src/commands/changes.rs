@@ -56,7 +56,7 @@ async fn ask_scope(desk: &Desk) -> Flow<UndoScope> {
 /// The prompt, and a line for each file.
 fn account(Rewound { prompt, files, .. }: &Rewound) -> String {
     let mut lines = vec![format!("“{}”", text::line(prompt, 70))];
-    lines.extend(files.restored.iter().map(|path| format!("{path}: restored")));
+    lines.extend(files.restored.iter().map(|path| format!("{path}: put back as it was")));
     lines.extend(files.merged.iter().map(|path| format!("{path}: merged around your changes")));
     lines.extend(files.left.iter().map(|(path, why)| format!("{path}: left, {why}")));
     lines.join("\n")

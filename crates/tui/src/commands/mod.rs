@@ -33,10 +33,6 @@ pub async fn cycle_thinking(desk: Desk) -> Result<(), Error> {
     finish(model::cycle_thinking(&desk).await)
 }
 
-pub async fn confirm_quit(desk: Desk, reason: String) -> Result<(), Error> {
-    finish(desk.confirm("Quit?", &reason).await.map(|()| desk.order(Order::Quit)))
-}
-
 pub async fn offer_trust(desk: Desk) -> Result<(), Error> {
     finish(access::trust(&desk, "").await)
 }

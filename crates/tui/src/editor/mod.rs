@@ -176,10 +176,18 @@ impl Editor {
 
     /// Empties the editor, and adds the draft to the history.
     pub fn take(&mut self) -> Draft {
-        let content = mem::take(self.settle()).content().clone();
-        let draft = Draft { text: content.expanded(), shown: content.shown(), images: content.images() };
-        self.history.add(content.without_images());
+        let (draft, field) = (self.draft(), mem::take(self.settle()));
+        self.history.add(field.content().clone().without_images());
         draft
+    }
+
+    pub fn draft(&self) -> Draft {
+        let content = self.field.content();
+        Draft { text: content.expanded(), shown: content.shown(), images: content.images() }
+    }
+
+    pub fn is_exactly(&self, text: &str) -> bool {
+        self.field.text() == text
     }
 
     /// Whether something is open that Esc would close.

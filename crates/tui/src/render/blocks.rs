@@ -170,7 +170,12 @@ impl<'a> Writer<'a> {
             }
             TagEnd::TableCell => self.table.cells.push(take(&mut self.text)),
             TagEnd::Table => self.rows.extend(take(&mut self.table).rows(self.width, self.theme)),
-            TagEnd::BlockQuote(_) | TagEnd::Item => self.close(),
+            TagEnd::BlockQuote(_) => self.close(),
+            TagEnd::Item => {
+                self.close();
+                // The last piece holds two items while its last line is open.
+                self.carry.place.tight |= self.containers.is_empty();
+            }
             TagEnd::List(_) => {
                 let next_number = self.numbers.pop().flatten();
                 if self.containers.is_empty() {
@@ -211,7 +216,7 @@ impl<'a> Writer<'a> {
         self.flush();
         let apart = match self.containers.last() {
             Some(container) => self.rows.len() > container.first_row && self.follows_blank_line(at),
-            None => !(take(&mut self.carry.place).tight && is_item),
+            None => !(take(&mut self.carry.place).tight && is_item) || self.follows_blank_line(at),
         };
         if apart {
             separate(self.rows);

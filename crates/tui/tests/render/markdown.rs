@@ -41,6 +41,12 @@ fn lists_nest_hang_and_copy_as_written() {
 }
 
 #[test]
+fn a_list_keeps_its_spacing_with_no_final_newline() {
+    check("- one\n- two", 20, &["- one", "- two"]);
+    check("- one\n\n- two", 20, &["- one", "", "- two"]);
+}
+
+#[test]
 fn quotes_have_a_bar_and_rules_span_the_width() {
     check("> one two three\n>\n> four\n\n---", 10, &["│ one two", "│ three", "│ ", "│ four", "", "──────────"]);
 }

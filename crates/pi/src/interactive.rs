@@ -1,0 +1,39 @@
+//! Hands the command line over to the interactive screen.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use coding_agent::Error;
+use coding_agent::config::Config;
+use coding_agent::session::SessionOptions;
+use tui::desk::Launch;
+
+use crate::flags::{Flags, Mode};
+use crate::input;
+use crate::signals::Interrupts;
+
+pub(crate) fn is_wanted(flags: &Flags) -> bool {
+    !flags.print && flags.mode == Mode::Text && io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
+pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error> {
+    if std::env::var_os("TERM").is_some_and(|name| name == "dumb") {
+        return Err(Error::usage("this terminal cannot move its cursor (TERM is dumb)", "pass -p, or use another"));
+    }
+    let launch = Launch {
+        folders: config.folders.clone(),
+        trust: flags.trust(),
+        options: SessionOptions { can_ask: true, ..flags.session_options() },
+        scoped_models: Some(flags.models.clone()).filter(|patterns| !patterns.is_empty()),
+        is_planning: false,
+    };
+    let start = tui::app::Start {
+        mode: flags.tui_mode,
+        theme: flags.use_theme.clone(),
+        name: flags.name.clone(),
+        prompts: if flags.words.is_empty() { Vec::new() } else { input::prompts(flags)? },
+        picks_session: flags.resume,
+    };
+    let mut interrupts = Interrupts::catch()?;
+    tui::app::run(config, launch, start, interrupts.next()).await
+}

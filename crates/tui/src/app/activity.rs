@@ -1,0 +1,106 @@
+//! What the session is busy with, and which messages wait to land.
+
+use std::time::Duration;
+
+use ai::Delta;
+use coding_agent::api::{Event, RunEvent, SessionEvent};
+use ratatui::text::{Line, Span};
+use tokio::time::Instant;
+use unicode_width::UnicodeWidthStr;
+
+use crate::keys::{Keymap, action};
+use crate::text;
+use crate::theme::{Role, Theme};
+
+const MAX_PENDING_ROWS: usize = 4;
+
+#[derive(Default)]
+pub(super) struct Activity {
+    since: Option<Instant>,
+    doing: String,
+    retry_at: Option<Instant>,
+    steering: Vec<String>,
+    follow_up: Vec<String>,
+    /// A run has ended, and no key has been pressed since.
+    pub is_unseen: bool,
+}
+
+impl Activity {
+    pub(super) fn is_running(&self) -> bool {
+        self.since.is_some()
+    }
+
+    pub(super) fn elapsed(&self) -> Duration {
+        self.since.map(|since| since.elapsed()).unwrap_or_default()
+    }
+
+    pub(super) fn start(&mut self) {
+        if !self.is_running() {
+            self.set("Working");
+        }
+    }
+
+    pub(super) fn hear(&mut self, event: &Event) {
+        match event {
+            Event::Run(RunEvent::TurnStart) => self.set("Waiting for the model"),
+            Event::Run(RunEvent::MessageUpdate { delta, .. }) => match delta {
+                Delta::ThinkingStart { .. } => self.set("Thinking"),
+                Delta::TextStart { .. } => self.set("Writing"),
+                Delta::ToolcallStart { tool_name, .. } => self.set(&format!("Preparing {tool_name}")),
+                _ => {}
+            },
+            Event::Run(RunEvent::ToolExecutionStart { tool_name, .. }) => self.set(&format!("Running {tool_name}")),
+            Event::Run(RunEvent::AutoRetryStart { attempt, max_attempts, delay_ms, error_message }) => {
+                self.set(&format!("({attempt} of {max_attempts}): {error_message}"));
+                self.retry_at = Instant::now().checked_add(Duration::from_millis(*delay_ms));
+            }
+            Event::Session(SessionEvent::CompactionStart { .. }) => self.set("Compacting"),
+            Event::Session(SessionEvent::QueueUpdate { steering, follow_up }) => {
+                (self.steering, self.follow_up) = (steering.clone(), follow_up.clone());
+            }
+            Event::Session(SessionEvent::AgentSettled { aborted, .. }) => {
+                *self = Self { is_unseen: !aborted, ..Self::default() }
+            }
+            _ => {}
+        }
+    }
+
+    /// Nothing while the session is idle.
+    pub(super) fn label(&self) -> Option<(Role, String)> {
+        let seconds = self.since?.elapsed().as_secs();
+        let wait = self.retry_at.map(|at| at.saturating_duration_since(Instant::now()).as_secs_f64().ceil());
+        Some(match wait {
+            Some(0.0) => (Role::Warning, format!("Retrying {}", self.doing)),
+            Some(wait) => (Role::Warning, format!("Retry in {wait}s {}", self.doing)),
+            None if seconds < 60 => (Role::Accent, format!("{} {seconds}s", self.doing)),
+            None => (Role::Accent, format!("{} {}m {:02}s", self.doing, seconds / 60, seconds % 60)),
+        })
+    }
+
+    pub(super) fn pending(&self, width: u16, keys: &Keymap, theme: &Theme) -> Vec<Line<'static>> {
+        let steer = if self.doing.starts_with("Running") { " after this tool: " } else { " after this reply: " };
+        let steering = self.steering.iter().map(|message| (steer, message));
+        let all = steering.chain(self.follow_up.iter().map(|message| (" when finished: ", message)));
+        let dim = |words: String| Span::styled(words, theme.style(Role::Dim));
+        let row = |(when, message): (&str, &String)| {
+            Line::from(vec![
+                dim(when.into()),
+                text::line(message, usize::from(width).saturating_sub(when.width())).into(),
+            ])
+        };
+        let mut rows: Vec<_> = all.take(MAX_PENDING_ROWS).map(row).collect();
+        let more = match self.steering.len() + self.follow_up.len() - rows.len() {
+            0 => String::new(),
+            hidden => format!("and {hidden} more; "),
+        };
+        if !rows.is_empty() {
+            rows.push(dim(format!(" {more}{} takes them back to edit", keys.label(action::DEQUEUE))).into());
+        }
+        rows
+    }
+
+    fn set(&mut self, doing: &str) {
+        self.since.get_or_insert_with(Instant::now);
+        (self.doing, self.retry_at) = (doing.into(), None);
+    }
+}

@@ -1,0 +1,138 @@
+//! What the screen does with a session's events, and with the answers to what the session asks.
+
+use std::time::Duration;
+
+use coding_agent::api::{Answer, Command, Event, RunEvent, SessionEvent};
+use tokio::sync::oneshot;
+use tokio::time::Instant;
+
+use crate::app::App;
+use crate::desk::Launch;
+use crate::dialogs::{Accept, Approval, Dialog, Question};
+use crate::terminal;
+use crate::theme::Role;
+
+/// A key that comes sooner than this was typed before the request could be read.
+const READING_TIME: Duration = Duration::from_millis(400);
+/// After a shorter run, the user is still looking.
+const WORTH_A_BELL: Duration = Duration::from_secs(5);
+const BELL: &[u8] = b"\x07";
+const PLAN_ACCEPTED: &str = "I accept the plan. Carry it out.";
+
+/// Something that waits for the user, above the editor.
+pub(super) struct Ask {
+    /// The session's, or `None` for a plan.
+    id: Option<u64>,
+    pub dialog: Box<dyn Dialog>,
+    outcome: Box<dyn FnMut() -> Option<Outcome>>,
+    /// `None` while the keyboard stays with the draft.
+    pub takes_keys_from: Option<Instant>,
+}
+
+enum Outcome {
+    Approval { id: u64, answer: Answer, receipt: String },
+    Reply(u64, String),
+    Plan { is_accepted: bool },
+}
+
+impl App {
+    /// Says whether the event should be drawn at once.
+    pub(super) async fn hear(&mut self, event: Event) -> bool {
+        self.transcript.apply(&event);
+        let ran_for = self.activity.elapsed();
+        self.activity.hear(&event);
+        let event = match event {
+            Event::Session(event) => event,
+            Event::Run(event) => {
+                self.status_is_stale |= matches!(event, RunEvent::MessageEnd { .. });
+                return false;
+            }
+        };
+        self.status_is_stale = true;
+        match event {
+            SessionEvent::Notice { message } => self.transcript.note(Role::Warning, &message),
+            SessionEvent::ApprovalRequested(pending) => {
+                let (id, action) = (pending.id, pending.request.action.clone());
+                self.ask(
+                    Some(id),
+                    |reply| Approval::new(pending.request, reply),
+                    move |answer| Outcome::Approval { id, receipt: receipt(&action, &answer), answer },
+                );
+            }
+            SessionEvent::QuestionAsked { id, question } => {
+                self.ask(Some(id), |reply| Question::new(question, reply), move |answer| Outcome::Reply(id, answer));
+            }
+            SessionEvent::ApprovalResolved { id, .. } => self.asks.retain(|ask| ask.id != Some(id)),
+            SessionEvent::HistoryChanged => {
+                _ = self.subscribe(true).await.inspect_err(|error| self.transcript.error(error));
+            }
+            SessionEvent::AgentSettled { aborted: true, .. } => {
+                let jobs = if self.jobs() > 0 { " Background jobs still run; /jobs stops them." } else { "" };
+                self.transcript.note(Role::Dim, &format!("Stopped.{jobs}"));
+            }
+            SessionEvent::AgentSettled { answer, error, .. } => {
+                error.iter().for_each(|error| self.transcript.error(error));
+                if answer.is_some() && self.launch.is_planning {
+                    self.ask(None, Accept::new, |is_accepted| Outcome::Plan { is_accepted });
+                } else if ran_for >= WORTH_A_BELL {
+                    terminal::write(BELL);
+                }
+            }
+            _ => {}
+        }
+        true
+    }
+
+    fn ask<T: Send + 'static, D: Dialog + 'static>(
+        &mut self,
+        id: Option<u64>,
+        dialog: impl FnOnce(oneshot::Sender<T>) -> D,
+        outcome: impl Fn(T) -> Outcome + 'static,
+    ) {
+        let (reply, mut answer) = oneshot::channel();
+        self.asks.push_back(Ask {
+            id,
+            dialog: Box::new(dialog(reply)),
+            outcome: Box::new(move || answer.try_recv().ok().map(&outcome)),
+            takes_keys_from: self.editor.is_empty().then(|| Instant::now() + READING_TIME),
+        });
+        terminal::write(BELL);
+    }
+
+    /// A plan that the user has talked past waits no longer.
+    pub(super) fn withdraw_plan(&mut self) {
+        self.asks.retain(|ask| ask.id.is_some());
+    }
+
+    pub(super) async fn collect_answers(&mut self) {
+        self.dialogs.retain(|dialog| !dialog.is_closed());
+        let Some(mut ask) = self.asks.pop_front_if(|ask| ask.dialog.is_closed()) else { return };
+        match (ask.outcome)() {
+            Some(Outcome::Approval { id, answer, receipt }) => match self.send(Command::Answer(id, answer)).await {
+                true => self.transcript.note(Role::Dim, &receipt),
+                false => self.stop().await,
+            },
+            Some(Outcome::Reply(id, answer)) => _ = self.send(Command::Reply(id, answer)).await,
+            Some(Outcome::Plan { is_accepted: true }) => {
+                let desk = self.desk();
+                self.spawn(async move {
+                    let session = desk.reopen(Launch { is_planning: false, ..desk.launch.clone() }).await?;
+                    session.send(Command::Prompt(PLAN_ACCEPTED.into())).await
+                });
+            }
+            // Or the run would wait for an answer that cannot be given any more.
+            None if ask.id.is_some() => self.stop().await,
+            _ => {}
+        }
+    }
+}
+
+fn receipt(action: &str, answer: &Answer) -> String {
+    let verdict = match answer {
+        Answer::Once => "Allowed once",
+        Answer::Session => "Allowed for this session",
+        Answer::Always => "Always allowed here",
+        Answer::No { .. } => "Refused",
+    };
+    format!("{verdict}: {action}")
+}

@@ -1,0 +1,82 @@
+//! The last row: where the session is, what it may do, and what it has used.
+
+use std::path::Path;
+
+use ai::ThinkingLevel;
+use coding_agent::api::Status;
+use coding_agent::config::SandboxMode;
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use crate::text;
+use crate::theme::{Role, Theme};
+
+const GAP: &str = "  ";
+const MAX_FIELD_COLUMNS: usize = 48;
+
+pub(super) struct Footer<'a> {
+    pub cwd: &'a Path,
+    pub home: Option<&'a Path>,
+    pub branch: Option<&'a str>,
+    pub status: Option<&'a Status>,
+    pub is_planning: bool,
+}
+
+/// The order in which fields give way on a narrow screen.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Field {
+    Path,
+    Cache,
+    Branch,
+    Model,
+    Jobs,
+    Cost,
+    Context,
+    Mode,
+}
+
+impl Footer<'_> {
+    pub(super) fn line(&self, width: u16, theme: &Theme) -> Line<'static> {
+        let inert = |(field, role, words): (Field, Role, String)| (field, role, text::line(&words, MAX_FIELD_COLUMNS));
+        let mut fields: Vec<_> = self.fields().into_iter().map(inert).collect();
+        while fields.iter().map(|(.., words)| words.width() + GAP.len()).sum::<usize>() > usize::from(width) + 1 {
+            let least = fields.iter().map(|(field, ..)| *field).min();
+            fields.retain(|(field, ..)| Some(*field) != least);
+        }
+        let spans = fields.into_iter().enumerate().flat_map(|(index, (_, role, words))| {
+            [Span::raw(if index == 0 { " " } else { GAP }), Span::styled(words, theme.style(role))]
+        });
+        spans.collect()
+    }
+
+    fn fields(&self) -> Vec<(Field, Role, String)> {
+        let inside_home = self.home.and_then(|home| self.cwd.strip_prefix(home).ok());
+        let path = inside_home
+            .map_or(self.cwd.into(), |rest| Path::new("~").join(rest).components().collect::<std::path::PathBuf>());
+        let mut fields = vec![(Field::Path, Role::Dim, path.display().to_string())];
+        fields.extend(self.branch.map(|branch| (Field::Branch, Role::Dim, format!("({branch})"))));
+        let Some(status) = self.status else { return fields };
+
+        let network = if status.network { "+network" } else { "" };
+        fields.push(match status.sandbox {
+            _ if self.is_planning => (Field::Mode, Role::Accent, "planning".into()),
+            SandboxMode::Off => (Field::Mode, Role::Warning, "no sandbox".into()),
+            mode => (Field::Mode, Role::Dim, format!("{}{network}", mode.name())),
+        });
+        let thinking = Some(status.thinking).filter(|level| *level != ThinkingLevel::Off);
+        let thinking = thinking.map(|level| format!(":{}", level.name())).unwrap_or_default();
+        fields.push((Field::Model, Role::Dim, format!("{}{thinking}", status.model.id)));
+        let full = (status.context_tokens.saturating_mul(100)).div_ceil(status.context_window.max(1));
+        fields.push((Field::Context, if full > 80 { Role::Warning } else { Role::Dim }, format!("ctx {full}%")));
+        let hits = status.usage.cache_read.saturating_mul(100).checked_div(status.usage.prompt_tokens());
+        fields.extend(hits.map(|hits| (Field::Cache, Role::Dim, format!("cache {hits}%"))));
+        let cost = status.usage.cost.total;
+        fields.push((Field::Cost, Role::Dim, format!("${cost:.*}", if cost > 0.0 && cost < 0.1 { 3 } else { 2 })));
+        fields.extend(match status.jobs.len() {
+            0 => None,
+            1 => Some((Field::Jobs, Role::Accent, "1 job".into())),
+            count => Some((Field::Jobs, Role::Accent, format!("{count} jobs"))),
+        });
+        fields
+    }
+}

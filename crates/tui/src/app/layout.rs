@@ -1,0 +1,208 @@
+//! Shares the rows out, from the bottom up, and draws a frame.
+
+use coding_agent::config::TuiMode;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Widget;
+use unicode_width::UnicodeWidthStr;
+
+use crate::app::App;
+use crate::app::footer::Footer;
+use crate::keys::action;
+use crate::terminal::{self, Frame, Painter};
+use crate::text;
+use crate::theme::Role;
+
+/// Below this, the rules around the editor give their rows to the transcript.
+const ROOMY_ROWS: u16 = 8;
+
+const MAIN_KEYS: [(&str, &str); 8] = [
+    (action::NEW_LINE, "new line"),
+    (action::FOLLOW_UP, "queue for after the turn"),
+    (action::INTERRUPT, "stop; twice for the session's tree"),
+    (action::SEARCH_HISTORY, "search earlier prompts"),
+    (action::SEARCH, "search the transcript"),
+    (action::EXPAND_TOOLS, "unfold tool output"),
+    (action::SELECT_MODEL, "choose a model"),
+    (action::EXIT, "quit; /hotkeys lists every key"),
+];
+
+impl App {
+    pub(super) fn draw(&mut self) {
+        let frame = self.compose();
+        let mut bytes = self.transcript.take_output();
+        let title = self.window_title();
+        if title != self.title {
+            bytes.extend(format!("\x1b]0;{title}\x07").as_bytes());
+            self.title = title;
+        }
+        bytes.extend(self.painter.paint(&frame).as_bytes());
+        terminal::write(&bytes);
+    }
+
+    fn compose(&mut self) -> Frame {
+        let (width, height) = self.size;
+        let mut left = height;
+        let mut take = |wanted: &mut dyn FnMut(u16) -> u16| {
+            let rows = wanted(left).min(left);
+            left -= rows;
+            rows
+        };
+        let footer = take(&mut |left| (left > 2).into());
+        let lower_rule = take(&mut |_| (height >= ROOMY_ROWS).into());
+        // A dialog draws its own, with its title.
+        let upper_rule = take(&mut |_| if self.dialogs.is_empty() { lower_rule } else { 0 });
+        let is_asking = !self.asks.is_empty() && self.dialogs.is_empty();
+        let input = take(&mut |left| match (self.dialogs.last_mut(), &self.search) {
+            (Some(dialog), _) => dialog.height(width, left),
+            (None, Some(_)) => 1,
+            (None, None) => {
+                self.editor.height(width - margin(width), (left / if is_asking { 4 } else { 2 }).max(1)).max(1)
+            }
+        });
+        let ask = take(&mut |left| match self.asks.front_mut().filter(|_| is_asking) {
+            Some(ask) => ask.dialog.height(width, left - left / 6),
+            None => 0,
+        });
+        let notes = self.notes();
+        let noted = take(&mut |_| notes.len() as u16);
+
+        let (mut settled, mut live) = (Vec::new(), Vec::new());
+        if self.mode == TuiMode::Regular {
+            settled = self.transcript.take_settled(width, &self.theme);
+            live = self.transcript.unsettled(width, &self.theme);
+            live.drain(..live.len().saturating_sub(left.into()));
+        }
+        let shown = if self.mode == TuiMode::Regular { live.len() as u16 } else { left };
+        let mut buffer = Buffer::empty(Rect::new(0, 0, width, height - left + shown));
+        let mut top = 0;
+        let [shown, noted, ask, upper_rule, input, lower_rule, footer] =
+            [shown, noted, ask, upper_rule, input, lower_rule, footer].map(|rows| {
+                top += rows;
+                Rect::new(0, top - rows, width, rows)
+            });
+
+        if self.mode == TuiMode::Fullscreen {
+            self.transcript.render(shown, &mut buffer, &self.theme);
+        }
+        let rule = self.rule(self.state(), &self.hint());
+        for (lines, area) in [
+            (live, shown),
+            (notes, noted),
+            (vec![rule], upper_rule),
+            (vec![self.rule(None, "")], lower_rule),
+            (vec![self.footer()], footer),
+        ] {
+            lines.iter().zip(area.rows()).for_each(|(line, row)| line.render(row, &mut buffer));
+        }
+        let mut cursor = self.render_input(input, &mut buffer);
+        if let Some(front) = self.asks.front_mut().filter(|_| !ask.is_empty()) {
+            let own = front.dialog.render(ask, &mut buffer, &self.theme);
+            cursor = if front.takes_keys_from.is_some() { own } else { cursor };
+        }
+        Frame { settled, cursor: cursor.filter(|cursor| buffer.area.contains(*cursor)), buffer }
+    }
+
+    fn render_input(&mut self, area: Rect, buffer: &mut Buffer) -> Option<Position> {
+        match (self.dialogs.last_mut(), &self.search) {
+            _ if area.is_empty() => None,
+            (Some(dialog), _) => dialog.render(area, buffer, &self.theme),
+            (None, Some(search)) => {
+                let role = if search.is_found || search.query.is_empty() { Role::Text } else { Role::Error };
+                let line = Line::from(vec![
+                    Span::styled(" Find: ", self.theme.style(Role::Accent)),
+                    Span::styled(text::inert(&search.query), self.theme.style(role)),
+                ]);
+                (&line).render(area, buffer);
+                Some(Position::new(line.width() as u16, area.y))
+            }
+            (None, None) => {
+                let x = margin(area.width);
+                Some(self.editor.render(Rect { x, width: area.width - x, ..area }, buffer, &self.theme))
+            }
+        }
+    }
+
+    fn notes(&self) -> Vec<Line<'static>> {
+        let mut notes = self.activity.pending(self.size.0, &self.keys, &self.theme);
+        if self.editor.is_exactly("?") {
+            let signs = [("/", "commands"), ("@", "files"), ("!", "run a command; !! keeps it from the model")];
+            let keys = MAIN_KEYS.map(|(id, purpose)| (self.keys.label(id), purpose));
+            let rows = signs.map(|(sign, purpose)| (sign.to_owned(), purpose)).into_iter().chain(keys);
+            notes.extend(rows.map(|(key, purpose)| {
+                Line::from(vec![Span::styled(format!(" {key:<14}"), self.theme.style(Role::Accent)), purpose.into()])
+            }));
+        }
+        notes
+    }
+
+    fn state(&self) -> Option<(Role, String)> {
+        if self.asks.is_empty() { self.activity.label() } else { Some((Role::Warning, "Needs you".into())) }
+    }
+
+    fn hint(&self) -> String {
+        let key = |id| self.keys.label(id);
+        match self.asks.front() {
+            _ if !self.dialogs.is_empty() => String::new(),
+            _ if self.is_primed(action::CLEAR) => format!("{} again quits", key(action::CLEAR)),
+            _ if self.search.is_some() => "enter or up: earlier, down: later, escape: close".into(),
+            Some(ask) if ask.takes_keys_from.is_none() => format!("{} answers", key(action::ANSWER)),
+            Some(_) => format!("{} goes to the editor", key(action::ANSWER)),
+            None if self.activity.is_running() => format!("{} stops", key(action::INTERRUPT)),
+            None if self.editor.is_empty() => "? for keys".into(),
+            None => String::new(),
+        }
+    }
+
+    /// A line across the screen, with words let into each end. The hint gives way first.
+    fn rule(&self, state: Option<(Role, String)>, hint: &str) -> Line<'static> {
+        let width = usize::from(self.size.0);
+        let dashes = |count: usize| Span::styled("─".repeat(count), self.theme.style(Role::Border));
+        let words = |role, words: &str| Span::styled(format!(" {words} "), self.theme.style(role));
+        let state = state.map(|(role, state)| words(role, &text::line(&state, width.saturating_sub(4))));
+        let room = width.saturating_sub(4 + state.as_ref().map_or(0, Span::width));
+        let hint = (!hint.is_empty() && hint.width() + 3 <= room).then(|| words(Role::Dim, hint));
+        let middle = dashes(room - hint.as_ref().map_or(0, Span::width));
+        [Some(dashes(2)), state, Some(middle), hint, Some(dashes(2))].into_iter().flatten().collect()
+    }
+
+    fn footer(&self) -> Line<'static> {
+        let (cwd, home) = (&self.launch.folders.cwd, self.config.home.as_deref());
+        let (branch, status) = (self.branch.as_deref(), self.status.as_ref());
+        Footer { cwd, home, branch, status, is_planning: self.launch.is_planning }.line(self.size.0, &self.theme)
+    }
+
+    fn window_title(&self) -> String {
+        let state = match () {
+            () if !self.asks.is_empty() => " (needs you)",
+            () if self.activity.is_running() => " (working)",
+            () if self.activity.is_unseen => " (done)",
+            () => "",
+        };
+        let folder = self.launch.folders.cwd.file_name().unwrap_or_default().to_string_lossy();
+        let title = self.status.as_ref().map(|status| status.title.as_str()).filter(|title| !title.is_empty());
+        format!("pi{state}: {}", text::line(title.unwrap_or(&folder), 60))
+    }
+
+    /// Leaves the conversation, any unsent draft and the way back in the terminal's own scrollback.
+    pub(super) fn print_farewell(&mut self) {
+        let width = self.size.0;
+        let mut lines = self.transcript.take_settled(width, &self.theme);
+        lines.extend(self.transcript.unsettled(width, &self.theme));
+        terminal::write(&self.transcript.take_output());
+        let mut farewell = Painter::scrollback(&lines, width);
+        if !self.editor.is_empty() {
+            farewell += &format!("\nNot sent: {}\n", text::inert(&self.editor.text()));
+        }
+        if let Some(status) = self.status.as_ref().filter(|status| status.is_stored) {
+            farewell += &format!("\nTo resume: pi --session {}\n", text::inert(&status.id));
+        }
+        terminal::write(farewell.as_bytes());
+    }
+}
+
+/// Lines the editor up with the transcript's prompts.
+fn margin(width: u16) -> u16 {
+    (width > 8).into()
+}

@@ -1,0 +1,176 @@
+//! Opening sessions, and carrying out what slash commands order.
+
+use std::process::ExitCode;
+
+use coding_agent::api::{Command, Snapshot};
+use coding_agent::config::SandboxMode;
+use coding_agent::session::{AgentSession, SessionChoice};
+use coding_agent::{Error, ErrorKind, slash};
+
+use crate::app::activity::Activity;
+use crate::app::{App, Start, handoff};
+use crate::commands;
+use crate::desk::{Desk, Launch, Order};
+use crate::theme::Role;
+
+const PLANNING: &str =
+    "The user wants a plan before any change. Look at what you need, change nothing, and end with the plan.";
+
+impl App {
+    /// Only a missing key can be put right from inside. Any other failure ends the start.
+    pub(super) async fn begin(&mut self, start: Start, notices: Vec<String>) -> Result<(), Error> {
+        match self.open(self.launch.clone()).await {
+            Ok(_) => {}
+            Err(error) if error.kind == ErrorKind::NoKey => self.run_command("login", ""),
+            Err(error) => return Err(error),
+        }
+        if self.config.settings.hide_thinking_block {
+            self.transcript.toggle_thinking();
+        }
+        notices.iter().for_each(|notice| self.transcript.note(Role::Warning, notice));
+        if let Some(name) = start.name {
+            self.send(Command::SetName(name)).await;
+        }
+        if start.picks_session {
+            self.run_command("resume", "");
+        } else if self.config.trust_is_undecided && start.prompts.is_empty() && self.session.is_ok() {
+            self.spawn(commands::offer_trust(self.desk()));
+        }
+        for prompt in start.prompts {
+            let text = prompt.text.clone();
+            if !self.dispatch(prompt, Command::FollowUp).await {
+                self.editor.prepend(&text);
+            }
+        }
+        Ok(())
+    }
+
+    async fn open(&mut self, launch: Launch) -> Result<AgentSession, Error> {
+        let mut options = launch.options.clone();
+        if launch.is_planning {
+            options.grant.sandbox.mode = Some(SandboxMode::ReadOnly);
+            options.prompt.append.push(PLANNING.into());
+        }
+        self.session = async { AgentSession::open(launch.config()?, options).await }.await;
+        self.status_is_stale = true;
+        let session = self.session.clone()?;
+        let shown = self.status.take().filter(|status| launch.options.session == SessionChoice::Id(status.id.clone()));
+        self.launch = launch;
+        let snapshot = self.subscribe(shown.is_none()).await?;
+        let notices = snapshot.notices.iter().filter(|_| shown.is_none());
+        notices.for_each(|notice| self.transcript.note(Role::Warning, notice));
+        self.refresh_status().await;
+        Ok(session)
+    }
+
+    pub(super) async fn subscribe(&mut self, reloads: bool) -> Result<Snapshot, Error> {
+        let (snapshot, events) = self.session.clone()?.subscribe().await?;
+        if reloads {
+            self.transcript.load(&snapshot.messages);
+        }
+        (self.events, self.activity) = (Some(events), Activity::default());
+        if snapshot.is_running {
+            self.activity.start();
+        }
+        Ok(snapshot)
+    }
+
+    async fn reopen(&mut self, launch: Launch) -> Result<AgentSession, Error> {
+        self.take_back_queued().await;
+        self.refresh_status().await;
+        if let Ok(session) = &self.session {
+            session.close().await;
+        }
+        while let Some(Ok(late)) = self.events.as_mut().map(|events| events.try_recv()) {
+            self.transcript.apply(&late.event);
+        }
+        (self.events, self.activity) = (None, Activity::default());
+        self.asks.clear();
+        let opened = self.open(launch).await;
+        if opened.is_err() {
+            _ = self.open(self.launch.clone()).await;
+        }
+        self.reload_settings();
+        opened
+    }
+
+    /// Also keeps the launch such that it would open the session again as it is now.
+    pub(super) async fn refresh_status(&mut self) {
+        if !std::mem::take(&mut self.status_is_stale) {
+            return;
+        }
+        self.branch = coding_agent::current_branch(&self.launch.folders.cwd);
+        let before = self.status.take();
+        if let Ok(session) = &self.session {
+            self.status = session.status().await.ok();
+        }
+        if let Some(status) = &self.status {
+            let options = &mut self.launch.options;
+            if status.is_stored {
+                options.session = SessionChoice::Id(status.id.clone());
+            }
+            if before.as_ref().is_some_and(|before| before.model.provider != status.model.provider) {
+                options.model.api_key = None;
+            }
+            (options.model.provider, options.model.pattern, options.model.thinking) =
+                (Some(status.model.provider.clone()), Some(status.model.id.clone()), Some(status.thinking));
+        }
+        if before.is_none() {
+            let built_in = slash::COMMANDS.iter().map(|command| (command.name.into(), command.about.into()));
+            let own = self.status.iter().flat_map(|status| status.commands.iter().cloned());
+            self.editor.set_commands(built_in.chain(own).collect());
+        }
+    }
+
+    fn reload_settings(&mut self) {
+        match self.launch.config() {
+            Ok(config) => {
+                if config.settings.theme != self.config.settings.theme {
+                    self.theme_flag = None;
+                }
+                if config.settings.hide_thinking_block != self.config.settings.hide_thinking_block {
+                    self.transcript.toggle_thinking();
+                }
+                self.config = config;
+                self.choose_theme();
+            }
+            Err(error) => self.transcript.error(&error),
+        }
+        self.status_is_stale = true;
+    }
+
+    pub(super) async fn obey(&mut self, order: Order) {
+        match order {
+            Order::Open(dialog) => self.dialogs.push(dialog),
+            Order::Note(text) => self.transcript.note(Role::Dim, &text),
+            Order::Error(error) => self.transcript.error(&error),
+            Order::Markdown(source) => self.transcript.markdown(&source),
+            Order::Draft(text) => self.editor.prepend(&text),
+            Order::Copy(text) => handoff::copy(text),
+            Order::Reopen(launch, reply) => _ = reply.send(self.reopen(*launch).await),
+            Order::ScopeModels(patterns) => self.launch.scoped_models = Some(patterns),
+            Order::Refresh => self.reload_settings(),
+            Order::Quit => self.exit = Some(ExitCode::SUCCESS),
+        }
+    }
+
+    pub(super) fn desk(&self) -> Desk {
+        Desk { session: self.session.clone(), launch: self.launch.clone(), orders: self.orders.clone() }
+    }
+
+    pub(super) fn run_command(&self, name: &'static str, argument: &str) {
+        let (desk, argument) = (self.desk(), argument.to_owned());
+        self.spawn(async move { commands::run(desk, name, argument).await });
+    }
+
+    pub(super) fn spawn(&self, task: impl Future<Output = Result<(), Error>> + Send + 'static) {
+        let orders = self.orders.clone();
+        tokio::spawn(async move { task.await.map_err(|error| _ = orders.send(Order::Error(error))) });
+    }
+
+    /// Says whether the session took it. If not, the user is told why.
+    pub(super) async fn send(&mut self, command: Command) -> bool {
+        let sent = async { self.session.clone()?.send(command).await }.await;
+        sent.inspect_err(|error| self.transcript.error(error)).is_ok()
+    }
+}

@@ -1,0 +1,237 @@
+//! The interactive screen: one loop that takes input, events and orders, and draws when something has changed.
+
+mod activity;
+mod events;
+mod footer;
+mod handoff;
+mod input;
+mod layout;
+mod link;
+mod submit;
+
+use std::collections::VecDeque;
+use std::pin::pin;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use coding_agent::Error;
+use coding_agent::api::{Prompt, Status};
+use coding_agent::config::{Config, TuiMode};
+use coding_agent::session::{AgentSession, Events};
+use signal_hook::consts::{SIGHUP, SIGTSTP, SIGWINCH};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{Notify, mpsc};
+use tokio::time::{Instant, sleep_until};
+
+use crate::desk::{Launch, Order};
+use crate::dialogs::Dialog;
+use crate::editor::Editor;
+use crate::keys::Keymap;
+use crate::terminal::{self, Keyboard, Modes, Painter};
+use crate::theme::Theme;
+use crate::transcript::Transcript;
+use activity::Activity;
+use events::Ask;
+
+/// Between frames that only show more of a stream. A key is always drawn at once.
+const FRAME: Duration = Duration::from_millis(40);
+const TICK: Duration = Duration::from_millis(500);
+
+/// What the command line asks of the screen.
+#[derive(Debug, Default)]
+pub struct Start {
+    pub mode: Option<TuiMode>,
+    pub theme: Option<String>,
+    pub name: Option<String>,
+    pub prompts: Vec<Prompt>,
+    pub picks_session: bool,
+}
+
+struct App {
+    config: Config,
+    launch: Launch,
+    session: Result<AgentSession, Error>,
+    events: Option<Events>,
+    status: Option<Status>,
+    status_is_stale: bool,
+    branch: Option<String>,
+    orders: mpsc::UnboundedSender<Order>,
+
+    mode: TuiMode,
+    /// `None` while another program has the terminal.
+    modes: Option<Modes>,
+    keyboard: Keyboard,
+    painter: Painter,
+    size: (u16, u16),
+    title: String,
+    keys: Arc<Keymap>,
+    theme: Theme,
+    theme_flag: Option<String>,
+    background: Option<[u8; 3]>,
+
+    transcript: Transcript,
+    activity: Activity,
+    editor: Editor,
+    /// The last one has the keyboard.
+    dialogs: Vec<Box<dyn Dialog>>,
+    asks: VecDeque<Ask>,
+    search: Option<input::Search>,
+    /// A key that does something else if it is pressed again soon.
+    primed: Option<(&'static str, Instant)>,
+    exit: Option<ExitCode>,
+}
+
+/// Runs until the user quits, the terminal goes away, or `stop` gives an exit status.
+pub async fn run(
+    config: Config,
+    launch: Launch,
+    start: Start,
+    stop: impl Future<Output = ExitCode>,
+) -> Result<ExitCode, Error> {
+    let mut notices = Vec::new();
+    let keys = Arc::new(Keymap::load(&config.folders.agent, &mut notices)?);
+    // A wrong flag ends the start. A wrong setting is reported on screen, where it can be changed.
+    let theme = Theme::load(&config, start.theme.as_deref(), None)?;
+    let ((orders, inbox), woken) = (mpsc::unbounded_channel(), Arc::new(Notify::new()));
+    let (wake, history) = (woken.clone(), config.folders.state().join("history.jsonl"));
+    let history = (launch.options.session != coding_agent::session::SessionChoice::Unsaved).then_some(history);
+    let editor = Editor::new(keys.clone(), config.folders.cwd.clone(), history, Arc::new(move || wake.notify_one()));
+    let mode = start.mode.or(config.settings.tui_mode).unwrap_or_default();
+    let mut app = App {
+        modes: Some(Modes::enter(mode)?),
+        keyboard: Keyboard::listen().map_err(cannot_start)?,
+        painter: Painter::new(mode),
+        size: terminal::size(),
+        title: String::new(),
+        session: Err(Error::failed("the session is not open yet", "try again")),
+        events: None,
+        status: None,
+        status_is_stale: false,
+        branch: None,
+        theme_flag: start.theme.clone(),
+        background: None,
+        transcript: Transcript::default(),
+        activity: Activity::default(),
+        dialogs: Vec::new(),
+        asks: VecDeque::new(),
+        search: None,
+        primed: None,
+        exit: None,
+        config,
+        launch,
+        orders,
+        mode,
+        keys,
+        theme,
+        editor,
+    };
+    app.choose_theme();
+    app.draw();
+    let status = tokio::select! {
+        status = app.serve(start, notices, inbox, &woken) => status,
+        status = stop => Ok(status),
+    };
+    app.leave(status.is_ok()).await;
+    status
+}
+
+fn cannot_start(error: std::io::Error) -> Error {
+    Error::failed(format!("cannot start the screen: {error}"), "check the limits on threads and open files")
+}
+
+impl App {
+    async fn serve(
+        &mut self,
+        start: Start,
+        notices: Vec<String>,
+        mut orders: mpsc::UnboundedReceiver<Order>,
+        woken: &Notify,
+    ) -> Result<ExitCode, Error> {
+        let catch = |number| signal(SignalKind::from_raw(number)).map_err(cannot_start);
+        let (mut resizes, mut suspensions) = (catch(SIGWINCH)?, catch(SIGTSTP)?);
+        self.begin(start, notices).await?;
+        let (mut inputs, mut events) = (Vec::new(), Vec::new());
+        let (mut last_frame, mut timer) = (Instant::now(), pin!(sleep_until(Instant::now())));
+        let (mut is_urgent, mut is_changed) = (true, true);
+        loop {
+            if let Some(status) = self.exit {
+                return Ok(status);
+            }
+            if is_urgent || is_changed && last_frame.elapsed() >= FRAME {
+                self.forget_old_press();
+                self.collect_answers().await;
+                self.refresh_status().await;
+                self.draw();
+                (last_frame, is_changed) = (Instant::now(), false);
+            }
+            is_changed |= self.transcript.is_dragging();
+            let due = last_frame + if is_changed { FRAME } else { TICK };
+            if timer.deadline() != due {
+                timer.as_mut().reset(due);
+            }
+            let is_timed = is_changed || self.is_ticking();
+            is_urgent = true;
+            tokio::select! {
+                biased;
+                count = self.keyboard.inputs.recv_many(&mut inputs, usize::MAX) => {
+                    self.exit = (count == 0).then(|| ExitCode::from(128 + SIGHUP as u8));
+                    for input in inputs.drain(..) {
+                        self.take_input(input).await;
+                    }
+                }
+                _ = resizes.recv() => self.resize(),
+                _ = suspensions.recv() => self.suspend().await,
+                Some(order) = orders.recv() => self.obey(order).await,
+                () = woken.notified() => {}
+                1.. = async { match &mut self.events { Some(open) => open.recv_many(&mut events, 256).await, None => 0 } } => {
+                    (is_urgent, is_changed) = (false, true);
+                    for numbered in events.drain(..) {
+                        is_urgent |= self.hear(numbered.event).await;
+                    }
+                }
+                // Only asking shows that a job has ended.
+                () = &mut timer, if is_timed => self.status_is_stale |= !is_changed && self.jobs() > 0,
+            }
+        }
+    }
+
+    fn is_ticking(&self) -> bool {
+        self.activity.is_running() || self.transcript.is_ticking() || self.primed.is_some() || self.jobs() > 0
+    }
+
+    fn jobs(&self) -> usize {
+        self.status.as_ref().map_or(0, |status| status.jobs.len())
+    }
+
+    fn resize(&mut self) {
+        self.size = terminal::size();
+        terminal::write(self.painter.resized(self.size.0).as_bytes());
+    }
+
+    fn choose_theme(&mut self) {
+        let name = self.theme_flag.as_deref().or(self.config.settings.theme.as_deref());
+        let chosen = Theme::load(&self.config, name, self.background);
+        let theme = chosen.or_else(|error| {
+            self.transcript.error(&error);
+            Theme::load(&self.config, None, self.background)
+        });
+        self.theme = theme.unwrap_or_default();
+    }
+
+    /// Gives the terminal back first, so that a second signal finds nothing left to restore.
+    async fn leave(mut self, shows_transcript: bool) {
+        // Or the shell would be handed what the terminal still has to say, and lose what is typed meanwhile.
+        let _lent = self.keyboard.lend().await;
+        self.release_terminal();
+        if let Ok(session) = &self.session {
+            session.close().await;
+        }
+        while let Some(Ok(late)) = self.events.as_mut().map(Events::try_recv) {
+            self.transcript.apply(&late.event);
+        }
+        if shows_transcript {
+            self.print_farewell();
+        }
+    }
+}

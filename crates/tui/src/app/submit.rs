@@ -1,0 +1,66 @@
+//! What a draft turns into: a prompt, a slash command or a shell command. One that is refused stays in the editor.
+
+use coding_agent::api::{Command, Prompt};
+use coding_agent::{ErrorKind, slash};
+
+use crate::app::App;
+
+impl App {
+    pub(super) async fn submit(&mut self, delivery: fn(Prompt) -> Command) {
+        let draft = self.editor.draft();
+        if draft.text.trim().is_empty() && draft.images.is_empty() {
+            return;
+        }
+        let prompt = Prompt { text: draft.text.clone(), images: draft.images, ..Prompt::default() };
+        if self.dispatch(prompt, delivery).await {
+            self.editor.take();
+            if draft.shown != draft.text {
+                self.transcript.show_as(draft.text, draft.shown);
+            }
+        }
+        self.transcript.bottom();
+    }
+
+    /// Says whether it was taken.
+    pub(super) async fn dispatch(&mut self, prompt: Prompt, delivery: fn(Prompt) -> Command) -> bool {
+        if let Some((command, argument)) = slash::parse(&prompt.text) {
+            self.run_command(command.name, argument);
+            return true;
+        }
+        let own = self.status.iter().flat_map(|status| &status.commands).map(|(name, _)| name.as_str());
+        if let Err(error) = slash::refuse_unknown(&prompt.text, own) {
+            self.transcript.error(&error);
+            return false;
+        }
+        if self.session.as_ref().is_err_and(|error| error.kind == ErrorKind::NoKey) {
+            self.run_command("login", "");
+            return false;
+        }
+        let command = match prompt.text.strip_prefix('!') {
+            Some(line) => {
+                let private = line.strip_prefix('!');
+                Command::Shell { command: private.unwrap_or(line).trim().into(), private: private.is_some() }
+            }
+            None => delivery(prompt),
+        };
+        let is_taken = self.send(command).await;
+        if is_taken {
+            self.withdraw_plan();
+            self.activity.start();
+        }
+        is_taken
+    }
+
+    pub(super) async fn stop(&mut self) {
+        self.take_back_queued().await;
+        self.send(Command::Abort).await;
+    }
+
+    pub(super) async fn take_back_queued(&mut self) {
+        let Ok(session) = &self.session else { return };
+        for prompt in session.take_queued().await.unwrap_or_default().into_iter().rev() {
+            self.editor.prepend(&prompt.text);
+            prompt.images.into_iter().for_each(|image| self.editor.attach_image(image));
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! The interactive screen, end to end in a pseudo-terminal.
+
+mod asking;
+mod commands;
+mod drawing;
+mod exits;
+mod typing;
+
+use std::time::Duration;
+
+use serde_json::json;
+use testkit::{Reply, Rig, Screen, Wire};
+
+const PI: &str = env!("CARGO_BIN_EXE_pi");
+const ESC: &str = "\x1b";
+/// Longer than the time in which a new request ignores keys.
+const READING: Duration = Duration::from_millis(600);
+
+fn rig() -> Rig {
+    Rig::new(PI, Wire::Completions)
+}
+
+fn launch(rig: &Rig, args: &[&str]) -> Screen {
+    let mut screen = rig.screen(args, 80, 24);
+    screen.shows("ctx ");
+    screen
+}
+
+fn bash(command: &str) -> Reply {
+    Reply::call("bash", json!({"command": command}))
+}
+
+/// A command that runs until there is a file named `go`.
+fn held() -> Reply {
+    bash("echo be''gan; until [ -e go ]; do sleep 0.02; done")
+}
+
+fn last_prompt(rig: &Rig) -> String {
+    rig.server.last().user_texts().pop().expect("a prompt")
+}
+
+/// Waits for the text, and for the run to end.
+#[track_caller]
+fn answers(screen: &mut Screen, text: &str) {
+    screen.shows(text);
+    screen.hides("escape stops");
+}
