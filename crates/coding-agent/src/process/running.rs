@@ -17,8 +17,11 @@ use crate::process::tree;
 const BUFFER_BYTES: usize = 256 << 10;
 /// A program that prints this much is read in full buffers. Waking for each of its writes costs more than the copying.
 const FLOOD_BYTES: usize = 4 << 20;
-/// About the time that a fast program needs to fill half of the pipe. The runtime's timers are too coarse for it.
-const FLOOD_PAUSE: Duration = Duration::from_micros(50);
+/// The most that Linux grants a pipe by default. It counts against the user's quota, so only a flood gets it.
+#[cfg(target_os = "linux")]
+const FLOOD_PIPE_BYTES: usize = 1 << 20;
+/// About the time that a fast program needs to fill half of that pipe. The runtime's timers are too coarse for it.
+const FLOOD_PAUSE: Duration = Duration::from_micros(200);
 /// The wait for output that is still on its way through processes that outlive the command, such as a `tee`.
 const DRAIN: Duration = Duration::from_millis(100);
 /// A keeper needs two grace periods at most. One that takes longer than this has been stopped.
@@ -94,6 +97,8 @@ impl Process {
     /// Cancelling this loses nothing.
     pub(crate) async fn next(&mut self) -> Activity<'_> {
         if self.printed > FLOOD_BYTES && std::mem::replace(&mut self.last_length, BUFFER_BYTES) < BUFFER_BYTES / 2 {
+            #[cfg(target_os = "linux")]
+            let _ = rustix::pipe::fcntl_setpipe_size(&self.output, FLOOD_PIPE_BYTES);
             std::thread::sleep(FLOOD_PAUSE);
         }
         let length = loop {
