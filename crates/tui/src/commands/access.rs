@@ -10,8 +10,8 @@ use crate::dialogs::{Choice, Item};
 
 const MODES: [(SandboxMode, &str); 3] = [
     (SandboxMode::ReadOnly, "changes nothing unasked"),
-    (SandboxMode::Workspace, "writes here, asks for more"),
-    (SandboxMode::Off, "no limits, and nothing asks"),
+    (SandboxMode::Workspace, "writes only here"),
+    (SandboxMode::Off, "no limits, never asks"),
 ];
 const NO_PROFILE: &str = "default";
 
