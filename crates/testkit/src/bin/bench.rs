@@ -1,4 +1,4 @@
-//! Times a pi binary on generated work: `cargo run -p pirs-testkit --bin bench -- target/release/pi [SEED]`.
+//! Times a pi binary on generated work: `cargo run -p pirs-testkit --bin bench -- target/release/pi [SEED [PART]]`.
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -15,21 +15,27 @@ const COMMANDS: usize = 30;
 fn main() -> ExitCode {
     let mut args = std::env::args().skip(1);
     let Some(Ok(binary)) = args.next().map(|path| Path::new(&path).canonicalize()) else {
-        eprintln!("usage: bench BINARY [SEED]");
+        eprintln!("usage: bench BINARY [SEED [sandbox|sessions|snapshots|screen]]");
         return ExitCode::from(2);
     };
     let mut rng = args.next().and_then(|seed| seed.parse().ok()).map_or_else(Rng::new, Rng::with_seed);
     let rig = || Rig::new(&binary.to_string_lossy(), Wire::Completions);
     println!("| Figure (seed {}) | ms |\n|---|---|", rng.get_seed());
-    for entries in [0, 5000] {
-        sandbox(&rig(), entries);
+    let only = args.next();
+    let wants = |part| only.as_deref().is_none_or(|only| only == part);
+    if wants("sandbox") {
+        [0, 5000].into_iter().for_each(|entries| sandbox(&rig(), entries));
     }
-    sessions(&rig(), 5000, &mut rng);
-    snapshots(&rig(), 50_000, &mut rng);
-    for entries in [10, 20_000] {
-        frames(&rig(), entries, &mut rng);
+    if wants("sessions") {
+        sessions(&rig(), 5000, &mut rng);
     }
-    completion(&rig(), 200_000, &mut rng);
+    if wants("snapshots") {
+        snapshots(&rig(), 50_000, &mut rng);
+    }
+    if wants("screen") {
+        [10, 20_000].into_iter().for_each(|entries| frames(&rig(), entries, &mut rng));
+        completion(&rig(), 200_000, &mut rng);
+    }
     ExitCode::SUCCESS
 }
 

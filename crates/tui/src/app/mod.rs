@@ -18,11 +18,11 @@ use std::time::Duration;
 use coding_agent::Error;
 use coding_agent::api::{Prompt, Status};
 use coding_agent::config::{Config, TuiMode};
-use coding_agent::session::{AgentSession, Events};
+use coding_agent::session::{AgentSession, Events, SessionChoice};
 use signal_hook::consts::{SIGHUP, SIGTSTP, SIGWINCH};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Notify, mpsc};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::desk::{Launch, Order};
 use crate::dialogs::Dialog;
@@ -95,7 +95,7 @@ pub async fn run(
     let theme = Theme::load(&config, start.theme.as_deref(), None)?;
     let ((orders, inbox), woken) = (mpsc::unbounded_channel(), Arc::new(Notify::new()));
     let (wake, history) = (woken.clone(), config.folders.state().join("history.jsonl"));
-    let history = (launch.options.session != coding_agent::session::SessionChoice::Unsaved).then_some(history);
+    let history = (launch.options.session != SessionChoice::Unsaved).then_some(history);
     let editor = Editor::new(keys.clone(), config.folders.cwd.clone(), history, Arc::new(move || wake.notify_one()));
     let mode = start.mode.or(config.settings.tui_mode).unwrap_or_default();
     let mut app = App {
@@ -151,6 +151,8 @@ impl App {
         let catch = |number| signal(SignalKind::from_raw(number)).map_err(cannot_start);
         let (mut resizes, mut suspensions) = (catch(SIGWINCH)?, catch(SIGTSTP)?);
         self.begin(start, notices).await?;
+        // Not sooner, or after a start that fails the shell would be handed the answer.
+        self.keyboard.ask_for_background();
         let (mut inputs, mut events) = (Vec::new(), Vec::new());
         let (mut last_frame, mut timer) = (Instant::now(), pin!(sleep_until(Instant::now())));
         let (mut is_urgent, mut is_changed) = (true, true);
@@ -221,8 +223,8 @@ impl App {
 
     /// Gives the terminal back first, so that a second signal finds nothing left to restore.
     async fn leave(mut self, shows_transcript: bool) {
-        // Or the shell would be handed what the terminal still has to say, and lose what is typed meanwhile.
-        let _lent = self.keyboard.lend().await;
+        // What is typed from now on is the shell's. A sequence that never ends must not hold up the exit.
+        let _lent = timeout(FRAME, self.keyboard.lend()).await;
         self.release_terminal();
         if let Ok(session) = &self.session {
             session.close().await;

@@ -28,13 +28,16 @@ pub(crate) struct Keyboard {
 }
 
 impl Keyboard {
-    /// Also asks for the terminal's background. The answer, if there is one, comes as input.
     pub(crate) fn listen() -> io::Result<Self> {
         let ((sender, inputs), turn_to_read) = (mpsc::unbounded_channel(), Arc::new(Mutex::new(())));
         let turn = turn_to_read.clone();
         std::thread::Builder::new().name("input".into()).spawn(move || read(&sender, &turn))?;
-        super::write(BACKGROUND_QUERY);
         Ok(Self { inputs, turn_to_read })
+    }
+
+    /// The answer, if there is one, comes as input.
+    pub(crate) fn ask_for_background(&self) {
+        super::write(BACKGROUND_QUERY);
     }
 
     /// Leaves the input to another program, until the guard is dropped.

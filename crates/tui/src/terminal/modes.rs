@@ -55,3 +55,24 @@ fn restore() {
         _ = crossterm::terminal::disable_raw_mode();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// It runs itself again in a terminal, and panics there.
+    #[test]
+    fn a_panic_restores_the_terminal_before_it_is_reported() {
+        if std::env::var_os("IN_TERMINAL").is_some() {
+            // A release build aborts, and so drops nothing.
+            std::mem::forget(Modes::enter(TuiMode::Fullscreen).unwrap());
+            panic!("on purpose");
+        }
+        let program = std::env::current_exe().unwrap();
+        let mut rig = testkit::Rig::new(program.to_str().unwrap(), testkit::Wire::Completions);
+        rig.env("IN_TERMINAL", "1");
+        let mut screen = rig.screen(&["--nocapture", "a_panic_restores"], 80, 40);
+        assert!(!screen.exit().success());
+        assert!(screen.has_written(FULLSCREEN_ON) && screen.is_restored() && screen.text().contains("on purpose"));
+    }
+}
