@@ -93,10 +93,6 @@ impl Editor {
         }
     }
 
-    pub fn set_keys(&mut self, keys: Arc<Keymap>) {
-        self.keys = keys;
-    }
-
     pub fn key(&mut self, key: KeyEvent) -> Handled {
         if key.kind == KeyEventKind::Release {
             return Handled::No;

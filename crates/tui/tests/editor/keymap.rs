@@ -1,0 +1,40 @@
+//! Default keys, and `keybindings.json`.
+
+use pirs_tui::keys::{Keymap, action};
+
+use super::*;
+
+#[test]
+fn a_key_matches_however_the_terminal_reports_it() {
+    let (ctrl, shift) = (KeyModifiers::CONTROL, KeyModifiers::SHIFT);
+    for (code, held, id) in [
+        (KeyCode::BackTab, shift, action::CYCLE_THINKING),
+        (KeyCode::Tab, shift, action::CYCLE_THINKING),
+        (KeyCode::Char('7'), ctrl, action::UNDO),
+        (KeyCode::Char('5'), ctrl, action::JUMP_FORWARD),
+        (KeyCode::Char('P'), ctrl, action::PREVIOUS_MODEL),
+        (KeyCode::Char('p'), ctrl | shift, action::PREVIOUS_MODEL),
+    ] {
+        assert!(Keymap::default().is(&KeyEvent::new(code, held), id), "{id}");
+    }
+}
+
+#[test]
+fn the_file_replaces_defaults_and_a_slip_leaves_a_notice() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = r#"{"$schema": "", "app.exit": ["ctrl+q", "f2"], "app.suspend": [], "app.clear": "crtl+k", "x": "a"}"#;
+    std::fs::write(folder.path().join("keybindings.json"), file).unwrap();
+    let mut notices = Vec::new();
+    let keys = Keymap::load(folder.path(), &mut notices).unwrap();
+    assert!(keys.is(&key("C-q"), action::EXIT) && !keys.is(&key("C-d"), action::EXIT));
+    assert_eq!([action::SUSPEND, action::CLEAR].map(|id| keys.label(id)), ["", "ctrl+c"]);
+    assert!(matches!(&notices[..], [slip, unknown] if slip.contains("crtl+k") && unknown.contains("`x`")));
+}
+
+#[test]
+fn the_docs_list_every_default() {
+    let docs = include_str!("../../../../docs/keys.md").replace('`', "");
+    for (keys, purpose) in Keymap::default().all() {
+        assert!(docs.contains(&format!("| {keys} | {purpose} |")), "{purpose}");
+    }
+}
