@@ -63,3 +63,18 @@ fn a_plan_is_read_only_until_it_is_accepted() {
     answers(&mut screen, "carried out");
     assert!(!rig.has("early") && rig.has("late") && screen.text().contains("workspace"));
 }
+
+#[test]
+fn a_request_behind_a_dialog_takes_no_key_that_was_meant_for_the_dialog() {
+    let rig = rig();
+    rig.server.says([held(), outside(&rig)]);
+    let mut screen = launch(&rig, &["go"]);
+    screen.submit("/name");
+    screen.shows("Name this session");
+    rig.put("go", "");
+    screen.until("the request", |screen| screen.has_written("(needs you)"));
+    screen.watch(READING);
+    screen.write("\x03y");
+    screen.shows("alt+a answers");
+    assert!(!rig.has(rig.home.join("note")));
+}

@@ -67,6 +67,7 @@ fn undo_previews_and_then_takes_back_files_and_conversation() {
     assert!(rig.has("made.txt"));
     screen.write("b");
     screen.hides("I made it");
+    screen.shows("Took back");
     assert!(!rig.has("made.txt"));
 }
 

@@ -4,6 +4,9 @@ mod asking;
 mod commands;
 mod drawing;
 mod exits;
+mod regular;
+mod settings;
+mod shell;
 mod typing;
 
 use std::time::Duration;

@@ -1,5 +1,6 @@
 //! What the session is busy with, and which messages wait to land.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use ai::Delta;
@@ -21,6 +22,8 @@ pub(super) struct Activity {
     retry_at: Option<Instant>,
     steering: Vec<String>,
     follow_up: Vec<String>,
+    /// The user's `!` lines, which wait for the run to end.
+    pub held_commands: VecDeque<String>,
     /// A run has ended, and no key has been pressed since.
     pub is_unseen: bool,
 }
@@ -32,6 +35,11 @@ impl Activity {
 
     pub(super) fn elapsed(&self) -> Duration {
         self.since.map(|since| since.elapsed()).unwrap_or_default()
+    }
+
+    /// Forgets all that came from the session.
+    pub(super) fn reset(&mut self) {
+        *self = Self { held_commands: std::mem::take(&mut self.held_commands), ..Self::default() };
     }
 
     pub(super) fn start(&mut self) {
@@ -59,7 +67,8 @@ impl Activity {
                 (self.steering, self.follow_up) = (steering.clone(), follow_up.clone());
             }
             Event::Session(SessionEvent::AgentSettled { aborted, .. }) => {
-                *self = Self { is_unseen: !aborted, ..Self::default() }
+                self.reset();
+                self.is_unseen = !aborted;
             }
             _ => {}
         }
@@ -80,7 +89,8 @@ impl Activity {
     pub(super) fn pending(&self, width: u16, keys: &Keymap, theme: &Theme) -> Vec<Line<'static>> {
         let steer = if self.doing.starts_with("Running") { " after this tool: " } else { " after this reply: " };
         let steering = self.steering.iter().map(|message| (steer, message));
-        let all = steering.chain(self.follow_up.iter().map(|message| (" when finished: ", message)));
+        let later = self.follow_up.iter().chain(&self.held_commands);
+        let all = steering.chain(later.map(|message| (" when finished: ", message)));
         let dim = |words: String| Span::styled(words, theme.style(Role::Dim));
         let row = |(when, message): (&str, &String)| {
             Line::from(vec![
@@ -89,7 +99,7 @@ impl Activity {
             ])
         };
         let mut rows: Vec<_> = all.take(MAX_PENDING_ROWS).map(row).collect();
-        let more = match self.steering.len() + self.follow_up.len() - rows.len() {
+        let more = match self.steering.len() + self.follow_up.len() + self.held_commands.len() - rows.len() {
             0 => String::new(),
             hidden => format!("and {hidden} more; "),
         };

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use coding_agent::api::{Answer, Command, Event, RunEvent, SessionEvent};
+use coding_agent::session::Events;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
@@ -36,6 +37,14 @@ enum Outcome {
 }
 
 impl App {
+    /// A command's word on what it did must come after the events that it caused, or a reload would wipe it.
+    pub(super) async fn catch_up(&mut self) {
+        for _ in 0..self.events.as_ref().map_or(0, Events::len) {
+            let Some(Ok(numbered)) = self.events.as_mut().map(Events::try_recv) else { return };
+            self.hear(numbered.event).await;
+        }
+    }
+
     /// Says whether the event should be drawn at once.
     pub(super) async fn hear(&mut self, event: Event) -> bool {
         self.transcript.apply(&event);
@@ -63,12 +72,16 @@ impl App {
                 self.ask(Some(id), |reply| Question::new(question, reply), move |answer| Outcome::Reply(id, answer));
             }
             SessionEvent::ApprovalResolved { id, .. } => self.asks.retain(|ask| ask.id != Some(id)),
-            SessionEvent::HistoryChanged => {
-                _ = self.subscribe(true).await.inspect_err(|error| self.transcript.error(error));
-            }
+            SessionEvent::HistoryChanged => match self.subscribe().await {
+                Ok(snapshot) => self.transcript.switch_branch(&snapshot.messages),
+                Err(error) => self.transcript.error(&error),
+            },
             SessionEvent::AgentSettled { aborted: true, .. } => {
-                let jobs = if self.jobs() > 0 { " Background jobs still run; /jobs stops them." } else { "" };
-                self.transcript.note(Role::Dim, &format!("Stopped.{jobs}"));
+                self.transcript.note_stop();
+                if self.jobs() > 0 {
+                    self.transcript.note(Role::Dim, "Background jobs still run; /jobs stops them.");
+                }
+                self.run_held_command().await;
             }
             SessionEvent::AgentSettled { answer, error, .. } => {
                 error.iter().for_each(|error| self.transcript.error(error));
@@ -77,6 +90,7 @@ impl App {
                 } else if ran_for >= WORTH_A_BELL {
                     terminal::write(BELL);
                 }
+                self.run_held_command().await;
             }
             _ => {}
         }
@@ -99,14 +113,24 @@ impl App {
         terminal::write(BELL);
     }
 
+    /// A request that waited out of sight must not take a key that was meant for what covered it.
+    fn restart_reading_time(&mut self) {
+        if let Some(ask) = self.asks.front_mut() {
+            ask.takes_keys_from = self.editor.is_empty().then(|| Instant::now() + READING_TIME);
+        }
+    }
+
     /// A plan that the user has talked past waits no longer.
     pub(super) fn withdraw_plan(&mut self) {
         self.asks.retain(|ask| ask.id.is_some());
     }
 
     pub(super) async fn collect_answers(&mut self) {
-        self.dialogs.retain(|dialog| !dialog.is_closed());
+        if self.dialogs.extract_if(.., |dialog| dialog.is_closed()).count() > 0 {
+            self.restart_reading_time();
+        }
         let Some(mut ask) = self.asks.pop_front_if(|ask| ask.dialog.is_closed()) else { return };
+        self.restart_reading_time();
         match (ask.outcome)() {
             Some(Outcome::Approval { id, answer, receipt }) => match self.send(Command::Answer(id, answer)).await {
                 true => self.transcript.note(Role::Dim, &receipt),

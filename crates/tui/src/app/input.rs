@@ -14,6 +14,7 @@ use crate::dialogs::Dialog;
 use crate::editor::Handled;
 use crate::keys::action;
 use crate::terminal::Input;
+use crate::transcript::Transcript;
 
 const SECOND_PRESS_WITHIN: Duration = Duration::from_secs(1);
 
@@ -41,7 +42,7 @@ impl App {
             Input::Mouse(event) => self.transcript.mouse(event).into_iter().for_each(handoff::copy),
             Input::Background(colour) => {
                 self.background = Some(colour);
-                self.choose_theme();
+                _ = self.choose_theme();
             }
         }
     }
@@ -99,10 +100,16 @@ impl App {
             () if is(action::NEXT_MODEL) => self.spawn(commands::cycle_model(self.desk(), true)),
             () if is(action::PREVIOUS_MODEL) => self.spawn(commands::cycle_model(self.desk(), false)),
             () if is(action::CYCLE_THINKING) => self.spawn(commands::cycle_thinking(self.desk())),
-            () if is(action::TOGGLE_THINKING) => self.transcript.toggle_thinking(),
-            () if is(action::EXPAND_TOOLS) => self.transcript.toggle_expanded(),
+            () if is(action::TOGGLE_THINKING) => self.toggle(Transcript::toggle_thinking),
+            () if is(action::EXPAND_TOOLS) => self.toggle(Transcript::toggle_expanded),
             () if matches!(self.editor.key(key), Handled::Submit) => self.submit(Command::Steer).await,
             () => {}
+        }
+    }
+
+    fn toggle(&mut self, fold: fn(&mut Transcript) -> bool) {
+        if fold(&mut self.transcript) {
+            self.transcript.repeat_last_exchange();
         }
     }
 

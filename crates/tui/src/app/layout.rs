@@ -128,7 +128,9 @@ impl App {
         let mut notes = self.activity.pending(self.size.0, &self.keys, &self.theme);
         if self.editor.is_exactly("?") {
             let signs = [("/", "commands"), ("@", "files"), ("!", "run a command; !! keeps it from the model")];
-            let keys = MAIN_KEYS.map(|(id, purpose)| (self.keys.label(id), purpose));
+            let keys =
+                MAIN_KEYS.into_iter().filter(|(id, _)| *id != action::SEARCH || self.mode == TuiMode::Fullscreen);
+            let keys = keys.map(|(id, purpose)| (self.keys.label(id), purpose)).filter(|(key, _)| !key.is_empty());
             let rows = signs.map(|(sign, purpose)| (sign.to_owned(), purpose)).into_iter().chain(keys);
             notes.extend(rows.map(|(key, purpose)| {
                 Line::from(vec![Span::styled(format!(" {key:<14}"), self.theme.style(Role::Accent)), purpose.into()])

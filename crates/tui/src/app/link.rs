@@ -28,6 +28,7 @@ impl App {
             self.transcript.toggle_thinking();
         }
         notices.iter().for_each(|notice| self.transcript.note(Role::Warning, notice));
+        _ = self.choose_theme().inspect_err(|error| self.transcript.error(error));
         if let Some(name) = start.name {
             self.send(Command::SetName(name)).await;
         }
@@ -54,21 +55,25 @@ impl App {
         self.session = async { AgentSession::open(launch.config()?, options).await }.await;
         self.status_is_stale = true;
         let session = self.session.clone()?;
+        let is_first = self.status.is_none();
         let shown = self.status.take().filter(|status| launch.options.session == SessionChoice::Id(status.id.clone()));
         self.launch = launch;
-        let snapshot = self.subscribe(shown.is_none()).await?;
+        let snapshot = self.subscribe().await?;
+        match shown {
+            Some(_) => {}
+            None if is_first => self.transcript.load(&snapshot.messages),
+            None => self.transcript.switch_session(&snapshot.messages),
+        }
         let notices = snapshot.notices.iter().filter(|_| shown.is_none());
         notices.for_each(|notice| self.transcript.note(Role::Warning, notice));
         self.refresh_status().await;
         Ok(session)
     }
 
-    pub(super) async fn subscribe(&mut self, reloads: bool) -> Result<Snapshot, Error> {
+    pub(super) async fn subscribe(&mut self) -> Result<Snapshot, Error> {
         let (snapshot, events) = self.session.clone()?.subscribe().await?;
-        if reloads {
-            self.transcript.load(&snapshot.messages);
-        }
-        (self.events, self.activity) = (Some(events), Activity::default());
+        self.events = Some(events);
+        self.activity.reset();
         if snapshot.is_running {
             self.activity.start();
         }
@@ -86,6 +91,8 @@ impl App {
         }
         (self.events, self.activity) = (None, Activity::default());
         self.asks.clear();
+        // The last rows of this session reach scrollback before the next one replaces them.
+        self.draw();
         let opened = self.open(launch).await;
         if opened.is_err() {
             _ = self.open(self.launch.clone()).await;
@@ -132,7 +139,7 @@ impl App {
                     self.transcript.toggle_thinking();
                 }
                 self.config = config;
-                self.choose_theme();
+                _ = self.choose_theme().inspect_err(|error| self.transcript.error(error));
             }
             Err(error) => self.transcript.error(&error),
         }

@@ -126,7 +126,8 @@ pub async fn run(
         theme,
         editor,
     };
-    app.choose_theme();
+    _ = app.choose_theme();
+    app.transcript.name_keys(&app.keys);
     app.draw();
     let status = tokio::select! {
         status = app.serve(start, notices, inbox, &woken) => status,
@@ -184,7 +185,10 @@ impl App {
                 }
                 _ = resizes.recv() => self.resize(),
                 _ = suspensions.recv() => self.suspend().await,
-                Some(order) = orders.recv() => self.obey(order).await,
+                Some(order) = orders.recv() => {
+                    self.catch_up().await;
+                    self.obey(order).await;
+                }
                 () = woken.notified() => {}
                 1.. = async { match &mut self.events { Some(open) => open.recv_many(&mut events, 256).await, None => 0 } } => {
                     (is_urgent, is_changed) = (false, true);
@@ -211,14 +215,12 @@ impl App {
         terminal::write(self.painter.resized(self.size.0).as_bytes());
     }
 
-    fn choose_theme(&mut self) {
+    /// A theme that cannot be loaded gives way to the default one.
+    fn choose_theme(&mut self) -> Result<(), Error> {
         let name = self.theme_flag.as_deref().or(self.config.settings.theme.as_deref());
         let chosen = Theme::load(&self.config, name, self.background);
-        let theme = chosen.or_else(|error| {
-            self.transcript.error(&error);
-            Theme::load(&self.config, None, self.background)
-        });
-        self.theme = theme.unwrap_or_default();
+        self.theme = chosen.clone().or_else(|_| Theme::load(&self.config, None, self.background)).unwrap_or_default();
+        chosen.map(drop)
     }
 
     /// Gives the terminal back first, so that a second signal finds nothing left to restore.

@@ -36,19 +36,45 @@ impl App {
             self.run_command("login", "");
             return false;
         }
-        let command = match prompt.text.strip_prefix('!') {
-            Some(line) => {
-                let private = line.strip_prefix('!');
-                Command::Shell { command: private.unwrap_or(line).trim().into(), private: private.is_some() }
-            }
-            None => delivery(prompt),
-        };
-        let is_taken = self.send(command).await;
+        if prompt.text.starts_with('!') {
+            return self.run_shell(&prompt.text).await;
+        }
+        let is_taken = self.send(delivery(prompt)).await;
         if is_taken {
             self.withdraw_plan();
             self.activity.start();
         }
         is_taken
+    }
+
+    /// The session does one thing at a time, so during a run the line is held until that is over.
+    async fn run_shell(&mut self, line: &str) -> bool {
+        let private = line.starts_with("!!");
+        let command = line[1 + usize::from(private)..].trim().to_owned();
+        if command.is_empty() {
+            return false;
+        }
+        if self.activity.is_running() {
+            self.activity.held_commands.push_back(line.into());
+            return true;
+        }
+        let is_taken = self.send(Command::Shell { command, private }).await;
+        if is_taken {
+            self.activity.start();
+        }
+        is_taken
+    }
+
+    pub(super) async fn run_held_command(&mut self) {
+        let Some(line) = self.activity.held_commands.pop_front() else { return };
+        if !self.run_shell(&line).await {
+            self.activity.held_commands.push_front(line);
+            self.take_back_held_commands();
+        }
+    }
+
+    fn take_back_held_commands(&mut self) {
+        self.activity.held_commands.drain(..).rev().for_each(|line| self.editor.prepend(&line));
     }
 
     pub(super) async fn stop(&mut self) {
@@ -57,6 +83,8 @@ impl App {
     }
 
     pub(super) async fn take_back_queued(&mut self) {
+        // They end up below the prompts, which a leading `!` would turn into part of a command.
+        self.take_back_held_commands();
         let Ok(session) = &self.session else { return };
         for prompt in session.take_queued().await.unwrap_or_default().into_iter().rev() {
             self.editor.prepend(&prompt.text);

@@ -1,6 +1,7 @@
 //! The things that a transcript is made of, and the rows of each.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use coding_agent::snapshots::Summary;
 use ratatui::text::{Line, Span};
@@ -8,6 +9,7 @@ use ratatui::text::{Line, Span};
 use super::call::{self, Call};
 use super::fold::{self, counted};
 use super::picture::Picture;
+use crate::keys::{Keymap, action};
 use crate::render::{self, Markdown, Row};
 use crate::text;
 use crate::theme::{Role, Theme};
@@ -34,6 +36,8 @@ pub(super) enum Cell {
     Picture(Picture),
     Note(Role, String),
     Error(coding_agent::Error),
+    /// In scrollback, says why what follows does not continue what is above.
+    Divider(&'static str),
     /// Part of a reply that failed. It has no rows, and stays so that later cells keep their numbers.
     Dropped,
 }
@@ -58,6 +62,25 @@ pub(super) struct Look {
     pub is_expanded: bool,
     pub shows_thinking: bool,
     pub is_scrollback: bool,
+    pub keys: Arc<UnfoldKeys>,
+}
+
+/// The keys that hints name. One that is not bound is empty.
+pub(super) struct UnfoldKeys {
+    pub expand: String,
+    pub thinking: String,
+}
+
+impl UnfoldKeys {
+    pub(super) fn of(keys: &Keymap) -> Self {
+        Self { expand: keys.label(action::EXPAND_TOOLS), thinking: keys.label(action::TOGGLE_THINKING) }
+    }
+}
+
+impl Default for UnfoldKeys {
+    fn default() -> Self {
+        Self::of(&Keymap::default())
+    }
 }
 
 impl Cell {
@@ -76,7 +99,7 @@ impl Cell {
             Self::Summary { title, body } if look.is_expanded => {
                 [look.plain(Role::Dim, title), render::markdown(body, look.width(), &look.theme)].concat()
             }
-            Self::Summary { title, .. } => look.titled(Role::Dim, title, "ctrl+o"),
+            Self::Summary { title, .. } => look.titled(Role::Dim, title, &look.keys.expand),
             Self::Changes(Summary { files, added, removed }) => {
                 let mut title = vec![look.span(Role::Text, format!("{} changed ", counted(files.len(), "file")))];
                 title.extend(look.tally(*added, *removed));
@@ -92,6 +115,10 @@ impl Cell {
                 }
                 rows
             }
+            Self::Divider(title) => {
+                let rule = format!("{:─<1$}", format!("── {title} "), look.width().into());
+                look.plain(Role::Accent, &rule)
+            }
             Self::Dropped => Vec::new(),
         }
     }
@@ -105,7 +132,7 @@ impl Cell {
             Self::Call(call) => call.source().into(),
             Self::Job { title, output: body } | Self::Summary { title, body } => format!("{title}\n{body}").into(),
             Self::Error(error) => format!("error: {}\nhint: {}", error.message, error.hint).into(),
-            Self::Changes(_) | Self::Picture(_) | Self::Dropped => "".into(),
+            Self::Changes(_) | Self::Picture(_) | Self::Divider(_) | Self::Dropped => "".into(),
         }
     }
 
@@ -122,7 +149,7 @@ impl Cell {
     pub(super) fn is_step(&self) -> bool {
         match self {
             Self::Prose(prose) => prose.voice == Voice::Thinking,
-            Self::Prompt(_) | Self::Summary { .. } | Self::Error(_) => false,
+            Self::Prompt(_) | Self::Summary { .. } | Self::Error(_) | Self::Divider(_) => false,
             _ => true,
         }
     }
@@ -152,7 +179,8 @@ impl Prose {
     fn folded(&self, look: &Look) -> Vec<Row> {
         let mut lines = self.markdown.source().trim().lines();
         let Some(line) = (if self.is_live { lines.next_back() } else { lines.next() }) else { return Vec::new() };
-        look.titled(Role::Thinking, &format!("thinking: {}", text::line(line, 500).trim_matches(['*', '#'])), "ctrl+t")
+        let title = format!("thinking: {}", text::line(line, 500).trim_matches(['*', '#']));
+        look.titled(Role::Thinking, &title, &look.keys.thinking)
     }
 }
 
@@ -181,9 +209,9 @@ impl Look {
     }
 
     /// A single row, with the key that unfolds it.
-    fn titled(&self, role: Role, title: &str, key: &'static str) -> Vec<Row> {
+    fn titled(&self, role: Role, title: &str, key: &str) -> Vec<Row> {
         let title = self.span(role, text::line(title, self.narrowed(key.len() + 2).width().into()));
-        self.with_status(vec![Row::new(title)], vec![self.span(Role::Dim, key)])
+        self.with_status(vec![Row::new(title)], vec![self.span(Role::Dim, key.to_owned())])
     }
 
     /// Puts `status` at the right edge of the first row, or below the rows if there is no room.

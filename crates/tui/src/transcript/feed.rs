@@ -1,6 +1,5 @@
 //! Turns a session's history and events into cells.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use agent::tool::Output;
@@ -12,25 +11,10 @@ use super::Transcript;
 use super::call::Call;
 use super::cell::{Cell, Prose, Voice};
 use super::picture::Picture;
-use crate::theme::Role;
 
-/// How much of a loaded history goes to scrollback.
-const APPENDED_MESSAGES: usize = 200;
 const COMPACTED: &str = "compacted the conversation";
 
 impl Transcript {
-    /// Replaces everything, and lays out nothing.
-    pub fn load(&mut self, messages: &[Arc<Message>]) {
-        let look = self.sheet.look().clone();
-        *self = Self { area: self.area, stand_ins: std::mem::take(&mut self.stand_ins), ..Self::default() };
-        self.sheet.set_look(look);
-        let (older, recent) = messages.split_at(messages.len().saturating_sub(APPENDED_MESSAGES));
-        older.iter().for_each(|message| self.add(message));
-        (self.appended, self.open_lookups) = (self.sheet.end(), None);
-        recent.iter().for_each(|message| self.add(message));
-        self.open_lookups = None;
-    }
-
     pub fn apply(&mut self, event: &Event) {
         match event {
             Event::Run(event) => self.apply_run(event),
@@ -74,7 +58,7 @@ impl Transcript {
         }
     }
 
-    fn add(&mut self, message: &Message) {
+    pub(super) fn add(&mut self, message: &Message) {
         match message {
             Message::User(user) => {
                 let text = Content::joined(&user.content);
@@ -156,7 +140,7 @@ impl Transcript {
         self.drop_drafts();
         self.last_answer = Some(reply.text()).filter(|text| !text.trim().is_empty()).or(self.last_answer.take());
         if reply.stop_reason == StopReason::Aborted {
-            self.note(Role::Warning, "stopped");
+            self.note_stop();
         }
     }
 

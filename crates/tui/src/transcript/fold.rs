@@ -51,5 +51,9 @@ pub(super) fn counted(count: usize, noun: &str) -> String {
 }
 
 fn left_out(count: usize, noun: &str, look: &Look) -> Vec<Row> {
-    if count == 0 { Vec::new() } else { look.plain(Role::Dim, &format!("… {} (ctrl+o)", counted(count, noun))) }
+    match look.keys.expand.as_str() {
+        _ if count == 0 => Vec::new(),
+        "" => look.plain(Role::Dim, &format!("… {}", counted(count, noun))),
+        key => look.plain(Role::Dim, &format!("… {} ({key})", counted(count, noun))),
+    }
 }

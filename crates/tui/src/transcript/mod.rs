@@ -7,6 +7,7 @@ mod call;
 mod cell;
 mod feed;
 mod fold;
+mod history;
 mod picture;
 mod scrollback;
 mod search;
@@ -19,11 +20,14 @@ use std::collections::HashMap;
 use ai::ToolCall;
 use ratatui::layout::Rect;
 
+use crate::keys::Keymap;
 use crate::theme::{Role, Theme};
-use cell::{Cell, Look, Prose, Voice};
+use cell::{Cell, Look, Prose, UnfoldKeys, Voice};
 use search::Search;
 use selection::Selection;
 use sheet::{Place, Sheet};
+
+const STOPPED: &str = "Stopped.";
 
 #[derive(Default)]
 pub struct Transcript {
@@ -54,6 +58,17 @@ impl Transcript {
         self.push(Cell::Note(role, text.into()));
     }
 
+    /// Once, though both a reply and its run may tell of it.
+    pub fn note_stop(&mut self) {
+        if !matches!(self.sheet.cells().last(), Some(Cell::Note(_, text)) if text == STOPPED) {
+            self.note(Role::Warning, STOPPED);
+        }
+    }
+
+    pub fn name_keys(&mut self, keys: &Keymap) {
+        self.restyle(Look { keys: UnfoldKeys::of(keys).into(), ..self.sheet.look().clone() });
+    }
+
     pub fn error(&mut self, error: &coding_agent::Error) {
         self.push(Cell::Error(error.clone()));
     }
@@ -67,12 +82,16 @@ impl Transcript {
         self.stand_ins.push((text, shown));
     }
 
-    pub fn toggle_thinking(&mut self) {
+    /// Says whether it is now unfolded.
+    pub fn toggle_thinking(&mut self) -> bool {
         self.restyle(Look { shows_thinking: !self.sheet.look().shows_thinking, ..self.sheet.look().clone() });
+        self.sheet.look().shows_thinking
     }
 
-    pub fn toggle_expanded(&mut self) {
+    /// Says whether output is now unfolded.
+    pub fn toggle_expanded(&mut self) -> bool {
         self.restyle(Look { is_expanded: !self.sheet.look().is_expanded, ..self.sheet.look().clone() });
+        self.sheet.look().is_expanded
     }
 
     /// Whether a timer is showing, for which a frame is due each second.

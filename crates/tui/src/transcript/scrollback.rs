@@ -3,6 +3,7 @@
 use ratatui::text::Line;
 
 use super::Transcript;
+use super::cell::Cell;
 use super::sheet::Place;
 use crate::theme::Theme;
 
@@ -23,6 +24,14 @@ impl Transcript {
             self.appended = Place { cell: cell + 1, row: 0 };
         }
         lines
+    }
+
+    /// Rows in scrollback cannot unfold, so the last prompt and what followed it are handed out again.
+    pub fn repeat_last_exchange(&mut self) {
+        let prompt = self.sheet.cells().iter().rposition(|cell| matches!(cell, Cell::Prompt(_)));
+        if self.sheet.look().is_scrollback {
+            self.appended = self.appended.min(Place { cell: prompt.unwrap_or(0), row: 0 });
+        }
     }
 
     /// The rows that [`take_settled`](Self::take_settled) has not handed out.

@@ -168,7 +168,9 @@ impl Sheet {
 
     fn gap(&self, cell: usize) -> usize {
         let above = self.cells[..cell].iter().rfind(|above| !matches!(above, Cell::Dropped));
-        above.is_some_and(|above| !(above.is_step() && self.cells[cell].is_step())).into()
+        // What a divider divides from is in scrollback.
+        let is_divider = matches!(self.cells[cell], Cell::Divider(_));
+        above.map_or(is_divider, |above| !(above.is_step() && self.cells[cell].is_step())).into()
     }
 
     fn keeps_rows(&self, cell: usize) -> bool {

@@ -110,7 +110,7 @@ fn a_failed_attempt_leaves_nothing_and_a_stopped_one_is_marked() {
     screen.message(answer("first try", "error"));
     screen.stream("second try");
     screen.message(answer("second try", "aborted"));
-    screen.shows(&["   second try", "", "   stopped"]);
+    screen.shows(&["   second try", "", "   Stopped."]);
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn nothing_panics_and_no_control_character_is_drawn() {
                 9 => screen.transcript.scroll(random.i32(-30..30)),
                 10 => screen.transcript.page(random.bool()),
                 11 => screen.transcript.jump_to_prompt(random.bool()),
-                12 => screen.transcript.toggle_expanded(),
+                12 => _ = screen.transcript.toggle_expanded(),
                 13 => _ = screen.transcript.search(random.choice(PIECES).unwrap()),
                 14 => _ = screen.transcript.next_match(random.bool()),
                 15 => assert!(!screen.settled().concat().contains(char::is_control), "seed {seed}"),

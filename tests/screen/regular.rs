@@ -1,0 +1,30 @@
+//! What stands in for redrawing, where rows that are printed stay as they are.
+
+use crate::*;
+
+#[test]
+fn a_rule_marks_each_change_of_conversation() {
+    let rig = rig();
+    rig.server.says(["answer one", "answer two", "answer three"].map(Reply::text));
+    let mut screen = launch(&rig, &["--tui-mode", "regular", "one", "two", "three"]);
+    answers(&mut screen, "answer three");
+    screen.submit("/undo conversation");
+    screen.shows("Took back");
+    let history = screen.history();
+    let (_, after) = history.split_once("── the conversation now ends with ─").expect("a rule");
+    assert!(after.contains("answer two") && after.contains("Took back") && !after.contains("answer one"), "{history}");
+    screen.write("\x03");
+    screen.submit("/new");
+    screen.shows("── new session ─");
+}
+
+#[test]
+fn unfolding_prints_the_last_exchange_again() {
+    let rig = rig();
+    rig.server.says([bash("seq 701 710"), Reply::text("counted")]);
+    let mut screen = launch(&rig, &["--tui-mode", "regular", "count"]);
+    answers(&mut screen, "counted");
+    assert!(!screen.history().contains("702"));
+    screen.write("\x0f");
+    screen.shows("702");
+}

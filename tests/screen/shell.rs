@@ -1,0 +1,30 @@
+//! The user's own commands during a run.
+
+use crate::*;
+
+#[test]
+fn they_wait_for_the_run_and_keep_their_order() {
+    let rig = rig();
+    rig.server.says([held(), Reply::text("finished")]);
+    let mut screen = launch(&rig, &["go"]);
+    screen.shows("began");
+    screen.submit("!echo fir''st > order");
+    screen.shows("when finished: !echo fir");
+    screen.submit("!!cat order");
+    screen.shows("when finished: !!cat");
+    rig.put("go", "");
+    screen.shows("first");
+}
+
+#[test]
+fn escape_gives_one_back_without_running_it() {
+    let rig = rig();
+    rig.server.says([held()]);
+    let mut screen = launch(&rig, &["go"]);
+    screen.shows("began");
+    screen.submit("!touch ran");
+    screen.shows("when finished: !touch ran");
+    screen.write(ESC);
+    answers(&mut screen, "Stopped.");
+    assert!(screen.text().contains("> !touch ran") && !rig.has("ran"), "{}", screen.text());
+}
