@@ -86,3 +86,17 @@ fn a_bad_start_is_reported_at_the_shell() {
     assert_eq!(screen.exit().code(), Some(2));
     assert!(screen.is_restored() && screen.text().contains("nonesuch"), "{}", screen.text());
 }
+
+#[test]
+fn a_call_that_pi_did_not_outlive_is_shown_on_resuming() {
+    let rig = rig();
+    rig.server.says([held()]);
+    let mut screen = launch(&rig, &["go"]);
+    screen.shows("began");
+    screen.signal(Signal::KILL);
+    screen.exit();
+    rig.put("go", "");
+    let mut screen = launch(&rig, &["-c"]);
+    screen.shows("until [ -e go ]");
+    screen.shows("pi ended before this had a result");
+}

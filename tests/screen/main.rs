@@ -4,9 +4,9 @@ mod asking;
 mod commands;
 mod drawing;
 mod exits;
+mod held;
 mod regular;
 mod settings;
-mod shell;
 mod typing;
 
 use std::time::Duration;

@@ -16,6 +16,6 @@ fn a_theme_that_is_missing_is_reported() {
     let path = rig.agent_dir.join("settings.json");
     let mut settings: serde_json::Value = serde_json::from_slice(&rig.bytes(&path)).unwrap();
     settings["theme"] = "mauve".into();
-    rig.put(&path, &settings.to_string());
+    rig.put(&path, settings.to_string());
     launch(&rig, &[]).shows("mauve");
 }

@@ -22,7 +22,7 @@ pub(super) struct Activity {
     retry_at: Option<Instant>,
     steering: Vec<String>,
     follow_up: Vec<String>,
-    /// The user's `!` lines, which wait for the run to end.
+    /// The `!` and `/compact` lines that wait for the run to end.
     pub held_commands: VecDeque<String>,
     /// A run has ended, and no key has been pressed since.
     pub is_unseen: bool,

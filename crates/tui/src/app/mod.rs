@@ -4,6 +4,7 @@ mod activity;
 mod events;
 mod footer;
 mod handoff;
+mod held;
 mod input;
 mod layout;
 mod link;

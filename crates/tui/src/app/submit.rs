@@ -24,6 +24,9 @@ impl App {
     /// Says whether it was taken.
     pub(super) async fn dispatch(&mut self, prompt: Prompt, delivery: fn(Prompt) -> Command) -> bool {
         if let Some((command, argument)) = slash::parse(&prompt.text) {
+            if command.name == "compact" && self.activity.is_running() {
+                return self.run_when_idle(&prompt.text).await;
+            }
             self.run_command(command.name, argument);
             return true;
         }
@@ -37,7 +40,7 @@ impl App {
             return false;
         }
         if prompt.text.starts_with('!') {
-            return self.run_shell(&prompt.text).await;
+            return self.run_when_idle(&prompt.text).await;
         }
         let is_taken = self.send(delivery(prompt)).await;
         if is_taken {
@@ -45,36 +48,6 @@ impl App {
             self.activity.start();
         }
         is_taken
-    }
-
-    /// The session does one thing at a time, so during a run the line is held until that is over.
-    async fn run_shell(&mut self, line: &str) -> bool {
-        let private = line.starts_with("!!");
-        let command = line[1 + usize::from(private)..].trim().to_owned();
-        if command.is_empty() {
-            return false;
-        }
-        if self.activity.is_running() {
-            self.activity.held_commands.push_back(line.into());
-            return true;
-        }
-        let is_taken = self.send(Command::Shell { command, private }).await;
-        if is_taken {
-            self.activity.start();
-        }
-        is_taken
-    }
-
-    pub(super) async fn run_held_command(&mut self) {
-        let Some(line) = self.activity.held_commands.pop_front() else { return };
-        if !self.run_shell(&line).await {
-            self.activity.held_commands.push_front(line);
-            self.take_back_held_commands();
-        }
-    }
-
-    fn take_back_held_commands(&mut self) {
-        self.activity.held_commands.drain(..).rev().for_each(|line| self.editor.prepend(&line));
     }
 
     pub(super) async fn stop(&mut self) {

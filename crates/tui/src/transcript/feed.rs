@@ -163,7 +163,7 @@ impl Transcript {
         cell
     }
 
-    fn end_call(&mut self, id: &str, tool: &str, result: &Output, is_error: bool, took: Option<Duration>) {
+    pub(super) fn end_call(&mut self, id: &str, tool: &str, result: &Output, is_error: bool, took: Option<Duration>) {
         let arguments = self.asked.remove(id).unwrap_or_default().arguments;
         let cell = self.start_call(id, tool, &arguments);
         self.running.remove(id);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use agent::tool::Output;
 use ai::Message;
 
 use super::Transcript;
@@ -32,12 +33,29 @@ impl Transcript {
         *self = Self { area: self.area, stand_ins: std::mem::take(&mut self.stand_ins), ..Self::default() };
         self.sheet.set_look(look);
         let (older, recent) = messages.split_at(messages.len().saturating_sub(APPENDED_MESSAGES).max(appended_from));
-        older.iter().for_each(|message| self.add(message));
+        older.iter().for_each(|message| self.add_stored(message));
         (self.appended, self.open_lookups) = (self.sheet.end(), None);
         if let Some(title) = divider {
             self.push(Cell::Divider(title));
         }
-        recent.iter().for_each(|message| self.add(message));
+        recent.iter().for_each(|message| self.add_stored(message));
+        self.show_unanswered_calls();
         self.open_lookups = None;
+    }
+
+    fn add_stored(&mut self, message: &Message) {
+        if matches!(message, Message::User(_) | Message::Assistant(_)) {
+            self.show_unanswered_calls();
+        }
+        self.add(message);
+    }
+
+    /// A call that pi did not outlive has no result, but may have had effects.
+    fn show_unanswered_calls(&mut self) {
+        let mut calls: Vec<_> = self.asked.iter().map(|(id, call)| (id.clone(), call.name.clone())).collect();
+        calls.sort();
+        for (id, tool) in calls {
+            self.end_call(&id, &tool, &Output::text("pi ended before this had a result."), true, None);
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The user's own commands during a run.
+//! Commands that wait for a run to end.
 
 use crate::*;
 
@@ -27,4 +27,18 @@ fn escape_gives_one_back_without_running_it() {
     screen.write(ESC);
     answers(&mut screen, "Stopped.");
     assert!(screen.text().contains("> !touch ran") && !rig.has("ran"), "{}", screen.text());
+}
+
+#[test]
+fn a_compaction_waits_in_sight_and_does_not_hold_up_what_follows() {
+    let rig = rig();
+    rig.server.says([held(), Reply::text("finished"), Reply::text("a summary")]);
+    let mut screen = launch(&rig, &["go"]);
+    screen.shows("began");
+    screen.submit("/compact the tests");
+    screen.shows("when finished: /compact the tests");
+    screen.submit("!echo af''ter all");
+    screen.shows("when finished: !echo");
+    rig.put("go", "");
+    answers(&mut screen, "after all");
 }
