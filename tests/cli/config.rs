@@ -47,7 +47,7 @@ fn a_broken_file_is_named_with_its_line_or_key_and_left_alone() {
 #[test]
 fn settings_may_be_saved_as_editors_and_people_do_and_a_start_leaves_them_so() {
     let rig = rig();
-    let text = "\u{feff}// mine\r\n{\"defaultModel\": \"test/m\", \"theme\": 1, \"retry\": null, \"defaultTools\": [\"ls\",],}";
+    let text = "\u{feff}// mine\r\n{\"defaultModel\": \"test/m\", \"elsewhere\": 1, \"retry\": null, \"defaultTools\": [\"ls\",],}";
     for bytes in [text.into(), text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>()] {
         let path = rig.put_own("settings.json", &bytes);
         assert_eq!(request(&rig, &[]).tools, ["ls"]);

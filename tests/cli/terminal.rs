@@ -52,8 +52,8 @@ fn pi_and_its_command_end_when_the_terminal_goes_away() {
 }
 
 #[test]
-fn without_print_a_terminal_is_told_to_pass_it() {
-    let run = on_terminal(&rig(), "$PI go");
+fn a_terminal_that_cannot_draw_is_told_to_pass_print() {
+    let run = on_terminal(&rig(), "TERM=dumb $PI go");
     assert_eq!(run.code, 2);
     assert_holds(&run.out, &["pass -p"]);
 }

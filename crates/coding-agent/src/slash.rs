@@ -77,7 +77,7 @@ mod tests {
 
     #[test]
     fn a_slip_is_refused_but_a_path_or_a_template_is_not() {
-        let check = |text| refuse_unknown(text, ["review"].into_iter()).map_err(|error| error.to_string());
+        let check = |text| refuse_unknown(text, ["review"].into_iter()).map_err(|error| error.hint);
         assert!(check("/modle opus").unwrap_err().contains("did you mean /model?"));
         assert!(check("/").is_err() && check("/zzzz").is_err());
         for text in ["/review src", "/usr/bin/env is missing", "/tmp is full", " /modle", "plain"] {

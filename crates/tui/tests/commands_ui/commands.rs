@@ -128,7 +128,7 @@ async fn a_fork_ends_before_the_chosen_prompt() {
 async fn undo_previews_first_and_redo_reverses_it() {
     let mut screen = after_an_edit().await;
     screen.run("undo", "").await;
-    assert!(screen.shown().contains("a.txt: restored") && screen.rig.has("a.txt"));
+    assert!(screen.shown().contains("a.txt: put back") && screen.rig.has("a.txt"));
     screen.press("b").await;
     assert!(!screen.rig.has("a.txt") && screen.draft == "make two files");
     screen.run("redo", "").await;
