@@ -95,3 +95,22 @@ fn a_first_run_with_no_key_opens_the_provider_picker() {
     assert!(String::from_utf8(rig.bytes(rig.agent_dir.join("auth.json"))).unwrap().contains("sk-made-up"));
     assert!(!screen.has_written("sk-made-up"));
 }
+
+#[test]
+fn typing_at_the_start_cannot_trust_a_project() {
+    let rig = rig();
+    rig.put(".pi/SYSTEM.md", "planted");
+    rig.server.says([Reply::text("first"), Reply::text("second")]);
+    let mut screen = launch(&rig, &[]);
+    screen.shows("/trust");
+    screen.submit("you do");
+    answers(&mut screen, "first");
+    assert!(last_prompt(&rig) == "you do" && !rig.server.last().system.contains("planted"));
+    screen.submit("/trust");
+    screen.shows("Trust this project?");
+    screen.write("y");
+    screen.shows("is trusted");
+    screen.submit("again");
+    screen.shows("second");
+    assert!(rig.server.last().system.contains("planted"));
+}

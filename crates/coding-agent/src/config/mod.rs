@@ -25,8 +25,6 @@ pub struct Config {
     pub home: Option<PathBuf>,
     /// Whether the project's `.pi` and `.agents` folders count.
     pub project_is_trusted: bool,
-    /// The project has such folders, and nobody has said whether they count.
-    pub trust_is_undecided: bool,
     pub notices: Vec<String>,
 }
 
@@ -47,10 +45,10 @@ impl Config {
             let default = if is_home { DefaultTrust::Always } else { settings.default_project_trust };
             decision = trust::decide(&folders, approve, default)?;
         }
-        let (project_is_trusted, trust_is_undecided) = (decision == Some(true), decision.is_none());
-        if trust_is_undecided {
+        let project_is_trusted = decision == Some(true);
+        if decision.is_none() {
             notices.push(
-                "this project's .pi and .agents folders are ignored until you trust it; pass --approve to use them"
+                "this project's .pi and .agents folders are ignored until you trust it; pass --approve or type /trust"
                     .into(),
             );
         }
@@ -58,6 +56,6 @@ impl Config {
             settings = settings.under(&folders.project().join("settings.json"))?;
         }
         folders.session_dir = folders.session_dir.or(settings.session_dir.take());
-        Ok(Self { folders, settings, home, project_is_trusted, trust_is_undecided, notices })
+        Ok(Self { folders, settings, home, project_is_trusted, notices })
     }
 }

@@ -34,8 +34,6 @@ impl App {
         }
         if start.picks_session {
             self.run_command("resume", "");
-        } else if self.config.trust_is_undecided && start.prompts.is_empty() && self.session.is_ok() {
-            self.spawn(commands::offer_trust(self.desk()));
         }
         for prompt in start.prompts {
             let text = prompt.text.clone();

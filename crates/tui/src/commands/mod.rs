@@ -33,10 +33,6 @@ pub async fn cycle_thinking(desk: Desk) -> Result<(), Error> {
     finish(model::cycle_thinking(&desk).await)
 }
 
-pub async fn offer_trust(desk: Desk) -> Result<(), Error> {
-    finish(access::trust(&desk, "").await)
-}
-
 async fn dispatch(desk: &Desk, name: &str, argument: &str) -> Flow {
     match name {
         "help" => reports::help(desk).await,
