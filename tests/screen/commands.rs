@@ -114,3 +114,13 @@ fn typing_at_the_start_cannot_trust_a_project() {
     screen.shows("second");
     assert!(rig.server.last().system.contains("planted"));
 }
+
+#[test]
+fn the_wheel_moves_an_open_dialog() {
+    let rig = rig();
+    let mut screen = launch(&rig, &[]);
+    screen.submit("/settings");
+    screen.shows("Settings 1/");
+    screen.write("\x1b[<65;5;20M");
+    screen.shows("Settings 2/");
+}

@@ -28,3 +28,12 @@ fn unfolding_prints_the_last_exchange_again() {
     screen.write("\x0f");
     screen.shows("702");
 }
+
+#[test]
+fn no_rule_is_drawn_before_the_first_prompt() {
+    let rig = rig();
+    let mut screen = launch(&rig, &["--tui-mode", "regular"]);
+    screen.submit("/plan");
+    screen.shows("Planning: ");
+    assert!(!screen.has_written("new session"));
+}

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use coding_agent::api::Command;
 use coding_agent::config::TuiMode;
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseEventKind};
 use tokio::time::Instant;
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -39,7 +39,11 @@ impl App {
                 Some(dialog) => dialog.paste(&text),
                 None => self.editor.paste(&text),
             },
-            Input::Mouse(event) => self.transcript.mouse(event).into_iter().for_each(handoff::copy),
+            Input::Mouse(event) => match (self.dialogs.last_mut(), event.kind) {
+                (Some(dialog), MouseEventKind::ScrollUp) => dialog.key(KeyCode::Up.into()),
+                (Some(dialog), MouseEventKind::ScrollDown) => dialog.key(KeyCode::Down.into()),
+                _ => self.transcript.mouse(event).into_iter().for_each(handoff::copy),
+            },
             Input::Background(colour) => {
                 self.background = Some(colour);
                 _ = self.choose_theme();

@@ -17,7 +17,10 @@ impl Transcript {
     }
 
     pub fn switch_session(&mut self, messages: &[Arc<Message>]) {
-        self.replace(messages, 0, Some(if messages.is_empty() { "new session" } else { "another session" }));
+        let has_begun = self.sheet.cells().iter().any(|cell| matches!(cell, Cell::Prompt(_) | Cell::Call(_)));
+        // A change of sandbox or trust before the first prompt opens a new session too.
+        let title = if messages.is_empty() { has_begun.then_some("new session") } else { Some("another session") };
+        self.replace(messages, 0, title);
     }
 
     /// Scrollback holds this session already, so it gets only enough to show where the conversation stands.
