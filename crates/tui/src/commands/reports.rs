@@ -1,4 +1,4 @@
-//! Commands that only tell: each leaves a table in the transcript.
+//! Commands that only tell: each leaves a table or a list in the transcript.
 
 use coding_agent::slash::COMMANDS;
 
@@ -14,7 +14,10 @@ pub(super) async fn help(desk: &Desk) -> Flow {
     let own = desk.status().await.map(|status| status.commands).unwrap_or_default();
     let built_in = COMMANDS.iter().map(|each| [format!("/{} {}", each.name, each.arguments), each.about.into()]);
     let own = own.into_iter().map(|(name, about)| [format!("/{name}"), about]);
-    show(desk, ["Command", "What it does"], built_in.chain(own))
+    // A table whose rows wrap is ruled throughout, which would make this one twice as long.
+    let item = |[usage, about]: [String; 2]| format!("- **{}**: {}\n", cell(usage.trim()), cell(&about));
+    desk.order(Order::Markdown(built_in.chain(own).map(item).collect()));
+    Ok(())
 }
 
 pub(super) async fn hotkeys(desk: &Desk) -> Flow {
