@@ -120,7 +120,7 @@ fn a_failure_is_one_sentence_and_a_next_step() {
     let rig = rig();
     rig.server.says([Reply::error(401, "bad key")]);
     let mut screen = launch(&rig, &["go"]);
-    answers(&mut screen, "login");
+    answers(&mut screen, "/login");
     assert_eq!(screen.text().matches("bad key").count(), 1, "{}", screen.text());
 }
 

@@ -39,13 +39,13 @@ fn no_rule_is_drawn_before_the_first_prompt() {
 }
 
 #[test]
-fn tall_live_output_spares_the_top_row() {
+fn tall_live_output_leaves_no_copy_in_scrollback() {
     let rig = rig();
     rig.server.says([bash("seq 701 760; until [ -e go ]; do sleep 0.02; done")]);
     let mut screen = launch(&rig, &["--tui-mode", "regular", "count"]);
     screen.shows("759");
     screen.write("\x0f");
     screen.shows("750");
-    assert!(screen.text().starts_with(" > count"), "{}", screen.text());
+    assert!(!screen.has_written("A\x1b[J") && !screen.has_written("\r\x1b[J"), "tmux would keep a copy");
     assert_eq!(screen.history().matches("> count").count(), 1);
 }

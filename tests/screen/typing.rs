@@ -92,6 +92,7 @@ fn the_model_sees_a_shell_command_unless_it_is_private() {
     let mut screen = launch(&rig, &[]);
     screen.submit("!echo sha''red; touch ~/outside");
     answers(&mut screen, "shared");
+    assert!(screen.text().contains("! echo sha"), "{}", screen.text());
     screen.submit("!!echo priv''ate");
     answers(&mut screen, "private");
     assert!(rig.server.requests().is_empty() && rig.has(rig.home.join("outside")));

@@ -14,6 +14,9 @@ use crate::config::SandboxMode;
 use crate::error::Error;
 use crate::snapshots;
 
+/// How the call id of a [`Command::Shell`] begins.
+pub const OWN_COMMAND: &str = "own-command-";
+
 #[derive(Debug)]
 pub enum Command {
     /// Starts a run. Refused while one is under way.

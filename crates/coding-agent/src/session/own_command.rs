@@ -11,6 +11,8 @@ use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use crate::api::OWN_COMMAND;
+
 pub(super) struct OwnCommand {
     pub bash: Box<dyn Tool>,
     pub command: String,
@@ -20,7 +22,7 @@ pub(super) struct OwnCommand {
 
 impl OwnCommand {
     pub(super) async fn run<H: Host>(self, host: &H, cancel: CancellationToken) -> Result<(), H::Error> {
-        let (id, name) = (format!("shell-{}", ai::now_ms()), || "bash".to_owned());
+        let (id, name) = (format!("{OWN_COMMAND}{}", ai::now_ms()), || "bash".to_owned());
         let args = Map::from_iter([("command".to_owned(), Value::from(self.command.as_str()))]);
         host.emit(RunEvent::ToolExecutionStart { tool_call_id: id.clone(), tool_name: name(), args: args.clone() })
             .await;

@@ -104,7 +104,15 @@ impl Activity {
             hidden => format!("and {hidden} more; "),
         };
         if !rows.is_empty() {
-            rows.push(dim(format!(" {more}{} takes them back to edit", keys.label(action::DEQUEUE))).into());
+            rows.push(
+                dim(format!(
+                    " {more}{} edits them; {}, then {}, sends them now",
+                    keys.label(action::DEQUEUE),
+                    keys.label(action::INTERRUPT),
+                    keys.label(action::SUBMIT)
+                ))
+                .into(),
+            );
         }
         rows
     }

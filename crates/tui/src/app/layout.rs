@@ -72,8 +72,7 @@ impl App {
         if self.mode == TuiMode::Regular {
             settled = self.transcript.take_settled(width, &self.theme);
             live = self.transcript.unsettled(width, &self.theme);
-            // The top row is spared: tmux copies a frame into scrollback when it is erased from there.
-            live.drain(..live.len().saturating_sub(left.saturating_sub(1).into()));
+            live.drain(..live.len().saturating_sub(left.into()));
         }
         let shown = if self.mode == TuiMode::Regular { live.len() as u16 } else { left };
         let mut buffer = Buffer::empty(Rect::new(0, 0, width, height - left + shown));

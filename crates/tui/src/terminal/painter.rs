@@ -72,7 +72,8 @@ impl Painter {
         let mut out = String::new();
         self.go_to(&mut out, 0);
         self.rows.clear();
-        out + "\x1b[J"
+        // From the second column: tmux copies a screen into scrollback when it is erased from the corner.
+        out + "\x1b[2K\x1b[C\x1b[J\r"
     }
 
     /// The terminal has rewrapped the rows above the cursor to the new width.

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use agent::tool::Output;
 use ai::Content;
+use coding_agent::api::OWN_COMMAND;
 use ratatui::text::Span;
 use serde_json::{Map, Value};
 
@@ -65,7 +66,12 @@ impl Call {
         let (command, rest) = note.strip_prefix("The user ran `")?.split_once("` (exit status ")?;
         let (status, output) = rest.split_once("):\n")?;
         let state = State::Ended { failure: (status != "0").then(|| format!("exit {status}")), took: None };
-        Some(Self { subject: command.into(), output: output.into(), state, ..Self::start("", "bash", &Map::new()) })
+        Some(Self {
+            subject: command.into(),
+            output: output.into(),
+            state,
+            ..Self::start(OWN_COMMAND, "bash", &Map::new())
+        })
     }
 
     pub(super) fn end(&mut self, result: &Output, is_error: bool, took: Option<Duration>) {
@@ -117,7 +123,11 @@ impl Call {
     }
 
     fn heading(&self, look: &Look) -> Vec<Row> {
-        let verb = if self.tool == "bash" { "$".into() } else { text::line(&self.tool, 32) };
+        let verb = match self.tool.as_str() {
+            "bash" if self.id.starts_with(OWN_COMMAND) => "!".into(),
+            "bash" => "$".into(),
+            tool => text::line(tool, 32),
+        };
         let verb = look.span(if self.has_failed() { Role::Error } else { Role::Accent }, verb + " ");
         let status = self.status(look);
         let inner = look.narrowed(verb.width() + status.iter().map(Span::width).sum::<usize>() + 2);

@@ -70,7 +70,9 @@ impl Transcript {
     }
 
     pub fn error(&mut self, error: &coding_agent::Error) {
-        self.push(Cell::Error(error.clone()));
+        // Hints are worded for the command line.
+        let hint = error.hint.replace("run `pi auth login", "type `/login").replace("the rest with -c", "the rest");
+        self.push(Cell::Error(coding_agent::Error { hint, ..error.clone() }));
     }
 
     pub fn markdown(&mut self, source: &str) {

@@ -74,7 +74,7 @@ fn history_is_folded_until_asked_for() {
     let expected = [
         "   compacted the conversation              ctrl+o",
         "",
-        "   $ false                                 exit 1",
+        "   ! false                                 exit 1",
         "   Job 7 ended",
         "     bye",
         "   thinking: Plan                          ctrl+t",
