@@ -124,3 +124,21 @@ fn the_wheel_moves_an_open_dialog() {
     screen.write("\x1b[<65;5;20M");
     screen.shows("Settings 2/");
 }
+
+#[test]
+fn a_job_can_be_stopped_and_the_model_is_told() {
+    let rig = rig();
+    let job = json!({"command": "sleep 600", "background": true});
+    rig.server.says([Reply::call("bash", job), Reply::text("it runs"), Reply::text("so I see")]);
+    let mut screen = launch(&rig, &["serve"]);
+    answers(&mut screen, "1 job");
+    screen.submit("/jobs");
+    screen.shows("Background jobs");
+    screen.submit("");
+    screen.shows("Stop this job?");
+    screen.write("y");
+    screen.hides("1 job");
+    screen.submit("and now");
+    screen.shows("so I see");
+    assert!(rig.server.last().user_texts().concat().contains("was stopped by the user"));
+}

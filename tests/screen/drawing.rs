@@ -150,3 +150,29 @@ fn an_idle_screen_writes_nothing() {
     screen.watch(Duration::from_millis(1200));
     assert_eq!(screen.output.len(), written);
 }
+
+#[test]
+fn thinking_folds_and_text_is_copied_without_its_padding() {
+    let rig = rig();
+    rig.server.says([Reply::text("**Pondered**").thinking(&format!("{} afterthought", "At length. ".repeat(30)))]);
+    let mut screen = launch(&rig, &["go"]);
+    answers(&mut screen, "Pondered");
+    let was_shown = screen.text().contains("afterthought");
+    screen.write("\x14");
+    screen.until("the fold", |screen| screen.text().contains("afterthought") != was_shown);
+    // OSC 52 takes base64: first of `**Pondered**`, then of `Pondered`.
+    screen.write("\x18");
+    screen.until("the source", |screen| screen.has_written("\x1b]52;c;KipQb25kZXJlZCoq\x07"));
+    let row = screen.text().lines().position(|line| line.contains("Pondered")).unwrap() + 1;
+    screen.write(&format!("\x1b[<0;1;{row}M\x1b[<32;70;{row}M\x1b[<0;70;{row}m"));
+    screen.until("the selection", |screen| screen.has_written("\x1b]52;c;UG9uZGVyZWQ=\x07"));
+}
+
+#[test]
+fn a_huge_call_in_tiny_pieces_is_taken_in() {
+    let (rig, content) = (rig(), "a line of a big file\n".repeat(100_000));
+    rig.server.says([Reply::call("write", json!({"path": "big", "content": content})).chunk(20), Reply::text("saved")]);
+    let mut screen = launch(&rig, &["go"]);
+    answers(&mut screen, "saved");
+    assert_eq!(rig.bytes("big"), content.as_bytes());
+}
