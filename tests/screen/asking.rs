@@ -78,3 +78,16 @@ fn a_request_behind_a_dialog_takes_no_key_that_was_meant_for_the_dialog() {
     screen.shows("alt+a answers");
     assert!(!rig.has(rig.home.join("note")));
 }
+
+#[test]
+fn an_accepted_plan_outlasts_a_session_that_is_not_stored() {
+    let rig = rig();
+    rig.server.says([Reply::text("paint it green"), Reply::text("carried out")]);
+    let mut screen = launch(&rig, &["--no-session"]);
+    screen.submit("/plan choose a colour");
+    screen.shows("carry it out");
+    screen.watch(READING);
+    screen.write("y");
+    screen.shows("carried out");
+    assert!(last_prompt(&rig).contains("paint it green"));
+}

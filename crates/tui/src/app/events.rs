@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use coding_agent::api::{Answer, Command, Event, RunEvent, SessionEvent};
 use coding_agent::session::Events;
+use coding_agent::session::SessionChoice;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
@@ -139,9 +140,13 @@ impl App {
             Some(Outcome::Reply(id, answer)) => _ = self.send(Command::Reply(id, answer)).await,
             Some(Outcome::Plan { is_accepted: true }) => {
                 let desk = self.desk();
+                // A session that is not stored opens again empty.
+                let lost_plan =
+                    self.transcript.last_answer().filter(|_| desk.launch.options.session == SessionChoice::Unsaved);
+                let prompt = lost_plan.map_or(PLAN_ACCEPTED.into(), |plan| format!("{PLAN_ACCEPTED}\n\n{plan}"));
                 self.spawn(async move {
                     let session = desk.reopen(Launch { is_planning: false, ..desk.launch.clone() }).await?;
-                    session.send(Command::Prompt(PLAN_ACCEPTED.into())).await
+                    session.send(Command::Prompt(prompt.as_str().into())).await
                 });
             }
             // Or the run would wait for an answer that cannot be given any more.
