@@ -4,7 +4,7 @@ use ai::{Content, ToolSpec};
 pub use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -39,6 +39,11 @@ pub struct Output {
 /// A failed call. The model reads the text, so it names the cause and what to try next.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ToolError(pub Output);
+
+/// The argument that says what a call is about.
+pub fn subject(arguments: &Map<String, Value>) -> Option<&str> {
+    ["command", "pattern", "path", "url"].iter().find_map(|name| arguments.get(*name)?.as_str())
+}
 
 impl Call {
     /// A call that nothing watches or cancels.

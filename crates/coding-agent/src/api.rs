@@ -300,6 +300,13 @@ pub struct Header {
     pub cwd: String,
 }
 
+impl Command {
+    /// An empty focus is none.
+    pub fn compact(focus: &str) -> Self {
+        Self::Compact { focus: (!focus.is_empty()).then(|| focus.into()) }
+    }
+}
+
 impl From<&str> for Prompt {
     fn from(text: &str) -> Self {
         Self { text: text.into(), ..Self::default() }

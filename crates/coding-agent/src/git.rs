@@ -27,7 +27,6 @@ impl Repository {
 /// The branch that is checked out around `folder`, or the start of the commit's id. It runs no program.
 pub fn current_branch(folder: &Path) -> Option<String> {
     let root = Repository::around(folder)?.root;
-    let read = |path: PathBuf| path.is_file().then(|| fs::read_to_string(path).ok()).flatten();
     let linked = read(root.join(".git")).and_then(|link| Some(root.join(link.strip_prefix("gitdir:")?.trim())));
     let head = read(linked.unwrap_or_else(|| root.join(".git")).join("HEAD"))?;
     Some(head.trim().strip_prefix("ref: refs/heads/").map_or_else(|| head.chars().take(7).collect(), Into::into))
@@ -36,7 +35,6 @@ pub fn current_branch(folder: &Path) -> Option<String> {
 /// Follows a `.git` file. It could name any folder, so it is believed only if that folder names it in return.
 fn linked_dir(root: &Path) -> Option<PathBuf> {
     let follow = |folder: &Path, target: &str| folder.join(target.trim()).canonicalize().ok();
-    let read = |path: PathBuf| path.is_file().then(|| fs::read_to_string(path).ok()).flatten();
     let own_dir = follow(root, read(root.join(".git"))?.strip_prefix("gitdir:")?)?;
     if let Some(back) = read(own_dir.join("gitdir")) {
         let worktrees = own_dir.parent().filter(|parent| parent.ends_with("worktrees"))?;
@@ -45,6 +43,11 @@ fn linked_dir(root: &Path) -> Option<PathBuf> {
     let config = read(own_dir.join("config"))?;
     let back = config.lines().find_map(|line| line.trim().strip_prefix("worktree = "))?;
     (follow(&own_dir, back)? == root && own_dir.join("objects").is_dir()).then_some(own_dir)
+}
+
+/// Only a regular file, since a pipe in its place would never end.
+fn read(path: PathBuf) -> Option<String> {
+    path.is_file().then(|| fs::read_to_string(path).ok()).flatten()
 }
 
 /// The git program, if there is one that a sandboxed command could not have put there.

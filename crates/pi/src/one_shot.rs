@@ -100,9 +100,7 @@ impl Listener {
 
 fn command(prompt: Prompt) -> Command {
     match slash::parse(&prompt.text) {
-        Some((Slash { name: "compact", .. }, focus)) => {
-            Command::Compact { focus: (!focus.is_empty()).then(|| focus.into()) }
-        }
+        Some((Slash { name: "compact", .. }, focus)) => Command::compact(focus),
         _ => Command::Prompt(prompt),
     }
 }

@@ -131,7 +131,7 @@ impl Progress {
 }
 
 fn title(tool: &str, arguments: &Map<String, Value>) -> String {
-    let subject = ["command", "pattern", "path", "url"].iter().find_map(|name| arguments.get(*name)?.as_str());
+    let subject = agent::tool::subject(arguments);
     format!("{} {}", if tool == "bash" { "$" } else { tool }, subject.unwrap_or_default())
 }
 

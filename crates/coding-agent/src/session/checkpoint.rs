@@ -155,7 +155,7 @@ impl Checkpoint {
     }
 
     fn observe(&mut self, call: &ToolCall, result: &ToolResult, is_cut: bool) {
-        let subject = ["command", "pattern", "path", "url"].iter().find_map(|name| call.arguments.get(*name)?.as_str());
+        let subject = agent::tool::subject(&call.arguments);
         let title = format!("{} {}", call.name, line(subject.unwrap_or_default()));
         self.errors.retain(|(failed, _)| *failed != title);
         match (call.name.as_str(), subject) {

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use coding_agent::api::{Answer, Command, Event, RunEvent, SessionEvent};
-use coding_agent::session::Events;
-use coding_agent::session::SessionChoice;
+use coding_agent::session::{Events, SessionChoice};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 

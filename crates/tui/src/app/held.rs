@@ -36,7 +36,7 @@ impl App {
 /// Nothing for a `!` with no command after it.
 fn command(line: &str) -> Option<Command> {
     if let Some((_, focus)) = slash::parse(line) {
-        return Some(Command::Compact { focus: Some(focus.trim().to_owned()).filter(|focus| !focus.is_empty()) });
+        return Some(Command::compact(focus));
     }
     let line = line.strip_prefix('!')?;
     let private = line.strip_prefix('!');

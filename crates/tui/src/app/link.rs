@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use coding_agent::api::{Command, Snapshot};
 use coding_agent::config::SandboxMode;
-use coding_agent::session::{AgentSession, SessionChoice};
+use coding_agent::session::{AgentSession, Events, SessionChoice};
 use coding_agent::{Error, ErrorKind, slash};
 
 use crate::app::activity::Activity;
@@ -78,15 +78,19 @@ impl App {
         Ok(snapshot)
     }
 
-    async fn reopen(&mut self, launch: Launch) -> Result<AgentSession, Error> {
-        self.take_back_queued().await;
-        self.refresh_status().await;
+    pub(super) async fn close_session(&mut self) {
         if let Ok(session) = &self.session {
             session.close().await;
         }
-        while let Some(Ok(late)) = self.events.as_mut().map(|events| events.try_recv()) {
+        while let Some(Ok(late)) = self.events.as_mut().map(Events::try_recv) {
             self.transcript.apply(&late.event);
         }
+    }
+
+    async fn reopen(&mut self, launch: Launch) -> Result<AgentSession, Error> {
+        self.take_back_queued().await;
+        self.refresh_status().await;
+        self.close_session().await;
         (self.events, self.activity) = (None, Activity::default());
         self.asks.clear();
         // The last rows of this session reach scrollback before the next one replaces them.

@@ -229,12 +229,7 @@ impl App {
         // What is typed from now on is the shell's. A sequence that never ends must not hold up the exit.
         let _lent = timeout(FRAME, self.keyboard.lend()).await;
         self.release_terminal();
-        if let Ok(session) = &self.session {
-            session.close().await;
-        }
-        while let Some(Ok(late)) = self.events.as_mut().map(Events::try_recv) {
-            self.transcript.apply(&late.event);
-        }
+        self.close_session().await;
         if shows_transcript {
             self.print_farewell();
         }

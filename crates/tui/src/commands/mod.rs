@@ -62,7 +62,7 @@ async fn dispatch(desk: &Desk, name: &str, argument: &str) -> Flow {
         "profile" => access::profile(desk, argument).await,
         "trust" => access::trust(desk, argument).await,
         "jobs" => access::jobs(desk, argument).await,
-        "compact" => desk.send(Command::Compact { focus: (!argument.is_empty()).then(|| argument.into()) }).await,
+        "compact" => desk.send(Command::compact(argument)).await,
         "init" => desk.send(Command::FollowUp(INIT.into())).await,
         "quit" => quit(desk).await,
         _ => Err(Error::usage(format!("there is no command /{name}"), "/help lists them").into()),

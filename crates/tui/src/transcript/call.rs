@@ -50,7 +50,7 @@ impl Call {
         let argument = |name: &str| arguments.get(name)?.as_str();
         let subject = match (argument("pattern"), argument("path")) {
             (Some(pattern), Some(path)) => format!("{pattern} in {path}"),
-            _ => match ["command", "pattern", "path", "url"].into_iter().find_map(argument) {
+            _ => match agent::tool::subject(arguments) {
                 Some(subject) => subject.trim().into(),
                 None if arguments.is_empty() => String::new(),
                 None => Value::Object(arguments.clone()).to_string(),
