@@ -176,3 +176,23 @@ fn a_compaction_that_is_cancelled_changes_nothing() {
     rig.run(&["-c", "-p", "three"]).ok();
     assert_eq!(rig.server.last().user_texts(), ["one", "two", "three"]);
 }
+
+#[test]
+fn a_resumed_session_does_not_overwrite_a_change_to_what_was_attached_or_compacted_away() {
+    for is_attached in [true, false] {
+        let rig = rig_with_window(Wire::Completions, 8000);
+        rig.put("f", "old");
+        if is_attached {
+            rig.run(&["-p", "@f", "look"]).ok();
+        } else {
+            let long = || Reply::text(&"word ".repeat(1200));
+            rig.server.says([Reply::call("read", json!({"path": "f"})), long(), long(), long(), Reply::text("notes")]);
+            rig.run(&["-p", "look", "two", "three", "/compact"]).ok();
+        }
+        rig.put("f", "mine");
+        rig.server.says([Reply::call("write", json!({"path": "f", "content": "new"})), Reply::text("done")]);
+        rig.run(&["-c", "-p", "write"]).ok();
+        assert_eq!(rig.server.last().results().len(), 1, "the read is out of sight");
+        assert_eq!(rig.bytes("f"), b"mine");
+    }
+}

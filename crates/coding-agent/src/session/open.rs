@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use agent::queue::{Delivery, Waiting};
 use agent::tree::EntryKind;
-use ai::Message;
 use tokio::sync::{mpsc, watch};
 
 use crate::archive::SessionChoice;
@@ -68,11 +67,8 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     }
 
     let seen = Arc::new(SeenFiles::default());
-    for message in journal.tree.messages() {
-        if let Message::ToolResult(result) = &*message {
-            seen.recall(result);
-        }
-    }
+    let newest_first: Vec<_> = journal.tree.path().collect();
+    newest_first.iter().rev().for_each(|entry| seen.recall_entry(&entry.kind));
     let logs = match options.session {
         SessionChoice::Unsaved => Logs::Temporary(Default::default()),
         _ => Logs::Kept(config.folders.state().join("output")),

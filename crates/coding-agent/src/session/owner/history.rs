@@ -73,6 +73,8 @@ impl Owner {
             })?);
             if let Purpose::Branch { .. } = purpose {
                 self.moved();
+            } else {
+                self.record_seen_files();
             }
         }
         self.refresh_runtime();

@@ -11,7 +11,7 @@ use agent::tree::{Entry, EntryKind};
 use ai::Message;
 use tokio::sync::{mpsc, watch};
 
-use crate::api::{Command, CompactionReason, Event, Rewound, SessionEvent, Snapshot};
+use crate::api::{Command, CompactionReason, Event, Prompt, Rewound, SessionEvent, Snapshot};
 use crate::archive;
 use crate::error::Error;
 use crate::grant::approvals::Appeal;
@@ -125,8 +125,7 @@ impl Owner {
             Command::Steer(prompt) => return self.submit(prompt, Queue::Steering),
             Command::FollowUp(prompt) => return self.submit(prompt, Queue::FollowUp),
             Command::AddContext(context) => {
-                let content =
-                    prompt::message(context, &self.shared.config.folders.cwd, &self.bench.seen)?.input().to_vec();
+                let content = self.message(context)?.input().to_vec();
                 let message = ai::CustomMessage {
                     custom_type: "context".into(),
                     content,
@@ -172,6 +171,21 @@ impl Owner {
             }
         }
         self.journal.save_if_stored()
+    }
+
+    fn message(&mut self, prompt: Prompt) -> Result<Message, Error> {
+        let attaches_file = prompt.attachments.iter().any(|attachment| attachment.path.is_some());
+        let message = prompt::message(prompt, &self.shared.config.folders.cwd, &self.bench.seen)?;
+        if attaches_file {
+            self.record_seen_files();
+        }
+        Ok(message)
+    }
+
+    fn record_seen_files(&mut self) {
+        if let Some(entry) = self.bench.seen.entry() {
+            self.journal.stage(entry);
+        }
     }
 
     fn require_idle(&self) -> Result<(), Error> {

@@ -12,7 +12,6 @@ use crate::api::{Event, Prompt, SessionEvent};
 use crate::error::Error;
 use crate::session::answer::AnswerCheck;
 use crate::session::owner::Owner;
-use crate::session::prompt;
 use crate::session::recovery::Remedy;
 use crate::session::turn::{Finished, Report, Work};
 
@@ -27,7 +26,7 @@ impl Owner {
     pub(super) fn submit(&mut self, mut prompt: Prompt, queue: Queue) -> Result<(), Error> {
         prompt.text = self.resources.expand(prompt.text)?;
         let answer = prompt.output_schema.as_ref().map(AnswerCheck::new).transpose()?;
-        let message = prompt::message(prompt, &self.shared.config.folders.cwd, &self.bench.seen)?;
+        let message = self.message(prompt)?;
         if !self.turns.is_running() {
             self.start(vec![message])?;
         } else if self.queues.of(queue).push(message) {

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use agent::tree::EntryKind;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
@@ -13,6 +14,7 @@ use crate::grant::real_path;
 
 /// A file of this size or more is known by its length and time, which spares reading all of it.
 pub(super) const HASH_LIMIT: usize = 4 << 20;
+const ENTRY_TYPE: &str = "seen-files";
 
 #[derive(Debug, Default)]
 pub struct SeenFiles(Mutex<HashMap<PathBuf, String>>);
@@ -24,7 +26,28 @@ struct Sighting {
 }
 
 impl SeenFiles {
-    /// Learns from a stored result, when a session resumes. Call it in the order of the results.
+    /// Learns from a stored entry, when a session resumes. Call it in the order of the entries.
+    pub(crate) fn recall_entry(&self, entry: &EntryKind) {
+        match entry {
+            EntryKind::Message { message } => {
+                if let ai::Message::ToolResult(result) = &**message {
+                    self.recall(result);
+                }
+            }
+            EntryKind::Custom { custom_type, data } if custom_type == ENTRY_TYPE => {
+                self.files().extend(HashMap::<PathBuf, String>::deserialize(data).unwrap_or_default());
+            }
+            _ => {}
+        }
+    }
+
+    /// All that is known, for what a resumed session would not find among the results that it loads.
+    pub(crate) fn entry(&self) -> Option<EntryKind> {
+        let files = self.files();
+        let data = files.iter().map(|(path, fingerprint)| (path.to_string_lossy(), fingerprint.as_str())).collect();
+        (!files.is_empty()).then(|| EntryKind::Custom { custom_type: ENTRY_TYPE.into(), data })
+    }
+
     pub fn recall(&self, result: &ai::ToolResult) {
         if let Some(details) = &result.details
             && matches!(result.tool_name.as_str(), "read" | "write" | "edit")
