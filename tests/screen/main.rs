@@ -5,6 +5,7 @@ mod commands;
 mod drawing;
 mod exits;
 mod held;
+mod jobs;
 mod regular;
 mod settings;
 mod typing;

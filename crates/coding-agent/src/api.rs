@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 pub use agent::event::RunEvent;
 use agent::tree::Compaction;
@@ -9,6 +10,7 @@ use ai::{Image, Message, Model, ThinkingLevel, Usage};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::sync::watch;
 
 use crate::config::SandboxMode;
 use crate::error::Error;
@@ -56,6 +58,8 @@ pub enum Command {
         command: String,
         private: bool,
     },
+    /// Lets the command that is running, the model's or the user's, go on as a job. Its call returns at once.
+    Background,
     StopJob(i32),
 }
 
@@ -131,6 +135,12 @@ pub enum SessionEvent {
         id: u64,
         /// `None` for a question, or if the run ended first.
         answer: Option<Answer>,
+    },
+    JobEnded {
+        id: i32,
+        command: String,
+        /// Completes "the job …".
+        ending: String,
     },
     /// Something that the user should know, such as what was denied.
     Notice {
@@ -276,11 +286,14 @@ pub struct Status {
     pub commands: Vec<(String, String)>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Job {
     pub id: i32,
     pub command: String,
     pub log: PathBuf,
+    pub started: Instant,
+    /// The last line that it has printed. This stays current.
+    pub last_line: watch::Receiver<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

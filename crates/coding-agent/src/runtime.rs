@@ -45,8 +45,11 @@ pub(crate) struct Resources {
 
 impl Workbench {
     /// For commands that the user types, which need nobody's leave.
-    pub(crate) fn users_bash(&self) -> Box<dyn Tool> {
-        Box::new(Masked { tool: Box::new(Bash::for_user(self.shell.clone())), secrets: self.grant.secrets.clone() })
+    pub(crate) fn users_bash(&self, is_private: bool) -> Box<dyn Tool> {
+        Box::new(Masked {
+            tool: Box::new(Bash::for_user(self.shell.clone(), is_private)),
+            secrets: self.grant.secrets.clone(),
+        })
     }
 }
 

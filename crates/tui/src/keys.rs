@@ -25,6 +25,7 @@ actions! {
     NEW_LINE "tui.input.newLine" "shift+enter ctrl+j" "Start a new line",
     COMPLETE "tui.input.tab" "tab" "Complete a command or path",
     INTERRUPT "app.interrupt" "escape" "Stop the turn",
+    BACKGROUND "app.command.background" "alt+j" "Let the running command go on as a job",
     CLEAR "app.clear" "ctrl+c" "Clear the draft; twice to quit",
     EXIT "app.exit" "ctrl+d" "Quit, if the draft is empty",
     SUSPEND "app.suspend" "ctrl+z" "Suspend to the shell",

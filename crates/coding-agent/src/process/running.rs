@@ -134,6 +134,13 @@ impl Process {
         }
     }
 
+    /// After the command's exit, reads until what it left running has gone too.
+    pub(crate) async fn outlast(&mut self, output: impl FnMut(&[u8])) {
+        if matches!(self.state, State::Outlived { exit, .. } if !matches!(exit, Exit::Unknown)) {
+            self.drain(output).await;
+        }
+    }
+
     /// Reads until the keeper and everything under it have gone.
     pub(super) async fn drain(&mut self, mut output: impl FnMut(&[u8])) {
         while let Ok(length @ 1..) = self.output.read(&mut self.buffer).await {

@@ -41,8 +41,11 @@ impl OwnCommand {
         let (Ok(result) | Err(ToolError(result))) = outcome;
         let output = Content::joined(&result.content);
         let verdict = output.rsplit_once("exited with status ").map(|(_, status)| status.trim_end_matches('.'));
-        let status =
-            if is_error { verdict.filter(|status| status.parse::<u8>().is_ok()).unwrap_or("unknown") } else { "0" };
+        let status = match &result.details {
+            _ if is_error => verdict.filter(|status| status.parse::<u8>().is_ok()).unwrap_or("unknown"),
+            Some(details) if details.get("jobId").is_some() => "pending",
+            _ => "0",
+        };
         let note = format!("The user ran `{}` (exit status {status}):\n{output}", self.command);
         let duration_ms = Some(started.elapsed().as_millis() as u64);
         host.emit(RunEvent::ToolExecutionEnd { tool_call_id: id, tool_name: name(), result, is_error, duration_ms })

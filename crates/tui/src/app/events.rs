@@ -10,8 +10,8 @@ use tokio::time::Instant;
 use crate::app::App;
 use crate::desk::Launch;
 use crate::dialogs::{Accept, Approval, Dialog, Question};
-use crate::terminal;
 use crate::theme::Role;
+use crate::{terminal, text};
 
 /// A key that comes sooner than this was typed before the request could be read.
 const READING_TIME: Duration = Duration::from_millis(400);
@@ -53,13 +53,17 @@ impl App {
         let event = match event {
             Event::Session(event) => event,
             Event::Run(event) => {
-                self.status_is_stale |= matches!(event, RunEvent::MessageEnd { .. });
+                self.status_is_stale |=
+                    matches!(event, RunEvent::MessageEnd { .. } | RunEvent::ToolExecutionEnd { .. });
                 return false;
             }
         };
         self.status_is_stale = true;
         match event {
             SessionEvent::Notice { message } => self.transcript.note(Role::Warning, &message),
+            SessionEvent::JobEnded { command, ending, .. } => {
+                self.transcript.note(Role::Dim, &format!("The job `{}` {ending}.", text::line(&command, 40)));
+            }
             SessionEvent::ApprovalRequested(pending) => {
                 let (id, action) = (pending.id, pending.request.action.clone());
                 self.ask(

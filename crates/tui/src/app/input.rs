@@ -95,6 +95,7 @@ impl App {
                 self.primed = Some((action::CLEAR, Instant::now()));
             }
             () if is(action::EXIT) && self.editor.is_empty() => self.run_command("quit", ""),
+            () if is(action::BACKGROUND) => _ = self.send(Command::Background).await,
             () if is(action::FOLLOW_UP) => self.submit(Command::FollowUp).await,
             () if is(action::DEQUEUE) => self.take_back_queued().await,
             () if is(action::EXTERNAL_EDITOR) => self.edit_outside().await,

@@ -197,8 +197,7 @@ impl App {
                         is_urgent |= self.hear(numbered.event).await;
                     }
                 }
-                // Only asking shows that a job has ended.
-                () = &mut timer, if is_timed => self.status_is_stale |= !is_changed && self.jobs() > 0,
+                () = &mut timer, if is_timed => {}
             }
         }
     }

@@ -65,7 +65,10 @@ impl Call {
     pub(super) fn from_shell_note(note: &str) -> Option<Self> {
         let (command, rest) = note.strip_prefix("The user ran `")?.split_once("` (exit status ")?;
         let (status, output) = rest.split_once("):\n")?;
-        let state = State::Ended { failure: (status != "0").then(|| format!("exit {status}")), took: None };
+        let state = State::Ended {
+            failure: (!matches!(status, "0" | "pending")).then(|| format!("exit {status}")),
+            took: None,
+        };
         Some(Self {
             subject: command.into(),
             output: output.into(),

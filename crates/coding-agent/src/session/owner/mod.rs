@@ -27,7 +27,7 @@ use crate::session::recovery::ForegroundRecoveryController;
 use crate::session::rewind::Rewind;
 use crate::session::turn::{Shared, Turns, Work};
 use crate::session::{Request, prompt};
-use crate::tools::bash::Environment;
+use crate::tools::bash::{Environment, JobExit};
 use crate::tools::recall::PathRequest;
 
 pub(super) use runs::Queues;
@@ -55,7 +55,7 @@ pub(super) struct Owner {
 /// What tools send to the session.
 pub(super) struct Inbox {
     pub appeals: mpsc::UnboundedReceiver<Appeal>,
-    pub job_exits: mpsc::UnboundedReceiver<Message>,
+    pub job_exits: mpsc::UnboundedReceiver<JobExit>,
     pub recalls: mpsc::Receiver<PathRequest>,
 }
 
@@ -70,7 +70,10 @@ impl Owner {
                     Some(request) => self.serve_request(request).await,
                     None => break None,
                 },
-                Some(exit) = self.inbox.job_exits.recv() => { _ = self.queues.context.push(exit) }
+                Some(exit) = self.inbox.job_exits.recv() => {
+                    exit.notice.map(|notice| self.queues.context.push(notice));
+                    self.publish(exit.event);
+                }
                 Some(reply) = self.inbox.recalls.recv() => { _ = reply.send(self.journal.load_all().map(|()| self.journal.tree.path().cloned().collect())) }
                 () = self.audience.catch_up(), if is_behind => {}
                 report = self.turns.next_report(), if !is_behind => self.hear(report).await,
@@ -91,7 +94,7 @@ impl Owner {
         self.bench.shell.sandbox.close().await;
         self.consider_waiting_appeals();
         // Or a resumed session would take its jobs for alive, and stop process ids that others have by then.
-        let late_exits = std::iter::from_fn(|| self.inbox.job_exits.try_recv().ok());
+        let late_exits = std::iter::from_fn(|| self.inbox.job_exits.try_recv().ok()).filter_map(|exit| exit.notice);
         for exit in self.queues.context.take().into_iter().chain(late_exits) {
             self.journal.stage(EntryKind::Message { message: exit.into() });
         }
@@ -149,9 +152,10 @@ impl Owner {
             Command::Reply(id, answer) => self.desk.reply(id, answer).map(|resolved| self.publish(resolved))?,
             Command::Shell { command, private } => {
                 self.require_idle()?;
-                let bash = self.bench.users_bash();
+                let bash = self.bench.users_bash(private);
                 self.turns.start(Vec::new(), Work::Shell(OwnCommand { bash, command, private }));
             }
+            Command::Background => self.bench.shell.jobs.take_foreground(&self.bench.shell.logs)?,
             Command::StopJob(id) => self.bench.shell.jobs.stop(id)?,
             Command::SetModel(pattern) => {
                 let registry = &self.shared.registry;

@@ -54,6 +54,20 @@ impl<'a> Capture<'a> {
         String::from_utf8_lossy(self.tail.last(PREVIEW_BYTES)).trim_end_matches(char::REPLACEMENT_CHARACTER).into()
     }
 
+    /// A log of the output so far: the one that it has overflowed into, or else `empty`.
+    pub(super) fn into_log(self, mut empty: Log) -> Log {
+        match self.log {
+            Some(Ok(log)) if log.length as u64 == self.total => {
+                _ = std::fs::remove_file(empty.path);
+                log
+            }
+            _ => {
+                _ = empty.append(&self.tail.bytes);
+                empty
+            }
+        }
+    }
+
     /// `remarks` are lines to follow the output.
     pub(super) fn finish(self, remarks: Vec<String>) -> Output {
         let (mut text, details) = match &self.log {

@@ -1,28 +1,51 @@
 //! A command that runs in the background, writes to a log, and tells the model when it ends.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use agent::tool::{Output, ToolError};
 use ai::Message;
 use serde_json::json;
+use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::api::Job;
+use crate::api::{Job, SessionEvent};
 use crate::error::Error;
 use crate::process::Activity;
 use crate::tools::bash::capture::Tail;
+use crate::tools::bash::log::{Log, Logs};
 use crate::tools::bash::shell::{Order, Started};
 use crate::tools::bash::{Shell, refusal};
 
 const NOTICE_BYTES: usize = 2048;
 const TITLE_CHARS: usize = 80;
+const LAST_LINE_BYTES: usize = 512;
 const MAX_JOBS: usize = 32;
 
-/// The jobs that are running, each with what stops it.
 #[derive(Default)]
-pub(crate) struct Jobs(Mutex<Vec<(Job, CancellationToken)>>);
+pub(crate) struct Jobs {
+    /// Each with what stops it.
+    running: Mutex<Vec<(Job, CancellationToken)>>,
+    /// Given a log, the command that a call waits for becomes a job.
+    foreground: Mutex<Option<oneshot::Sender<Log>>>,
+}
+
+pub(crate) struct JobExit {
+    pub event: SessionEvent,
+    /// For the model, unless the command was private.
+    pub notice: Option<Message>,
+}
+
+/// What a command brings along from the foreground.
+pub(super) struct Handover {
+    pub since: Instant,
+    /// The end of its output, which is in its log already.
+    pub so_far: String,
+    /// Output that was held back, since it could be the start of a key.
+    pub unmasked: Vec<u8>,
+    pub is_private: bool,
+}
 
 impl Jobs {
     pub(crate) fn list(&self) -> Vec<Job> {
@@ -34,8 +57,32 @@ impl Jobs {
         stopped.ok_or_else(|| Error::usage(format!("job {id} is not running"), "it has ended already"))
     }
 
+    /// If this fails, the command stays where it is.
+    pub(crate) fn take_foreground(&self, logs: &Logs) -> Result<(), Error> {
+        let mut foreground = self.foreground.lock().unwrap_or_else(PoisonError::into_inner);
+        if foreground.as_ref().is_none_or(oneshot::Sender::is_closed) {
+            return Err(Error::usage("no command is running", "only a running command can go to the background"));
+        }
+        let log = self.new_log(logs).map_err(|reason| Error::failed(reason, "the command still runs"))?;
+        foreground.take().map(|command| command.send(log));
+        Ok(())
+    }
+
+    pub(super) fn enter_foreground(&self) -> oneshot::Receiver<Log> {
+        let (sender, receiver) = oneshot::channel();
+        *self.foreground.lock().unwrap_or_else(PoisonError::into_inner) = Some(sender);
+        receiver
+    }
+
+    fn new_log(&self, logs: &Logs) -> Result<Log, String> {
+        if self.running().len() >= MAX_JOBS {
+            return Err(format!("{MAX_JOBS} jobs are running, which is the limit. Stop one first."));
+        }
+        logs.create().map_err(|error| format!("Cannot create the job's log: {error}."))
+    }
+
     fn running(&self) -> MutexGuard<'_, Vec<(Job, CancellationToken)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -45,35 +92,61 @@ pub(super) async fn start(
     limit: Duration,
     cancel: &CancellationToken,
 ) -> Result<Output, ToolError> {
-    if shell.jobs.running().len() >= MAX_JOBS {
-        return Err(format!("{MAX_JOBS} jobs are running, which is the limit. Stop one first.").into());
-    }
-    let mut log = shell.logs.create().map_err(|error| format!("Cannot create the job's log: {error}."))?;
-    let Started { mut process, processes, reach, lease } = shell.start(&order, cancel).await?;
+    let log = shell.jobs.new_log(&shell.logs)?;
+    let started = shell.start(&order, cancel).await?;
+    Ok(watch(shell, order.command, started, log, limit, None).await)
+}
+
+/// Makes a job of a command that has started, and returns what its call should say.
+pub(super) async fn watch(
+    shell: &Arc<Shell>,
+    command: String,
+    started: Started,
+    mut log: Log,
+    limit: Duration,
+    handover: Option<Handover>,
+) -> Output {
+    let Started { mut process, processes, reach, lease } = started;
+    let opening = if handover.is_some() { "The user moved the command to the background, as" } else { "Started" };
+    let Handover { since, so_far, unmasked, is_private } = handover.unwrap_or_else(|| Handover {
+        since: Instant::now(),
+        so_far: String::new(),
+        unmasked: Vec::new(),
+        is_private: false,
+    });
     let (pid, path) = (process.pid, log.path.display().to_string());
     // One sandbox cannot signal another.
     let access = if reach == shell.grant.reach() { "" } else { ", with the same access" };
     let notes = bracketed(shell.sandbox.take_notes().await);
+    let gap = if so_far.is_empty() || so_far.ends_with('\n') { "" } else { "\n" };
     let started = format!(
-        "Started job {pid}. Its output goes to {path}\nIt ends with pi, and you will be told if it exits sooner. To stop it{access}: kill -- -{pid}"
+        "{so_far}{gap}{opening} job {pid}. Its output goes to {path}\nIt ends with pi, and you will be told if it exits sooner. To stop it{access}: kill -- -{pid}"
     );
     let details = json!({"jobId": pid, "logPath": path});
 
     let (shell, stop) = (shell.clone(), CancellationToken::new());
-    shell.jobs.running().push((Job { id: pid, command: order.command.clone(), log: log.path.clone() }, stop.clone()));
+    let mut tail = Tail::new(NOTICE_BYTES);
+    tail.push(so_far.as_bytes());
+    let (latest, last_line) = watch::channel(last_line_of(&tail));
+    let job = Job { id: pid, command: command.clone(), log: log.path.clone(), started: since, last_line };
+    shell.jobs.running().push((job, stop.clone()));
     processes.watch(|closing| async move {
-        let mut tail = Tail::new(NOTICE_BYTES);
         let mut log_error = None;
         let mut mask = shell.grant.secrets.stream();
         let mut keep = |bytes: &[u8]| {
             tail.push(bytes);
+            latest.send_replace(last_line_of(&tail));
             log_error = log.append_or_restart(bytes).err().or(log_error.take());
         };
+        mask.push(&unmasked, &mut keep);
         let work = timeout(limit, async {
             loop {
                 match process.next().await {
                     Activity::Output(bytes) => mask.push(bytes, &mut keep),
-                    Activity::Exited(exit) => return exit,
+                    Activity::Exited(exit) => {
+                        process.outlast(|bytes| mask.push(bytes, &mut keep)).await;
+                        return exit;
+                    }
                 }
             }
         });
@@ -95,15 +168,22 @@ pub(super) async fn start(
         shell.jobs.running().retain(|(job, _)| job.id != pid);
         _ = log.append_or_restart(format!("\n[The job {ending}.]\n").as_bytes());
 
-        let title: String = order.command.lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect();
+        let title: String = command.lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect();
         let gaps = log_error.map(|error| format!(" (incomplete: {error})")).unwrap_or_default();
         let notice = format!(
             "Background job {pid} (`{title}`) {ending}. Its log is {path}{gaps}\n<output>\n{}\n</output>{notes}",
             last.trim_end()
         );
-        _ = shell.notices.send(Message::custom("job-exit", notice));
+        let notice = (!is_private).then(|| Message::custom("job-exit", notice));
+        _ = shell.notices.send(JobExit { event: SessionEvent::JobEnded { id: pid, command, ending }, notice });
     });
-    Ok(Output::text(started + &notes).with_details(details))
+    Output::text(started + &notes).with_details(details)
+}
+
+/// A progress bar's last state counts as a line.
+fn last_line_of(tail: &Tail) -> String {
+    let end = String::from_utf8_lossy(tail.last(LAST_LINE_BYTES));
+    end.trim_end().rsplit(['\n', '\r']).next().unwrap_or_default().trim_start().into()
 }
 
 fn bracketed(notes: Vec<String>) -> String {

@@ -20,6 +20,8 @@ use crate::api::Reach;
 use crate::process::{Activity, Exit};
 
 use self::capture::Capture;
+use self::job::Handover;
+pub(crate) use self::job::JobExit;
 pub(crate) use self::log::Logs;
 pub(crate) use self::shell::{Environment, Shell};
 use self::shell::{Order, Started};
@@ -30,6 +32,8 @@ pub(crate) struct Bash {
     spec: ToolSpec,
     shell: Arc<Shell>,
     is_users: bool,
+    /// The model must not hear of its commands.
+    is_private: bool,
 }
 
 impl Bash {
@@ -57,15 +61,16 @@ impl Bash {
             properties["access"] = json!({"type": "string", "enum": ["network", "full"], "description": description});
             properties["reason"] = json!({"type": "string", "description": "Why it needs that access"});
         }
-        Self { spec, shell, is_users: false }
+        Self { spec, shell, is_users: false, is_private: false }
     }
 
     /// Unconfined and with no time limit: the user is there to stop it.
-    pub(crate) fn for_user(shell: Arc<Shell>) -> Self {
-        Self { is_users: true, ..Self::new(shell) }
+    pub(crate) fn for_user(shell: Arc<Shell>, is_private: bool) -> Self {
+        Self { is_users: true, is_private, ..Self::new(shell) }
     }
 
-    async fn wait(&self, started: Started, limit: Duration, call: &Call) -> Result<Output, ToolError> {
+    async fn wait(&self, command: &str, started: Started, limit: Duration, call: &Call) -> Result<Output, ToolError> {
+        let (since, mut sent_away) = (std::time::Instant::now(), self.shell.jobs.enter_foreground());
         let Started { mut process, reach, processes, lease } = started;
         let (mut capture, mut mask) = (Capture::new(&self.shell.logs), self.shell.grant.secrets.stream());
         let (mut deadline, mut next_update) = (pin!(sleep(limit)), pin!(sleep(PROGRESS_INTERVAL)));
@@ -74,6 +79,12 @@ impl Bash {
             tokio::select! {
                 biased;
                 () = call.cancel.cancelled() => break Err("The user cancelled the command.".into()),
+                Ok(log) = &mut sent_away, if !sent_away.is_terminated() => {
+                    let (so_far, unmasked) = (capture.preview(), mask.finish());
+                    let (started, log) = (Started { process, reach, processes, lease }, capture.into_log(log));
+                    let handover = Handover { since, so_far, unmasked, is_private: self.is_private };
+                    return Ok(job::watch(&self.shell, command.into(), started, log, Duration::MAX, Some(handover)).await);
+                }
                 () = &mut deadline => break Err(format!(
                     "The command timed out after {limit:?} and was ended. Give it a longer `timeout`, or `background: true`."
                 )),
@@ -91,6 +102,7 @@ impl Bash {
                 },
             }
         };
+        drop(sent_away);
         match ending {
             Ok(_) => {
                 let (shell, lease) = (self.shell.clone(), lease.clone());
@@ -128,14 +140,17 @@ impl Tool for Bash {
         Box::pin(async move {
             let order: Order = call.parse()?;
             if self.is_users {
-                return self.wait(self.shell.launch(&order, Reach::Full).await?, Duration::MAX, &call).await;
+                return self
+                    .wait(&order.command, self.shell.launch(&order, Reach::Full).await?, Duration::MAX, &call)
+                    .await;
             }
             let timeout = order.timeout.filter(|seconds| *seconds > 0.0);
             let limit = timeout.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
             if order.background {
                 return job::start(&self.shell, order, limit.unwrap_or(Duration::MAX), &call.cancel).await;
             }
-            self.wait(self.shell.start(&order, &call.cancel).await?, limit.unwrap_or(self.shell.timeout), &call).await
+            let started = self.shell.start(&order, &call.cancel).await?;
+            self.wait(&order.command, started, limit.unwrap_or(self.shell.timeout), &call).await
         })
     }
 }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ai::Message;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -14,7 +13,7 @@ use crate::config::{Config, Folders};
 use crate::grant::Grant;
 use crate::process::{Launch, Process, Processes};
 use crate::sandbox::{Lease, Sandbox};
-use crate::tools::bash::job::Jobs;
+use crate::tools::bash::job::{JobExit, Jobs};
 use crate::tools::bash::{Logs, permission};
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
@@ -50,10 +49,10 @@ pub(crate) struct Shell {
     /// What the session tells commands about itself.
     environment: watch::Receiver<Environment>,
     pub(super) timeout: Duration,
-    pub(super) logs: Logs,
+    pub(crate) logs: Logs,
     pub(crate) jobs: Jobs,
     /// Takes word of each job's end. The owner reads it at once, or those of the last jobs after closing.
-    pub(super) notices: mpsc::UnboundedSender<Message>,
+    pub(super) notices: mpsc::UnboundedSender<JobExit>,
     pub(crate) sandbox: Sandbox,
 }
 
@@ -82,7 +81,7 @@ impl Shell {
         grant: Arc<Grant>,
         logs: Logs,
         environment: watch::Receiver<Environment>,
-        notices: mpsc::UnboundedSender<Message>,
+        notices: mpsc::UnboundedSender<JobExit>,
     ) -> Self {
         let settings = &config.settings;
         let on_path = std::env::var_os("PATH").unwrap_or_default();
