@@ -1,8 +1,7 @@
 //! Asking the user for what the grant does not cover, and remembering the answers.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use reqwest::Url;
 use tokio::sync::{Mutex, mpsc, oneshot};
@@ -24,12 +23,14 @@ pub(crate) enum Appeal {
 /// The default has no session behind it, so it answers no.
 #[derive(Debug, Default)]
 pub struct Approvals {
-    rules: RwLock<Vec<Rule>>,
+    rules: Arc<RwLock<Vec<Rule>>>,
+    /// A worker's root's.
+    inherited: Arc<RwLock<Vec<Rule>>>,
+    /// Whether it may write less than its root, and so inherits no rule that would let it write more.
+    is_narrower: bool,
     session: Option<mpsc::UnboundedSender<Appeal>>,
     /// Held while a request waits, because its answer may settle the next one too.
     floor: Mutex<()>,
-    /// Counts the commands that ran unconfined, and so may have changed what the sandbox protects.
-    exceptions: AtomicU64,
 }
 
 impl Approvals {
@@ -41,8 +42,19 @@ impl Approvals {
         self.rules.write().unwrap_or_else(PoisonError::into_inner).extend(rules);
     }
 
+    pub(super) fn inherit(&mut self, root: &Self, is_narrower: bool) {
+        (self.inherited, self.is_narrower) = (root.rules.clone(), is_narrower);
+    }
+
     pub(crate) fn has(&self, is_wanted: impl Fn(&Rule) -> bool) -> bool {
-        self.rules.read().unwrap_or_else(PoisonError::into_inner).iter().any(is_wanted)
+        !self.select(|rule| is_wanted(rule).then_some(())).is_empty()
+    }
+
+    fn select<T>(&self, pick: impl Fn(&Rule) -> Option<T>) -> Vec<T> {
+        let [own, inherited] =
+            [&self.rules, &self.inherited].map(|rules| rules.read().unwrap_or_else(PoisonError::into_inner));
+        let widens = |rule: &Rule| matches!(rule, Rule::Write { .. } | Rule::Command { reach: Reach::Full, .. });
+        own.iter().chain(inherited.iter().filter(|rule| !(self.is_narrower && widens(rule)))).filter_map(pick).collect()
     }
 
     pub(crate) fn allow_reading(&self, path: &Path) -> bool {
@@ -56,12 +68,10 @@ impl Approvals {
 
     /// The patterns of commands that may go at least this far.
     pub(crate) fn commands(&self, reach: Reach) -> Vec<String> {
-        let rules = self.rules.read().unwrap_or_else(PoisonError::into_inner);
-        let patterns = rules.iter().filter_map(|rule| match rule {
+        self.select(|rule| match rule {
             Rule::Command { pattern, reach: allowed } if *allowed >= reach => Some(pattern.clone()),
             _ => None,
-        });
-        patterns.collect()
+        })
     }
 
     /// The error is what the model is told.
@@ -98,14 +108,6 @@ impl Approvals {
 
     pub(crate) fn tell(&self, notice: String) {
         self.appeal(Appeal::Tell(notice));
-    }
-
-    pub(crate) fn note_exception(&self) {
-        self.exceptions.fetch_add(1, Ordering::Relaxed);
-    }
-
-    pub(crate) fn exceptions(&self) -> u64 {
-        self.exceptions.load(Ordering::Relaxed)
     }
 
     fn appeal(&self, appeal: Appeal) {

@@ -17,7 +17,8 @@ pub(crate) struct Denied {
 
 impl Denied {
     /// As in .gitignore, a bare name matches at any depth of `root`, and a folder takes in all that it holds.
-    pub(super) fn new(patterns: &[String], root: &Path) -> Result<Self, Error> {
+    /// What is denied in `root` is denied in each lane, which is a copy of it.
+    pub(super) fn new(patterns: &[String], root: &Path, lanes: impl Fn() -> PathBuf) -> Result<Self, Error> {
         let invalid =
             |error: globset::Error| Error::usage(format!("sandbox.deny: {error}"), "correct it in settings.json");
         let (mut globs, mut bases) = (GlobSet::builder(), Vec::new());
@@ -33,12 +34,20 @@ impl Denied {
                 pattern.iter().take_while(|part| !part.to_string_lossy().contains(['*', '?', '[', '{'])).collect();
             let wild = pattern.strip_prefix(&literal).unwrap_or(&pattern);
             let base = real_path(&start.join(&literal)).unwrap_or_else(|_| start.join(&literal));
-            let glob: PathBuf = Path::new(&globset::escape(&base.to_string_lossy())).iter().chain(wild).collect();
-            for glob in [glob.join("**"), glob] {
-                globs.add(GlobBuilder::new(&glob.to_string_lossy()).literal_separator(true).build().map_err(invalid)?);
+            let escaped = |path: &Path| PathBuf::from(globset::escape(&path.to_string_lossy()));
+            let in_lanes =
+                base.strip_prefix(root).ok().map(|below| (lanes(), Path::new("*").join(escaped(below)).join(wild)));
+            for (base, wild) in [(base, wild.into())].into_iter().chain(in_lanes) {
+                let glob: PathBuf = escaped(&base).iter().chain(&wild).collect();
+                for glob in [glob.join("**"), glob] {
+                    globs.add(
+                        GlobBuilder::new(&glob.to_string_lossy()).literal_separator(true).build().map_err(invalid)?,
+                    );
+                }
+                bases.push((base, wild.iter().all(|part| part != "**").then(|| wild.iter().count())));
             }
-            bases.push((base, wild.iter().all(|part| part != "**").then(|| wild.iter().count())));
         }
+        bases.sort();
         bases.dedup();
         Ok(Self { globs: globs.build().map_err(invalid)?, bases })
     }

@@ -47,7 +47,14 @@ impl Grant {
         diff: impl FnOnce(&Path) -> String,
     ) -> Result<WritablePath, String> {
         let path = self.resolve(path)?;
-        let Some(reason) = self.why_not_writable(&path) else { return Ok(WritablePath(path)) };
+        let approve = |path: PathBuf| {
+            self.sites_in_reach().iter().for_each(|site| site.watch().approve(&path));
+            Ok(WritablePath(path))
+        };
+        let Some(reason) = self.why_not_writable(&path) else {
+            // A worker's commands may be watched although this session's are not.
+            return if self.is_confined() { Ok(WritablePath(path)) } else { approve(path) };
+        };
         let rule = Rule::Write { path: path.clone() };
         if !self.approvals.has(|known| *known == rule) {
             let shown = self.display(&path);
@@ -59,8 +66,7 @@ impl Grant {
                 )
                 .await?;
         }
-        self.layout().inspect(|layout| layout.approved().push(path.clone()));
-        Ok(WritablePath(path))
+        approve(path)
     }
 
     /// Tells, cheaply enough for each entry of a walk below `root`, whether the entry is hidden from the model.
@@ -113,7 +119,7 @@ impl Grant {
     }
 
     /// Refuses what is hidden, which no approval can reveal.
-    fn resolve(&self, path: &str) -> Result<PathBuf, String> {
+    pub(super) fn resolve(&self, path: &str) -> Result<PathBuf, String> {
         let cwd = self.cwd();
         let mut given = cwd.join(Folders::expand_home(path));
         // Users mention files as `@name`, and models copy that. A real `@types` folder still wins.
@@ -147,7 +153,7 @@ fn is_env_file(path: &Path) -> bool {
 }
 
 /// Whether a path is pi's or git's configuration, in any project.
-fn is_configuration(path: &Path) -> bool {
+pub(super) fn is_configuration(path: &Path) -> bool {
     let is = |part: &OsStr, name: &str| part.eq_ignore_ascii_case(name);
     let mut in_git = path.iter().skip_while(|part| !is(part, ".git")).skip(1);
     path.iter().any(|part| is(part, ".pi"))

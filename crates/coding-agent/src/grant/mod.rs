@@ -9,9 +9,11 @@ mod paths;
 mod places;
 mod secrets;
 mod selection;
+mod site;
+mod worker;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use crate::api::{Reach, Rule};
 use crate::config::profile::{Gate, Kind, Profile};
@@ -26,8 +28,13 @@ pub(crate) use paths::{Anchored, open_resolved};
 pub(crate) use places::{Access, Layout, Places, Workspace};
 pub use secrets::Secrets;
 pub use selection::ToolSelection;
+pub(crate) use site::Site;
+use site::{Sites, Survey};
+pub(crate) use worker::lanes_folder;
+pub use worker::{Authority, ExecutionPolicy, WorkerGrant};
 
 const CHANGING_TOOLS: [&str; 2] = ["write", "edit"];
+const ROOT_TOOLS: [&str; 2] = ["delegate", "steps"];
 
 /// What the command line and the environment add to the settings.
 #[derive(Debug, Clone, Default)]
@@ -48,18 +55,21 @@ pub enum Role {
 }
 
 pub struct Grant {
+    /// The root's, also for a worker.
     pub(crate) folders: Folders,
+    cwd: PathBuf,
     mode: SandboxMode,
     network: bool,
     tools: Vec<String>,
     profile: Option<Profile>,
     role: Role,
-    readable: Vec<PathBuf>,
-    writable: Vec<PathBuf>,
+    execution: ExecutionPolicy,
     keep_env: Vec<String>,
-    pub(crate) denied: Denied,
-    /// Surveyed when the first path needs checking.
-    layout: OnceLock<Layout>,
+    pub(crate) denied: Arc<Denied>,
+    layout: Arc<Survey>,
+    /// Where its confined commands can write.
+    pub(crate) sites: Vec<Arc<Site>>,
+    all_sites: Arc<Sites>,
     /// The two things here that grow: what the user has agreed to since, and the keys that have come to light.
     pub(crate) approvals: Approvals,
     pub(crate) secrets: Arc<Secrets>,
@@ -90,6 +100,7 @@ impl Grant {
         let mut tools = options.tools.resolve(&config.settings.tool_lists, notices)?;
         tools.retain(|tool| profile.as_ref().is_none_or(|profile| profile.admits(Kind::Tools, &[tool])));
         tools.retain(|tool| mode != SandboxMode::ReadOnly || !CHANGING_TOOLS.contains(&tool.as_str()));
+        tools.retain(|tool| options.role == Role::Root || !ROOT_TOOLS.contains(&tool.as_str()));
 
         let both = |list: fn(&SandboxSettings) -> &Vec<String>| [list(settings).as_slice(), list(flags)].concat();
         let resolved = |paths: Vec<String>| -> Result<Vec<PathBuf>, Error> {
@@ -112,25 +123,32 @@ impl Grant {
         if root.is_none() && mode == SandboxMode::Workspace {
             notices.push("this folder is too wide to be a workspace, so it is read-only; start in a project, or pass --allow-write".into());
         }
+        let denied =
+            Denied::new(&both(|each| &each.deny), root.as_ref().unwrap_or(&folders.cwd), || lanes_folder(&folders))?;
+        let surveyed = folders.clone();
+        let layout = site::survey(move || Layout::survey(&surveyed, mode, &readable, &writable));
+        let all_sites = Arc::new(Sites::new(layout.clone()));
         Ok(Self {
-            denied: Denied::new(&both(|each| &each.deny), root.as_ref().unwrap_or(&folders.cwd))?,
+            denied: denied.into(),
             network: flags.network || settings.network,
             keep_env: both(|each| &each.keep_env),
             role: options.role,
-            layout: OnceLock::new(),
+            execution: ExecutionPolicy::default(),
+            sites: vec![all_sites.home.clone()],
+            cwd: folders.cwd.clone(),
             secrets: Arc::default(),
             folders,
             mode,
             tools,
             profile,
-            readable,
-            writable,
+            layout,
+            all_sites,
             approvals,
         })
     }
 
     pub fn cwd(&self) -> &Path {
-        &self.folders.cwd
+        &self.cwd
     }
 
     pub fn tools(&self) -> &[String] {
@@ -180,8 +198,15 @@ impl Grant {
         self.is_confined().then(|| self.survey())
     }
 
-    fn survey(&self) -> &Layout {
-        self.layout.get_or_init(|| Layout::survey(&self.folders, self.mode, &self.readable, &self.writable))
+    /// With the sandbox off, the layout that it would have.
+    pub(crate) fn survey(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// Its own sites, and the root's, which an approved change may reach too.
+    pub(crate) fn sites_in_reach(&self) -> Vec<Arc<Site>> {
+        let home = &self.all_sites.home;
+        self.sites.iter().filter(|site| !Arc::ptr_eq(site, home)).chain([home]).cloned().collect()
     }
 }
 

@@ -56,8 +56,17 @@ impl Guard {
         self.baseline = self.scan(layout);
     }
 
+    /// Takes in the exempt paths that the kernel does not keep a newcomer's commands from.
+    pub(super) fn widen(&mut self, layout: &Layout, is_exempt: impl Fn(&Path) -> bool) {
+        let added: Vec<_> = self.exempt.extract_if(.., |path| !is_exempt(path)).collect();
+        if !added.is_empty() {
+            let scan = self.scan(layout).into_iter();
+            self.baseline.extend(scan.filter(|(path, _)| added.iter().any(|place| path.starts_with(place))));
+        }
+    }
+
     /// Changes that may stay become part of the baseline.
-    pub(super) fn put_back(&mut self, layout: &Layout) -> Vec<Reverted> {
+    pub(super) fn put_back(&mut self, layout: &Layout, approved: &[&Path]) -> Vec<Reverted> {
         let mut now = self.scan(layout);
         let node = |scan: &'_ Scan, path: &Path| scan.get(path).map(|(node, _)| node.clone());
         let paths = self.baseline.keys().chain(now.keys());
@@ -66,7 +75,7 @@ impl Guard {
         let mut reverted: Vec<Reverted> = Vec::new();
         for path in changed {
             let (before, after) = (node(&self.baseline, &path), node(&now, &path));
-            let wanted = wanted(layout, &path, before, after.as_ref());
+            let wanted = wanted(layout, approved, &path, before, after.as_ref());
             if wanted == after {
                 continue;
             }
@@ -96,7 +105,8 @@ impl Guard {
         let ways: BTreeSet<_> =
             ways.filter(|way| places.is_below_writable(way) && Some(*way) != git_dir.as_deref()).collect();
         let mut controls: Vec<_> = ways.into_iter().filter(|way| !is_folder(way)).map(Into::into).collect();
-        git_dir.iter().for_each(|folder| find_controls(folder, 0, &mut controls));
+        let is_exposed = |folder: &&PathBuf| places.is(folder, Access::Write) || places.is_below_writable(folder);
+        git_dir.iter().filter(is_exposed).for_each(|folder| find_controls(folder, 0, &mut controls));
         let is_allowed = |path: &Path| Some(path) != git_dir.as_deref() && places.is(path, Access::Write);
         controls.retain(|path| places.is_below_writable(path) && !is_allowed(path) && !layout.protected.contains(path));
         pending.extend(controls);
@@ -134,12 +144,18 @@ impl Guard {
 }
 
 /// What a path that has changed should hold now.
-fn wanted(layout: &Layout, path: &Path, before: Option<Node>, after: Option<&Node>) -> Option<Node> {
+fn wanted(
+    layout: &Layout,
+    approved: &[&Path],
+    path: &Path,
+    before: Option<Node>,
+    after: Option<&Node>,
+) -> Option<Node> {
     let is_gits_own = !layout.protected.iter().any(|protected| path.starts_with(protected));
     let is_named = |names: &[&str]| is_gits_own && names.iter().any(|name| path.ends_with(name));
-    let is_approved = |file: &PathBuf| file == path || after == Some(&Node::Folder) && file.starts_with(path);
+    let is_approved = |file: &&Path| *file == path || after == Some(&Node::Folder) && file.starts_with(path);
     match (&before, after, &layout.git) {
-        _ if layout.approved().iter().any(is_approved) => after.cloned(),
+        _ if approved.iter().any(is_approved) => after.cloned(),
         // `git init` and `git worktree add` make these.
         (None, Some(Node::Folder), _) if path.ends_with("hooks") => after.cloned(),
         (None, Some(Node::File { bytes, .. }), _)

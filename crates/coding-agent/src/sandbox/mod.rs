@@ -8,6 +8,7 @@ mod guard;
 mod linux;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
+mod watch;
 mod zone;
 
 use std::ffi::OsStr;
@@ -21,7 +22,8 @@ use crate::grant::Grant;
 use crate::process::{Processes, keeper, launcher};
 
 pub use confinement::Enforcement;
-use guard::Guard;
+use guard::Reverted;
+pub(crate) use watch::{Excuse, Watch};
 use zone::{Unavailable, Zone};
 
 /// Plays the part that `argv[0]` names, if it names one. The binary must try this before anything else.
@@ -47,17 +49,13 @@ pub(crate) struct Sandbox {
 
 /// Held for as long as any process of a command may run. An unconfined command's is empty.
 #[derive(Clone)]
-pub(crate) struct Lease(Option<Arc<()>>);
+pub(crate) struct Lease(Vec<Arc<()>>);
 
 #[derive(Default)]
 struct State {
     /// By reach.
     zones: [Option<Zone>; 3],
     unenforceable: Option<String>,
-    guard: Guard,
-    /// The count of unconfined commands that the guard's baseline takes in, while confined processes may be running.
-    watching_since: Option<u64>,
-    leases: Arc<()>,
     /// What the model has yet to be told.
     notes: Vec<String>,
 }
@@ -88,28 +86,34 @@ impl Sandbox {
     /// Call before each command starts.
     pub(crate) async fn before_command(&self, reach: Reach) -> Lease {
         let mut state = self.state.lock().await;
-        state.put_back(&self.grant);
-        self.grant.layout().inspect(|layout| layout.approved().clear());
-        if reach == Reach::Full {
-            // What it changes, it was allowed to.
-            self.grant.approvals.note_exception();
-            return Lease(None);
+        let is_confined = reach != Reach::Full;
+        let mut lease = Lease(Vec::new());
+        for site in if is_confined { self.grant.sites.clone() } else { self.grant.sites_in_reach() } {
+            let mut watch = site.watch();
+            state.report(&self.grant, watch.put_back(&site));
+            watch.forget_approvals();
+            if is_confined {
+                // A read-only mount stands guard by itself, and looking at a large folder for each command is not free.
+                let zones = || state.zones[..Reach::Full as usize].iter().flatten();
+                lease.0.push(watch.begin(&site.layout, |path| zones().all(|zone| zone.holds_fast(path))));
+            } else {
+                watch.suspend();
+            }
         }
-        state.watch(&self.grant);
-        Lease(Some(state.leases.clone()))
+        lease
+    }
+
+    /// Hold this while waiting for a command, so that another session's does not put back what this one may change.
+    pub(crate) fn excuse(&self, reach: Reach) -> Option<Excuse> {
+        (reach == Reach::Full).then(|| Excuse::new(self.grant.sites_in_reach()))
     }
 
     /// Call after a command, a job or what either left behind has ended.
     pub(crate) async fn after_command(&self, lease: Lease) {
         let mut state = self.state.lock().await;
-        let was_confined = { lease }.0.is_some();
-        // Counted first, so that nothing can write between the last look and the end of the watch.
-        let others_run = Arc::strong_count(&state.leases) > 1;
-        state.put_back(&self.grant);
-        if !others_run {
-            state.watching_since = None;
-        } else if !was_confined {
-            state.watch(&self.grant);
+        let sites = if { lease }.0.is_empty() { self.grant.sites_in_reach() } else { self.grant.sites.clone() };
+        for site in sites {
+            state.report(&self.grant, site.watch().settle(&site));
         }
     }
 
@@ -132,7 +136,7 @@ impl Sandbox {
         for processes in open {
             processes.close().await;
         }
-        self.after_command(Lease(None)).await;
+        self.after_command(Lease(Vec::new())).await;
     }
 
     /// Sets a zone up on first use.
@@ -163,23 +167,8 @@ impl Sandbox {
 }
 
 impl State {
-    fn is_watching(&self, grant: &Grant) -> bool {
-        self.watching_since == Some(grant.approvals.exceptions())
-    }
-
-    /// A watch that is under way keeps its baseline. A new one would take in whatever a job has just written.
-    fn watch(&mut self, grant: &Grant) {
-        if let Some(layout) = grant.layout().filter(|_| !self.is_watching(grant)) {
-            // A read-only mount stands guard by itself, and looking at a large folder for each command is not free.
-            let confined = || self.zones[..Reach::Full as usize].iter().flatten();
-            self.guard.record(layout, |path| confined().all(|zone| zone.holds_fast(path)));
-            self.watching_since = Some(grant.approvals.exceptions());
-        }
-    }
-
-    fn put_back(&mut self, grant: &Grant) {
-        let Some(layout) = self.is_watching(grant).then(|| grant.layout()).flatten() else { return };
-        for reverted in self.guard.put_back(layout) {
+    fn report(&mut self, grant: &Grant, reverted: Vec<Reverted>) {
+        for reverted in reverted {
             let shown = grant.display(&reverted.path);
             let outcome = match reverted.outcome {
                 Ok(None) => "was put back".into(),

@@ -9,7 +9,7 @@ use std::{fmt, io};
 
 use crate::api::Reach;
 use crate::config::Folders;
-use crate::grant::{Access, Grant, Places, real_path};
+use crate::grant::{Access, Grant, Places, lanes_folder, real_path};
 use crate::process::Processes;
 use crate::process::launcher::{Launcher, Variables};
 use crate::sandbox::caches;
@@ -51,7 +51,12 @@ impl Zone {
                 .map_err(|refusal| Unavailable::Unenforceable(format!("{refusal:?}")));
         };
         let network = reach == Reach::Network;
-        for folder in [&layout.temporary, &layout.private, &layout.private.with_file_name("output")] {
+        for folder in [
+            &layout.temporary,
+            &layout.private,
+            &layout.private.with_file_name("output"),
+            &lanes_folder(&grant.folders),
+        ] {
             Folders::create_private(folder)?;
         }
         variables
