@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::process::search_path;
+
 /// Each of these would let a repository's own files name a program to run.
 const SWITCHED_OFF: [&str; 2] = ["core.fsmonitor=false", "core.hooksPath=/dev/null"];
 
@@ -26,10 +28,14 @@ impl Repository {
 
 /// The branch that is checked out around `folder`, or the start of the commit's id. It runs no program.
 pub fn current_branch(folder: &Path) -> Option<String> {
-    let root = Repository::around(folder)?.root;
-    let linked = read(root.join(".git")).and_then(|link| Some(root.join(link.strip_prefix("gitdir:")?.trim())));
-    let head = read(linked.unwrap_or_else(|| root.join(".git")).join("HEAD"))?;
+    let head = read(own_dir(&Repository::around(folder)?.root).join("HEAD"))?;
     Some(head.trim().strip_prefix("ref: refs/heads/").map_or_else(|| head.chars().take(7).collect(), Into::into))
+}
+
+/// Where a checkout's HEAD and index are.
+pub(crate) fn own_dir(root: &Path) -> PathBuf {
+    let linked = read(root.join(".git")).and_then(|link| Some(root.join(link.strip_prefix("gitdir:")?.trim())));
+    linked.unwrap_or_else(|| root.join(".git"))
 }
 
 /// Follows a `.git` file. It could name any folder, so it is believed only if that folder names it in return.
@@ -46,7 +52,7 @@ fn linked_dir(root: &Path) -> Option<PathBuf> {
 }
 
 /// Only a regular file, since a pipe in its place would never end.
-fn read(path: PathBuf) -> Option<String> {
+pub(crate) fn read(path: PathBuf) -> Option<String> {
     path.is_file().then(|| fs::read_to_string(path).ok()).flatten()
 }
 
@@ -56,14 +62,7 @@ pub(crate) struct Git(PathBuf);
 
 impl Git {
     pub(crate) fn find(is_writable: impl Fn(&Path) -> bool) -> Option<Self> {
-        let path = std::env::var_os("PATH")?;
-        let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
-        let programs =
-            folders.filter_map(|folder| Some((folder.join("git").canonicalize().ok()?, folder.canonicalize().ok()?)));
-        programs
-            .into_iter()
-            .find(|(program, folder)| !is_writable(program) && !is_writable(folder))
-            .map(|(program, _)| Self(program))
+        Some(Self(search_path::find("git", is_writable)?.canonicalize().ok()?))
     }
 
     pub(crate) fn command(&self, folder: &Path) -> Command {

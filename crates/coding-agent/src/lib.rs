@@ -8,6 +8,7 @@ mod error;
 mod git;
 pub mod grant;
 pub mod images;
+pub mod lanes;
 pub mod models;
 mod process;
 pub mod resources;

@@ -203,9 +203,20 @@ impl Grant {
         &self.layout
     }
 
+    /// The root's workspace.
+    pub(crate) fn home(&self) -> &Arc<Site> {
+        &self.all_sites.home
+    }
+
+    /// Whether this session's model, its root's or another worker's could have written a file.
+    pub(crate) fn is_open_to_models(&self, path: &Path) -> bool {
+        [self.survey(), &self.home().layout].iter().any(|layout| layout.places.access(path) == Access::Write)
+            || path.starts_with(lanes_folder(&self.folders))
+    }
+
     /// Its own sites, and the root's, which an approved change may reach too.
     pub(crate) fn sites_in_reach(&self) -> Vec<Arc<Site>> {
-        let home = &self.all_sites.home;
+        let home = self.home();
         self.sites.iter().filter(|site| !Arc::ptr_eq(site, home)).chain([home]).cloned().collect()
     }
 }

@@ -57,6 +57,11 @@ async fn unless_hung_up<T>(channel: &mut Channel, work: impl Future<Output = T>)
 
 fn spawn(launch: &Launch) -> io::Result<i32> {
     let mut command = Command::new(&launch.program);
+    if let Some(names) = &launch.inherited {
+        command
+            .env_clear()
+            .envs(std::env::vars_os().filter(|(name, _)| names.iter().any(|kept| name == kept.as_str())));
+    }
     command.args(&launch.args).current_dir(&launch.cwd).envs(launch.env.iter().cloned());
     // In a group of its own, a `kill 0` spares the keeper.
     command.stdin(Stdio::null()).stderr(io::stdout()).process_group(0);

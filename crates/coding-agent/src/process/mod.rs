@@ -14,6 +14,7 @@ pub(crate) mod launcher;
 mod pool;
 mod protocol;
 mod running;
+pub(crate) mod search_path;
 mod tree;
 
 pub(crate) use pool::Processes;

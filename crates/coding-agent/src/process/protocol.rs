@@ -13,7 +13,9 @@ pub(crate) struct Launch {
     pub program: OsString,
     pub args: Vec<String>,
     pub cwd: OsString,
-    /// On top of pi's own environment.
+    /// The only variables of pi's own environment that it gets. `None` gives it all.
+    pub inherited: Option<Vec<String>>,
+    /// On top of those.
     pub env: Vec<(String, String)>,
     /// Report the exit only once the whole tree has ended.
     pub wait_for_all: bool,

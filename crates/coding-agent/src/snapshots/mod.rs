@@ -5,6 +5,7 @@
 
 mod blame;
 mod expiry;
+mod fingerprint;
 mod journal;
 mod patch;
 mod recorder;
@@ -22,6 +23,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use agent::tool::Tool;
 use serde::Serialize;
 
+pub use self::fingerprint::fingerprint;
 use self::recorder::{Recording, Warnings};
 use self::restore::Direction;
 use self::store::Store;

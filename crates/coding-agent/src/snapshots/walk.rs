@@ -18,6 +18,10 @@ use crate::git::{Git, Repository};
 use crate::grant::{Grant, Workspace, real_path};
 
 const MAX_ENTRIES: usize = 250_000;
+/// For a walk whose listing is not stored.
+const MAX_FILES: usize = 10_000_000;
+/// Where git is looked for when no grant says what commands can write.
+const SYSTEM_FOLDERS: [&str; 4] = ["/usr", "/bin", "/opt", "/nix"];
 const MAX_THREADS: usize = 4;
 
 /// Each path's stamp. `None` marks a path that is passed over, with all that it holds.
@@ -26,7 +30,14 @@ pub(super) type Listing = Vec<(PathBuf, Option<i64>)>;
 pub(super) struct Scope {
     pub grant: Arc<Grant>,
     pub root: PathBuf,
-    agent: PathBuf,
+    walk: Walk,
+}
+
+pub(super) struct Walk {
+    root: PathBuf,
+    /// With the agent folder. A walk that has none is of files alone, and closes no folder.
+    grant: Option<(Arc<Grant>, PathBuf)>,
+    limit: usize,
     /// What git tracks although it is ignored, and the folders that lead there. Asked for when first needed.
     tracked: OnceLock<HashSet<PathBuf>>,
 }
@@ -40,21 +51,32 @@ struct Rules<'a> {
 impl Scope {
     pub(super) fn of(grant: &Arc<Grant>) -> Option<Self> {
         let (root, agent) = (Workspace::around(grant.cwd()).root?, real_path(&grant.folders.agent).ok()?);
-        Some(Self { grant: grant.clone(), root, agent, tracked: OnceLock::new() })
+        let walk = Walk { grant: Some((grant.clone(), agent)), limit: MAX_ENTRIES, ..Walk::of_files(root.clone()) };
+        Some(Self { grant: grant.clone(), root, walk })
+    }
+
+    pub(super) fn list(&self) -> Fallible<Listing> {
+        self.walk.list()
+    }
+}
+
+impl Walk {
+    pub(super) fn of_files(root: PathBuf) -> Self {
+        Self { root, grant: None, limit: MAX_FILES, tracked: OnceLock::new() }
     }
 
     pub(super) fn list(&self) -> Fallible<Listing> {
         let mut listing = Listing::new();
         self.descend(&self.root, None, false, &mut listing)?;
-        if listing.len() > MAX_ENTRIES {
-            return Err(format!("the workspace has over {MAX_ENTRIES} files").into());
+        if listing.len() > self.limit {
+            return Err(format!("the workspace has over {} files", self.limit).into());
         }
         Ok(listing)
     }
 
     fn descend(&self, folder: &Path, outer: Option<&Rules>, is_ignored: bool, listing: &mut Listing) -> io::Result<()> {
         let entries = fs::read_dir(folder)?.map(|entry| entry.map(|entry| (entry.file_name(), entry)));
-        let entries: Vec<(OsString, DirEntry)> = entries.take(MAX_ENTRIES + 1).collect::<io::Result<_>>()?;
+        let entries: Vec<(OsString, DirEntry)> = entries.take(self.limit + 1).collect::<io::Result<_>>()?;
         let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
         let is_root = outer.is_none();
         let repository = (is_root || has(".git")).then(|| Rules::of_repository(folder));
@@ -65,18 +87,19 @@ impl Scope {
         let next = AtomicUsize::new(0);
         let visit = |listing: &mut Listing| {
             while let Some((name, entry)) = entries.get(next.fetch_add(1, Relaxed))
-                && listing.len() <= MAX_ENTRIES
+                && listing.len() <= self.limit
             {
                 let mut path = PathBuf::with_capacity(folder.as_os_str().len() + 1 + name.len());
                 path.extend([folder.as_os_str(), name]);
                 let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
                 let is_ignored = is_ignored || rules.is_some_and(|rules| rules.ignore(&path, is_folder));
-                let is_closed = || path == self.agent || self.grant.denied.matches(&path);
+                let is_closed =
+                    || self.grant.as_ref().is_some_and(|(grant, agent)| path == *agent || grant.denied.matches(&path));
                 let is_covered = name != ".git" && !(is_folder && is_closed()) && (!is_ignored || self.tracks(&path));
                 let stamp =
                     is_covered.then(|| entry.metadata().ok()).flatten().map(|metadata| Stat::from(&metadata).stamp);
                 let stamp = stamp.filter(|_| !is_folder || self.descend(&path, rules, is_ignored, listing).is_ok());
-                listing.push((path, stamp));
+                listing.push((path, stamp.filter(|_| !is_folder || self.grant.is_some())));
             }
         };
         // Most of the time is the kernel's, so threads share out the root's entries.
@@ -92,7 +115,12 @@ impl Scope {
 
     fn tracks(&self, path: &Path) -> bool {
         let ask_git = || {
-            let git = self.grant.layout().map_or_else(|| Git::find(|_| false), |layout| layout.git.clone())?;
+            let git = match &self.grant {
+                Some((grant, _)) => grant.layout().map_or_else(|| Git::find(|_| false), |layout| layout.git.clone()),
+                None => Git::find(|path| {
+                    path.starts_with(&self.root) || !SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
+                }),
+            }?;
             let mut command = git.command(&self.root);
             // A partial clone would otherwise fetch, with a program that its configuration names.
             command.env("GIT_ALLOW_PROTOCOL", "").args([

@@ -1,8 +1,10 @@
 //! The built-in tools.
 
 pub(crate) mod ask;
-pub(crate) mod bash;
+pub mod bash;
 pub(crate) mod fetch;
 pub mod files;
 pub(crate) mod masked;
+pub mod process;
+pub mod python;
 pub(crate) mod recall;

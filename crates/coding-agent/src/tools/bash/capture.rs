@@ -3,6 +3,7 @@
 use std::io;
 
 use agent::tool::Output;
+use ai::Content;
 use serde_json::json;
 
 use crate::tools::bash::log::{Log, Logs, MAX_LOG_BYTES};
@@ -127,6 +128,19 @@ impl Tail {
         let near = &bytes[..MAX_SHIFT.min(bytes.len() / 2)];
         let line = memchr::memchr(b'\n', near).map(|end| end + 1);
         &bytes[line.or_else(|| near.iter().position(starts_character)).unwrap_or(0)..]
+    }
+}
+
+/// Cuts a finished output to `limit` bytes, most of them from its end.
+pub(crate) fn shorten(output: &mut Output, limit: usize) {
+    const GAP: &str = "\n[Truncated]\n";
+    if let Some(Content::Text { text }) = output.content.first_mut()
+        && text.len() > limit
+    {
+        let room = limit.saturating_sub(GAP.len());
+        let (head, tail) =
+            (text.floor_char_boundary(room / 8), text.ceil_char_boundary(text.len() - (room - room / 8)));
+        text.replace_range(head..tail, GAP);
     }
 }
 

@@ -1,10 +1,11 @@
 //! How a session's commands are started: which shell, where, and with what environment.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -42,10 +43,10 @@ const UNATTENDED: [(&str, &str); 15] = [
 
 pub(crate) type Environment = Vec<(String, String)>;
 
-pub(crate) struct Shell {
+pub struct Shell {
     program: PathBuf,
     prefix: Option<String>,
-    pub(super) grant: Arc<Grant>,
+    pub(crate) grant: Arc<Grant>,
     /// What the session tells commands about itself.
     environment: watch::Receiver<Environment>,
     pub(super) timeout: Duration,
@@ -106,36 +107,81 @@ impl Shell {
         }
     }
 
+    /// For checks and tools outside any session.
+    pub fn standalone(config: &Config, grant: Arc<Grant>) -> Arc<Self> {
+        let (environment, notices) = (watch::channel(Environment::new()).1, mpsc::unbounded_channel().0);
+        Arc::new(Self::new(config, grant, Logs::Kept(config.folders.state().join("output")), environment, notices))
+    }
+
+    /// Returns once every process that it started has ended.
+    pub async fn close(&self) {
+        self.sandbox.close().await;
+    }
+
+    pub(crate) fn timeout_schema(&self) -> Value {
+        json!({"type": "number", "description": format!("Seconds; default {}", self.timeout.as_secs())})
+    }
+
+    /// A program and its arguments, as a command.
+    pub(crate) fn spell(program: &str, args: &[String]) -> Result<String, String> {
+        let words = [program].into_iter().chain(args.iter().map(String::as_str));
+        shlex::try_join(words).map_err(|_| "An argument holds a NUL character, which no program can be given.".into())
+    }
+
     /// Gets whatever approval the command needs, then starts it.
     pub(super) async fn start(&self, order: &Order, cancel: &CancellationToken) -> Result<Started, String> {
-        let (mut wanted, mut reason) = (order.access, order.reason.clone());
+        let reach = self.permit(&order.command, order.access, order.reason.clone(), cancel).await?;
+        self.launch(&self.command(&order.command, order.background)?, reach).await
+    }
+
+    /// Returns the reach at which it may run.
+    pub(super) async fn permit(
+        &self,
+        command: &str,
+        mut wanted: Reach,
+        mut reason: Option<String>,
+        cancel: &CancellationToken,
+    ) -> Result<Reach, String> {
         if wanted != Reach::Full
             && let Some(why) = self.sandbox.unenforceable().await
         {
             (wanted, reason) = (Reach::Full, Some(format!("The sandbox cannot be enforced here: {why}.")));
         }
-        let reach = permission::obtain(&self.grant, &order.command, wanted, reason.as_deref(), cancel).await?;
-        self.launch(order, reach).await
+        permission::obtain(&self.grant, command, wanted, reason.as_deref(), cancel).await
     }
 
-    pub(super) async fn launch(&self, order: &Order, reach: Reach) -> Result<Started, String> {
-        let (command, cwd) = (order.command.as_str(), self.grant.cwd());
-        let failed = |error| format!("Cannot start {} in {}: {error}.", self.program.display(), cwd.display());
+    pub(super) fn command(&self, command: &str, wait_for_all: bool) -> Result<Launch, String> {
         let script = self.prefix.as_ref().map_or_else(|| command.into(), |prefix| format!("{prefix}\n{command}"));
+        Ok(Launch { wait_for_all, ..self.script(&self.program, script, "sh")? })
+    }
+
+    /// For an interpreter that takes `-c` or a file.
+    pub(crate) fn script(&self, program: &Path, script: String, extension: &str) -> Result<Launch, String> {
         let args = if script.len() <= MAX_INLINE_BYTES {
             vec!["-c".into(), script]
         } else {
-            let (mut file, path) = self.logs.create_file("sh").map_err(failed)?;
+            let failed = |error| format!("Cannot save the script for {}: {error}.", program.display());
+            let (mut file, path) = self.logs.create_file(extension).map_err(failed)?;
             file.write_all(script.as_bytes()).map_err(failed)?;
             vec![path.to_string_lossy().into()]
         };
         let mut env: Environment = UNATTENDED.iter().map(|(name, value)| ((*name).into(), (*value).into())).collect();
         env.extend(self.environment.borrow().iter().cloned());
-        let launch =
-            Launch { program: self.program.clone().into(), args, cwd: cwd.into(), env, wait_for_all: order.background };
-        let processes =
-            self.sandbox.processes(reach).await.map_err(|error| failed(std::io::Error::other(error.to_string())))?;
+        let cwd = self.grant.cwd().into();
+        Ok(Launch { program: program.into(), args, cwd, inherited: None, env, wait_for_all: false })
+    }
+
+    pub(super) async fn launch(&self, launch: &Launch, reach: Reach) -> Result<Started, String> {
+        let failed =
+            |error: String| format!("Cannot start {} in {}: {error}.", launch.program.display(), launch.cwd.display());
+        let processes = self.sandbox.processes(reach).await.map_err(|error| failed(error.to_string()))?;
         let lease = self.sandbox.before_command(reach).await;
-        Ok(Started { process: processes.start(&launch).await.map_err(failed)?, reach, processes, lease })
+        match processes.start(launch).await {
+            Ok(process) => Ok(Started { process, reach, processes, lease }),
+            Err(error) => {
+                self.sandbox.after_command(lease).await;
+                Err(failed(error.to_string()))
+            }
+        }
     }
 }

@@ -1,0 +1,64 @@
+//! What the host remembers of a lane, where no command can reach it.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Folders;
+use crate::error::Error;
+use crate::lanes::{Plan, Synced};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(super) struct Record {
+    /// The full name of the branch that it lands on.
+    pub target: String,
+    /// The commit that the lane's files are a change to.
+    pub base: String,
+    /// The tree that the files are being replaced with.
+    pub pending: Option<String>,
+    /// What came in, and has not been reported yet.
+    pub news: Synced,
+    /// The files that had markers when last seen.
+    pub conflicts: Vec<String>,
+    /// The commit that the user's checkout is being moved to.
+    pub landing: Option<String>,
+}
+
+impl Record {
+    /// `None` for a lane that is not open.
+    pub(super) fn load(plan: &Plan) -> Result<Option<Self>, Error> {
+        let path = Self::path(plan);
+        match fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            read => read.map_err(|error| Error::unreadable(&path, &error)),
+        }
+    }
+
+    pub(super) fn save(&self, plan: &Plan) -> Result<(), Error> {
+        let path = Self::path(plan);
+        let write = || -> io::Result<()> {
+            let mut file = File::create(path.with_extension("new"))?;
+            file.write_all(&serde_json::to_vec(self)?)?;
+            file.sync_data()?;
+            fs::rename(path.with_extension("new"), &path)
+        };
+        write().map_err(|error| Error::unwritable(&path, error))
+    }
+
+    pub(super) fn path(plan: &Plan) -> PathBuf {
+        plan.private.join(&plan.name).with_extension("json")
+    }
+}
+
+/// Waits until no other thread or process holds the file.
+pub(super) fn lock(path: &Path) -> Result<File, Error> {
+    let open = || {
+        path.parent().map(Folders::create_private).transpose()?;
+        let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        file.lock().map(|()| file)
+    };
+    open().map_err(|error| Error::unwritable(path, error))
+}

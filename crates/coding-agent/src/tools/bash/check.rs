@@ -1,0 +1,62 @@
+//! A command that the host runs, to see for itself whether work is done.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use agent::tool::Call;
+use ai::Content;
+use tokio_util::sync::CancellationToken;
+
+use crate::api::Reach;
+use crate::process::Exit;
+use crate::tools::bash::wait::Caller;
+use crate::tools::bash::{Shell, shorten};
+
+const MAX_OUTPUT_BYTES: usize = 4000;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Checked {
+    pub passed: bool,
+    /// `None` if it was refused, killed, cancelled or out of time.
+    pub status: Option<i32>,
+    /// Mostly its end, and how it ended.
+    pub output: String,
+}
+
+impl Shell {
+    /// The owner's needs no approval, and runs even where the sandbox cannot be enforced.
+    pub async fn check(
+        self: &Arc<Self>,
+        command: &str,
+        by_owner: bool,
+        limit: Duration,
+        cancel: &CancellationToken,
+    ) -> Checked {
+        let started = async {
+            let reach = match by_owner {
+                true if self.sandbox.unenforceable().await.is_some() => Reach::Full,
+                true => self.grant.reach(),
+                false => self.permit(command, Reach::Sandbox, None, cancel).await?,
+            };
+            self.launch(&self.command(command, false)?, reach).await
+        };
+        let call = Call { cancel: cancel.clone(), ..Call::new(().into()) };
+        let (exit, mut output) = match started.await {
+            Ok(started) => {
+                let ended = self.wait(started, limit, &call, Caller::Host).await;
+                (ended.exit, ended.output)
+            }
+            Err(reason) => (None, agent::tool::Output::text(reason)),
+        };
+        let passed = exit == Some(Exit::Status(0));
+        if let Some(Content::Text { text }) = output.content.first_mut() {
+            self.grant.secrets.mask(text);
+            if passed {
+                *text = format!("{}\n\nThe command {}.", text.trim_end(), Exit::Status(0));
+            }
+        }
+        shorten(&mut output, MAX_OUTPUT_BYTES);
+        let output = if let Some(Content::Text { text }) = output.content.pop() { text } else { String::new() };
+        Checked { passed, status: if let Some(Exit::Status(status)) = exit { Some(status) } else { None }, output }
+    }
+}
