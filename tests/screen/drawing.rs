@@ -55,7 +55,7 @@ fn new_output_does_not_move_a_view_that_is_scrolled_up() {
     screen.write("\x1bsline-3.");
     screen.shows("line-4.");
     screen.write(ESC);
-    screen.hides("Find:");
+    screen.hides("Find >");
     screen.write("\x1b[1;5F");
     screen.shows("the end");
 }

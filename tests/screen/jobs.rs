@@ -11,6 +11,7 @@ fn the_models_command_goes_on_as_a_job_and_keeps_its_output() {
     rig.server.says([bash(TWO_PARTS), Reply::text("moving on"), Reply::text("so I see")]);
     let mut screen = launch(&rig, &["go"]);
     screen.shows("began");
+    screen.shows("alt+j backgrounds");
     screen.write(BACKGROUND);
     answers(&mut screen, "moving on");
     screen.shows("1 job");
@@ -60,4 +61,22 @@ fn with_no_command_the_key_says_so() {
     let mut screen = launch(&rig, &[]);
     screen.write(BACKGROUND);
     screen.shows("no command is running");
+}
+
+#[test]
+fn each_job_has_a_row_with_its_last_line_and_many_fold_to_a_count() {
+    let rig = rig();
+    let job = |command: &str| Reply::call("bash", json!({"command": command, "background": true}));
+    let server = "until [ -e go ]; do sleep 0.02; done; printf 'one\\n\\033[2Jon :30''00\\n'; sleep 600";
+    rig.server.says([job(server), Reply::text("it runs")]);
+    let mut screen = launch(&rig, &["serve"]);
+    answers(&mut screen, " * $ until");
+    rig.put("go", "");
+    screen.shows("␛[2Jon :3000");
+    rig.server.says(
+        ["sleep 601", "sleep 602", "sleep 603", "sleep 604"].map(job).into_iter().chain([Reply::text("all run")]),
+    );
+    screen.submit("more");
+    answers(&mut screen, "and 2 more");
+    assert_eq!(screen.text().matches(" * $ ").count(), 3);
 }

@@ -6,6 +6,8 @@ mod drawing;
 mod exits;
 mod held;
 mod jobs;
+mod queued;
+mod quitting;
 mod regular;
 mod settings;
 mod typing;

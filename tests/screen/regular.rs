@@ -49,3 +49,21 @@ fn tall_live_output_leaves_no_copy_in_scrollback() {
     assert!(!screen.has_written("A\x1b[J") && !screen.has_written("\r\x1b[J"), "tmux would keep a copy");
     assert_eq!(screen.history().matches("> count").count(), 1);
 }
+
+#[test]
+fn shrinking_during_a_run_leaves_one_frame() {
+    let rig = rig();
+    rig.server.says([bash("until [ -e go ]; do echo ti''ck $((n += 1)); sleep 0.02; done"), Reply::text("finished")]);
+    let mut screen = launch(&rig, &["--tui-mode", "regular", "count"]);
+    screen.shows("tick 9");
+    for rows in [22, 20, 18] {
+        screen.resize(80, rows);
+        screen.watch(Duration::from_millis(30));
+    }
+    rig.put("go", "");
+    screen.shows("finished");
+    screen.shows("? for keys");
+    let history = screen.history();
+    assert_eq!(["$ until", "Ask anything", "ctx "].map(|part| history.matches(part).count()), [1; 3], "{history}");
+    assert!(!screen.has_written("\x1b[K"), "tmux would rewrap a row that was erased only in part");
+}

@@ -80,6 +80,7 @@ fn escape_stops_the_turn_and_gives_queued_text_back() {
     screen.write(ESC);
     answers(&mut screen, "Stopped");
     assert_eq!(rig.server.requests().len(), 1);
+    screen.write("\x05");
     screen.submit("");
     screen.shows("second answer");
     assert_eq!(last_prompt(&rig), "queued\n\ndraft");

@@ -269,14 +269,18 @@ pub(crate) enum AuthCommand {
 impl Flags {
     /// Exits on bad usage, and after printing the help or the version.
     pub(crate) fn read() -> Self {
+        Self::parse_from(Self::command_line())
+    }
+
+    pub(crate) fn command_line() -> impl Iterator<Item = OsString> {
         let mut in_flags = true;
-        Self::parse_from(std::env::args_os().map(|word| {
+        std::env::args_os().map(move |word| {
             in_flags &= word != "--";
             LONG_SHORTS
                 .iter()
                 .find(|(short, _)| in_flags && word == *short)
                 .map_or(word, |(_, long)| OsString::from(long))
-        }))
+        })
     }
 
     pub(crate) fn agent_dir(&self) -> Option<PathBuf> {

@@ -9,8 +9,8 @@ use coding_agent::session::SessionOptions;
 use tui::desk::Launch;
 
 use crate::flags::{Flags, Mode};
-use crate::input;
 use crate::signals::Interrupts;
+use crate::{detach, input};
 
 pub(crate) fn is_wanted(flags: &Flags) -> bool {
     !flags.print && flags.mode == Mode::Text && io::stdin().is_terminal() && io::stdout().is_terminal()
@@ -35,5 +35,6 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
         picks_session: flags.resume,
     };
     let mut interrupts = Interrupts::catch()?;
-    tui::app::run(config, launch, start, interrupts.next()).await
+    let (status, unfinished) = tui::app::run(config, launch, start, interrupts.next()).await?;
+    unfinished.map_or(Ok(()), detach::go_on).map(|()| status)
 }

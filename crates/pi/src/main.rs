@@ -1,6 +1,7 @@
 //! The `pi` binary: reads the command line, and hands over to a front end.
 
 mod auth;
+mod detach;
 mod doctor;
 mod flags;
 mod input;

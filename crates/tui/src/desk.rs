@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use coding_agent::Error;
-use coding_agent::config::{Config, Folders};
+use coding_agent::config::{Config, Folders, SandboxMode};
 use coding_agent::session::{AgentSession, SessionOptions};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::dialogs::Dialog;
+
+const PLANNING: &str =
+    "The user wants a plan before any change. Look at what you need, change nothing, and end with the plan.";
 
 /// All that a session is opened from.
 #[derive(Debug, Clone)]
@@ -38,13 +41,18 @@ pub enum Order {
     Markdown(String),
     /// Goes ahead of whatever is in the editor.
     Draft(String),
+    Attach(ai::Image),
     Copy(String),
     /// Closes the session and opens another, or the same one differently. If that fails, the old one is opened again.
     Reopen(Box<Launch>, oneshot::Sender<Result<AgentSession, Error>>),
     ScopeModels(Vec<String>),
     /// Settings have been saved, or the session has changed in a way that no event tells of.
     Refresh,
+    /// A dialog has something new to show.
+    Redraw,
     Quit,
+    /// Quits, and leaves the run to go on without the screen.
+    Detach,
 }
 
 /// Asks for a redraw from any thread.
@@ -53,6 +61,16 @@ pub type Wake = Arc<dyn Fn() + Send + Sync>;
 impl Launch {
     pub fn config(&self) -> Result<Config, Error> {
         Config::load(self.folders.clone(), self.trust)
+    }
+
+    /// With what planning changes in them.
+    pub fn session_options(&self) -> SessionOptions {
+        let mut options = self.options.clone();
+        if self.is_planning {
+            options.grant.sandbox.mode = Some(SandboxMode::ReadOnly);
+            options.prompt.append.push(PLANNING.into());
+        }
+        options
     }
 }
 

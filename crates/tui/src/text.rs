@@ -1,6 +1,7 @@
 //! Makes outside text safe to show: whatever a model, a tool or a file name holds, it stays text.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use unicode_width::UnicodeWidthChar;
 
@@ -30,6 +31,14 @@ pub fn line(text: &str, columns: usize) -> String {
         line.push(c);
     }
     line
+}
+
+pub fn clock(time: Duration) -> String {
+    match time.as_secs() {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
+    }
 }
 
 /// Overrides of the text's direction, which can make a command read as another.

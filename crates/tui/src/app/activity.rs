@@ -33,6 +33,14 @@ impl Activity {
         self.since.is_some()
     }
 
+    pub(super) fn is_in_command(&self) -> bool {
+        self.doing == "Running bash"
+    }
+
+    pub(super) fn steers(&self) -> usize {
+        self.steering.len()
+    }
+
     pub(super) fn elapsed(&self) -> Duration {
         self.since.map(|since| since.elapsed()).unwrap_or_default()
     }
@@ -76,13 +84,12 @@ impl Activity {
 
     /// Nothing while the session is idle.
     pub(super) fn label(&self) -> Option<(Role, String)> {
-        let seconds = self.since?.elapsed().as_secs();
+        let clock = text::clock(self.since?.elapsed());
         let wait = self.retry_at.map(|at| at.saturating_duration_since(Instant::now()).as_secs_f64().ceil());
         Some(match wait {
             Some(0.0) => (Role::Warning, format!("Retrying {}", self.doing)),
             Some(wait) => (Role::Warning, format!("Retry in {wait}s {}", self.doing)),
-            None if seconds < 60 => (Role::Accent, format!("{} {seconds}s", self.doing)),
-            None => (Role::Accent, format!("{} {}m {:02}s", self.doing, seconds / 60, seconds % 60)),
+            None => (Role::Accent, format!("{} {clock}", self.doing)),
         })
     }
 
@@ -104,15 +111,11 @@ impl Activity {
             hidden => format!("and {hidden} more; "),
         };
         if !rows.is_empty() {
-            rows.push(
-                dim(format!(
-                    " {more}{} edits them; {}, then {}, sends them now",
-                    keys.label(action::DEQUEUE),
-                    keys.label(action::INTERRUPT),
-                    keys.label(action::SUBMIT)
-                ))
-                .into(),
-            );
+            let mut hint = format!(" {more}{} edits them", keys.label(action::DEQUEUE));
+            if !self.steering.is_empty() {
+                hint += &format!("; {} stops, and offers to send now", keys.label(action::INTERRUPT));
+            }
+            rows.push(dim(hint).into());
         }
         rows
     }

@@ -85,6 +85,7 @@ impl App {
                 if self.jobs() > 0 {
                     self.transcript.note(Role::Dim, "Background jobs still run; /jobs stops them.");
                 }
+                self.send_offered().await;
                 self.run_held_command().await;
             }
             SessionEvent::AgentSettled { answer, error, .. } => {
@@ -94,6 +95,7 @@ impl App {
                 } else if ran_for >= WORTH_A_BELL {
                     terminal::write(BELL);
                 }
+                self.send_offered().await;
                 self.run_held_command().await;
             }
             _ => {}

@@ -12,6 +12,7 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use crate::app::App;
+use crate::desk::Order;
 use crate::terminal::{self, Modes, Painter};
 use crate::theme::Role;
 
@@ -66,23 +67,25 @@ impl App {
         }
     }
 
-    pub(super) async fn paste_image(&mut self) {
+    pub(super) fn paste_image(&mut self) {
         let Some((_, _, paste)) = clipboard() else {
             return self.transcript.note(Role::Dim, "There is no clipboard here. Paste the image's path instead.");
         };
-        let output = timeout(CLIPBOARD_WAIT, command(paste).stdin(Stdio::null()).kill_on_drop(true).output()).await;
-        let image = match output.unwrap_or_else(|late| Err(late.into())) {
-            Ok(output) => images::prepare(&output.stdout),
-            Err(error) => Err(format!("{} failed: {error}", paste[0])),
-        };
-        match image {
-            Ok(Some(image)) => self.editor.attach_image(image),
-            Ok(None) => self.transcript.note(Role::Dim, "There is no image on the clipboard."),
-            Err(reason) => self
-                .transcript
-                .error(&Error::failed(format!("cannot paste an image: {reason}"), "paste its path instead")),
-        }
+        let desk = self.desk();
+        self.spawn(async move {
+            let failed = |reason| Error::failed(format!("cannot paste an image: {reason}"), "paste its path instead");
+            let image = read_image(paste).await.map_err(failed)?;
+            desk.order(image.map_or_else(|| Order::Note("There is no image on the clipboard.".into()), Order::Attach));
+            Ok(())
+        });
     }
+}
+
+async fn read_image(paste: &[&str]) -> Result<Option<ai::Image>, String> {
+    let output = timeout(CLIPBOARD_WAIT, command(paste).stdin(Stdio::null()).kill_on_drop(true).output()).await;
+    let output =
+        output.unwrap_or_else(|late| Err(late.into())).map_err(|error| format!("{} failed: {error}", paste[0]))?;
+    tokio::task::spawn_blocking(move || images::prepare(&output.stdout)).await.map_err(|error| error.to_string())?
 }
 
 /// The file is kept in pi's own folder, where no sandboxed job can read or change it.

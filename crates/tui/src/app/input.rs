@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use coding_agent::api::Command;
 use coding_agent::config::TuiMode;
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseEventKind};
+use crossterm::event::{KeyCode, KeyEvent, MouseEventKind};
 use tokio::time::Instant;
-use unicode_segmentation::UnicodeSegmentation;
 
 use crate::app::{App, handoff};
 use crate::commands;
-use crate::dialogs::Dialog;
+use crate::dialogs::{Dialog, Field};
 use crate::editor::Handled;
 use crate::keys::action;
 use crate::terminal::Input;
@@ -20,12 +19,15 @@ const SECOND_PRESS_WITHIN: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(super) struct Search {
-    pub query: String,
+    pub query: Field,
     pub is_found: bool,
 }
 
 impl App {
     pub(super) async fn take_input(&mut self, input: Input) {
+        if self.settle_offer(&input).await {
+            return;
+        }
         match input {
             Input::Key(key) => {
                 self.activity.is_unseen = false;
@@ -33,7 +35,7 @@ impl App {
                 self.collect_answers().await;
             }
             Input::Paste(text) if self.search.is_some() && self.dialogs.is_empty() => {
-                self.edit_query(|query| query.extend(text.lines().next()))
+                self.edit_query(|query| query.paste(text.lines().next().unwrap_or_default()))
             }
             Input::Paste(text) => match self.focused_dialog() {
                 Some(dialog) => dialog.paste(&text),
@@ -86,7 +88,7 @@ impl App {
         }
         match () {
             () if self.search.is_some() => self.search_key(key),
-            () if is(action::INTERRUPT) && self.activity.is_running() => self.stop().await,
+            () if is(action::INTERRUPT) && self.activity.is_running() => self.stop_and_offer().await,
             () if is(action::INTERRUPT) && primed && self.editor.is_empty() => self.run_command("tree", ""),
             () if is(action::INTERRUPT) => self.primed = Some((action::INTERRUPT, Instant::now())),
             () if is(action::CLEAR) && primed => self.run_command("quit", ""),
@@ -99,7 +101,7 @@ impl App {
             () if is(action::FOLLOW_UP) => self.submit(Command::FollowUp).await,
             () if is(action::DEQUEUE) => self.take_back_queued().await,
             () if is(action::EXTERNAL_EDITOR) => self.edit_outside().await,
-            () if is(action::PASTE_IMAGE) => self.paste_image().await,
+            () if is(action::PASTE_IMAGE) => self.paste_image(),
             () if is(action::COPY_ANSWER) => self.run_command("copy", ""),
             () if is(action::SELECT_MODEL) => self.run_command("model", ""),
             () if is(action::NEXT_MODEL) => self.spawn(commands::cycle_model(self.desk(), true)),
@@ -135,25 +137,22 @@ impl App {
     fn search_key(&mut self, key: KeyEvent) {
         match key.code {
             _ if self.keys.is(&key, action::CANCEL) => {
-                self.edit_query(String::clear);
+                self.edit_query(|query| *query = Field::default());
                 self.search = None;
             }
             KeyCode::Enter | KeyCode::Up => _ = self.transcript.next_match(false),
             KeyCode::Down => _ = self.transcript.next_match(true),
-            KeyCode::Backspace => self.edit_query(|query| {
-                query.truncate(query.grapheme_indices(true).next_back().map_or(0, |(start, _)| start))
-            }),
-            KeyCode::Char(letter) if (key.modifiers - KeyModifiers::SHIFT).is_empty() => {
-                self.edit_query(|query| query.push(letter))
-            }
-            _ => {}
+            _ => self.edit_query(|query| _ = query.key(key)),
         }
     }
 
-    fn edit_query(&mut self, edit: impl FnOnce(&mut String)) {
+    fn edit_query(&mut self, edit: impl FnOnce(&mut Field)) {
         if let Some(search) = &mut self.search {
+            let before = search.query.text().to_owned();
             edit(&mut search.query);
-            search.is_found = self.transcript.search(&search.query);
+            if search.query.text() != before {
+                search.is_found = self.transcript.search(search.query.text());
+            }
         }
     }
 

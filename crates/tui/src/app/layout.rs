@@ -7,8 +7,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
 
-use crate::app::App;
 use crate::app::footer::Footer;
+use crate::app::{App, strip};
 use crate::keys::action;
 use crate::terminal::{self, Frame, Painter};
 use crate::text;
@@ -67,6 +67,8 @@ impl App {
         });
         let notes = self.notes();
         let noted = take(&mut |_| notes.len() as u16);
+        let strip = self.strip();
+        let beside = take(&mut |_| strip.len() as u16);
 
         let (mut settled, mut live) = (Vec::new(), Vec::new());
         if self.mode == TuiMode::Regular {
@@ -77,8 +79,8 @@ impl App {
         let shown = if self.mode == TuiMode::Regular { live.len() as u16 } else { left };
         let mut buffer = Buffer::empty(Rect::new(0, 0, width, height - left + shown));
         let mut top = 0;
-        let [shown, noted, ask, upper_rule, input, lower_rule, footer] =
-            [shown, noted, ask, upper_rule, input, lower_rule, footer].map(|rows| {
+        let [shown, beside, noted, ask, upper_rule, input, lower_rule, footer] =
+            [shown, beside, noted, ask, upper_rule, input, lower_rule, footer].map(|rows| {
                 top += rows;
                 Rect::new(0, top - rows, width, rows)
             });
@@ -89,6 +91,7 @@ impl App {
         let rule = self.rule(self.state(), &self.hint());
         for (lines, area) in [
             (live, shown),
+            (strip, beside),
             (notes, noted),
             (vec![rule], upper_rule),
             (vec![self.rule(None, "")], lower_rule),
@@ -109,13 +112,13 @@ impl App {
             _ if area.is_empty() => None,
             (Some(dialog), _) => dialog.render(area, buffer, &self.theme),
             (None, Some(search)) => {
-                let role = if search.is_found || search.query.is_empty() { Role::Text } else { Role::Error };
-                let line = Line::from(vec![
-                    Span::styled(" Find: ", self.theme.style(Role::Accent)),
-                    Span::styled(text::inert(&search.query), self.theme.style(role)),
-                ]);
-                (&line).render(area, buffer);
-                Some(Position::new(line.width() as u16, area.y))
+                let is_missing = !search.is_found && !search.query.text().is_empty();
+                let label = Span::styled(" Find ", self.theme.style(Role::Accent));
+                let x = (label.width() as u16).min(area.width - 1);
+                label.render(area, buffer);
+                let field = Rect { x, width: area.width - x, ..area };
+                buffer.set_style(field, self.theme.style(if is_missing { Role::Error } else { Role::Text }));
+                Some(search.query.render(field, buffer, &self.theme))
             }
             (None, None) => {
                 let x = margin(area.width);
@@ -124,8 +127,17 @@ impl App {
         }
     }
 
+    fn strip(&self) -> Vec<Line<'static>> {
+        let jobs = self.status.iter().flat_map(|status| &status.jobs).map(strip::Row::from);
+        strip::lines(jobs, self.size.0, &self.theme)
+    }
+
     fn notes(&self) -> Vec<Line<'static>> {
         let mut notes = self.activity.pending(self.size.0, &self.keys, &self.theme);
+        if self.offer.as_ref().is_some_and(|offer| !offer.is_accepted) {
+            let offer = format!(" {} sends the steer now; any other key edits it", self.keys.label(action::SUBMIT));
+            notes.push(Line::styled(offer, self.theme.style(Role::Accent)));
+        }
         if self.editor.is_exactly("?") {
             let signs = [("/", "commands"), ("@", "files"), ("!", "run a command; !! keeps it from the model")];
             let keys =
@@ -151,20 +163,24 @@ impl App {
             _ if self.search.is_some() => "enter or up: earlier, down: later, escape: close".into(),
             Some(ask) if ask.takes_keys_from.is_none() => format!("{} answers", key(action::ANSWER)),
             Some(_) => format!("{} goes to the editor", key(action::ANSWER)),
+            None if self.activity.is_in_command() && !key(action::BACKGROUND).is_empty() => {
+                format!("{} backgrounds, {} stops", key(action::BACKGROUND), key(action::INTERRUPT))
+            }
             None if self.activity.is_running() => format!("{} stops", key(action::INTERRUPT)),
             None if self.editor.is_empty() => "? for keys".into(),
             None => String::new(),
         }
     }
 
-    /// A line across the screen, with words let into each end. The hint gives way first.
+    /// A line across the screen, with words let into each end. The hint gives way first, clause by clause.
     fn rule(&self, state: Option<(Role, String)>, hint: &str) -> Line<'static> {
         let width = usize::from(self.size.0);
         let dashes = |count: usize| Span::styled("─".repeat(count), self.theme.style(Role::Border));
         let words = |role, words: &str| Span::styled(format!(" {words} "), self.theme.style(role));
         let state = state.map(|(role, state)| words(role, &text::line(&state, width.saturating_sub(4))));
         let room = width.saturating_sub(4 + state.as_ref().map_or(0, Span::width));
-        let hint = (!hint.is_empty() && hint.width() + 3 <= room).then(|| words(Role::Dim, hint));
+        let mut shorter = std::iter::successors(Some(hint), |hint| Some(hint.split_once(", ")?.1));
+        let hint = shorter.find(|hint| !hint.is_empty() && hint.width() + 3 <= room).map(|hint| words(Role::Dim, hint));
         let middle = dashes(room - hint.as_ref().map_or(0, Span::width));
         [Some(dashes(2)), state, Some(middle), hint, Some(dashes(2))].into_iter().flatten().collect()
     }

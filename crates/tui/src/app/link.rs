@@ -3,18 +3,14 @@
 use std::process::ExitCode;
 
 use coding_agent::api::{Command, Snapshot};
-use coding_agent::config::SandboxMode;
 use coding_agent::session::{AgentSession, Events, SessionChoice};
 use coding_agent::{Error, ErrorKind, slash};
 
 use crate::app::activity::Activity;
-use crate::app::{App, Start, handoff};
+use crate::app::{App, Start, Unfinished, handoff};
 use crate::commands;
 use crate::desk::{Desk, Launch, Order};
 use crate::theme::Role;
-
-const PLANNING: &str =
-    "The user wants a plan before any change. Look at what you need, change nothing, and end with the plan.";
 
 impl App {
     /// Only a missing key can be put right from inside. Any other failure ends the start.
@@ -28,7 +24,6 @@ impl App {
             self.transcript.toggle_thinking();
         }
         notices.iter().for_each(|notice| self.transcript.note(Role::Warning, notice));
-        _ = self.choose_theme().inspect_err(|error| self.transcript.error(error));
         if let Some(name) = start.name {
             self.send(Command::SetName(name)).await;
         }
@@ -45,12 +40,7 @@ impl App {
     }
 
     async fn open(&mut self, launch: Launch) -> Result<AgentSession, Error> {
-        let mut options = launch.options.clone();
-        if launch.is_planning {
-            options.grant.sandbox.mode = Some(SandboxMode::ReadOnly);
-            options.prompt.append.push(PLANNING.into());
-        }
-        self.session = async { AgentSession::open(launch.config()?, options).await }.await;
+        self.session = async { AgentSession::open(launch.config()?, launch.session_options()).await }.await;
         self.status_is_stale = true;
         let session = self.session.clone()?;
         let is_first = self.status.is_none();
@@ -155,11 +145,26 @@ impl App {
             Order::Error(error) => self.transcript.error(&error),
             Order::Markdown(source) => self.transcript.markdown(&source),
             Order::Draft(text) => self.editor.prepend(&text),
+            Order::Attach(image) => self.editor.attach_image(image),
             Order::Copy(text) => handoff::copy(text),
             Order::Reopen(launch, reply) => _ = reply.send(self.reopen(*launch).await),
             Order::ScopeModels(patterns) => self.launch.scoped_models = Some(patterns),
             Order::Refresh => self.reload_settings(),
+            Order::Redraw => {}
+            Order::Detach => self.detach().await,
             Order::Quit => self.exit = Some(ExitCode::SUCCESS),
+        }
+    }
+
+    /// A run that has ended while the user was asked leaves nothing to go on with.
+    async fn detach(&mut self) {
+        self.exit = Some(ExitCode::SUCCESS);
+        self.refresh_status().await;
+        if self.activity.is_running() {
+            let (queued, with_images) =
+                self.take_queued().await.into_iter().partition(|prompt| prompt.images.is_empty());
+            self.give_back(with_images);
+            self.unfinished = Some(Unfinished { launch: self.launch.clone(), queued });
         }
     }
 

@@ -8,6 +8,8 @@ mod held;
 mod input;
 mod layout;
 mod link;
+mod offer;
+mod strip;
 mod submit;
 
 use std::collections::VecDeque;
@@ -38,6 +40,8 @@ use events::Ask;
 /// Between frames that only show more of a stream. A key is always drawn at once.
 const FRAME: Duration = Duration::from_millis(40);
 const TICK: Duration = Duration::from_millis(500);
+/// While a window is dragged, tmux rewraps at once but reports the size only every 250 ms.
+const RESIZE_PAUSE: Duration = Duration::from_millis(300);
 
 /// What the command line asks of the screen.
 #[derive(Debug, Default)]
@@ -47,6 +51,13 @@ pub struct Start {
     pub name: Option<String>,
     pub prompts: Vec<Prompt>,
     pub picks_session: bool,
+}
+
+/// A run that the user wants to go on without the screen. Its session is closed.
+pub struct Unfinished {
+    pub launch: Launch,
+    /// The messages that had not landed yet. They hold only text.
+    pub queued: Vec<Prompt>,
 }
 
 struct App {
@@ -65,6 +76,8 @@ struct App {
     keyboard: Keyboard,
     painter: Painter,
     size: (u16, u16),
+    /// Until then the size is in doubt, and a frame in `regular` mode could not be erased again.
+    resizing_until: Option<Instant>,
     title: String,
     keys: Arc<Keymap>,
     theme: Theme,
@@ -80,7 +93,9 @@ struct App {
     search: Option<input::Search>,
     /// A key that does something else if it is pressed again soon.
     primed: Option<(&'static str, Instant)>,
+    offer: Option<offer::Offer>,
     exit: Option<ExitCode>,
+    unfinished: Option<Unfinished>,
 }
 
 /// Runs until the user quits, the terminal goes away, or `stop` gives an exit status.
@@ -89,11 +104,16 @@ pub async fn run(
     launch: Launch,
     start: Start,
     stop: impl Future<Output = ExitCode>,
-) -> Result<ExitCode, Error> {
+) -> Result<(ExitCode, Option<Unfinished>), Error> {
     let mut notices = Vec::new();
     let keys = Arc::new(Keymap::load(&config.folders.agent, &mut notices)?);
     // A wrong flag ends the start. A wrong setting is reported on screen, where it can be changed.
-    let theme = Theme::load(&config, start.theme.as_deref(), None)?;
+    let (theme, theme_error) =
+        match Theme::load(&config, start.theme.as_deref().or(config.settings.theme.as_deref()), None) {
+            Ok(theme) => (theme, None),
+            Err(error) if start.theme.is_some() => return Err(error),
+            Err(error) => (Theme::load(&config, None, None)?, Some(error)),
+        };
     let ((orders, inbox), woken) = (mpsc::unbounded_channel(), Arc::new(Notify::new()));
     let (wake, history) = (woken.clone(), config.folders.state().join("history.jsonl"));
     let history = (launch.options.session != SessionChoice::Unsaved).then_some(history);
@@ -104,6 +124,7 @@ pub async fn run(
         keyboard: Keyboard::listen().map_err(cannot_start)?,
         painter: Painter::new(mode),
         size: terminal::size(),
+        resizing_until: None,
         title: String::new(),
         session: Err(Error::failed("the session is not open yet", "try again")),
         events: None,
@@ -118,7 +139,9 @@ pub async fn run(
         asks: VecDeque::new(),
         search: None,
         primed: None,
+        offer: None,
         exit: None,
+        unfinished: None,
         config,
         launch,
         orders,
@@ -127,15 +150,16 @@ pub async fn run(
         theme,
         editor,
     };
-    _ = app.choose_theme();
+    theme_error.map(|error| app.orders.send(Order::Error(error)));
     app.transcript.name_keys(&app.keys);
     app.draw();
     let status = tokio::select! {
         status = app.serve(start, notices, inbox, &woken) => status,
         status = stop => Ok(status),
     };
+    let unfinished = app.unfinished.take();
     app.leave(status.is_ok()).await;
-    status
+    Ok((status?, unfinished))
 }
 
 fn cannot_start(error: std::io::Error) -> Error {
@@ -162,24 +186,30 @@ impl App {
             if let Some(status) = self.exit {
                 return Ok(status);
             }
-            if is_urgent || is_changed && last_frame.elapsed() >= FRAME {
+            if self.mode == TuiMode::Regular && self.size != terminal::size() {
+                self.resize();
+            }
+            is_urgent |= self.resizing_until.take_if(|until| *until <= Instant::now()).is_some();
+            if self.resizing_until.is_none() && (is_urgent || is_changed && last_frame.elapsed() >= FRAME) {
                 self.forget_old_press();
+                self.editor.collect_pastes();
                 self.collect_answers().await;
                 self.refresh_status().await;
                 self.draw();
                 (last_frame, is_changed) = (Instant::now(), false);
             }
             is_changed |= self.transcript.is_dragging();
-            let due = last_frame + if is_changed { FRAME } else { TICK };
+            let due = self.resizing_until.unwrap_or(last_frame + if is_changed { FRAME } else { TICK });
             if timer.deadline() != due {
                 timer.as_mut().reset(due);
             }
-            let is_timed = is_changed || self.is_ticking();
+            let is_timed = is_changed || self.is_ticking() || self.resizing_until.is_some();
             is_urgent = true;
             tokio::select! {
                 biased;
                 count = self.keyboard.inputs.recv_many(&mut inputs, usize::MAX) => {
                     self.exit = (count == 0).then(|| ExitCode::from(128 + SIGHUP as u8));
+                    self.resizing_until = None;
                     for input in inputs.drain(..) {
                         self.take_input(input).await;
                     }
@@ -212,6 +242,7 @@ impl App {
 
     fn resize(&mut self) {
         self.size = terminal::size();
+        self.resizing_until = (self.mode == TuiMode::Regular).then(|| Instant::now() + RESIZE_PAUSE);
         terminal::write(self.painter.resized(self.size.0).as_bytes());
     }
 
@@ -228,6 +259,7 @@ impl App {
         // What is typed from now on is the shell's. A sequence that never ends must not hold up the exit.
         let _lent = timeout(FRAME, self.keyboard.lend()).await;
         self.release_terminal();
+        self.take_back_queued().await;
         self.close_session().await;
         if shows_transcript {
             self.print_farewell();

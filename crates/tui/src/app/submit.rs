@@ -1,12 +1,13 @@
 //! What a draft turns into: a prompt, a slash command or a shell command. One that is refused stays in the editor.
 
 use coding_agent::api::{Command, Prompt};
-use coding_agent::{ErrorKind, slash};
+use coding_agent::{Error, ErrorKind, slash};
 
 use crate::app::App;
 
 impl App {
     pub(super) async fn submit(&mut self, delivery: fn(Prompt) -> Command) {
+        self.editor.finish_pastes();
         let draft = self.editor.draft();
         if draft.text.trim().is_empty() && draft.images.is_empty() {
             return;
@@ -36,7 +37,12 @@ impl App {
             return false;
         }
         if self.session.as_ref().is_err_and(|error| error.kind == ErrorKind::NoKey) {
-            self.run_command("login", "");
+            if prompt.text.starts_with('!') {
+                self.transcript
+                    .error(&Error::usage("commands run in a session, which needs an API key", "type /login"));
+            } else {
+                self.run_command("login", "");
+            }
             return false;
         }
         if prompt.text.starts_with('!') {
@@ -58,10 +64,16 @@ impl App {
     pub(super) async fn take_back_queued(&mut self) {
         // They end up below the prompts, which a leading `!` would turn into part of a command.
         self.take_back_held_commands();
-        let Ok(session) = &self.session else { return };
-        for prompt in session.take_queued().await.unwrap_or_default().into_iter().rev() {
-            self.editor.prepend(&prompt.text);
-            prompt.images.into_iter().for_each(|image| self.editor.attach_image(image));
-        }
+        let queued = self.take_queued().await;
+        self.give_back(queued);
+    }
+
+    pub(super) async fn take_queued(&mut self) -> Vec<Prompt> {
+        let Ok(session) = &self.session else { return Vec::new() };
+        session.take_queued().await.unwrap_or_default()
+    }
+
+    pub(super) fn give_back(&mut self, prompts: Vec<Prompt>) {
+        prompts.into_iter().rev().for_each(|prompt| self.editor.give_back(&prompt.text, prompt.images));
     }
 }

@@ -9,6 +9,7 @@ use tokio::sync::oneshot;
 
 use crate::desk::{Desk, Launch, Order};
 use crate::dialogs::{Choice, Dialog, Field, Input, Item, Picker};
+use crate::keys::Keymap;
 
 pub(super) type Flow<T = ()> = Result<T, Stop>;
 
@@ -32,6 +33,12 @@ pub(super) fn finish(flow: Flow) -> Result<(), Error> {
 
 pub(super) fn unknown_argument(argument: &str, hint: impl Into<String>) -> Error {
     Error::usage(format!("`{argument}` is not one of the choices"), hint)
+}
+
+/// A warning, if there are any.
+pub(super) fn ends_jobs(jobs: &[Job]) -> Option<String> {
+    let commands: String = jobs.iter().map(|job| format!("\n$ {}", job.command)).collect();
+    (!jobs.is_empty()).then(|| format!("This ends what runs in the background:{commands}"))
 }
 
 impl Desk {
@@ -102,12 +109,8 @@ impl Desk {
         self.agrees(title, detail).await?.then_some(()).ok_or(Stop::Cancelled)
     }
 
-    pub(super) async fn confirm_ending(&self, title: &str, jobs: &[Job]) -> Flow {
-        if jobs.is_empty() {
-            return Ok(());
-        }
-        let commands: String = jobs.iter().map(|job| format!("\n$ {}", job.command)).collect();
-        self.confirm(title, &format!("This ends what runs in the background:{commands}")).await
+    pub(super) async fn keys(&self) -> Flow<Keymap> {
+        self.on_disk(|config| Keymap::load(&config.folders.agent, &mut Vec::new())).await
     }
 
     pub(super) async fn require_idle(&self) -> Flow {
@@ -121,7 +124,9 @@ impl Desk {
     pub(super) async fn leave(&self) -> Flow<Launch> {
         self.require_idle().await?;
         if let Ok(session) = &self.session {
-            self.confirm_ending("Go on?", &session.status().await?.jobs).await?;
+            if let Some(warning) = ends_jobs(&session.status().await?.jobs) {
+                self.confirm("Go on?", &warning).await?;
+            }
             if self.launch.options.session == SessionChoice::Unsaved && !self.snapshot().await?.messages.is_empty() {
                 self.confirm("Go on?", "This conversation is not stored, and will be lost.").await?;
             }

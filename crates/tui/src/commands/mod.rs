@@ -5,6 +5,7 @@ mod changes;
 mod flow;
 mod login;
 mod model;
+mod quit;
 mod reports;
 mod resume;
 mod sessions;
@@ -15,7 +16,7 @@ use coding_agent::Error;
 use coding_agent::api::Command;
 
 use crate::commands::flow::{Flow, finish};
-use crate::desk::{Desk, Order};
+use crate::desk::Desk;
 
 const INIT: &str = "Look through this project, then write AGENTS.md for a coding agent that is new to it, or improve \
     the one that is there. Give the commands that build, test and lint it, its layout, and the conventions that the code \
@@ -64,18 +65,7 @@ async fn dispatch(desk: &Desk, name: &str, argument: &str) -> Flow {
         "jobs" => access::jobs(desk, argument).await,
         "compact" => desk.send(Command::compact(argument)).await,
         "init" => desk.send(Command::FollowUp(INIT.into())).await,
-        "quit" => quit(desk).await,
+        "quit" => quit::quit(desk).await,
         _ => Err(Error::usage(format!("there is no command /{name}"), "/help lists them").into()),
     }
-}
-
-async fn quit(desk: &Desk) -> Flow {
-    if let Ok(session) = &desk.session {
-        if desk.snapshot().await?.is_running {
-            desk.confirm("Quit?", "The model is still at work.").await?;
-        }
-        desk.confirm_ending("Quit?", &session.status().await?.jobs).await?;
-    }
-    desk.order(Order::Quit);
-    Ok(())
 }

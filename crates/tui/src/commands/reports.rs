@@ -4,7 +4,6 @@ use coding_agent::slash::COMMANDS;
 
 use crate::commands::flow::Flow;
 use crate::desk::{Desk, Order};
-use crate::keys::Keymap;
 use crate::text;
 
 const BAR_CELLS: u64 = 12;
@@ -22,7 +21,7 @@ pub(super) async fn help(desk: &Desk) -> Flow {
 
 pub(super) async fn hotkeys(desk: &Desk) -> Flow {
     // Any fault in keybindings.json was reported at the start.
-    let keymap = desk.on_disk(|config| Keymap::load(&config.folders.agent, &mut Vec::new())).await?;
+    let keymap = desk.keys().await?;
     show(desk, ["Keys", "What they do"], keymap.all().into_iter().map(|(keys, about)| [keys, about.into()]))
 }
 

@@ -30,6 +30,8 @@ use self::view::View;
 use crate::desk::Wake;
 use crate::keys::{Keymap, action};
 
+const MAX_SENT: usize = 8;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Handled {
     Yes,
@@ -47,6 +49,10 @@ pub struct Draft {
     pub images: Vec<ai::Image>,
 }
 
+/// A draft that was set aside, with its chips.
+#[derive(Default)]
+pub struct Saved(Content);
+
 pub struct Editor {
     keys: Arc<Keymap>,
     cwd: PathBuf,
@@ -63,6 +69,9 @@ pub struct Editor {
     /// The start of a word whose menu the user has closed.
     dismissed: Option<usize>,
     finder: Option<Finder>,
+    /// The latest drafts that had chips, in case they come back from the queue.
+    sent: VecDeque<Content>,
+    dropped: Vec<paste::Dropped>,
 }
 
 impl Editor {
@@ -82,6 +91,8 @@ impl Editor {
             completion: None,
             dismissed: None,
             finder: None,
+            sent: VecDeque::new(),
+            dropped: Vec::new(),
         }
     }
 
@@ -128,8 +139,30 @@ impl Editor {
         }
         // To a command, a path is an argument.
         let is_command = self.is_shell() || self.field.text().starts_with('/');
-        let image = if is_command { None } else { paste::image(text, &self.cwd) };
-        self.settle().insert(image.unwrap_or_else(|| paste::text(text)));
+        if !is_command {
+            self.dropped.extend(paste::Dropped::read(text, &self.cwd, self.wake.clone()));
+        }
+        self.settle().insert(paste::text(text));
+    }
+
+    /// Turns the pasted paths whose images have been read into chips.
+    pub fn collect_pastes(&mut self) {
+        let read: Vec<_> = self.dropped.extract_if(.., |dropped| dropped.is_read()).collect();
+        read.into_iter().for_each(|dropped| self.replace_path(dropped));
+    }
+
+    /// The same, but it waits for those that are still being read.
+    pub fn finish_pastes(&mut self) {
+        mem::take(&mut self.dropped).into_iter().for_each(|dropped| self.replace_path(dropped));
+    }
+
+    fn replace_path(&mut self, dropped: paste::Dropped) {
+        let Some((path, chip)) = dropped.finish() else { return };
+        let Some(start) = self.field.text().rfind(&path) else { return };
+        let field = self.settle();
+        let (caret, from_end) = (field.caret(), field.after().len());
+        field.replace(start..start + path.len(), chip);
+        field.move_to(if caret < start + path.len() { caret.min(start) } else { field.text().len() - from_end });
     }
 
     pub fn attach_image(&mut self, image: ai::Image) {
@@ -142,10 +175,33 @@ impl Editor {
 
     /// Puts text ahead of the draft, as a paragraph of its own. The caret keeps its place in the draft.
     pub fn prepend(&mut self, text: &str) {
-        let gap = if self.is_empty() || text.is_empty() { "" } else { "\n\n" };
+        self.prepend_content(text.into());
+    }
+
+    /// Prepends a message that was sent but has not landed, with the chips that it had.
+    pub fn give_back(&mut self, text: &str, images: Vec<ai::Image>) {
+        if let Some(content) = self.sent.iter().find(|sent| sent.expanded() == text && sent.images() == images) {
+            return self.prepend_content(content.clone());
+        }
+        self.prepend(text);
+        images.into_iter().for_each(|image| self.attach_image(image));
+    }
+
+    pub fn save(&self) -> Saved {
+        Saved(self.field.content().clone())
+    }
+
+    pub fn restore(&mut self, saved: Saved) {
+        self.settle().replace_all(saved.0);
+    }
+
+    fn prepend_content(&mut self, mut content: Content) {
+        if !self.is_empty() && !content.text().is_empty() {
+            content.append("\n\n".into());
+        }
         let field = self.settle();
         let from_end = field.after().len();
-        field.replace(0..0, [text, gap].concat().as_str());
+        field.replace(0..0, content);
         field.move_to(field.text().len() - from_end);
     }
 
@@ -172,7 +228,12 @@ impl Editor {
 
     /// Empties the editor, and adds the draft to the history.
     pub fn take(&mut self) -> Draft {
+        self.finish_pastes();
         let (draft, field) = (self.draft(), mem::take(self.settle()));
+        if field.text().contains(content::MARK) {
+            self.sent.push_front(field.content().clone());
+            self.sent.truncate(MAX_SENT);
+        }
         self.history.add(field.content().clone().without_images());
         draft
     }

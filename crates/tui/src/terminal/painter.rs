@@ -53,9 +53,9 @@ impl Painter {
         for (index, row) in rows.iter().enumerate() {
             if self.rows.get(index) != Some(row) {
                 self.go_to(&mut out, index as u16);
+                // All of it: tmux would rewrap a row that was erased only in part as if it were still as long.
+                out += "\x1b[2K";
                 out += &row.0;
-                // In the last column, this would erase what was just written.
-                out += if row.1 < width.into() { "\x1b[K" } else { "" };
             }
         }
         self.rows = rows;

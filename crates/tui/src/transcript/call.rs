@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use super::cell::Look;
 use super::fold::{self, INDENT, counted};
 use crate::render::{self, Row};
-use crate::text;
+use crate::text::{self, clock};
 use crate::theme::Role;
 
 const SUBJECT_ROWS: usize = 4;
@@ -199,11 +199,4 @@ pub(super) fn lookups(calls: &[Call], look: &Look) -> Vec<Row> {
 /// A patch without the lines that name its file.
 fn hunks(patch: &str) -> &str {
     if patch.starts_with("@@") { patch } else { patch.find("\n@@").map_or("", |end| &patch[end + 1..]) }
-}
-
-fn clock(time: Duration) -> String {
-    match time.as_secs() {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
-    }
 }
