@@ -15,6 +15,7 @@ fn the_models_command_goes_on_as_a_job_and_keeps_its_output() {
     screen.write(BACKGROUND);
     answers(&mut screen, "moving on");
     screen.shows("1 job");
+    screen.shows("     began\n     Goes on as job ");
     rig.put("go", "");
     screen.shows("exited with status 0");
     screen.hides("1 job");

@@ -76,6 +76,23 @@ actions! {
     LIST_PAGE_DOWN "tui.select.pageDown" "pageDown" "Move a page down in a list",
     CONFIRM "tui.select.confirm" "enter" "Choose from a list",
     CANCEL "tui.select.cancel" "escape ctrl+c" "Close a list",
+    SORT_SESSIONS "app.session.toggleSort" "ctrl+s" "/resume: change the order",
+    NAMED_SESSIONS "app.session.toggleNamedFilter" "ctrl+n" "/resume: only named sessions, or all",
+    SESSION_PATHS "app.session.togglePath" "ctrl+p" "/resume: show or hide folders",
+    RENAME_SESSION "app.session.rename" "ctrl+r" "/resume: rename the session",
+    DELETE_SESSION "app.session.delete" "ctrl+d" "/resume: delete the session",
+    DELETE_SESSION_IF_EMPTY "app.session.deleteNoninvasive" "ctrl+backspace" "/resume: delete it, if nothing is typed",
+    FOLD "app.tree.foldOrUp" "ctrl+left alt+left" "/tree: fold the branch, or go to its start",
+    UNFOLD "app.tree.unfoldOrDown" "ctrl+right alt+right" "/tree: unfold the branch, or go to the next",
+    LABEL "app.tree.editLabel" "shift+l" "/tree: label the entry",
+    LABEL_TIMES "app.tree.toggleLabelTimestamp" "shift+t" "/tree: show or hide the age of labels",
+    FILTER_DEFAULT "app.tree.filter.default" "ctrl+d" "/tree: show prompts and answers",
+    FILTER_TOOLS "app.tree.filter.noTools" "ctrl+t" "/tree: show or hide tool results",
+    FILTER_PROMPTS "app.tree.filter.userOnly" "ctrl+u" "/tree: show only prompts",
+    FILTER_LABELLED "app.tree.filter.labeledOnly" "ctrl+l" "/tree: show only labelled entries",
+    FILTER_ALL "app.tree.filter.all" "ctrl+a" "/tree: show everything",
+    NEXT_FILTER "app.tree.filter.cycleForward" "ctrl+o" "/tree: next filter",
+    PREVIOUS_FILTER "app.tree.filter.cycleBackward" "shift+ctrl+o" "/tree: previous filter",
 }
 
 #[derive(Debug, Clone)]

@@ -37,7 +37,7 @@ impl App {
             bytes.extend(format!("\x1b]0;{title}\x07").as_bytes());
             self.title = title;
         }
-        bytes.extend(self.painter.paint(&frame).as_bytes());
+        bytes.extend(self.painter.paint(&frame, self.transcript.graphics()).as_bytes());
         terminal::write(&bytes);
     }
 
@@ -209,7 +209,7 @@ impl App {
         let mut lines = self.transcript.take_settled(width, &self.theme);
         lines.extend(self.transcript.unsettled(width, &self.theme));
         terminal::write(&self.transcript.take_output());
-        let mut farewell = Painter::scrollback(&lines, width);
+        let mut farewell = Painter::scrollback(&lines, width, self.transcript.graphics());
         if !self.editor.is_empty() {
             farewell += &format!("\nNot sent: {}\n", text::inert(&self.editor.text()));
         }

@@ -5,6 +5,7 @@ mod changes;
 mod flow;
 mod login;
 mod model;
+mod outline;
 mod quit;
 mod reports;
 mod resume;

@@ -1,16 +1,44 @@
 //! Finds an earlier session by what was said in it.
 
+use std::cmp::Reverse;
+
+use coding_agent::Error;
+use coding_agent::api::Command;
 use coding_agent::archive::{self, Scope, Summary};
-use coding_agent::session::SessionChoice;
+use coding_agent::session::{AgentSession, SessionChoice};
+use crossterm::event::KeyEvent;
 use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 
-use crate::commands::flow::Flow;
+use crate::commands::flow::{Flow, Stop};
 use crate::desk::{Desk, Order};
-use crate::dialogs::{Item, Picked, Picker, Search};
+use crate::dialogs::{Item, Picked, Picker, Reaction, Search};
+use crate::keys::{Keymap, action};
 
-/// Older ones are found by searching.
+/// Others are found by searching.
 const LIMIT: usize = 500;
+const HINTS: [(&str, &str); 4] = [
+    (action::SORT_SESSIONS, "sort"),
+    (action::NAMED_SESSIONS, "named"),
+    (action::RENAME_SESSION, "rename"),
+    (action::DELETE_SESSION, "delete"),
+];
+
+/// How the sessions that were found are listed.
+#[derive(Clone, Copy, Default)]
+struct Listing {
+    sort: Sort,
+    is_named_only: bool,
+    shows_folders: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Sort {
+    #[default]
+    Newest,
+    Title,
+    Longest,
+}
 
 pub(super) async fn resume(desk: &Desk, words: &str) -> Flow {
     desk.require_idle().await?;
@@ -19,60 +47,138 @@ pub(super) async fn resume(desk: &Desk, words: &str) -> Flow {
 }
 
 async fn choose(desk: &Desk, words: &str) -> Flow<SessionChoice> {
+    let search = watch::Sender::new(Search { text: words.into(), is_wide: false });
+    let (keys, listing) = (desk.keys().await?, watch::Sender::default());
     loop {
-        let Picked { value: session, by_shortcut, .. } = pick(desk, words).await?;
-        if !by_shortcut {
-            return Ok(match is_here(desk, &session) {
-                true => SessionChoice::Existing(session.id),
-                false => SessionChoice::Fork { source: session.id, id: None },
-            });
-        }
-        if desk.agrees("Delete this session for good?", title(&session)).await? {
-            let deleted = desk.on_disk(move |config| archive::delete(&config.folders, &session.id)).await?;
-            desk.say(format!("Deleted {}", deleted.id))?;
-            deleted
-                .originals
-                .iter()
-                .try_for_each(|path| desk.say(format!("Upstream's file still holds it: {path}")))?;
+        let Picked { value: session, action, .. } = pick(desk, &keys, &search, &listing).await?;
+        let done = match action {
+            None if is_here(desk, &session) => return Ok(SessionChoice::Existing(session.id)),
+            None => return Ok(SessionChoice::Fork { source: session.id, id: None }),
+            Some(action::RENAME_SESSION) => rename(desk, session).await,
+            Some(_) => delete(desk, session).await,
+        };
+        if let Err(Stop::Failed(error)) = done {
+            desk.order(Order::Error(error));
         }
     }
 }
 
+async fn rename(desk: &Desk, session: Summary) -> Flow {
+    if !is_here(desk, &session) {
+        return Err(Error::usage(format!("that session belongs to {}", session.cwd), "rename it from there").into());
+    }
+    let name = desk.input("Name", &session.name.unwrap_or_default()).await?;
+    if name.is_empty() {
+        return Ok(());
+    }
+    let mut options = desk.launch.session_options();
+    (options.session, options.model) = (SessionChoice::Existing(session.id), Default::default());
+    let opened = AgentSession::open(desk.on_disk(Ok).await?, options).await?;
+    let named = opened.send(Command::SetName(name)).await;
+    opened.close().await;
+    Ok(named?)
+}
+
+async fn delete(desk: &Desk, session: Summary) -> Flow {
+    desk.confirm("Delete this session for good?", title(&session)).await?;
+    let deleted = desk.on_disk(move |config| archive::delete(&config.folders, &session.id)).await?;
+    desk.say(format!("Deleted {}", deleted.id))?;
+    deleted.originals.iter().try_for_each(|path| desk.say(format!("Upstream's file still holds it: {path}")))
+}
+
 /// Searches while the picker is open. Keys typed during one search make only one more.
-async fn pick(desk: &Desk, words: &str) -> Flow<Picked<Summary>> {
-    let search = Search { text: words.into(), is_wide: false };
-    let ((wanted, mut searches), (results, found)) = (watch::channel(search.clone()), mpsc::channel(1));
-    let items = find(desk, search).await?;
+async fn pick(
+    desk: &Desk,
+    keys: &Keymap,
+    search: &watch::Sender<Search>,
+    listing: &watch::Sender<Listing>,
+) -> Flow<Picked<Summary>> {
+    let wanted = || (search.borrow().clone(), *listing.borrow());
+    let (mut searches, mut listings, (results, found)) = (search.subscribe(), listing.subscribe(), mpsc::channel(1));
+    let (items, title) = (find(desk, wanted()).await?, wanted().1.title());
+    let (own_keys, own_listing) = (keys.clone(), listing.clone());
     let picked = desk.ask(|reply| {
-        Picker::new("Resume", items, reply).searched("tab all folders", wanted, found).shortcut('d', "ctrl+d delete")
+        let picker = Picker::new(&title, items, reply).searched("tab all folders", search.clone(), found);
+        picker.controlled(keys, &HINTS, move |key, _, typed| react(&own_keys, key, typed, &own_listing))
     });
     let searching = async {
-        while searches.changed().await.is_ok() {
-            let search = searches.borrow_and_update().clone();
-            _ = results.send(find(desk, search).await?).await;
-            desk.order(Order::Refresh);
+        loop {
+            tokio::select! {
+                _ = searches.changed() => {}
+                _ = listings.changed() => {}
+            }
+            _ = results.send(find(desk, wanted()).await?).await;
+            desk.order(Order::Redraw);
         }
-        Ok(())
     };
-    tokio::try_join!(picked, searching).map(|(picked, ())| picked)
+    tokio::select! {
+        picked = picked => picked,
+        failed = searching => failed,
+    }
 }
 
-async fn find(desk: &Desk, Search { text, is_wide }: Search) -> Flow<Vec<Item<Summary>>> {
+fn react(keys: &Keymap, key: &KeyEvent, typed: &str, listing: &watch::Sender<Listing>) -> Option<Reaction<Summary>> {
+    let (is, mut next) = (|id| keys.is(key, id), *listing.borrow());
+    match () {
+        () if is(action::RENAME_SESSION) => return Some(Reaction::Pick(action::RENAME_SESSION)),
+        () if is(action::DELETE_SESSION) || is(action::DELETE_SESSION_IF_EMPTY) && typed.is_empty() => {
+            return Some(Reaction::Pick(action::DELETE_SESSION));
+        }
+        () if is(action::SORT_SESSIONS) => {
+            next.sort = match next.sort {
+                Sort::Newest => Sort::Title,
+                Sort::Title => Sort::Longest,
+                Sort::Longest => Sort::Newest,
+            }
+        }
+        () if is(action::NAMED_SESSIONS) => next.is_named_only ^= true,
+        () if is(action::SESSION_PATHS) => next.shows_folders ^= true,
+        () => return None,
+    }
+    listing.send_replace(next);
+    Some(Reaction::Retitle(next.title()))
+}
+
+impl Listing {
+    fn title(self) -> String {
+        let sort = match self.sort {
+            Sort::Newest => "",
+            Sort::Title => ", by title",
+            Sort::Longest => ", longest first",
+        };
+        format!("Resume{}{sort}", if self.is_named_only { ", named" } else { "" })
+    }
+}
+
+async fn find(desk: &Desk, (Search { text, is_wide }, listing): (Search, Listing)) -> Flow<Vec<Item<Summary>>> {
     let current = desk.status().await.map(|status| status.id).ok();
-    let scope = Scope { all: is_wide, limit: Some(LIMIT) };
-    let found = desk.on_disk(move |config| match text.is_empty() {
-        true => archive::list(&config.folders, scope),
-        false => archive::search(&config.folders, &text, scope),
+    // The store's own limit keeps the newest.
+    let scope =
+        Scope { all: is_wide, limit: (listing.sort == Sort::Newest && !listing.is_named_only).then_some(LIMIT) };
+    let found = desk.on_disk(move |config| {
+        let mut found = match text.is_empty() {
+            true => archive::list(&config.folders, scope)?,
+            false => archive::search(&config.folders, &text, scope)?,
+        };
+        found.retain(|session| {
+            Some(&session.id) != current.as_ref() && (session.name.is_some() || !listing.is_named_only)
+        });
+        match listing.sort {
+            Sort::Newest => {}
+            Sort::Title => found.sort_by_cached_key(|session| title(session).to_lowercase()),
+            Sort::Longest => found.sort_by_key(|session| Reverse(session.messages)),
+        }
+        Ok(found)
     });
-    let others = found.await?.into_iter().filter(|session| Some(&session.id) != current.as_ref());
-    Ok(others.map(|session| item(desk, session)).collect())
+    Ok(found.await?.into_iter().take(LIMIT).map(|session| item(desk, session, listing)).collect())
 }
 
-fn item(desk: &Desk, session: Summary) -> Item<Summary> {
+fn item(desk: &Desk, session: Summary, listing: Listing) -> Item<Summary> {
     let place = if is_here(desk, &session) { String::new() } else { format!(", in {}", session.cwd) };
     let said = session.snippet.as_ref().unwrap_or(&session.first_prompt);
     let preview = format!("{} messages, ${:.2}{place}: {said}", session.messages, session.cost);
-    let (label, note) = (title(&session).to_owned(), age(session.modified));
+    let note = if listing.shows_folders { session.cwd.clone() } else { age(session.modified) };
+    let label = title(&session).to_owned();
     Item { preview, ..Item::new(session, label, note) }
 }
 
@@ -84,7 +190,7 @@ fn is_here(desk: &Desk, session: &Summary) -> bool {
     desk.launch.folders.cwd == std::path::Path::new(&session.cwd)
 }
 
-fn age(time: Timestamp) -> String {
+pub(super) fn age(time: Timestamp) -> String {
     match Timestamp::now().duration_since(time).as_mins() {
         ..1 => "now".into(),
         minutes @ 1..60 => format!("{minutes}m ago"),

@@ -22,7 +22,7 @@ pub use approval::Approval;
 pub use choice::{Accept, Choice};
 pub use field::Field;
 pub use input::Input;
-pub use picker::{Item, Picked, Picker, Search};
+pub use picker::{Item, Picked, Picker, Reaction, Search};
 pub use question::Question;
 pub use review::Review;
 

@@ -12,6 +12,7 @@ use crate::dialogs::frame::{Frame, list_row, take_bottom, take_top, window_start
 use crate::dialogs::press::Press;
 use crate::dialogs::reply::Reply;
 use crate::dialogs::{Dialog, Field};
+use crate::keys::Keymap;
 use crate::theme::{Role, Theme};
 use crate::{render, text};
 
@@ -44,8 +45,25 @@ pub struct Picked<T> {
     pub value: T,
     /// The picker's shortcut was pressed in place of Enter.
     pub by_shortcut: bool,
+    /// The action whose key was pressed in place of Enter.
+    pub action: Option<&'static str>,
     pub marked: Vec<T>,
 }
+
+/// What a key of the caller's own does to the picker.
+pub enum Reaction<T> {
+    Pick(&'static str),
+    Retitle(String),
+    /// The choice goes to the item at `chosen`, if that matches what is typed.
+    Show {
+        title: String,
+        items: Vec<Item<T>>,
+        chosen: usize,
+    },
+}
+
+/// Sees each key first, with the chosen value and what has been typed.
+type Controls<T> = Box<dyn FnMut(&KeyEvent, Option<&T>, &str) -> Option<Reaction<T>> + Send>;
 
 /// What is wanted of a picker whose items are found elsewhere.
 #[derive(Clone, Default)]
@@ -64,7 +82,8 @@ enum Kind<T> {
 pub struct Picker<T> {
     title: String,
     kind: Kind<T>,
-    keys: Vec<&'static str>,
+    keys: Vec<String>,
+    controls: Option<Controls<T>>,
     shortcut: Option<char>,
     items: Vec<Item<T>>,
     /// Positions in `items`, best match first.
@@ -80,7 +99,8 @@ impl<T: Clone> Picker<T> {
         Self {
             title: title.into(),
             kind: Kind::One,
-            keys: vec!["enter choose", "esc close"],
+            keys: vec!["enter choose".into(), "esc close".into()],
+            controls: None,
             shortcut: None,
             matches: (0..items.len()).collect(),
             chosen: items.iter().position(|item| item.is_marked).unwrap_or(0),
@@ -93,6 +113,23 @@ impl<T: Clone> Picker<T> {
     /// Ctrl and this letter also pick.
     pub fn shortcut(self, letter: char, hint: &'static str) -> Self {
         Self { shortcut: Some(letter), ..self.hint(hint) }
+    }
+
+    /// Each hint is an action and a word for what it does.
+    pub fn controlled(
+        mut self,
+        keys: &Keymap,
+        hints: &[(&str, &str)],
+        controls: impl FnMut(&KeyEvent, Option<&T>, &str) -> Option<Reaction<T>> + Send + 'static,
+    ) -> Self {
+        self.controls = Some(Box::new(controls));
+        let bound = hints.iter().map(|(id, word)| (keys.label(id), word)).filter(|(key, _)| !key.is_empty());
+        bound.fold(self, |picker, (key, word)| picker.hint(&format!("{key} {word}")))
+    }
+
+    pub fn opened_at(mut self, position: usize) -> Self {
+        self.choose(position);
+        self
     }
 
     /// Tab marks and unmarks.
@@ -111,9 +148,33 @@ impl<T: Clone> Picker<T> {
         Self { kind: Kind::Searched(wanted, found), ..self.hint(tab) }
     }
 
-    fn hint(mut self, key: &'static str) -> Self {
-        self.keys.insert(self.keys.len() - 1, key);
+    fn hint(mut self, key: &str) -> Self {
+        self.keys.insert(self.keys.len() - 1, key.into());
         self
+    }
+
+    fn hints(&self) -> Vec<&str> {
+        self.keys.iter().map(String::as_str).collect()
+    }
+
+    fn choose(&mut self, position: usize) {
+        self.chosen = self.matches.iter().position(|at| *at == position).unwrap_or(0);
+    }
+
+    /// Says whether the caller's controls took the key.
+    fn react(&mut self, key: &KeyEvent) -> bool {
+        let chosen = self.matches.get(self.chosen).map(|at| &self.items[*at].value);
+        match self.controls.as_mut().and_then(|controls| controls(key, chosen, self.query.text())) {
+            Some(Reaction::Pick(action)) => self.pick(false, Some(action)),
+            Some(Reaction::Retitle(title)) => self.title = title,
+            Some(Reaction::Show { title, items, chosen }) => {
+                (self.title, self.items) = (title, items);
+                self.narrow();
+                self.choose(chosen);
+            }
+            None => return false,
+        }
+        true
     }
 
     fn narrow(&mut self) {
@@ -151,10 +212,10 @@ impl<T: Clone> Picker<T> {
         }
     }
 
-    fn pick(&mut self, by_shortcut: bool) {
+    fn pick(&mut self, by_shortcut: bool, action: Option<&'static str>) {
         if let Some(at) = self.matches.get(self.chosen) {
             let marked = self.items.iter().filter(|item| item.is_marked).map(|item| item.value.clone()).collect();
-            self.reply.close(Some(Picked { value: self.items[*at].value.clone(), by_shortcut, marked }));
+            self.reply.close(Some(Picked { value: self.items[*at].value.clone(), by_shortcut, action, marked }));
         }
     }
 
@@ -166,9 +227,10 @@ impl<T: Clone> Picker<T> {
 impl<T: Clone + Send> Dialog for Picker<T> {
     fn key(&mut self, key: KeyEvent) {
         match key.into() {
+            _ if self.react(&key) => {}
             Press::Cancel => self.reply.close(None),
-            Press::Key(KeyCode::Enter) => self.pick(false),
-            Press::Control(letter) if self.shortcut == Some(letter) => self.pick(true),
+            Press::Key(KeyCode::Enter) => self.pick(false, None),
+            Press::Control(letter) if self.shortcut == Some(letter) => self.pick(true, None),
             Press::Key(KeyCode::Tab) => self.tab(),
             Press::Key(KeyCode::Up) | Press::Control('p') => self.step(-1),
             Press::Key(KeyCode::Down) | Press::Control('n') => self.step(1),
@@ -191,14 +253,14 @@ impl<T: Clone + Send> Dialog for Picker<T> {
     fn height(&mut self, width: u16, available: u16) -> u16 {
         self.take_found();
         let rows = 1 + self.items.len().clamp(1, LIST_ROWS) + usize::from(self.preview_rows());
-        Frame { title: &self.title, keys: &self.keys }.height(rows, width, available)
+        Frame { title: &self.title, keys: &self.hints() }.height(rows, width, available)
     }
 
     fn render(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) -> Option<Position> {
         let is_wide = matches!(&self.kind, Kind::Searched(wanted, _) if wanted.borrow().is_wide);
         let (reach, count) = (if is_wide { ", everywhere" } else { "" }, self.matches.len());
         let title = format!("{}{reach} {}/{count}", self.title, count.min(self.chosen + 1));
-        let mut body = Frame { title: &title, keys: &self.keys }.render(area, buffer, theme);
+        let mut body = Frame { title: &title, keys: &self.hints() }.render(area, buffer, theme);
         let query_rows = u16::from(body.height > 1);
         let cursor = self.query.render(take_top(&mut body, query_rows), buffer, theme);
         let dim = theme.style(Role::Dim);

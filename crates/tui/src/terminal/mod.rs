@@ -1,5 +1,6 @@
 //! The terminal itself: its modes, its input, and the bytes that draw a frame.
 
+pub(crate) mod graphics;
 mod input;
 mod modes;
 mod painter;

@@ -13,6 +13,7 @@ use ratatui::style::{Color, Style};
 use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
+use crate::terminal::graphics::Graphics;
 use crate::text::inert;
 
 /// Holds the picture, hides the cursor, and stops a row that is too wide from wrapping.
@@ -38,13 +39,14 @@ impl Painter {
         Self { mode, rows: Vec::new(), cursor: Position::ORIGIN }
     }
 
-    pub(crate) fn paint(&mut self, frame: &Frame) -> String {
+    pub(crate) fn paint(&mut self, frame: &Frame, graphics: &Graphics) -> String {
         let width = frame.buffer.area.width;
-        let rows: Vec<_> = frame.buffer.content.chunks(usize::from(width).max(1)).map(encode).collect();
+        let rows: Vec<_> =
+            frame.buffer.content.chunks(usize::from(width).max(1)).map(|row| encode(row, graphics)).collect();
         let mut out = String::from(BEGIN);
         if !frame.settled.is_empty() {
             out += &self.erase();
-            out += &Self::scrollback(&frame.settled, width);
+            out += &Self::scrollback(&frame.settled, width, graphics);
         }
         if self.mode == TuiMode::Regular && rows.len() < self.rows.len() {
             self.go_to(&mut out, rows.len() as u16);
@@ -84,12 +86,12 @@ impl Painter {
         self.erase()
     }
 
-    pub(crate) fn scrollback(lines: &[Line<'static>], width: u16) -> String {
+    pub(crate) fn scrollback(lines: &[Line<'static>], width: u16, graphics: &Graphics) -> String {
         let mut buffer = Buffer::empty(Rect::new(0, 0, width, 1));
         let rows = lines.iter().map(|line| {
             buffer.reset();
             buffer.set_line(0, 0, line, width);
-            encode(&buffer.content).0 + "\r\n"
+            encode(&buffer.content, graphics).0 + "\r\n"
         });
         rows.collect()
     }
@@ -107,12 +109,21 @@ impl Painter {
 }
 
 /// A row without its trailing blanks, and the cells that it takes. Whatever is drawn passes the filter here.
-fn encode(cells: &[Cell]) -> (String, usize) {
+fn encode(cells: &[Cell], graphics: &Graphics) -> (String, usize) {
     let is_blank = |cell: &Cell| cell.bg == Color::Reset && cell.modifier.is_empty() && cell.symbol() == " ";
     let length = cells.iter().rposition(|cell| !is_blank(cell)).map_or(0, |last| last + 1);
     let (mut text, mut style, mut column) = (String::with_capacity(length + 16), Style::new(), 0);
     let chosen = |colour| Some(colour).filter(|colour| *colour != Color::Reset);
     while let Some(cell) = cells[..length].get(column) {
+        if let Some(strip) = graphics.strip(cell) {
+            // Terminals differ in where an image leaves the cursor. With room made below, none scrolls.
+            _ = write!(text, "\x1b[0m\n\n\x1b[2A\x1b[{}G\x1b7{strip}\x1b8", column + 1);
+            let end =
+                cells[column..length].iter().position(|other| other != cell).map_or(length, |count| column + count);
+            _ = write!(text, "\x1b[{}G", end + 1);
+            (style, column) = (Style::new(), end);
+            continue;
+        }
         let wanted = Style { fg: chosen(cell.fg), bg: chosen(cell.bg), add_modifier: cell.modifier, ..Style::new() };
         if wanted != style {
             text += "\x1b[0m";

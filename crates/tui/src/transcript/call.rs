@@ -84,8 +84,19 @@ impl Call {
         } else if let Some(patch) = result.details.as_ref().and_then(|details| details["patch"].as_str()) {
             self.change = Some(Change::Patch(patch.into()));
         }
+        if let Some(id) = result.details.as_ref().and_then(|details| details["jobId"].as_i64()) {
+            self.shorten_job_notice(id);
+        }
         let failure = is_error.then(|| self.take_verdict().unwrap_or_else(|| "failed".into()));
         self.state = State::Ended { failure, took };
+    }
+
+    /// Two lines tell the model where a job's log is and how to stop it. The user has `/jobs` for both.
+    fn shorten_job_notice(&mut self, id: i64) {
+        let Some((before, after)) = self.output.rsplit_once(&format!(" job {id}. Its output goes to ")) else { return };
+        let printed = &before[..before.rfind('\n').map_or(0, |end| end + 1)];
+        let notes = after.splitn(3, '\n').nth(2).unwrap_or_default();
+        self.output = format!("{printed}Goes on as job {id}.\n{notes}");
     }
 
     /// Moves a command's ending from its output to its heading, which leaves the tail to the command's own words.

@@ -11,6 +11,7 @@ use super::fold::{self, counted};
 use super::picture::Picture;
 use crate::keys::{Keymap, action};
 use crate::render::{self, Markdown, Row};
+use crate::terminal::graphics::Graphics;
 use crate::text;
 use crate::theme::{Role, Theme};
 
@@ -85,7 +86,7 @@ impl Default for UnfoldKeys {
 
 impl Cell {
     /// Prose that is unfolded keeps its own rows, so that a delta costs only its last block.
-    pub(super) fn lay_out(&mut self, look: &Look, output: &mut Vec<u8>) -> Vec<Row> {
+    pub(super) fn lay_out(&mut self, look: &Look, graphics: &mut Graphics) -> Vec<Row> {
         match self {
             Self::Prompt(text) => {
                 let lines = text.trim_end().lines();
@@ -106,7 +107,7 @@ impl Cell {
                 let hint = vec![look.span(Role::Dim, "/diff review  /undo take back")];
                 look.with_status(render::wrap(Line::from(title), look.width()), hint)
             }
-            Self::Picture(picture) => picture.rows(look, output),
+            Self::Picture(picture) => picture.rows(look, graphics),
             Self::Note(role, text) => look.plain(*role, text),
             Self::Error(error) => {
                 let mut rows = look.plain(Role::Error, &format!("error: {}", error.message));

@@ -21,6 +21,7 @@ use ai::ToolCall;
 use ratatui::layout::Rect;
 
 use crate::keys::Keymap;
+use crate::terminal::graphics::Graphics;
 use crate::theme::{Role, Theme};
 use cell::{Cell, Look, Prose, UnfoldKeys, Voice};
 use search::Search;
@@ -112,7 +113,11 @@ impl Transcript {
 
     /// The images that the rows laid out so far refer to, as bytes for the terminal.
     pub fn take_output(&mut self) -> Vec<u8> {
-        std::mem::take(&mut self.sheet.output)
+        std::mem::take(&mut self.sheet.graphics.unsent)
+    }
+
+    pub(crate) fn graphics(&self) -> &Graphics {
+        &self.sheet.graphics
     }
 
     fn push(&mut self, cell: Cell) -> usize {

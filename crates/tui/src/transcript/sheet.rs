@@ -7,6 +7,7 @@ use ratatui::text::Span;
 
 use super::cell::{Cell, Look, MARGIN, Voice};
 use crate::render::Row;
+use crate::terminal::graphics::Graphics;
 use crate::theme::Role;
 
 const MAX_LAID_OUT: usize = 1024;
@@ -19,8 +20,7 @@ pub(super) struct Sheet {
     laid_out: HashMap<usize, Vec<Row>>,
     /// The cell that a search has opened.
     unfolded: Option<usize>,
-    /// Bytes that the terminal needs in order to show the rows.
-    pub output: Vec<u8>,
+    pub graphics: Graphics,
 }
 
 /// A row of a cell. The blank row above a cell counts as its first.
@@ -189,7 +189,7 @@ impl Sheet {
             (content, _) => {
                 if rows.is_empty() {
                     let is_expanded = self.look.is_expanded || self.unfolded == Some(cell);
-                    *rows = content.lay_out(&Look { is_expanded, ..self.look.clone() }, &mut self.output);
+                    *rows = content.lay_out(&Look { is_expanded, ..self.look.clone() }, &mut self.graphics);
                 }
                 rows
             }

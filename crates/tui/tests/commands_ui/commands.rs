@@ -92,7 +92,7 @@ async fn the_tree_labels_branches_and_gives_a_prompt_back() {
     screen.prompt("one", [Reply::text("1")]).await;
     screen.prompt("two", [Reply::text("2")]).await;
     screen.run("tree", "").await;
-    screen.press("\x0c").await;
+    screen.press("L").await;
     screen.press("good\n").await;
     screen.press("↑\n").await;
     screen.press("g").await;

@@ -1,0 +1,43 @@
+//! Images, under each protocol.
+
+use crate::*;
+
+/// Shows a bitmap of 3 by 2 cells, whose path is pasted and sent in one go.
+fn written(protocol: &str) -> String {
+    let mut rig = rig();
+    rig.env("PI_IMAGE_PROTOCOL", protocol);
+    rig.env("NO_COLOR", "");
+    let (width, height) = (28_u32, 40_u32);
+    let header = [54 + width * height * 3, 0, 54, 40, width, height, 1 | 24 << 16, 0, 0, 0, 0, 0, 0];
+    let pixels = [0, 0, 255].repeat((width * height) as usize);
+    rig.put("red.bmp", [b"BM", header.map(u32::to_le_bytes).as_flattened(), &pixels].concat());
+    rig.server.says([Reply::text("a red one")]);
+    let mut screen = launch(&rig, &[]);
+    screen.submit("see \x1b[200~red.bmp\x1b[201~");
+    answers(&mut screen, "a red one");
+    screen.write("typing");
+    screen.shows("typing");
+    assert!(screen.text().contains("> see [image 1]"), "{}", screen.text());
+    String::from_utf8_lossy(&screen.output).into()
+}
+
+#[test]
+fn kitty_gets_one_png_and_then_placeholders() {
+    let written = written("kitty");
+    assert_eq!(written.matches("\x1b_Ga=T,U=1,f=100,").count(), 1);
+    assert!(written.contains(",c=3,r=2,q=2,m=0;iVBOR") && written.contains(&"\u{10eeee}\u{30d}".repeat(3)));
+}
+
+#[test]
+fn iterm_gets_each_row_once() {
+    let written = written("iterm2");
+    assert_eq!(written.matches("\x1b]1337;File=inline=1;size=").count(), 2);
+    assert!(written.contains(";width=3;height=1;preserveAspectRatio=0:iVBOR") && !written.contains('\u{10eeee}'));
+}
+
+#[test]
+fn sixel_rows_are_a_cell_high_and_transparent() {
+    let written = written("sixel");
+    assert_eq!(written.matches(";1;0q\"1;1;30;20#0;2;100;0;0").count(), 2);
+    assert!(!written.contains('\u{10eeee}'));
+}
