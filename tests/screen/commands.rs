@@ -142,16 +142,3 @@ fn a_job_can_be_stopped_and_the_model_is_told() {
     screen.shows("so I see");
     assert!(rig.server.last().user_texts().concat().contains("was stopped by the user"));
 }
-
-#[test]
-fn a_shell_command_with_no_key_says_what_it_needs() {
-    let rig = rig();
-    std::fs::remove_file(rig.agent_dir.join("settings.json")).unwrap();
-    let mut screen = rig.screen(&["--provider", "anthropic"], 80, 24);
-    screen.shows("Anthropic");
-    screen.write(ESC);
-    screen.hides("Anthropic");
-    screen.submit("!ls");
-    screen.shows("needs an API key");
-    assert!(screen.text().contains("> !ls"));
-}

@@ -42,3 +42,15 @@ fn a_compaction_waits_in_sight_and_does_not_hold_up_what_follows() {
     rig.put("go", "");
     answers(&mut screen, "after all");
 }
+
+#[test]
+fn with_no_key_a_shell_command_says_what_it_needs() {
+    let rig = rig();
+    let mut screen = rig.screen(&["--provider", "anthropic"], 80, 24);
+    screen.shows("Anthropic");
+    screen.write(ESC);
+    screen.hides("Anthropic");
+    screen.submit("!ls");
+    screen.shows("needs an API key");
+    assert!(screen.text().contains("> !ls"));
+}

@@ -1,16 +1,22 @@
 //! Images, under each protocol.
 
+use std::os::unix::fs::PermissionsExt;
+
 use crate::*;
 
-/// Shows a bitmap of 3 by 2 cells, whose path is pasted and sent in one go.
-fn written(protocol: &str) -> String {
-    let mut rig = rig();
-    rig.env("PI_IMAGE_PROTOCOL", protocol);
-    rig.env("NO_COLOR", "");
+/// Of 3 by 2 cells.
+fn put_red_bitmap(rig: &Rig) {
     let (width, height) = (28_u32, 40_u32);
     let header = [54 + width * height * 3, 0, 54, 40, width, height, 1 | 24 << 16, 0, 0, 0, 0, 0, 0];
     let pixels = [0, 0, 255].repeat((width * height) as usize);
     rig.put("red.bmp", [b"BM", header.map(u32::to_le_bytes).as_flattened(), &pixels].concat());
+}
+
+/// Shows an image whose path is pasted and sent in one go.
+fn written(protocol: &str) -> String {
+    let mut rig = rig();
+    rig.env("PI_IMAGE_PROTOCOL", protocol);
+    put_red_bitmap(&rig);
     rig.server.says([Reply::text("a red one")]);
     let mut screen = launch(&rig, &[]);
     screen.submit("see \x1b[200~red.bmp\x1b[201~");
@@ -40,4 +46,20 @@ fn sixel_rows_are_a_cell_high_and_transparent() {
     let written = written("sixel");
     assert_eq!(written.matches(";1;0q\"1;1;30;20#0;2;100;0;0").count(), 2);
     assert!(!written.contains('\u{10eeee}'));
+}
+
+#[test]
+fn typing_goes_on_while_the_clipboard_is_read() {
+    let mut rig = rig();
+    put_red_bitmap(&rig);
+    rig.put("wl-paste", "#!/bin/sh\nuntil [ -e go ]; do sleep 0.02; done; cat red.bmp");
+    std::fs::set_permissions(rig.repo.join("wl-paste"), PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("{}:/usr/bin:/bin", rig.repo.display());
+    rig.env("PATH", &path);
+    rig.env("WAYLAND_DISPLAY", "none");
+    let mut screen = launch(&rig, &[]);
+    screen.write("\x16look: ");
+    screen.shows("> look:");
+    rig.put("go", "");
+    screen.shows("> look: [image 1]");
 }
