@@ -54,7 +54,7 @@ impl<'a> User<'a> {
     pub(crate) async fn answers(&mut self, calls: Reply, answer: Answer) -> Vec<ApprovalRequest> {
         self.start(calls).await;
         let mut requests = Vec::new();
-        while let Some(PendingApproval { id, request }) = self.next_request().await {
+        while let Some(PendingApproval { id, request, .. }) = self.next_request().await {
             self.session.send(Command::Answer(id, answer.clone())).await.unwrap();
             requests.push(request);
         }

@@ -20,6 +20,7 @@ pub mod snapshots;
 mod store;
 pub mod tools;
 pub mod web;
+pub mod workers;
 
 pub use error::{Error, ErrorKind};
 pub use git::current_branch;

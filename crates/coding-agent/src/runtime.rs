@@ -10,16 +10,22 @@ use tokio::sync::mpsc;
 use crate::config::Config;
 use crate::error::Error;
 use crate::grant::Grant;
+use crate::lanes::Lane;
 use crate::resources::skills::{self, Skill};
 use crate::resources::templates::{self, Template};
 use crate::resources::{self, Sources};
 use crate::snapshots::Snapshots;
 use crate::tools::ask::Ask;
 use crate::tools::bash::{Bash, Shell};
+use crate::tools::delegate::{self, Delegate, Delegation};
 use crate::tools::fetch::Fetch;
 use crate::tools::files::{Edit, Find, Grep, Ls, Read, SeenFiles, Write};
+use crate::tools::finish::Finish;
 use crate::tools::masked::Masked;
+use crate::tools::process::RunProcess;
+use crate::tools::python::Python;
 use crate::tools::recall::{self, PathRequest, Recall};
+use crate::tools::steps::{self, Steps};
 
 #[derive(Clone)]
 pub(crate) struct Runtime {
@@ -35,9 +41,19 @@ pub(crate) struct Workbench {
     pub transport: Arc<Transport>,
     pub snapshots: Arc<Snapshots>,
     pub recalls: mpsc::Sender<PathRequest>,
+    pub delegations: mpsc::UnboundedSender<Delegation>,
     pub can_ask: bool,
+    pub post: Option<Post>,
 }
 
+/// What sets a worker's tools apart.
+pub(crate) struct Post {
+    pub is_verifier: bool,
+    /// The worktree that it writes in.
+    pub lane: Option<Lane>,
+}
+
+#[derive(Default)]
 pub(crate) struct Resources {
     pub skills: Vec<Skill>,
     templates: Vec<Template>,
@@ -82,7 +98,7 @@ impl Resources {
 impl Runtime {
     /// A tool that the grant does not name is never constructed.
     pub(crate) fn build(bench: &Workbench, system: String, has_hidden_messages: bool) -> Self {
-        let Workbench { grant, seen, shell, transport, snapshots, recalls, can_ask } = bench;
+        let Workbench { grant, seen, shell, transport, snapshots, recalls, delegations, can_ask, post } = bench;
         let construct = |name: &String| -> Option<Box<dyn Tool>> {
             let tool: Box<dyn Tool> = match name.as_str() {
                 "read" => Box::new(Read::new(grant.clone(), seen.clone())),
@@ -94,12 +110,21 @@ impl Runtime {
                 "ls" => Box::new(Ls::new(grant.clone())),
                 "fetch" => Box::new(Fetch { grant: grant.clone(), transport: transport.clone() }),
                 "ask" if *can_ask => Box::new(Ask::new(grant.clone())),
+                "run_process" => Box::new(RunProcess::new(shell.clone())),
+                "python" => Box::new(Python::new(shell.clone())),
+                delegate::NAME if !delegations.is_closed() => Box::new(Delegate(delegations.clone())),
+                steps::NAME => Box::new(Steps),
                 recall::NAME if has_hidden_messages => Box::new(Recall(recalls.clone())),
                 _ => return None,
             };
+            let tool = match post.as_ref().and_then(|post| post.lane.as_ref()) {
+                Some(lane) => lane.guard(tool),
+                None => tool,
+            };
             Some(Box::new(Masked { tool: snapshots.record(tool), secrets: grant.secrets.clone() }))
         };
-        let tools: Arc<[_]> = grant.tools().iter().filter_map(construct).collect();
+        let finish = post.as_ref().map(|post| Box::new(Finish::new(post.is_verifier)) as Box<dyn Tool>);
+        let tools: Arc<[_]> = grant.tools().iter().filter_map(construct).chain(finish).collect();
         let preamble = Preamble { system, tools: tools.iter().map(|tool| tool.spec().clone()).collect() };
         Self { preamble: preamble.into(), tools }
     }

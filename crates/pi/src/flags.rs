@@ -10,6 +10,7 @@ use coding_agent::grant::{GrantOptions, Role, ToolSelection};
 use coding_agent::models::ModelRequest;
 use coding_agent::resources::Sources;
 use coding_agent::session::{PromptOptions, SessionChoice, SessionOptions};
+use coding_agent::workers::RunBudget;
 
 /// Upstream's short flags of several letters, which clap would read as one flag for each letter.
 const LONG_SHORTS: [(&str, &str); 7] = [
@@ -46,6 +47,18 @@ pub(crate) struct Flags {
     /// Print the answer as JSON that is valid against the JSON Schema in FILE
     #[arg(long, value_name = "FILE")]
     pub output_schema: Option<PathBuf>,
+
+    /// Keep the model at work on the last prompt until this command passes; may be repeated
+    #[arg(long, value_name = "COMMAND", value_parser = command_line, help_heading = "Goals and budgets")]
+    pub until: Vec<String>,
+
+    /// Stop once the model and its workers have used this many tokens
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u64).range(1..), help_heading = "Goals and budgets")]
+    budget_tokens: Option<u64>,
+
+    /// Stop once the model and its workers have cost this many US dollars
+    #[arg(long, value_name = "AMOUNT", value_parser = dollars, help_heading = "Goals and budgets")]
+    budget_usd: Option<f64>,
 
     /// Do not read a prompt from stdin
     #[arg(long)]
@@ -116,7 +129,7 @@ pub(crate) struct Flags {
     #[arg(short, long, help_heading = "Session")]
     pub name: Option<String>,
 
-    /// Only these tools, of read, bash, edit, write, grep, find, fetch and ls; or changes, as in +ls,-bash
+    /// Only these tools, of read, bash, edit, write, grep, find, fetch, delegate, steps and ls; or changes, as in +ls,-bash
     #[arg(short, long, value_name = "LIST", allow_hyphen_values = true, help_heading = "Tools")]
     tools: Option<String>,
 
@@ -232,6 +245,8 @@ pub(crate) enum Subcommand {
     Auth(AuthCommand),
     /// List, search, export and delete sessions
     Sessions(crate::sessions::Arguments),
+    /// Show a session's workers and goal, and answer their requests
+    Workers(crate::workers::Arguments),
     #[command(flatten)]
     Undo(crate::undo::UndoCommand),
     /// Say what the sandbox enforces on this machine
@@ -340,6 +355,7 @@ impl Flags {
             skills: Sources { paths: self.skill.clone(), skip_discovery: self.no_skills },
             templates: Sources { paths: self.prompt_template.clone(), skip_discovery: self.no_prompt_templates },
             can_ask: false,
+            budget: RunBudget { tokens: self.budget_tokens, usd: self.budget_usd },
             prompt: PromptOptions {
                 replace: self.system_prompt.clone(),
                 append: self.append_system_prompt.clone(),
@@ -347,6 +363,16 @@ impl Flags {
             },
         }
     }
+}
+
+/// An empty one would pass at once.
+fn command_line(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("give a command, as in 'cargo test'") } else { Ok(text.into()) }
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.trim_start_matches('$').parse().ok().filter(|amount: &f64| amount.is_finite() && *amount > 0.0);
+    amount.ok_or("give an amount above 0, as in 2.50")
 }
 
 fn path_in(variable: &str) -> Option<PathBuf> {

@@ -13,6 +13,7 @@ mod output;
 mod sessions;
 mod signals;
 mod undo;
+mod workers;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -55,6 +56,7 @@ async fn run(flags: &Flags) -> Result<ExitCode, Error> {
         (Some(Subcommand::Undo(command)), _) => undo::run(command, &config, &flags.grant_options()).await,
         (Some(Subcommand::Doctor), _) => doctor::run(&config, &flags.grant_options()).await,
         (Some(Subcommand::Sessions(arguments)), _) => sessions::run(arguments, &config),
+        (Some(Subcommand::Workers(arguments)), _) => workers::run(arguments, &config),
         (None, _) if !flags.export.is_empty() => sessions::export_page(&flags.export, &config),
         (None, Some(search)) => list_models::run(search, &config).await,
         (None, None) if interactive::is_wanted(flags) => interactive::run(flags, config).await,

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use coding_agent::Error;
-use coding_agent::api::{Command, Event, Numbered, Prompt, SessionEvent};
+use coding_agent::api::{Command, Event, Numbered, Prompt, SessionEvent, WorkCommand};
 use coding_agent::config::Config;
 use coding_agent::session::{AgentSession, Events};
 use coding_agent::slash::{self, Slash};
@@ -48,7 +48,7 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
     let mut listener = Listener { events, progress, json, answer: None, is_running: false };
 
     let outcome = tokio::select! {
-        outcome = listener.ask_all(&session, prompts) => outcome.map(|()| ExitCode::SUCCESS),
+        outcome = listener.ask_all(&session, prompts, &flags.until) => outcome.map(|()| ExitCode::SUCCESS),
         status = interrupts.next() => {
             _ = session.send(Command::Abort).await;
             _ = timeout(FAREWELL, listener.until_settled()).await;
@@ -66,8 +66,14 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
 }
 
 impl Listener {
-    async fn ask_all(&mut self, session: &AgentSession, prompts: Vec<Prompt>) -> Result<(), Error> {
-        for prompt in prompts {
+    async fn ask_all(&mut self, session: &AgentSession, prompts: Vec<Prompt>, checks: &[String]) -> Result<(), Error> {
+        let last = prompts.len() - 1;
+        for (position, prompt) in prompts.into_iter().enumerate() {
+            if position == last && !checks.is_empty() {
+                session
+                    .send(Command::Work(WorkCommand::SetGoal { text: prompt.text.clone(), checks: checks.into() }))
+                    .await?;
+            }
             (self.answer, self.is_running) = (None, true);
             session.send(command(prompt)).await?;
             self.until_settled().await?;

@@ -5,7 +5,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use ai::{Content, Delta};
-use coding_agent::api::{Event, RunEvent, SessionEvent};
+use coding_agent::api::{Event, RunEvent, SessionEvent, TaskStatus};
 use serde_json::{Map, Value};
 
 use crate::report::{self, paint};
@@ -24,6 +24,8 @@ pub struct Progress {
     retry_at: Option<Instant>,
     /// Titles of the calls that are running, by id.
     calls: HashMap<String, String>,
+    /// How each task last stood, with its tokens and cost.
+    tasks: HashMap<String, (TaskStatus, (u64, f64))>,
     tokens: u64,
     dollars: f64,
 }
@@ -32,8 +34,8 @@ impl Progress {
     /// Draws only if `wanted` and standard error is a terminal. A wait before a retry is reported either way.
     pub fn new(wanted: bool) -> Self {
         let is_drawn = wanted && report::can_draw();
-        let (status, calls) = Default::default();
-        Self { is_drawn, status, since: Instant::now(), retry_at: None, calls, tokens: 0, dollars: 0.0 }
+        let (status, calls, tasks) = Default::default();
+        Self { is_drawn, status, since: Instant::now(), retry_at: None, calls, tasks, tokens: 0, dollars: 0.0 }
     }
 
     /// Whether there is a timer on screen, for which [`redraw`](Self::redraw) should be called each second.
@@ -56,6 +58,17 @@ impl Progress {
                 let files = if count == 1 { "file" } else { "files" };
                 return self
                     .print(DIM, &format!("{count} {files} changed, +{added} -{removed}; see `pi diff`, or `pi undo`"));
+            }
+            Event::Session(SessionEvent::AgentWaiting) if self.is_drawn => {
+                return self.set("waiting for workers and checks".into());
+            }
+            Event::Session(SessionEvent::TaskUpdate { task }) if self.is_drawn => {
+                let (status, cost) = (task.status, (task.tokens, task.cost));
+                if self.tasks.insert(task.id.clone(), (status, cost)).is_none_or(|(before, _)| before != status) {
+                    self.print(DIM, &format!("{} {}: {}", task.id, status.name(), task.title));
+                    self.redraw();
+                }
+                return;
             }
             Event::Session(_) => return,
         };
@@ -111,7 +124,10 @@ impl Progress {
     }
 
     /// Replaces the redrawn line with the run's totals.
-    pub fn finish(self) {
+    pub fn finish(mut self) {
+        for (_, (tokens, dollars)) in self.tasks.values() {
+            (self.tokens, self.dollars) = (self.tokens.saturating_add(*tokens), self.dollars + dollars);
+        }
         match (self.is_ticking(), self.tokens) {
             (false, _) => {}
             (true, 0) => report::write(CLEAR_LINE),

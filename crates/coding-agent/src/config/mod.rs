@@ -7,6 +7,7 @@ pub mod profile;
 mod settings;
 pub(crate) mod spelling;
 pub(crate) mod trust;
+mod workers;
 
 use std::path::{Path, PathBuf};
 

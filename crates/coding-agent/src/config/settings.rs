@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use crate::config::jsonc;
 use crate::config::trust::DefaultTrust;
+use crate::config::workers::{WorkerSettings, WorktreeSettings};
 use crate::error::Error;
 
 /// These decide where traffic goes and whom to trust, so no project may set them.
@@ -43,6 +44,8 @@ pub struct Settings {
     pub(super) session_dir: Option<PathBuf>,
     pub images: Images,
     pub sandbox: SandboxSettings,
+    pub worker_delegation: WorkerSettings,
+    pub worktree_sync: WorktreeSettings,
     pub enable_skill_commands: Option<bool>,
     /// Left as JSON until one is chosen, so that a broken profile costs only itself.
     pub(super) resource_profiles: BTreeMap<String, Value>,

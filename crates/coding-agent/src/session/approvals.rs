@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::oneshot;
 
-use crate::api::{Answer, ApprovalRequest, PendingApproval, Rule, SessionEvent};
+use crate::api::{Answer, PendingApproval, Rule, SessionEvent};
 use crate::config::{Folders, jsonc};
 use crate::error::Error;
 use crate::grant::approvals::{Appeal, Approvals};
@@ -18,11 +18,12 @@ const ENTRY_TYPE: &str = "approval";
 /// Enough to keep a model that hits the same wall over and over from filling the screen.
 const MAX_TOLD: usize = 1000;
 
+#[derive(Default)]
 pub(super) struct ApprovalDesk {
     pub can_ask: bool,
     /// The rules that hold in all of this project's sessions. It is kept where commands cannot write.
     file: PathBuf,
-    waiting: BTreeMap<u64, (ApprovalRequest, oneshot::Sender<Answer>)>,
+    waiting: BTreeMap<u64, (PendingApproval, oneshot::Sender<Answer>)>,
     questions: BTreeMap<u64, oneshot::Sender<String>>,
     last_id: u64,
     told: HashSet<String>,
@@ -53,26 +54,22 @@ impl ApprovalDesk {
         });
         approvals
             .remember(receipts.filter(|receipt| receipt.answer == Answer::Session).flat_map(|receipt| receipt.rules));
-        Ok(Self {
-            can_ask,
-            file,
-            waiting: BTreeMap::new(),
-            questions: BTreeMap::new(),
-            last_id: 0,
-            told: HashSet::new(),
-        })
+        Ok(Self { can_ask, file, ..Self::default() })
     }
 
-    pub(super) fn hear(&mut self, appeal: Appeal) -> Option<SessionEvent> {
+    /// `worker` is the one that appeals, if the root does not.
+    pub(super) fn hear(&mut self, appeal: Appeal, worker: Option<String>) -> Option<SessionEvent> {
         let message = match appeal {
             Appeal::Ask(request, reply) if self.can_ask => {
                 self.last_id += 1;
-                self.waiting.insert(self.last_id, (request.clone(), reply));
-                return Some(SessionEvent::ApprovalRequested(PendingApproval { id: self.last_id, request }));
+                let pending = PendingApproval { id: self.last_id, worker, request };
+                self.waiting.insert(self.last_id, (pending.clone(), reply));
+                return Some(SessionEvent::ApprovalRequested(pending));
             }
             // Dropping the reply says no.
             Appeal::Ask(request, _) => {
-                format!("denied: the model asked to {}; `{}` would allow it", request.action, request.flag)
+                let who = worker.map_or("the model".into(), |worker| format!("worker {worker}"));
+                format!("denied: {who} asked to {}; `{}` would allow it", request.action, request.flag)
             }
             Appeal::Inquire(question, reply) => {
                 self.last_id += 1;
@@ -92,7 +89,7 @@ impl ApprovalDesk {
         journal: &mut Journal,
         approvals: &Approvals,
     ) -> Result<SessionEvent, Error> {
-        let (request, _) = (self.waiting.get(&id)).ok_or_else(|| {
+        let (PendingApproval { request, .. }, _) = (self.waiting.get(&id)).ok_or_else(|| {
             Error::usage(
                 format!("no approval request {id} is waiting"),
                 "it was answered already, or its run has ended",
@@ -130,13 +127,15 @@ impl ApprovalDesk {
         Ok(SessionEvent::ApprovalResolved { id, answer: None })
     }
 
-    /// Withdraws what a run that has ended was still waiting for.
-    pub(super) fn withdraw_all(&mut self) -> impl Iterator<Item = SessionEvent> + use<> {
-        let ids = std::mem::take(&mut self.waiting).into_keys().chain(std::mem::take(&mut self.questions).into_keys());
-        ids.map(|id| SessionEvent::ApprovalResolved { id, answer: None })
+    /// Withdraws what a run that has ended was still waiting for: a worker's, or with `None` the root's.
+    pub(super) fn withdraw(&mut self, worker: Option<&str>) -> Vec<SessionEvent> {
+        let approvals = self.waiting.extract_if(.., |_, (pending, _)| pending.worker.as_deref() == worker);
+        let questions = self.questions.extract_if(.., |_, _| worker.is_none());
+        let ids = approvals.map(|(id, _)| id).chain(questions.map(|(id, _)| id));
+        ids.map(|id| SessionEvent::ApprovalResolved { id, answer: None }).collect()
     }
 
     pub(super) fn pending(&self) -> Vec<PendingApproval> {
-        self.waiting.iter().map(|(id, (request, _))| PendingApproval { id: *id, request: request.clone() }).collect()
+        self.waiting.values().map(|(pending, _)| pending.clone()).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! A session's tree, kept in step with its stream in the store.
+//! A session's tree, kept in step with its stream in the store, and the log of its workers beside it.
 
 use std::mem::discriminant;
 use std::sync::Arc;
@@ -11,17 +11,26 @@ use crate::api::Header;
 use crate::archive::{self, SessionChoice};
 use crate::config::Folders;
 use crate::error::Error;
-use crate::store::{SessionLock, Store};
+use crate::store::{SessionLock, SharedStore, Store};
+use crate::workers::rules::{Event, Spend, State};
+
+const WORK_STREAM: &str = "work";
 
 pub(super) struct Journal {
     pub header: Header,
     /// Until [`load_all`](Self::load_all), it lacks the messages that were compacted away before this start.
     pub tree: Tree,
     is_whole: bool,
-    store: Option<(Store, SessionLock)>,
+    pub store: Option<SharedStore>,
+    /// A worker's stream is covered by its root's.
+    _lock: Option<SessionLock>,
     stored: i64,
     /// What is in the tree but not yet in the store. It goes first, so that no stored entry lacks its parent.
     backlog: Vec<Arc<Entry>>,
+    work_stored: i64,
+    work_backlog: Vec<String>,
+    /// By the entries that were added since it was opened.
+    pub spent: Spend,
 }
 
 impl Journal {
@@ -29,19 +38,71 @@ impl Journal {
         let mut store = (*choice != SessionChoice::Unsaved).then(|| Store::open(&folders.state())).transpose()?;
         let id = store.as_mut().map(|store| archive::choose(folders, store, choice, notices)).transpose()?;
         let header = archive::new_header(folders, id.flatten());
-        let mut journal =
-            Self { header, tree: Tree::default(), is_whole: true, store: None, stored: 0, backlog: Vec::new() };
-        if let Some(store) = store {
-            let lock = SessionLock::take(&folders.state(), &journal.header.id)?;
-            journal.stored = store.length(&journal.header.id)?;
-            store.read_back(&journal.header.id.clone(), 0..1, |header| {
-                journal.header = header;
+        let lock = store.as_ref().map(|_| SessionLock::take(&folders.state(), &header.id)).transpose()?;
+        Self::read(store.map(Into::into), lock, header, false)
+    }
+
+    pub(super) fn of_worker(store: SharedStore, header: Header) -> Result<Self, Error> {
+        Self::read(Some(store), None, header, true)
+    }
+
+    fn read(
+        store: Option<SharedStore>,
+        lock: Option<SessionLock>,
+        mut header: Header,
+        whole: bool,
+    ) -> Result<Self, Error> {
+        let mut stored = 0;
+        if let Some(store) = store.as_ref().map(SharedStore::lock) {
+            stored = store.length(&header.id)?;
+            store.read_back(&header.id.clone(), 0..1, |first| {
+                header = first;
                 false
             })?;
-            journal.store = Some((store, lock));
-            journal.load(false)?;
         }
-        Ok(journal)
+        let (tree, backlog, work_backlog, spent) = Default::default();
+        let mut journal = Self {
+            header,
+            tree,
+            is_whole: true,
+            store,
+            _lock: lock,
+            stored,
+            backlog,
+            work_stored: 0,
+            work_backlog,
+            spent,
+        };
+        journal.load(whole).map(|()| journal)
+    }
+
+    /// Call this before any work is saved.
+    pub(super) fn load_work(&mut self) -> Result<State, Error> {
+        let Some(store) = self.store.as_ref().filter(|_| self.stored > 0) else { return Ok(State::default()) };
+        let (state, length) = replay_work(&store.lock(), &self.header.id)?;
+        self.work_stored = length;
+        Ok(state)
+    }
+
+    pub(super) fn stage_work(&mut self, event: &Event) {
+        self.work_backlog.extend(self.store.is_some().then(|| to_json(event)));
+    }
+
+    /// Saves all of these events or none. All but checkpoints survive a loss of power.
+    pub(super) fn save_work(&mut self, events: &[Event]) -> Result<(), Error> {
+        if events.is_empty() {
+            return Ok(());
+        }
+        events.iter().for_each(|event| self.stage_work(event));
+        let is_routine = events.iter().all(|event| matches!(event, Event::Spent { .. }));
+        let saved = if is_routine { self.save() } else { self.save_through_power_loss() };
+        self.work_backlog.clear();
+        saved
+    }
+
+    pub(super) fn cost_of(kind: &EntryKind) -> Spend {
+        let is_call = matches!(kind, EntryKind::Message { message } if matches!(**message, Message::ToolResult(_)));
+        Spend { calls: is_call.into(), ..kind.usage().map(Spend::from).unwrap_or_default() }
     }
 
     pub(super) fn load_all(&mut self) -> Result<(), Error> {
@@ -54,6 +115,7 @@ impl Journal {
 
     /// Adds an entry that is saved with the next one to be committed. A session with no prompt thus leaves no trace.
     pub(super) fn stage(&mut self, kind: EntryKind) -> Arc<Entry> {
+        self.spent.add(Self::cost_of(&kind));
         let entry = self.tree.append(kind);
         self.backlog.extend(self.store.is_some().then(|| entry.clone()));
         entry
@@ -77,6 +139,7 @@ impl Journal {
         self.save().map(|()| outcome).inspect_err(|_| {
             self.tree.rewind(mark);
             self.backlog.truncate(staged);
+            self.work_backlog.clear();
         })
     }
 
@@ -91,19 +154,25 @@ impl Journal {
 
     /// After a failure the entries stay staged, and the next save tries them again.
     pub(super) fn save(&mut self) -> Result<(), Error> {
-        if let Some((store, _)) = self.store.as_mut().filter(|_| !self.backlog.is_empty()) {
+        let has_news = !self.backlog.is_empty() || !self.work_backlog.is_empty();
+        if let Some(store) = self.store.as_ref().filter(|_| has_news).map(SharedStore::lock) {
             let header = (self.stored == 0).then(|| to_json(&self.header));
             let bodies: Vec<_> = header.into_iter().chain(self.backlog.iter().map(to_json)).collect();
-            store.append(&self.header.id, self.stored, &bodies)?;
+            store.transact(|| {
+                store.append(&self.header.id, self.stored, &bodies)?;
+                store.append(&Store::substream(&self.header.id, WORK_STREAM), self.work_stored, &self.work_backlog)
+            })?;
             self.stored += bodies.len() as i64;
+            self.work_stored += self.work_backlog.len() as i64;
             self.backlog.clear();
+            self.work_backlog.clear();
         }
         Ok(())
     }
 
     pub(super) fn save_through_power_loss(&mut self) -> Result<(), Error> {
         let wait_for_disk =
-            |journal: &Self, wait| journal.store.as_ref().map_or(Ok(()), |(store, _)| store.wait_for_disk(wait));
+            |journal: &Self, wait| journal.store.as_ref().map_or(Ok(()), |store| store.lock().wait_for_disk(wait));
         wait_for_disk(self, true)?;
         self.save().and(wait_for_disk(self, false))
     }
@@ -111,7 +180,7 @@ impl Journal {
     /// Reads back from the leaf, which is the last entry. Unless `whole`, it stops where the model's view does, so
     /// that a start costs what the context holds and not what the session does.
     fn load(&mut self, whole: bool) -> Result<(), Error> {
-        let Some((store, _)) = self.store.as_ref().filter(|_| self.stored > 1) else { return Ok(()) };
+        let Some(store) = self.store.as_ref().filter(|_| self.stored > 1).map(SharedStore::lock) else { return Ok(()) };
         let mut entries: Vec<Entry> = Vec::new();
         let (mut next_on_path, mut first_kept) = (None, None);
         store.read_back(&self.header.id, 1..self.stored, |entry: Entry| {
@@ -139,6 +208,16 @@ impl Journal {
         entries.into_iter().rev().chain(unsaved).for_each(|entry| _ = self.tree.insert(entry));
         Ok(())
     }
+}
+
+/// The state of a session's work, and the length of its log. It takes no lock on the session.
+pub(super) fn replay_work(store: &Store, session: &str) -> Result<(State, i64), Error> {
+    let (mut state, mut length) = (State::default(), 0);
+    store.scan(&Store::substream(session, WORK_STREAM), 0..i64::MAX, |body| {
+        length += 1;
+        serde_json::from_str(body).map(|event| state.apply(event)).map_err(|error| store.unreadable(error))
+    })?;
+    Ok((state, length))
 }
 
 fn to_json(value: &impl Serialize) -> String {

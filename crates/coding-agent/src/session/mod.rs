@@ -6,6 +6,8 @@ mod audience;
 mod checkpoint;
 mod compaction;
 mod context;
+mod duty;
+mod employ;
 mod journal;
 mod open;
 mod own_command;
@@ -13,6 +15,7 @@ mod owner;
 mod prompt;
 mod recovery;
 mod rewind;
+mod stored_work;
 mod turn;
 
 use std::sync::Arc;
@@ -20,7 +23,7 @@ use std::sync::Arc;
 use agent::tree::Entry;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::api::{Command, Numbered, Prompt, Rewound, Snapshot, Status, UndoScope};
+use crate::api::{Board, Command, Numbered, Prompt, Rewound, Snapshot, Status, TranscriptPage, UndoScope};
 use crate::config::Config;
 use crate::error::Error;
 use crate::snapshots::FileDiff;
@@ -31,6 +34,7 @@ pub use answer::check_output_schema;
 pub use open::SessionOptions;
 pub use prompt::MAX_ATTACHMENT_BYTES;
 pub use rewind::LatestSession;
+pub use stored_work::{direct_stored_work, stored_board};
 
 /// A cheap handle. The session closes when [`close`](Self::close) is called or the last handle is dropped.
 #[derive(Debug, Clone)]
@@ -45,6 +49,8 @@ enum Request {
     Command(Command, Reply<()>),
     Subscribe(oneshot::Sender<(Snapshot, Events)>),
     Status(oneshot::Sender<Status>),
+    Board(oneshot::Sender<Board>),
+    Transcript(String, i64, Reply<TranscriptPage>),
     TakeQueued(oneshot::Sender<Vec<Prompt>>),
     Entries(Reply<Vec<Arc<Entry>>>),
     Fork(Option<String>, Reply<String>),
@@ -81,6 +87,15 @@ impl AgentSession {
         self.ask(Request::Status).await
     }
 
+    pub async fn board(&self) -> Result<Board, Error> {
+        self.ask(Request::Board).await
+    }
+
+    /// What a task's worker has said and done, from a cursor on. The first cursor is 0.
+    pub async fn transcript(&self, task: &str, cursor: i64) -> Result<TranscriptPage, Error> {
+        self.ask(|reply| Request::Transcript(task.into(), cursor, reply)).await?
+    }
+
     /// Takes back the prompts that have not landed yet.
     pub async fn take_queued(&self) -> Result<Vec<Prompt>, Error> {
         self.ask(Request::TakeQueued).await
@@ -110,7 +125,7 @@ impl AgentSession {
         self.ask(|reply| Request::Diff { whole_session, reply }).await?
     }
 
-    /// Stops any run, and returns once all is saved and every process has ended.
+    /// Stops any run, suspends any workers, and returns once all is saved and every process has ended.
     pub async fn close(&self) {
         _ = self.ask(Request::Close).await;
     }

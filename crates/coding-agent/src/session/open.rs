@@ -9,19 +9,22 @@ use tokio::sync::{mpsc, watch};
 use crate::archive::SessionChoice;
 use crate::config::Config;
 use crate::error::Error;
-use crate::grant::{Approvals, Grant, GrantOptions};
-use crate::models::{ModelRegistry, ModelRequest};
+use crate::grant::approvals::Appeal;
+use crate::grant::{Approvals, Grant, GrantOptions, Role};
+use crate::models::{Choice, ModelRegistry, ModelRequest};
 use crate::resources::Sources;
 use crate::resources::system_prompt::{self, PromptOptions};
-use crate::runtime::{Resources, Runtime, Workbench};
+use crate::runtime::{Post, Resources, Runtime, Workbench};
 use crate::session::approvals::ApprovalDesk;
 use crate::session::audience::Audience;
+use crate::session::employ::employ;
 use crate::session::journal::Journal;
 use crate::session::owner::{Inbox, Owner, Queues};
 use crate::session::turn::{Shared, Turns};
 use crate::snapshots::Snapshots;
 use crate::tools::bash::{Logs, Shell};
 use crate::tools::files::SeenFiles;
+use crate::workers::{Common, Crew, RunBudget};
 
 #[derive(Debug, Clone, Default)]
 pub struct SessionOptions {
@@ -33,6 +36,23 @@ pub struct SessionOptions {
     /// Whether a front end will answer approval requests. If not, the answer is no, at once.
     pub can_ask: bool,
     pub prompt: PromptOptions,
+    pub budget: RunBudget,
+}
+
+/// What differs between a root's session and a worker's.
+pub(super) struct Parts {
+    pub config: Arc<Config>,
+    pub registry: Arc<ModelRegistry>,
+    pub grant: Arc<Grant>,
+    pub appeals: mpsc::UnboundedReceiver<Appeal>,
+    pub journal: Journal,
+    pub choice: Choice,
+    pub resources: Resources,
+    pub system: String,
+    pub desk: ApprovalDesk,
+    pub logs: Logs,
+    pub post: Option<Post>,
+    pub notices: Vec<String>,
 }
 
 pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Result<Owner, Error> {
@@ -66,59 +86,106 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
         }
     }
 
-    let seen = Arc::new(SeenFiles::default());
-    let newest_first: Vec<_> = journal.tree.path().collect();
-    newest_first.iter().rev().for_each(|entry| seen.recall_entry(&entry.kind));
-    let logs = match options.session {
-        SessionChoice::Unsaved => Logs::Temporary(Default::default()),
-        _ => Logs::Kept(config.folders.state().join("output")),
-    };
-    let (environment, for_commands) = watch::channel(Vec::new());
-    let (job_notices, job_exits) = mpsc::unbounded_channel();
-    let shell = Arc::new(Shell::new(&config, grant.clone(), logs, for_commands, job_notices));
+    if options.budget.usd.is_some() && choice.model.cost == Default::default() {
+        notices.push(format!("{} has no prices, so --budget-usd may not hold it; use --budget-tokens", choice.model));
+    }
+
+    let is_stored = options.session != SessionChoice::Unsaved;
+    let logs =
+        if is_stored { Logs::Kept(config.folders.state().join("output")) } else { Logs::Temporary(Default::default()) };
     let resources = Resources::load(&config, &grant, &options.skills, &options.templates, &mut notices)?;
     let system = system_prompt::build(&config, &grant, &options.prompt, &resources.skills, &journal.header)?;
-    let (snapshots, (to_recall, recalls)) = (Snapshots::new(grant.clone()), mpsc::channel(1));
-    let transport = registry.transport.clone();
-    let bench = Workbench {
-        grant,
-        seen,
-        shell,
-        transport,
-        snapshots: snapshots.clone(),
-        recalls: to_recall,
-        can_ask: options.can_ask,
+    let (config, registry) = (Arc::new(config), Arc::new(registry));
+    let common = Common {
+        config: config.clone(),
+        registry: registry.clone(),
+        grant: grant.clone(),
+        header: journal.header.clone(),
+        skip_instructions: options.prompt.skip_instructions,
+        store: journal.store.clone().map(Into::into).unwrap_or_default(),
+        is_stored,
     };
-    let runtime = Runtime::build(&bench, system, journal.hides_messages());
-    journal.stage_change(EntryKind::Preamble(runtime.preamble.clone()));
-
-    let settings = &config.settings;
-    let queues = Queues {
-        steering: Waiting::new(settings.steering_mode),
-        follow_up: Waiting::new(settings.follow_up_mode),
-        context: Waiting::new(Delivery::All),
-    };
-    let shared = Arc::new(Shared { config, registry, snapshots, session_id: journal.header.id.clone() });
-    let mut owner = Owner {
-        turns: Turns::new(shared.clone()),
-        audience: Audience::default(),
-        context: Default::default(),
-        compacting: None,
-        recovery: Default::default(),
-        answer: None,
-        shared,
-        journal,
-        choice,
-        runtime,
-        bench,
-        resources,
-        desk,
-        environment,
-        inbox: Inbox { appeals, job_exits, recalls },
-        queues,
-        notices,
-    };
-    owner.adopt(owner.choice.clone());
-    owner.record_choice();
+    let work = (grant.role() == Role::Root).then(|| journal.load_work()).transpose()?;
+    let crew = work.map(|state| Crew::new(common.into(), state, options.budget, employ));
+    let parts =
+        Parts { config, registry, grant, appeals, journal, choice, resources, system, desk, logs, post: None, notices };
+    let mut owner = Owner { crew, ..parts.assemble() };
+    owner.rest.wakes_from = owner.crew.as_ref().filter(|_| options.can_ask).map(|crew| crew.state.notices_made);
     Ok(owner)
+}
+
+impl Parts {
+    pub(super) fn assemble(self) -> Owner {
+        let Self {
+            config,
+            registry,
+            grant,
+            appeals,
+            mut journal,
+            choice,
+            resources,
+            system,
+            desk,
+            logs,
+            post,
+            notices,
+        } = self;
+        let seen = Arc::new(SeenFiles::default());
+        let newest_first: Vec<_> = journal.tree.path().collect();
+        newest_first.iter().rev().for_each(|entry| seen.recall_entry(&entry.kind));
+        let (environment, for_commands) = watch::channel(Vec::new());
+        let (job_notices, job_exits) = mpsc::unbounded_channel();
+        let (to_recall, recalls) = mpsc::channel(1);
+        let (to_delegate, mut delegations) = mpsc::unbounded_channel();
+        if !config.settings.worker_delegation.enabled {
+            delegations.close();
+        }
+        let snapshots = Snapshots::new(grant.clone());
+        let bench = Workbench {
+            shell: Arc::new(Shell::new(&config, grant.clone(), logs, for_commands, job_notices)),
+            transport: registry.transport.clone(),
+            snapshots: snapshots.clone(),
+            recalls: to_recall,
+            delegations: to_delegate,
+            can_ask: desk.can_ask,
+            grant,
+            seen,
+            post,
+        };
+        let runtime = Runtime::build(&bench, system, journal.hides_messages());
+        journal.stage_change(EntryKind::Preamble(runtime.preamble.clone()));
+
+        let settings = &config.settings;
+        let queues = Queues {
+            steering: Waiting::new(settings.steering_mode),
+            follow_up: Waiting::new(settings.follow_up_mode),
+            context: Waiting::new(Delivery::All),
+        };
+        let shared = Arc::new(Shared { config, registry, snapshots, session_id: journal.header.id.clone() });
+        let mut owner = Owner {
+            turns: Turns::new(shared.clone()),
+            audience: Audience::default(),
+            context: Default::default(),
+            compacting: None,
+            recovery: Default::default(),
+            answer: None,
+            crew: None,
+            rest: Default::default(),
+            duty: None,
+            shared,
+            journal,
+            choice,
+            runtime,
+            bench,
+            resources,
+            desk,
+            environment,
+            inbox: Inbox { appeals, job_exits, recalls, delegations },
+            queues,
+            notices,
+        };
+        owner.adopt(owner.choice.clone());
+        owner.record_choice();
+        owner
+    }
 }

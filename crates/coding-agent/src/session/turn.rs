@@ -25,8 +25,8 @@ const REPORTS_IN_FLIGHT: usize = 64;
 
 /// What never changes in a session's life.
 pub(super) struct Shared {
-    pub config: Config,
-    pub registry: ModelRegistry,
+    pub config: Arc<Config>,
+    pub registry: Arc<ModelRegistry>,
     pub snapshots: Arc<Snapshots>,
     pub session_id: String,
 }
@@ -40,9 +40,11 @@ pub(super) enum Work {
     Shell(OwnCommand),
 }
 
+pub(super) type PlanReply = oneshot::Sender<Result<(Choice, Runtime), Error>>;
+
 pub(super) enum Report {
     Event(RunEvent),
-    Plan(oneshot::Sender<(Choice, Runtime)>),
+    Plan(PlanReply),
     Fit(Size, oneshot::Sender<Result<Fit, Error>>),
     /// Answered with the history as it now is.
     Shrunk(Option<Box<Summarised>>, oneshot::Sender<Result<Vec<Arc<Message>>, Error>>),
@@ -144,7 +146,7 @@ impl Link {
     }
 
     async fn current_plan(&self) -> Result<Plan, Error> {
-        let (choice, Runtime { preamble, tools }) = self.ask(Report::Plan).await;
+        let (choice, Runtime { preamble, tools }) = self.ask(Report::Plan).await?;
         let target = self.shared.registry.target(&choice, &self.shared.config.settings).await?;
         Ok(Plan { target, preamble, tools })
     }

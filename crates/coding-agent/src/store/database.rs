@@ -56,6 +56,12 @@ pub(super) fn open(path: &Path) -> Result<Connection, Error> {
     Ok(connection)
 }
 
+pub(super) fn in_memory() -> Connection {
+    let connection = Connection::open_in_memory().expect("a database in memory needs nothing but memory");
+    MIGRATIONS.iter().try_for_each(|step| connection.execute_batch(step)).expect("the migrations are valid");
+    connection
+}
+
 pub(super) fn prepare_to_close(connection: &Connection, path: &Path) {
     let log_is_short = path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() < LOG_BYTES_LEFT_ON_CLOSE);
     _ = connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, log_is_short);

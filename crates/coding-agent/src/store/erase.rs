@@ -19,6 +19,8 @@ impl Store {
                 r#"REPLACE INTO events (stream, seq, kind, body) VALUES (?1, ?2, 'deleted', '{"type":"deleted"}')"#;
             self.run(tombstone, params![stream, TOMBSTONE])?;
             self.run("DELETE FROM events WHERE stream = ?1 AND seq >= 0", [stream])?;
+            // `0` is the character after the slash.
+            self.run("DELETE FROM events WHERE stream > ?1 || '/' AND stream < ?1 || '0'", [stream])?;
             self.run("UPDATE files SET is_imported = 0 WHERE stream = ?1", [stream])?;
             self.unindex(stream)?;
             // FTS5 only marks words as deleted until it merges its segments.

@@ -36,7 +36,8 @@ impl Store {
     /// The streams that have grown since the watermark, each with the id of its last event.
     pub(crate) fn unindexed(&self) -> Result<Vec<(String, i64)>, Error> {
         let query = "SELECT stream, max(id) FROM events NOT INDEXED \
-                     WHERE id > (SELECT coalesce(max(event), 0) FROM watermark) GROUP BY stream";
+                     WHERE id > (SELECT coalesce(max(event), 0) FROM watermark) AND NOT instr(stream, '/') \
+                     GROUP BY stream";
         self.rows(query, [], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 

@@ -1,4 +1,5 @@
 //! A project's event log, in SQLite. Each session is one stream: its header, then its entries, only ever appended.
+//! Its workers' events and transcripts are substreams, named after it.
 
 mod database;
 mod erase;
@@ -8,6 +9,7 @@ mod lock;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior, params};
@@ -24,6 +26,22 @@ pub(crate) struct Store {
     path: PathBuf,
 }
 
+/// One connection for a session and all of its workers.
+#[derive(Clone)]
+pub(crate) struct SharedStore(Arc<Mutex<Store>>);
+
+impl SharedStore {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Store> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl From<Store> for SharedStore {
+    fn from(store: Store) -> Self {
+        Self(Arc::new(store.into()))
+    }
+}
+
 impl Store {
     pub(crate) const FILE: &str = "sessions.db";
 
@@ -32,17 +50,26 @@ impl Store {
         Ok(Self { connection: database::open(&path)?, path })
     }
 
+    pub(crate) fn in_memory() -> Self {
+        Self { connection: database::in_memory(), path: "memory".into() }
+    }
+
+    /// No session's own id has a slash.
+    pub(crate) fn substream(session: &str, name: &str) -> String {
+        format!("{session}/{name}")
+    }
+
     /// The session that was last written to, and the time of its last entry.
     pub(crate) fn latest(&self) -> Result<Option<(String, Timestamp)>, Error> {
-        let query =
-            "SELECT stream, body ->> 'timestamp' FROM events NOT INDEXED WHERE seq >= 0 ORDER BY id DESC LIMIT 1";
+        let query = "SELECT stream, body ->> 'timestamp' FROM events NOT INDEXED \
+                     WHERE seq >= 0 AND NOT instr(stream, '/') ORDER BY id DESC LIMIT 1";
         Ok(self.rows(query, [], |row| Ok((row.get(0)?, row.get::<_, String>(1)?.parse().unwrap_or_default())))?.pop())
     }
 
     /// The first few ids that begin with `prefix`. An exact match comes first.
     pub(crate) fn starting_with(&self, prefix: &str) -> Result<Vec<String>, Error> {
         let query = "SELECT stream FROM events WHERE stream >= ?1 AND stream < ?1 || char(1114111) AND seq = 0 \
-                     ORDER BY stream LIMIT 5";
+                     AND NOT instr(stream, '/') ORDER BY stream LIMIT 5";
         self.rows(query, [prefix], |row| row.get(0))
     }
 
@@ -64,7 +91,7 @@ impl Store {
         let mut statement = self.connection.prepare_cached(query).map_err(unreadable)?;
         let mut rows = statement.query(params![stream, seqs.start, seqs.end]).map_err(unreadable)?;
         while let Some(row) = rows.next().map_err(unreadable)? {
-            each(&row.get::<_, String>(0).map_err(unreadable)?)?;
+            each(row.get_ref(0).and_then(|body| Ok(body.as_str()?)).map_err(unreadable)?)?;
         }
         Ok(())
     }
@@ -114,9 +141,9 @@ impl Store {
         read().map_err(|error| self.unreadable(error))
     }
 
-    /// Commits all of `bodies`, numbered from `first`, or none.
-    pub(crate) fn append(&mut self, stream: &str, first: i64, bodies: &[String]) -> Result<(), Error> {
-        self.transact(|| (first..).zip(bodies).try_for_each(|(seq, body)| self.insert(stream, seq, body)))
+    /// Inserts `bodies`, numbered from `first`.
+    pub(crate) fn append(&self, stream: &str, first: i64, bodies: &[String]) -> Result<(), Error> {
+        (first..).zip(bodies).try_for_each(|(seq, body)| self.insert(stream, seq, body))
     }
 
     /// `body` is a compact JSON object that begins with its `type`. A number that is taken means a second writer.

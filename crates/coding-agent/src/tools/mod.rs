@@ -2,9 +2,12 @@
 
 pub(crate) mod ask;
 pub mod bash;
+pub(crate) mod delegate;
 pub(crate) mod fetch;
 pub mod files;
+pub(crate) mod finish;
 pub(crate) mod masked;
 pub mod process;
 pub mod python;
 pub(crate) mod recall;
+pub(crate) mod steps;

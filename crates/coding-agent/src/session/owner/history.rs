@@ -59,7 +59,10 @@ impl Owner {
     /// Records a summary, if there is one, and returns the history that results.
     pub(super) fn shrunk(&mut self, summarised: Option<Box<Summarised>>) -> Result<Vec<Arc<Message>>, Error> {
         let mut stored = None;
-        if let Some(Summarised { purpose, entry, shortfall }) = summarised.map(|boxed| *boxed) {
+        if let Some(Summarised { purpose, mut entry, shortfall }) = summarised.map(|boxed| *boxed) {
+            if let EntryKind::Compaction(compaction) = &mut entry {
+                compaction.summary += &self.open_work();
+            }
             if let Some(reason) = shortfall {
                 self.publish(SessionEvent::Notice {
                     message: format!("kept a checkpoint without the model's summary: {reason}"),

@@ -2,7 +2,9 @@
 
 mod history;
 mod runs;
+mod serve_duty;
 mod status;
+mod work;
 
 use std::sync::Arc;
 
@@ -21,6 +23,7 @@ use crate::session::answer::AnswerCheck;
 use crate::session::approvals::ApprovalDesk;
 use crate::session::audience::Audience;
 use crate::session::context::ContextPipeline;
+use crate::session::duty::Duty;
 use crate::session::journal::Journal;
 use crate::session::own_command::OwnCommand;
 use crate::session::recovery::ForegroundRecoveryController;
@@ -28,7 +31,9 @@ use crate::session::rewind::Rewind;
 use crate::session::turn::{Shared, Turns, Work};
 use crate::session::{Request, prompt};
 use crate::tools::bash::{Environment, JobExit};
+use crate::tools::delegate::Delegation;
 use crate::tools::recall::PathRequest;
+use crate::workers::Crew;
 
 pub(super) use runs::Queues;
 
@@ -50,6 +55,10 @@ pub(super) struct Owner {
     pub answer: Option<AnswerCheck>,
     pub audience: Audience,
     pub notices: Vec<String>,
+    /// A root has a crew, and a worker has a duty.
+    pub crew: Option<Crew>,
+    pub rest: work::Rest,
+    pub duty: Option<Duty>,
 }
 
 /// What tools send to the session.
@@ -57,10 +66,12 @@ pub(super) struct Inbox {
     pub appeals: mpsc::UnboundedReceiver<Appeal>,
     pub job_exits: mpsc::UnboundedReceiver<JobExit>,
     pub recalls: mpsc::Receiver<PathRequest>,
+    pub delegations: mpsc::UnboundedReceiver<Delegation>,
 }
 
 impl Owner {
     pub(super) async fn serve(mut self, mut requests: mpsc::Receiver<Request>) {
+        self.advance();
         let closed = loop {
             let is_behind = self.audience.is_behind();
             tokio::select! {
@@ -70,13 +81,15 @@ impl Owner {
                     Some(request) => self.serve_request(request).await,
                     None => break None,
                 },
-                Some(exit) = self.inbox.job_exits.recv() => {
-                    exit.notice.map(|notice| self.queues.context.push(notice));
-                    self.publish(exit.event);
-                }
-                Some(reply) = self.inbox.recalls.recv() => { _ = reply.send(self.journal.load_all().map(|()| self.journal.tree.path().cloned().collect())) }
+                Some(exit) = self.inbox.job_exits.recv() => self.note_job_exit(exit),
+                Some(reply) = self.inbox.recalls.recv() => self.recall(reply),
                 () = self.audience.catch_up(), if is_behind => {}
                 report = self.turns.next_report(), if !is_behind => self.hear(report).await,
+                Some(call) = self.inbox.delegations.recv(), if !is_behind => self.delegate(call).await,
+                Some(reports) = async { Some(self.crew.as_mut()?.next().await) }, if !is_behind => {
+                    self.crew.as_mut().expect("it has just reported").hear(reports, self.journal.spent);
+                    self.advance();
+                }
                 Some(appeal) = self.inbox.appeals.recv(), if !is_behind => {
                     // What the user edits while they think it over is not the command's doing.
                     if matches!(appeal, Appeal::Ask(..)) && self.desk.can_ask {
@@ -86,7 +99,19 @@ impl Owner {
                 }
             }
         };
+        self.wind_up().await;
+        drop(self);
+        closed.map(|reply| reply.send(()));
+    }
+
+    async fn wind_up(&mut self) {
         self.abort();
+        self.inbox.delegations.close();
+        while self.inbox.delegations.try_recv().is_ok() {}
+        if let Some(crew) = &mut self.crew {
+            crew.close().await;
+            self.step();
+        }
         while self.turns.is_running() {
             let report = self.turns.next_report().await;
             self.hear(report).await;
@@ -100,8 +125,15 @@ impl Owner {
         }
         // A last try at whatever a full disk kept out. That failure has been reported already.
         _ = self.journal.save_if_stored();
-        drop(self);
-        closed.map(|reply| reply.send(()));
+    }
+
+    fn note_job_exit(&mut self, exit: JobExit) {
+        exit.notice.map(|notice| self.queues.context.push(notice));
+        self.publish(exit.event);
+    }
+
+    fn recall(&mut self, reply: PathRequest) {
+        _ = reply.send(self.journal.load_all().map(|()| self.journal.tree.path().cloned().collect()));
     }
 
     async fn serve_request(&mut self, request: Request) {
@@ -109,6 +141,8 @@ impl Owner {
             Request::Command(command, reply) => _ = reply.send(self.carry_out(command).await),
             Request::Subscribe(reply) => _ = reply.send((self.snapshot(), self.audience.join())),
             Request::Status(reply) => _ = reply.send(self.status()),
+            Request::Board(reply) => _ = reply.send(self.board()),
+            Request::Transcript(task, cursor, reply) => _ = reply.send(self.transcript(&task, cursor)),
             Request::TakeQueued(reply) => _ = reply.send(self.take_queued()),
             Request::Entries(reply) => _ = reply.send(self.entries()),
             Request::Fork(up_to, reply) => _ = reply.send(self.fork(up_to)),
@@ -157,6 +191,7 @@ impl Owner {
             }
             Command::Background => self.bench.shell.jobs.take_foreground(&self.bench.shell.logs)?,
             Command::StopJob(id) => self.bench.shell.jobs.stop(id)?,
+            Command::Work(command) => return self.direct(command).await,
             Command::SetModel(pattern) => {
                 let registry = &self.shared.registry;
                 let (model, thinking) = registry.find(None, &pattern, Some(&self.choice.model.provider)).await?;
@@ -226,7 +261,10 @@ impl Owner {
     }
 
     fn consider(&mut self, appeal: Appeal) {
-        self.desk.hear(appeal).into_iter().for_each(|event| self.publish(event));
+        match &mut self.duty {
+            Some(duty) => duty.pass_on(appeal),
+            None => self.desk.hear(appeal, None).into_iter().for_each(|event| self.publish(event)),
+        }
     }
 
     fn consider_waiting_appeals(&mut self) {

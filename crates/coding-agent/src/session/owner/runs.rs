@@ -6,14 +6,15 @@ use agent::host::Recovery;
 use agent::queue::{Queue, Waiting};
 use agent::run::Outcome;
 use agent::tree::{Entry, EntryKind};
-use ai::{Content, Failure, Message};
+use ai::{Content, Failure, FailureKind, Message};
 
 use crate::api::{Event, Prompt, SessionEvent};
 use crate::error::Error;
 use crate::session::answer::AnswerCheck;
 use crate::session::owner::Owner;
 use crate::session::recovery::Remedy;
-use crate::session::turn::{Finished, Report, Work};
+use crate::session::turn::{Finished, PlanReply, Report, Work};
+use crate::workers::Crew;
 
 pub(in crate::session) struct Queues {
     pub steering: Waiting,
@@ -31,6 +32,7 @@ impl Owner {
             self.start(vec![message])?;
         } else if self.queues.of(queue).push(message) {
             self.publish_queues();
+            self.crew.iter_mut().filter(|_| queue == Queue::Steering).for_each(Crew::end_waits);
         } else {
             return Err(Error::usage(
                 format!("{} messages are queued already", Waiting::CAPACITY),
@@ -42,12 +44,13 @@ impl Owner {
     }
 
     /// One transaction: if the prompts cannot be saved, the context that was waiting for them goes on waiting.
-    fn start(&mut self, prompts: Vec<Message>) -> Result<(), Error> {
-        let messages = self.queues.context.iter().cloned().chain(prompts);
-        let stage = |journal: &mut super::Journal| -> Vec<_> {
-            messages.map(|message| journal.stage(EntryKind::Message { message: message.into() })).collect()
-        };
-        let entries = self.journal.transact(stage)?;
+    pub(super) fn start(&mut self, prompts: Vec<Message>) -> Result<(), Error> {
+        let (notices, delivery) = self.crew.as_ref().and_then(Crew::notices).unzip();
+        let messages: Vec<_> = self.queues.context.iter().cloned().chain(notices).chain(prompts).collect();
+        let entries: Vec<_> = self.deliver(delivery, |journal| {
+            messages.into_iter().map(|message| journal.stage(EntryKind::Message { message: message.into() })).collect()
+        })?;
+        self.stir();
         self.queues.context.take_all();
         entries.iter().for_each(|entry| self.note_stored(entry));
         self.recovery = Default::default();
@@ -59,6 +62,9 @@ impl Owner {
         self.turns.cancel();
         self.context.withdraw_demand();
         self.take_queued();
+        if !self.turns.is_running() && self.is_waiting() {
+            self.stay_put(Ok(Some(Outcome::Cancelled)));
+        }
     }
 
     pub(super) fn take_queued(&mut self) -> Vec<Prompt> {
@@ -78,13 +84,10 @@ impl Owner {
     pub(super) async fn hear(&mut self, report: Report) {
         match report {
             Report::Event(event) => self.audience.publish(Event::Run(event)),
-            Report::Plan(reply) => _ = reply.send((self.choice.clone(), self.runtime.clone())),
+            Report::Plan(reply) => self.plan(reply),
             Report::Fit(size, reply) => _ = reply.send(self.fit(size)),
             Report::Shrunk(summarised, reply) => _ = reply.send(self.shrunk(summarised)),
-            Report::Commit(message, reply) => {
-                let entry = self.journal.stage(EntryKind::Message { message });
-                _ = reply.send(self.journal.save().map(|()| self.note_stored(&entry)));
-            }
+            Report::Commit(message, reply) => _ = reply.send(self.commit(message)),
             Report::Take(queue, reply) => _ = reply.send(self.take(queue)),
             Report::Recover(failure, attempt, reply) => _ = reply.send(self.recover(&failure, attempt).await),
             Report::Finished(finished) => self.finish(*finished),
@@ -95,10 +98,35 @@ impl Owner {
         self.journal.tree.context().into_iter().map(|each| each.message).collect()
     }
 
+    fn plan(&mut self, reply: PlanReply) {
+        if let Some(duty) = &mut self.duty {
+            if duty.hold(reply, &self.journal) {
+                self.turns.cancel();
+            }
+            return;
+        }
+        let within_budget = self.crew.as_mut().map_or(Ok(()), |crew| crew.check_budget(self.journal.spent));
+        if within_budget.is_err() {
+            self.step();
+        }
+        _ = reply.send(within_budget.map(|()| (self.choice.clone(), self.runtime.clone())));
+    }
+
+    pub(super) fn commit(&mut self, message: Arc<Message>) -> Result<(), Error> {
+        let entry = self.journal.stage(EntryKind::Message { message: message.clone() });
+        let mut delivery = None;
+        if let Message::ToolResult(result) = &*message {
+            self.note_steps(result);
+            delivery = self.crew.as_ref().and_then(|crew| crew.delivered_by(result));
+        }
+        self.deliver(delivery, |_| {}).map(|()| self.note_stored(&entry))
+    }
+
     fn note_stored(&mut self, entry: &Entry) {
+        self.duty.iter().zip(entry.kind.message()).for_each(|(duty, message)| duty.note_stored(&message));
         let can_change_files = self.runtime.tools.iter().any(|tool| !tool.is_read_only());
         match entry.kind.message().as_deref() {
-            Some(Message::User(_)) if can_change_files && self.journal.is_stored() => {
+            Some(Message::User(_)) if can_change_files && self.journal.is_stored() && self.duty.is_none() => {
                 self.shared.snapshots.begin(&self.shared.session_id, &entry.id);
             }
             Some(Message::Assistant(reply)) if reply.is_complete() => self.context.forget_overflow(),
@@ -107,6 +135,11 @@ impl Owner {
     }
 
     async fn recover(&mut self, failure: &Failure, attempt: u32) -> Recovery {
+        // A worker keeps its model, and its waits are stored, so the crew retries it.
+        let is_outage = matches!(failure.kind, FailureKind::Quota | FailureKind::Throttle | FailureKind::Transient);
+        if is_outage && self.duty.is_some() {
+            return Recovery::GiveUp;
+        }
         match self.recovery.decide(failure, attempt, &self.choice, &self.shared).await {
             Remedy::Same(recovery) => recovery,
             Remedy::Compact
@@ -126,14 +159,19 @@ impl Owner {
 
     fn take(&mut self, queue: Queue) -> Vec<Message> {
         let mut messages = self.dequeue(queue);
+        messages.extend(self.duty.as_mut().and_then(|duty| duty.take_letters(&mut self.journal)));
+        let is_last_word =
+            messages.is_empty() && !self.crew.as_ref().is_some_and(|crew| crew.is_active() || crew.would_wake(0));
         let last = self.journal.last_message();
         if let (Queue::FollowUp, true, Some(check), Some(Message::Assistant(reply))) =
-            (queue, messages.is_empty(), &mut self.answer, last)
+            (queue, is_last_word, &mut self.answer, last)
         {
             messages.extend(check.correction(&reply.text()));
         }
         if !messages.is_empty() || matches!(last, Some(Message::ToolResult(_))) {
-            messages.splice(..0, self.queues.context.take());
+            // A worker's letter has to be the next thing that is saved.
+            let at = if self.duty.is_some() { messages.len() } else { 0 };
+            messages.splice(at..at, self.queues.context.take());
         }
         messages
     }
@@ -151,20 +189,20 @@ impl Owner {
         self.context.forget_overflow();
         self.abandon_compaction();
         self.consider_waiting_appeals();
-        self.desk.withdraw_all().for_each(|withdrawn| self.publish(withdrawn));
+        self.desk.withdraw(None).into_iter().for_each(|withdrawn| self.publish(withdrawn));
         finished.changes.into_iter().for_each(|changes| self.publish(SessionEvent::FilesChanged(changes)));
         // What was queued as the run ended, or behind one that failed, still gets its turn.
         let mut queued = [Queue::Steering, Queue::FollowUp].into_iter().map(|queue| self.dequeue(queue));
         match queued.find(|messages| !messages.is_empty()) {
-            Some(messages) => self.start(messages).unwrap_or_else(|error| self.settle(Err(error))),
+            Some(messages) => self.start(messages).unwrap_or_else(|error| self.stay_put(Err(error))),
             None if self.context.has_demand() && finished.outcome.is_ok() => {
                 self.turns.start(self.history(), Work::Shrink)
             }
-            None => self.settle(finished.outcome),
+            None => self.come_to_rest(finished.outcome),
         }
     }
 
-    fn settle(&mut self, outcome: Result<Option<Outcome>, Error>) {
+    pub(super) fn settle(&mut self, outcome: Result<Option<Outcome>, Error>) {
         let reply = self.journal.last_message().and_then(Message::as_assistant);
         let text =
             reply.filter(|reply| reply.is_complete() && reply.tool_calls().next().is_none()).map(|reply| reply.text());

@@ -50,6 +50,7 @@ impl Owner {
             context_window: self.choice.model.context_window,
             breakdown: breakdown.map(|(part, tokens)| (part.into(), tokens)).into(),
             jobs: self.bench.shell.jobs.list(),
+            steps: self.steps(),
             commands: self.resources.commands(),
         }
     }

@@ -1,5 +1,7 @@
 //! All that a front end knows of a session: commands go in; a snapshot and numbered events come out.
 
+mod work;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
@@ -15,6 +17,10 @@ use tokio::sync::watch;
 use crate::config::SandboxMode;
 use crate::error::Error;
 use crate::snapshots;
+
+pub use work::{
+    Acceptance, AttemptView, Board, Step, StepStatus, TaskStatus, TaskView, TranscriptPage, WorkCommand, WorkRequest,
+};
 
 /// How the call id of a [`Command::Shell`] begins.
 pub const OWN_COMMAND: &str = "own-command-";
@@ -42,7 +48,7 @@ pub enum Command {
         entry: String,
         label: Option<String>,
     },
-    /// Stops the run and drops what was queued for it.
+    /// Stops the run and drops what was queued for it. Workers go on.
     Abort,
     /// Takes `pattern[:thinking]`, and holds from the next request on.
     SetModel(String),
@@ -61,6 +67,7 @@ pub enum Command {
     /// Lets the command that is running, the model's or the user's, go on as a job. Its call returns at once.
     Background,
     StopJob(i32),
+    Work(WorkCommand),
 }
 
 #[derive(Debug, Clone, Default)]
@@ -90,7 +97,9 @@ pub enum Event {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum SessionEvent {
-    /// Nothing more happens until the next command.
+    /// The root has stopped, and waits for its workers or for a goal's checks. It takes prompts meanwhile.
+    AgentWaiting,
+    /// Nothing more happens until the next command, but for workers that outlive a run that failed or was stopped.
     AgentSettled {
         aborted: bool,
         /// An answer that was cut off comes with an error.
@@ -142,6 +151,16 @@ pub enum SessionEvent {
         /// Completes "the job …".
         ending: String,
     },
+    /// A task or a goal has moved on, or its worker's transcript has grown.
+    TaskUpdate {
+        task: Box<TaskView>,
+    },
+    WorkRequested {
+        request: WorkRequest,
+    },
+    StepsChanged {
+        steps: Vec<Step>,
+    },
     /// Something that the user should know, such as what was denied.
     Notice {
         message: String,
@@ -184,6 +203,9 @@ pub struct Rewound {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct PendingApproval {
     pub id: u64,
+    /// `None` if the root asks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<String>,
     #[serde(flatten)]
     pub request: ApprovalRequest,
 }
@@ -282,6 +304,7 @@ pub struct Status {
     /// Estimated tokens, by what they are spent on.
     pub breakdown: Vec<(String, u64)>,
     pub jobs: Vec<Job>,
+    pub steps: Vec<Step>,
     /// The name and description of each skill and template that can be called with a slash.
     pub commands: Vec<(String, String)>,
 }

@@ -1,0 +1,185 @@
+//! A worker's side of its line: its letters, its leave to make each request, and the claim that its transcript ends in.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+
+use agent::run::Outcome;
+use agent::tree::{EntryKind, Tree};
+use ai::{Content, Message, StopReason};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio::sync::oneshot;
+
+use crate::api::{Answer, Rule};
+use crate::error::Error;
+use crate::grant::approvals::{Appeal, Approvals};
+use crate::session::journal::Journal;
+use crate::session::turn::PlanReply;
+use crate::tools::finish;
+use crate::workers::line::{Handoff, Line, Order, Setback, Signal};
+use crate::workers::rules::{Claim, Spend, TaskId};
+
+const ENTRY_TYPE: &str = "letters";
+const MAX_FILES: usize = 128;
+const ACTIVITY_CHARS: usize = 120;
+
+pub(super) struct Duty {
+    line: Line,
+    task: TaskId,
+    letters: Vec<String>,
+    read: usize,
+    spent_before: Spend,
+    /// The run, while it waits for leave.
+    held: Option<PlanReply>,
+    asked: HashMap<u64, (Vec<Rule>, oneshot::Sender<Answer>)>,
+    last_ask: u64,
+    /// How its run ended, once it has.
+    pub outcome: Option<Result<Option<Outcome>, Error>>,
+}
+
+/// Saved together with the letters that it counts, so that each is in the transcript once, whenever pi is killed.
+#[derive(Serialize, Deserialize)]
+struct Bookmark {
+    task: TaskId,
+    read: usize,
+}
+
+impl Duty {
+    /// `tree` is the worker's whole transcript.
+    pub(super) fn new(line: Line, task: TaskId, letters: Vec<String>, tree: &Tree) -> Self {
+        let read = tree.latest(bookmark).filter(|mark| mark.task == task).map_or(0, |mark| mark.read);
+        let mut spent_before = Spend::default();
+        tree.entries().iter().for_each(|entry| spent_before.add(Journal::cost_of(&entry.kind)));
+        Self { line, task, letters, read, spent_before, held: None, asked: HashMap::new(), last_ask: 0, outcome: None }
+    }
+
+    /// `None` once the worker has to stop.
+    pub(super) async fn next_order(&mut self) -> Option<Order> {
+        self.line.orders.recv().await
+    }
+
+    /// Returns the run, if it may now go on.
+    pub(super) fn obey(&mut self, order: Order, approvals: &Approvals) -> Option<PlanReply> {
+        match order {
+            Order::Proceed => return self.held.take(),
+            Order::Letter(text) => self.letters.push(text),
+            Order::Answer(id, answer) => {
+                let ((rules, reply), answer) = self.asked.remove(&id).zip(answer)?;
+                if matches!(answer, Answer::Session | Answer::Always) {
+                    approvals.remember(rules);
+                }
+                _ = reply.send(answer);
+            }
+        }
+        None
+    }
+
+    /// Holds the run back from its next request. Returns whether it has claimed the task, and so needs none.
+    pub(super) fn hold(&mut self, run: PlanReply, journal: &Journal) -> bool {
+        self.held = Some(run);
+        let has_claimed = claim(&journal.tree).is_some();
+        if !has_claimed {
+            (self.line.signal)(Signal::Ready(self.total(journal)));
+        }
+        has_claimed
+    }
+
+    /// The message must be the next thing that is saved.
+    pub(super) fn take_letters(&mut self, journal: &mut Journal) -> Option<Message> {
+        let unread = self.letters.get(self.read..).filter(|unread| !unread.is_empty())?.join("\n\n");
+        self.read = self.letters.len();
+        let data = json!(Bookmark { task: self.task, read: self.read });
+        journal.stage(EntryKind::Custom { custom_type: ENTRY_TYPE.into(), data });
+        Some(Message::user(vec![Content::text(unread)]))
+    }
+
+    pub(super) fn pass_on(&mut self, appeal: Appeal) {
+        match appeal {
+            Appeal::Ask(request, reply) => {
+                self.last_ask += 1;
+                self.asked.insert(self.last_ask, (request.rules.clone(), reply));
+                (self.line.signal)(Signal::Ask(self.last_ask, request));
+            }
+            Appeal::Tell(message) => (self.line.signal)(Signal::Tell(message)),
+            Appeal::Inquire(..) => {}
+        }
+    }
+
+    pub(super) fn note_stored(&self, message: &Message) {
+        let call = message.as_assistant().and_then(|reply| reply.tool_calls().last());
+        let activity = call.map_or("thinking".into(), |call| {
+            let subject = agent::tool::subject(&call.arguments).and_then(|subject| subject.lines().next());
+            format!("{} {}", if call.name == "bash" { "$" } else { &call.name }, subject.unwrap_or_default())
+        });
+        (self.line.signal)(Signal::Doing(activity.trim().chars().take(ACTIVITY_CHARS).collect()));
+    }
+
+    pub(super) fn hand_off(self, journal: &Journal) -> Handoff {
+        let setback =
+            |cause: &str, kind, retry_after: Option<Duration>| Setback { cause: cause.into(), kind, retry_after };
+        let total = self.total(journal);
+        let result = match self.outcome {
+            Some(Err(error)) => Err(error.into()),
+            Some(Ok(Some(Outcome::Failed(failure)))) => {
+                let cause = format!("{failure}; {}", failure.hint);
+                Err(setback(&cause, Some(failure.kind), failure.retry_after))
+            }
+            Some(Ok(Some(Outcome::CutOff))) => Err(setback("its reply was cut off at the output limit", None, None)),
+            _ => claim(&journal.tree).ok_or_else(|| setback("it was stopped", None, None)),
+        };
+        let result = result.map(|claim| Claim { files: changed_files(&journal.tree, self.task), ..claim });
+        Handoff { letters_read: self.read, total, result }
+    }
+
+    fn total(&self, journal: &Journal) -> Spend {
+        let mut total = self.spent_before;
+        total.add(journal.spent);
+        total
+    }
+}
+
+fn bookmark(kind: &EntryKind) -> Option<Bookmark> {
+    match kind {
+        EntryKind::Custom { custom_type, data } if custom_type == ENTRY_TYPE => Bookmark::deserialize(data).ok(),
+        _ => None,
+    }
+}
+
+/// A `finish` in the last reply, or a last reply that is only an answer.
+pub(super) fn claim(tree: &Tree) -> Option<Claim> {
+    for message in tree.path().filter_map(|entry| entry.kind.message()) {
+        match &*message {
+            Message::ToolResult(result) if result.tool_name == finish::NAME && !result.is_error => {
+                return Claim::deserialize(result.details.as_ref()?).ok();
+            }
+            Message::Assistant(reply) if reply.tool_calls().next().is_none() => {
+                let summary = agent::compact::excerpt(&reply.text(), finish::MAX_SUMMARY_BYTES).into();
+                let is_whole = matches!(reply.stop_reason, StopReason::Stop | StopReason::ToolUse);
+                return is_whole.then(|| Claim { summary, ..Claim::default() });
+            }
+            Message::Assistant(_) | Message::User(_) => return None,
+            Message::ToolResult(_) | Message::Custom(_) => {}
+        }
+    }
+    None
+}
+
+fn changed_files(tree: &Tree, task: TaskId) -> Vec<String> {
+    let (mut succeeded, mut files) = (BTreeSet::new(), BTreeSet::new());
+    let of_this_task = tree.ancestry().take_while(|kind| bookmark(kind).is_none_or(|mark| mark.task == task));
+    for message in of_this_task.filter_map(EntryKind::message) {
+        match &*message {
+            Message::ToolResult(result)
+                if !result.is_error && matches!(result.tool_name.as_str(), "write" | "edit") =>
+            {
+                succeeded.insert(result.tool_call_id.clone());
+            }
+            Message::Assistant(reply) => {
+                let calls = reply.tool_calls().filter(|call| succeeded.remove(&call.id));
+                files.extend(calls.filter_map(|call| call.arguments.get("path")?.as_str().map(String::from)));
+            }
+            _ => {}
+        }
+    }
+    files.into_iter().take(MAX_FILES).collect()
+}

@@ -1,0 +1,80 @@
+//! Opens a worker's session: its own transcript, and fresh tools from its stored grant.
+
+use std::sync::Arc;
+
+use agent::tool::BoxFuture;
+use agent::tree::EntryKind;
+use tokio::sync::mpsc;
+
+use crate::api::Header;
+use crate::error::Error;
+use crate::grant::Approvals;
+use crate::models::Choice;
+use crate::resources::system_prompt::{self, PromptOptions};
+use crate::runtime::{Post, Resources};
+use crate::session::approvals::ApprovalDesk;
+use crate::session::duty::Duty;
+use crate::session::journal::Journal;
+use crate::session::open::Parts;
+use crate::session::owner::Owner;
+use crate::tools::bash::Logs;
+use crate::workers::Common;
+use crate::workers::line::{Assignment, Handoff, Line};
+
+const ROLE: &str = "You are a worker: another agent has handed you one task, and nobody can answer questions. Do that \
+                    task and no other. Others may be changing other files meanwhile. End by calling finish; if you \
+                    cannot go on, finish with status blocked and say why.";
+const IN_WORKTREE: &str = "You are in a git worktree of your own. Do not commit: the host lands your files.";
+
+pub(super) fn employ(common: Arc<Common>, assignment: Assignment, line: Line) -> BoxFuture<'static, Handoff> {
+    Box::pin(async move {
+        match open(&common, assignment, line).await {
+            Ok(owner) => owner.serve_duty().await,
+            Err(error) => error.into(),
+        }
+    })
+}
+
+async fn open(common: &Common, assignment: Assignment, line: Line) -> Result<Owner, Error> {
+    let Assignment { worker, task, contract, grant, lane, is_verifier, birth, letters } = assignment;
+    let model = common.registry.get(&contract.provider, &contract.model).await.ok_or_else(|| {
+        let message = format!("its model, {}/{}, is not available", contract.provider, contract.model);
+        Error::failed(message, "put it back in models.json and resume the task, or start another worker")
+    })??;
+    let lane = lane.map(|owner| common.lane(owner)).transpose()?;
+    if let Some(lane) = &lane {
+        lane.open().await?;
+    }
+    let (to_session, appeals) = mpsc::unbounded_channel();
+    let grant =
+        Arc::new(common.grant.for_worker(&grant, lane.as_ref().map(|lane| lane.path()), Approvals::new(to_session)));
+
+    let header = Header { id: common.stream(worker), ..common.header.clone() };
+    let mut journal = Journal::of_worker(common.store().clone(), header)?;
+    let duty = Duty::new(line, task, letters, &journal.tree);
+    for message in birth.iter().flat_map(|turns| turns.iter()).filter(|_| !journal.is_stored()).collect::<Vec<_>>() {
+        journal.stage(EntryKind::Message { message: message.clone().into() });
+    }
+    let lane = lane.filter(|_| !is_verifier);
+    let brief = [ROLE, lane.as_ref().map_or("", |_| IN_WORKTREE), &contract.brief].join("\n");
+    let prompt = PromptOptions { replace: None, append: vec![brief], skip_instructions: common.skip_instructions };
+    let parts = Parts {
+        config: common.config.clone(),
+        registry: common.registry.clone(),
+        system: system_prompt::build(&common.config, &grant, &prompt, &[], &journal.header)?,
+        choice: Choice { model, wanted_thinking: contract.thinking },
+        resources: Resources::default(),
+        desk: ApprovalDesk::default(),
+        logs: if common.is_stored {
+            Logs::Kept(common.config.folders.state().join("output"))
+        } else {
+            Logs::Temporary(Default::default())
+        },
+        post: Some(Post { is_verifier, lane }),
+        notices: Vec::new(),
+        journal,
+        grant,
+        appeals,
+    };
+    Ok(Owner { duty: Some(duty), ..parts.assemble() })
+}

@@ -1,0 +1,43 @@
+//! A session's workers as the store has them, for use with no model and no key.
+
+use std::collections::HashMap;
+
+use rustix::process::{Pid, test_kill_process};
+
+use crate::api::{Board, WorkCommand};
+use crate::archive::{self, SessionChoice};
+use crate::config::Folders;
+use crate::error::Error;
+use crate::session::journal::{Journal, replay_work};
+use crate::store::Store;
+use crate::workers::rules::{self, Event};
+use crate::workers::{users_command, view};
+
+/// It may be read while another process has the session open.
+pub fn stored_board(folders: &Folders, choice: &SessionChoice) -> Result<Board, Error> {
+    let mut store = Store::open(&folders.state())?;
+    let id = archive::choose(folders, &mut store, choice, &mut Vec::new())?.ok_or_else(no_session)?;
+    let (mut state, _) = replay_work(&store, &id)?;
+    // A process that was killed could not give its leases back.
+    if Pid::from_raw(state.pid as i32).is_none_or(|pid| test_kill_process(pid).is_err()) {
+        state.apply(Event::Opened { pid: 0, limits: state.limits });
+    }
+    Ok(view::board(&state, &HashMap::new()))
+}
+
+/// Records the user's decision. What follows from it happens when the session is continued.
+pub fn direct_stored_work(folders: &Folders, choice: &SessionChoice, command: WorkCommand) -> Result<(), Error> {
+    let mut journal = Journal::open(folders, choice, &mut Vec::new())?;
+    if !journal.is_stored() {
+        return Err(no_session());
+    }
+    let mut state = journal.load_work()?;
+    let opened = Event::Opened { pid: std::process::id(), limits: state.limits };
+    state.apply(opened.clone());
+    let decided = rules::decide(&state, users_command(&state, command)?, ai::now_ms())?;
+    journal.save_work(&[vec![opened], decided].concat())
+}
+
+fn no_session() -> Error {
+    Error::failed("this folder has no session", "run it in the folder where pi worked")
+}

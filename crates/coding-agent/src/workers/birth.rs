@@ -1,0 +1,59 @@
+//! The turns that a worker may be born with: the user's words and the finished answers, and nothing else.
+
+use agent::compact::excerpt;
+use agent::tree::{EntryKind, Visible};
+use ai::{AssistantMessage, Block, Content, Message, StopReason, UserMessage};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::rules::Birth;
+
+const MAX_TURNS: usize = 32;
+const MAX_BYTES: usize = 50 << 10;
+const MAX_CHECKPOINT_BYTES: usize = 8 << 10;
+
+/// `wanted` is the `forkTurns` of a start.
+pub(super) fn select(context: &[Visible], wanted: &str) -> Result<Option<Birth>, String> {
+    let count = match wanted.trim() {
+        "none" | "0" => return Ok(None),
+        "all" => MAX_TURNS,
+        count => count.parse().map_err(|_| format!("forkTurns is none, all or a number, not {count:?}"))?,
+    };
+    let mut room = MAX_BYTES;
+    let fits = |turn: &Vec<Message>| room.checked_sub(turn.iter().map(size).sum()).map(|left| room = left).is_some();
+    let mut kept: Vec<_> = turns(context).into_iter().rev().take(count.min(MAX_TURNS)).take_while(fits).collect();
+    kept.reverse();
+    let turns = kept.concat();
+    let digest = format!("{:032x}", xxh3_128(&serde_json::to_vec(&turns).map_err(|error| error.to_string())?));
+    Ok((!turns.is_empty()).then(|| Birth { digest, turns: turns.into() }))
+}
+
+fn turns(context: &[Visible]) -> Vec<Vec<Message>> {
+    let (mut turns, mut checkpoint) = (Vec::<Vec<Message>>::new(), String::new());
+    for Visible { entry, message } in context {
+        match (&entry.kind, &**message) {
+            (EntryKind::Compaction(compaction), _) => {
+                checkpoint =
+                    format!("<summary>\n{}\n</summary>\n\n", excerpt(&compaction.summary, MAX_CHECKPOINT_BYTES));
+            }
+            (_, Message::User(said)) => {
+                let text = std::mem::take(&mut checkpoint) + &Content::joined(&said.content);
+                turns.push(vec![Message::User(UserMessage { content: vec![Content::text(text)], ..said.clone() })]);
+            }
+            (_, Message::Assistant(reply)) if is_answer(reply) => {
+                let content = vec![Block::Text { text: reply.text(), signature: None }];
+                let answer = AssistantMessage { content, usage: Default::default(), ..reply.clone() };
+                turns.last_mut().into_iter().for_each(|turn| turn.push(Message::Assistant(answer.clone())));
+            }
+            _ => {}
+        }
+    }
+    turns
+}
+
+fn is_answer(reply: &AssistantMessage) -> bool {
+    reply.stop_reason == StopReason::Stop && reply.tool_calls().next().is_none() && !reply.text().is_empty()
+}
+
+fn size(message: &Message) -> usize {
+    message.as_assistant().map_or_else(|| Content::joined(message.input()).len(), |reply| reply.text().len())
+}

@@ -1,0 +1,108 @@
+//! Orchestration profiles: the owner's reusable terms for a kind of work. Three are built in.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use ai::ThinkingLevel;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::rules::Budget;
+use crate::config::{Config, jsonc, spelling};
+use crate::error::Error;
+use crate::grant::ExecutionPolicy;
+
+pub(super) const REVIEW: &str = "review";
+const BUILT_IN: [(&str, &str); 3] = [
+    ("explore", "Find things out, and change nothing. Give the file and line for each thing that you report."),
+    ("implement", "Make the change that is asked for, no more, and test it. Another agent will check your work."),
+    (
+        REVIEW,
+        "You review work that is not yours, and change nothing. Believe only what you see in the files and in \
+         commands that you ran. Look for wrong behaviour, missing parts and weakened tests, and leave matters of taste \
+         alone. Give each finding with its file and line, the worst first.",
+    ),
+];
+
+/// A misspelt key is refused, because it could leave a check or a limit out without a word.
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields, expecting = "an object")]
+pub(super) struct Profile {
+    pub instructions: String,
+    pub model_policy: ModelPolicy,
+    pub tool_names: Option<Vec<String>>,
+    pub read_only: bool,
+    pub workspace_path: Option<String>,
+    pub worktree: bool,
+    pub process: bool,
+    pub execution_policy: ExecutionPolicy,
+    pub budget: Budget,
+    pub checks: Vec<String>,
+    pub criteria: Vec<String>,
+    require_independent_verification: bool,
+    verification_profile_id: Option<String>,
+    #[serde(rename = "schemaVersion")]
+    _version: IgnoredAny,
+    #[serde(rename = "profileId")]
+    _name: IgnoredAny,
+    #[serde(rename = "description")]
+    _description: IgnoredAny,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "an object")]
+pub(super) struct ModelPolicy {
+    pub mode: Option<ModelMode>,
+    /// The first that can be used is.
+    pub candidates: Vec<Candidate>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum ModelMode {
+    /// The root may not choose another.
+    Fixed,
+    OrderedFallback,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Candidate {
+    pub provider: Option<String>,
+    pub model_id: String,
+    pub thinking_level: Option<ThinkingLevel>,
+}
+
+impl Profile {
+    /// A trusted project's file, else the owner's, else the built-in one.
+    pub(super) fn load(config: &Config, name: &str) -> Result<Self, Error> {
+        let files = folders(config).map(|folder| folder.join(format!("{name}.json")));
+        if let Some(path) = files.filter(|_| !name.contains('/')).find(|path| path.exists()) {
+            return jsonc::read(&path);
+        }
+        let (_, instructions) = BUILT_IN.iter().find(|(known, _)| *known == name).ok_or_else(|| {
+            let hint = spelling::suggest(name, names(config).iter().map(String::as_str));
+            Error::usage(format!("there is no orchestration profile named `{name}`"), hint.unwrap_or_default())
+        })?;
+        let writes = name == "implement";
+        let instructions = (*instructions).into();
+        Ok(Self { instructions, read_only: !writes, require_independent_verification: writes, ..Self::default() })
+    }
+
+    /// A criterion that no command can check needs one too.
+    pub(super) fn verifier(&self) -> Option<&str> {
+        let needs_one = self.require_independent_verification || !self.criteria.is_empty();
+        self.verification_profile_id.as_deref().or(needs_one.then_some(REVIEW))
+    }
+}
+
+fn folders(config: &Config) -> impl Iterator<Item = PathBuf> {
+    let project = config.project_is_trusted.then(|| config.folders.project());
+    project.into_iter().chain([config.folders.agent.clone()]).map(|folder| folder.join("profiles/orchestration"))
+}
+
+fn names(config: &Config) -> BTreeSet<String> {
+    let entries = folders(config).flat_map(|folder| folder.read_dir()).flatten().flatten();
+    let saved = entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".json")?.to_owned()));
+    saved.chain(BUILT_IN.map(|(name, _)| name.into())).collect()
+}

@@ -1,0 +1,26 @@
+//! The control plane's rules. They are pure: [`decide`] turns a command into events, [`State::apply`] folds them in,
+//! and [`due`] says what should be happening. Recovery is therefore only a replay.
+
+mod apply;
+mod command;
+mod decide;
+mod due;
+mod ids;
+mod judge;
+mod state;
+mod terms;
+mod words;
+
+pub use apply::Event;
+pub use command::{Actor, CheckResult, Command, Conclusion, Examination, Outcome, Rejection};
+pub use decide::decide;
+pub use due::{Chore, Effect, due};
+pub use ids::{Fence, RequestId, TaskId, WorkerId};
+pub use state::{
+    Attempt, Ending, Evidence, Need, Notice, Objective, Phase, Request, Source, Stage, State, Task, Worker,
+};
+pub use terms::{Birth, Budget, Claim, Contract, Criterion, Limits, Spend, Terms, Verdict};
+
+/// Of open tasks, each counted with the verifier that it will need.
+pub const MAX_OPEN_TASKS: usize = 256;
+pub const MAX_LETTERS: usize = 64;
