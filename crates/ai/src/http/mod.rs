@@ -1,5 +1,6 @@
 //! Reaching a provider: connections, proxies, certificates and deadlines.
 
+mod outgoing;
 mod problem;
 mod sse;
 
@@ -13,6 +14,7 @@ use reqwest::{Certificate, Client, NoProxy, Proxy, RequestBuilder, Url, redirect
 use crate::auth;
 use crate::failure::FailureKind;
 
+pub(crate) use outgoing::request;
 pub(crate) use problem::Problem;
 pub(crate) use sse::EventParser;
 

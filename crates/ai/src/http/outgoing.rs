@@ -1,0 +1,52 @@
+//! Gives an encoded body its address and headers.
+
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{RequestBuilder, Url};
+
+use crate::auth::Credentials;
+use crate::failure::FailureKind;
+use crate::http::{Problem, Timeouts, Transport};
+use crate::request::Target;
+use crate::wire::Envelope;
+
+pub(crate) fn request(
+    transport: &Transport,
+    target: &Target,
+    envelope: &Envelope,
+    body: Vec<u8>,
+) -> Result<(RequestBuilder, Timeouts), Problem> {
+    let mut url = Url::parse(&target.model.base_url)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or_else(|| Problem::new(FailureKind::Refused, "has a base URL that is no http or https address", ""))?;
+    let (path, query) = envelope.path.split_once('?').unwrap_or((&envelope.path, ""));
+    url.set_path(&format!("{}{path}", url.path().trim_end_matches('/')));
+    if let Some((name, value)) = query.split_once('=') {
+        url.query_pairs_mut().append_pair(name, value);
+    }
+    let (headers, timeouts) = (headers(envelope, &target.credentials)?, transport.timeouts(&url));
+    Ok((transport.client(&url)?.post(url).headers(headers).body(body), timeouts))
+}
+
+fn headers(envelope: &Envelope, credentials: &Credentials) -> Result<HeaderMap, Problem> {
+    let key = credentials.key.as_ref().map(|key| match envelope.key_header.filter(|_| !credentials.bearer) {
+        Some(name) => (name, key.clone()),
+        None => (AUTHORIZATION.as_str(), format!("Bearer {key}")),
+    });
+    let ours = envelope.headers.iter().chain(&key).map(|(name, value)| (*name, value));
+    let owners = credentials.headers.iter().map(|(name, value)| (name.as_str(), value));
+    let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+    for (name, value) in ours.chain(owners) {
+        // Betas add up; any other header of the owner's replaces ours.
+        let betas = headers.get(name).filter(|_| name.eq_ignore_ascii_case("anthropic-beta"));
+        let value =
+            betas.and_then(|ours| ours.to_str().ok()).map_or_else(|| value.clone(), |ours| format!("{ours},{value}"));
+        let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+            return Err(Problem::new(FailureKind::Refused, format!("cannot be sent the header {name:?}"), "")
+                .with_hint("look for a line break or another stray character in the key or header"));
+        };
+        value.set_sensitive(true);
+        headers.insert(name, value);
+    }
+    Ok(headers)
+}
