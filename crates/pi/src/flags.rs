@@ -243,6 +243,9 @@ pub(crate) enum Subcommand {
     /// Store, remove and check API keys
     #[command(subcommand)]
     Auth(AuthCommand),
+    /// List, add and remove models
+    #[command(subcommand)]
+    Models(crate::models::ModelsCommand),
     /// List, search, export and delete sessions
     Sessions(crate::sessions::Arguments),
     /// Show a session's workers and goal, and answer their requests

@@ -6,8 +6,8 @@ mod doctor;
 mod flags;
 mod input;
 mod interactive;
-mod list_models;
 mod logging;
+mod models;
 mod one_shot;
 mod output;
 mod sessions;
@@ -53,12 +53,13 @@ async fn run(flags: &Flags) -> Result<ExitCode, Error> {
     let config = Config::load(folders, flags.trust())?;
     match (&flags.command, &flags.list_models) {
         (Some(Subcommand::Auth(command)), _) => auth::run(command, &config).await,
+        (Some(Subcommand::Models(command)), _) => models::run(command, &config).await,
         (Some(Subcommand::Undo(command)), _) => undo::run(command, &config, &flags.grant_options()).await,
         (Some(Subcommand::Doctor), _) => doctor::run(&config, &flags.grant_options()).await,
         (Some(Subcommand::Sessions(arguments)), _) => sessions::run(arguments, &config),
         (Some(Subcommand::Workers(arguments)), _) => workers::run(arguments, &config),
         (None, _) if !flags.export.is_empty() => sessions::export_page(&flags.export, &config),
-        (None, Some(search)) => list_models::run(search, &config).await,
+        (None, Some(search)) => models::list::run(search, &config).await,
         (None, None) if interactive::is_wanted(flags) => interactive::run(flags, config).await,
         (None, None) => one_shot::run(flags, config).await,
     }

@@ -1,4 +1,4 @@
-//! `--list-models`: a table of the models that can be used now.
+//! `pi models list` and `--list-models`: a table of the models that can be used now.
 
 use std::process::ExitCode;
 
