@@ -11,6 +11,7 @@ mod jobs;
 mod keys;
 mod models;
 mod sessions;
-mod stage;
 mod store;
 mod terminal;
+
+testkit::stage!();

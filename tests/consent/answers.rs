@@ -5,7 +5,7 @@ use coding_agent::session::{SessionChoice, SessionOptions};
 use serde_json::json;
 use testkit::Reply;
 
-use crate::stage::{Stage, assert_holds, rig};
+use crate::stage::{assert_holds, rig};
 use crate::user::{User, bash_with, no, read, result};
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use testkit::{Reply, Rig};
 
 use crate::site::Site;
-use crate::stage::{Stage, assert_fails, assert_holds, bash, rig};
+use crate::stage::{assert_fails, assert_holds, bash, rig};
 use crate::user::{bash_with, fetch, read, result, unattended};
 
 fn write(path: &str) -> Reply {

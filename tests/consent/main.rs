@@ -6,7 +6,6 @@ mod fetch;
 mod headless;
 mod resources;
 mod site;
-#[path = "../cli/stage.rs"]
-#[allow(dead_code, reason = "it is shared with the tests of the command line")]
-mod stage;
 mod user;
+
+testkit::stage!();

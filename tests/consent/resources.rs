@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use testkit::{Request, Rig, Wire};
 
-use crate::stage::{Stage, assert_fails, assert_holds, bash, rig};
+use crate::stage::{assert_fails, assert_holds, bash, rig};
 use crate::user::{read, unattended};
 
 const EVERYTHING: &str = r#"{"resources": {"tools": {"allow": ["*"]}, "skills": {"allow": ["*"]},

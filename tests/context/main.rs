@@ -6,6 +6,7 @@ mod recovery;
 mod undo;
 
 use serde_json::{Value, json};
+use testkit::stage::bash;
 use testkit::{Reply, Request, Rig, Wire};
 
 const PI: &str = env!("CARGO_BIN_EXE_pi");
@@ -15,10 +16,6 @@ fn rig_with_window(wire: Wire, tokens: u64) -> Rig {
     rig.configure(wire, json!({"contextWindow": tokens, "maxTokens": 1000}));
     rig.settings(json!({"retry": {"baseDelayMs": 1}}));
     rig
-}
-
-fn bash(command: &str) -> Reply {
-    Reply::call("bash", json!({"command": command}))
 }
 
 fn overflow() -> Reply {

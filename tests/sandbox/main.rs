@@ -7,8 +7,7 @@ mod outside;
 mod protected;
 mod secrets;
 mod setting;
-#[expect(dead_code, reason = "shared with the command-line tests")]
-#[path = "../cli/stage.rs"]
-mod stage;
 mod toolchains;
 mod work;
+
+testkit::stage!();

@@ -8,7 +8,7 @@ use std::{env, thread};
 use serde_json::{Value, json};
 use testkit::{Reply, Request, Rig, Run};
 
-use crate::stage::{PI, Stage, assert_holds, rig};
+use crate::stage::{PI, assert_holds, rig};
 
 /// A documentation address, given to the namespace's loopback device.
 pub(crate) const OTHER_HOST: &str = "192.0.2.7";

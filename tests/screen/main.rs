@@ -17,6 +17,7 @@ mod typing;
 use std::time::Duration;
 
 use serde_json::json;
+use testkit::stage::bash;
 use testkit::{Reply, Rig, Screen, Wire};
 
 const PI: &str = env!("CARGO_BIN_EXE_pi");
@@ -32,10 +33,6 @@ fn launch(rig: &Rig, args: &[&str]) -> Screen {
     let mut screen = rig.screen(args, 80, 24);
     screen.shows("ctx ");
     screen
-}
-
-fn bash(command: &str) -> Reply {
-    Reply::call("bash", json!({"command": command}))
 }
 
 /// A command that runs until there is a file named `go`.

@@ -13,6 +13,7 @@ mod rig;
 mod run;
 mod screen;
 mod server;
+pub mod stage;
 mod tls;
 mod wire;
 
