@@ -1,0 +1,212 @@
+//! Drives the rules: feeds them what happens, and keeps the chores that they name under way.
+//!
+//! A step has three parts. Commands are [decided](Crew::decide), the session saves what [`Crew::plan`] returns, and
+//! only then does [`Crew::act`] start anything or tell anyone.
+
+mod budget;
+mod reports;
+mod underway;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use ai::now_ms;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinHandle;
+use tokio::time::Instant;
+
+use super::desk::Calls;
+use super::line::Employ;
+use super::rules::{self, Chore, Command, Effect, Event, Limits, Rejection, Spend, State, TaskId, WorkerId};
+use super::{Common, view};
+use crate::api::{Answer, ApprovalRequest, SessionEvent};
+use crate::error::Error;
+use reports::Report;
+use underway::Underway;
+
+pub use budget::RunBudget;
+
+pub(crate) struct Crew {
+    pub common: Arc<Common>,
+    pub state: State,
+    employ: Employ,
+    budget: RunBudget,
+    spent_before: Spend,
+    /// Why no more work is done in this process.
+    pub halted: Option<Error>,
+    /// Whether the state is ahead of the log for good.
+    is_broken: bool,
+    is_opened: bool,
+    unsaved: Vec<Event>,
+    due: Vec<Effect>,
+    underway: BTreeMap<Chore, Underway>,
+    /// The last chore in each worker's transcript and worktree. The next waits for it to end.
+    latest: HashMap<Option<WorkerId>, JoinHandle<()>>,
+    alarm: Option<Instant>,
+    reports: mpsc::UnboundedSender<Report>,
+    inbox: mpsc::UnboundedReceiver<Report>,
+    /// Leases that have asked to proceed in this step.
+    ready: Vec<Chore>,
+    changed: BTreeSet<TaskId>,
+    requests_told: usize,
+    news: Vec<News>,
+    pub(super) doing: HashMap<TaskId, String>,
+    pub(super) calls: Calls,
+}
+
+/// For the session to pass on.
+pub(crate) enum News {
+    Event(SessionEvent),
+    Tell(String),
+    Ask(WorkerId, ApprovalRequest, oneshot::Sender<Answer>),
+    /// Whatever the worker has asked waits no longer.
+    Stopped(WorkerId),
+}
+
+impl Crew {
+    /// `state` is what the session's log adds up to.
+    pub(crate) fn new(common: Arc<Common>, state: State, budget: RunBudget, employ: Employ) -> Self {
+        let (reports, inbox) = mpsc::unbounded_channel();
+        let mut crew = Self {
+            spent_before: state.spent,
+            halted: None,
+            is_broken: false,
+            is_opened: false,
+            unsaved: Vec::new(),
+            due: Vec::new(),
+            underway: BTreeMap::new(),
+            latest: HashMap::new(),
+            alarm: None,
+            ready: Vec::new(),
+            changed: BTreeSet::new(),
+            requests_told: state.requests_made,
+            news: Vec::new(),
+            doing: HashMap::new(),
+            calls: Calls::default(),
+            common,
+            state,
+            employ,
+            budget,
+            reports,
+            inbox,
+        };
+        if !crew.state.open.is_empty() {
+            crew.open();
+        }
+        crew
+    }
+
+    pub(crate) fn decide(&mut self, command: Command) -> Result<(), Rejection> {
+        let events = rules::decide(&self.state, command, now_ms())?;
+        if !self.is_opened {
+            self.open();
+        }
+        events.into_iter().for_each(|event| self.record(event));
+        Ok(())
+    }
+
+    /// Takes every step that is due, and returns the events to save.
+    pub(crate) fn plan(&mut self) -> Vec<Event> {
+        if self.halted.is_some() {
+            self.state.running.clone().into_iter().for_each(|task| _ = self.decide(Command::Suspend(task)));
+            self.due.clear();
+        }
+        while self.halted.is_none() {
+            self.due = rules::due(&self.state, now_ms());
+            let command = match self.due.first() {
+                Some(Effect::Do(command)) => command.clone(),
+                Some(Effect::Compile(worker)) => self.common.compile(&self.state, *worker),
+                _ => break,
+            };
+            // Only a clock that was set back gets here. The alarm tries again.
+            if self.decide(command).is_err() {
+                self.due.push(Effect::Wake(now_ms() + 1));
+                self.due.extend(self.underway.keys().copied().map(Effect::Keep));
+                break;
+            }
+        }
+        std::mem::take(&mut self.unsaved)
+    }
+
+    /// What [`plan`](Self::plan) returned could not be saved. Nothing may be done on the strength of it.
+    pub(crate) fn break_down(&mut self, error: Error) {
+        self.calls.fail(&error);
+        self.changed.clear();
+        self.due.clear();
+        self.is_broken = true;
+        self.halted = Some(error);
+    }
+
+    pub(crate) fn act(&mut self) -> Vec<News> {
+        let (mut kept, mut wake) = (BTreeSet::new(), u64::MAX);
+        for effect in &self.due {
+            match effect {
+                Effect::Keep(chore) => _ = kept.insert(*chore),
+                Effect::Wake(at) => wake = wake.min(*at),
+                _ => {}
+            }
+        }
+        self.alarm = Instant::now().checked_add(Duration::from_millis(wake.saturating_sub(now_ms())));
+        self.alarm.take_if(|_| wake == u64::MAX);
+        self.keep(kept);
+        self.answer_calls();
+        self.doing.retain(|task, _| self.state.running.contains(task));
+        for task in std::mem::take(&mut self.changed) {
+            let task = Box::new(view::task(&self.state, task, &self.doing));
+            self.news.push(News::Event(SessionEvent::TaskUpdate { task }));
+        }
+        let told = std::mem::replace(&mut self.requests_told, self.state.requests_made);
+        let fresh = self.state.requests.keys().filter(|id| id.0 >= told).map(|id| view::request(&self.state, *id));
+        self.news.extend(fresh.map(|request| News::Event(SessionEvent::WorkRequested { request })));
+        std::mem::take(&mut self.news)
+    }
+
+    pub(crate) fn breakdown(&self) -> Option<Error> {
+        self.halted.clone().filter(|_| self.is_broken)
+    }
+
+    /// Whether anything will happen without a word from the root or the user.
+    pub(crate) fn is_active(&self) -> bool {
+        !self.due.is_empty()
+    }
+
+    /// Returns once every worker has stopped. What they were doing goes on when the session does.
+    pub(crate) async fn close(&mut self) {
+        self.halted.get_or_insert(Error::failed("the session is closed", "open it again"));
+        self.state.running.clone().into_iter().for_each(|task| _ = self.decide(Command::Suspend(task)));
+        self.underway.clear();
+        for (_, chore) in self.latest.drain() {
+            _ = chore.await;
+        }
+        while let Ok(report) = self.inbox.try_recv() {
+            if let Report::Ended(..) | Report::Done(_) = report {
+                self.hear(vec![report], Spend::default());
+            }
+        }
+    }
+
+    fn open(&mut self) {
+        let settings = &self.common.config.settings.worker_delegation;
+        let has_budget = self.budget.tokens.is_some() || self.budget.usd.is_some();
+        let limits = Limits {
+            concurrency: settings.max_concurrent.get(),
+            ask_every_usd: Some(settings.ask_every_usd).filter(|step| !has_budget && *step > 0.0),
+        };
+        self.is_opened = true;
+        _ = self.decide(Command::Open { pid: std::process::id(), limits });
+    }
+
+    fn record(&mut self, event: Event) {
+        match &event {
+            Event::Moved { task, .. } => _ = self.changed.insert(*task),
+            Event::TaskAdded { .. } => _ = self.changed.insert(TaskId(self.state.tasks.len())),
+            Event::Requested(_) | Event::Answered { .. } | Event::Paused { .. } => {
+                self.changed.extend(&self.state.open)
+            }
+            _ => {}
+        }
+        self.unsaved.push(event.clone());
+        self.state.apply(event);
+    }
+}

@@ -1,0 +1,111 @@
+//! Starts the chores that are due, stops those that no longer are, and passes orders to the workers among them.
+
+use std::collections::BTreeSet;
+
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::{Crew, Report};
+use crate::error::Error;
+use crate::workers::chores::{self, Trial};
+use crate::workers::line::{Line, Order};
+use crate::workers::rules::{Chore, Command, Conclusion, Examination, Phase, Stage};
+
+/// Dropping it stops the chore.
+pub(super) struct Underway {
+    pub orders: mpsc::UnboundedSender<Order>,
+    letters_sent: usize,
+    _cancel: tokio_util::sync::DropGuard,
+}
+
+impl Crew {
+    pub(super) fn keep(&mut self, kept: BTreeSet<Chore>) {
+        self.underway.retain(|chore, _| kept.contains(chore));
+        for chore in kept {
+            if !self.underway.contains_key(&chore) {
+                self.begin(chore);
+            }
+        }
+        for (chore, underway) in &mut self.underway {
+            if let Chore::Run(task, _) = chore {
+                let letters = &self.state.task(*task).letters;
+                letters[underway.letters_sent..]
+                    .iter()
+                    .for_each(|text| _ = underway.orders.send(Order::Letter(text.clone())));
+                underway.letters_sent = letters.len();
+            }
+        }
+        for underway in self.ready.drain(..).filter_map(|chore| self.underway.get(&chore)) {
+            _ = underway.orders.send(Order::Proceed);
+        }
+    }
+
+    fn begin(&mut self, chore: Chore) {
+        let (common, reports, cancel) = (self.common.clone(), self.reports.clone(), CancellationToken::new());
+        let (orders, orders_out) = mpsc::unbounded_channel();
+        let trial = |task| Trial::new(common.clone(), &self.state, task, cancel.clone());
+        let hint = |error: Error| format!("{error}; {}", error.hint);
+        let mut letters_sent = 0;
+        let (worker, work): (_, agent::tool::BoxFuture<'static, Report>) = match chore {
+            Chore::Run(task, fence) => {
+                let Some(assignment) = chores::assignment(&self.state, task) else { return };
+                letters_sent = assignment.letters.len();
+                let (signals, employ) = (reports.clone(), self.employ);
+                let signal = Box::new(move |signal| _ = signals.send(Report::Signal(task, fence, signal)));
+                let (worker, line) = (assignment.worker, Line { orders: orders_out, signal });
+                (
+                    Some(worker),
+                    Box::pin(async move { Report::Ended(task, fence, employ(common, assignment, line).await) }),
+                )
+            }
+            Chore::Examine(task, fence) => {
+                let trial = trial(task);
+                let work = async move {
+                    let examination = trial.examine().await.map_err(hint).unwrap_or_else(Examination::Impossible);
+                    Report::Done(Command::Examined(task, fence, examination))
+                };
+                (self.state.task(task).worker, Box::pin(work))
+            }
+            Chore::Conclude(task, fence) => {
+                let Phase::Judging(_, Stage::Concluding { tree }) = self.state.task(task).phase.clone() else { return };
+                let trial = trial(task);
+                let work = async move {
+                    let concluded = trial.conclude(tree.as_deref()).await;
+                    Report::Done(Command::Concluded(
+                        task,
+                        fence,
+                        concluded.map_err(hint).unwrap_or_else(Conclusion::Impossible),
+                    ))
+                };
+                (self.state.task(task).worker, Box::pin(work))
+            }
+            Chore::Release { worker, discard } => {
+                let reports = reports.clone();
+                let work = async move {
+                    if let Some(notice) = chores::release(&common, worker, discard).await {
+                        _ = reports.send(Report::Tell(notice));
+                    }
+                    Report::Done(Command::Released(worker))
+                };
+                (Some(worker), Box::pin(work))
+            }
+        };
+        self.latest.retain(|_, chore| !chore.is_finished());
+        let (earlier, stopped) = (self.latest.remove(&worker), cancel.clone());
+        let chore_task = tokio::spawn(async move {
+            if let Some(earlier) = earlier {
+                _ = earlier.await;
+            }
+            if stopped.is_cancelled() {
+                return;
+            }
+            let report = work.await;
+            // A check that was stopped has not failed. A worker that was has still spent something.
+            if matches!(report, Report::Ended(..)) || !stopped.is_cancelled() {
+                _ = reports.send(report);
+            }
+        });
+        self.latest.insert(worker, chore_task);
+        self.underway.insert(chore, Underway { orders, letters_sent, _cancel: cancel.drop_guard() });
+    }
+}

@@ -1,0 +1,64 @@
+//! What the user asks of the crew, and is shown of it.
+
+use agent::compact::excerpt;
+
+use super::{LIST_HINT, MAX_INSTRUCTION_BYTES, Root, find, worker_of};
+use crate::api::{Board, TranscriptPage, WorkCommand};
+use crate::error::Error;
+use crate::tools::delegate::Order;
+use crate::workers::profile::REVIEW;
+use crate::workers::rules::{Actor, Command, RequestId, State};
+use crate::workers::{Crew, review, view};
+
+impl Crew {
+    pub(crate) async fn obey(&mut self, command: WorkCommand, root: Root<'_>) -> Result<(), Error> {
+        let command = match command {
+            WorkCommand::SetGoal { text, checks } => {
+                let (text, terms) =
+                    (excerpt(&text, MAX_INSTRUCTION_BYTES), self.common.goal_terms(checks, root.choice));
+                Command::SetGoal { text: text.into(), terms: terms.await? }
+            }
+            WorkCommand::Review { focus } => {
+                let instructions = review::instructions(self.common.grant.clone(), focus).await?;
+                let order = Order { instructions, profile: Some(REVIEW.into()), ..Order::default() };
+                self.common.commission(order, Vec::new(), &root).await?.command
+            }
+            other => users_command(&self.state, other)?,
+        };
+        self.submit(command)
+    }
+
+    pub(crate) fn board(&self) -> Board {
+        view::board(&self.state, &self.doing)
+    }
+
+    pub(crate) fn transcript(&self, name: &str, cursor: i64) -> Result<TranscriptPage, Error> {
+        const ENTRIES_PER_PAGE: i64 = 256;
+        self.common.transcript(worker_of(&self.state, find(&self.state, name)?)?, cursor, ENTRIES_PER_PAGE)
+    }
+}
+
+/// What the user may ask for without a model at hand.
+pub(crate) fn users_command(state: &State, command: WorkCommand) -> Result<Command, Error> {
+    let task = |name: &str| find(state, name);
+    Ok(match command {
+        WorkCommand::FollowUp { task: name, text } => Command::FollowUp(task(&name)?, text, Actor::User),
+        WorkCommand::Interrupt(name) => Command::Interrupt(task(&name)?, Actor::User),
+        WorkCommand::Resume(name) => Command::Resume(task(&name)?, Actor::User),
+        WorkCommand::Cancel(name) => Command::Cancel(task(&name)?, Actor::User),
+        WorkCommand::Accept(name) => Command::Vouch(task(&name)?),
+        WorkCommand::Retire { worker, discard } => {
+            Command::Retire { worker: worker_of(state, task(&worker)?)?, discard }
+        }
+        WorkCommand::Pause { goal, is_paused } => {
+            Command::Pause { goal: goal.as_deref().map(task).transpose()?, is_paused }
+        }
+        WorkCommand::Answer { request, is_approved } => {
+            let unknown = || Error::usage(format!("`{request}` is not the id of a request"), LIST_HINT);
+            Command::Answer { request: RequestId::parse(&request).ok_or_else(unknown)?, is_approved }
+        }
+        WorkCommand::SetGoal { .. } | WorkCommand::Review { .. } => {
+            return Err(Error::usage("that needs a session at work", "continue it with -c"));
+        }
+    })
+}
