@@ -90,6 +90,10 @@ impl Listener {
                 () = sleep(TICK), if self.progress.is_ticking() => self.progress.redraw(),
             }
             for Numbered { event, .. } in batch.drain(..) {
+                // Workers outlive a run that failed or was stopped, but `agent_settled` is its last word.
+                if !self.is_running && matches!(event, Event::Session(SessionEvent::TaskUpdate { .. })) {
+                    continue;
+                }
                 self.progress.show(&event);
                 self.json.iter_mut().for_each(|json| json.push(&event));
                 if let Event::Session(SessionEvent::AgentSettled { answer, error, .. }) = event {

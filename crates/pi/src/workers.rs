@@ -27,9 +27,15 @@ pub(crate) struct Arguments {
 #[derive(Debug, Clone, clap::Subcommand)]
 enum Decision {
     /// Grant a request for more authority or budget
-    Approve { request: String },
+    Approve {
+        /// Its id, or that of its task
+        request: String,
+    },
     /// Refuse a request, which blocks its task
-    Reject { request: String },
+    Reject {
+        /// Its id, or that of its task
+        request: String,
+    },
     /// Give your own word that a task or a goal is done
     Accept { task: String },
     /// Cancel a task and all that depends on it, or a goal and all of its tasks

@@ -47,8 +47,10 @@ impl Progress {
         let event = match event {
             Event::Run(event) => event,
             Event::Session(SessionEvent::Notice { message }) => {
-                report::write(if self.is_ticking() { CLEAR_LINE } else { "" });
-                return report::notice(message);
+                return self.notice(message);
+            }
+            Event::Session(SessionEvent::WorkRequested { request }) => {
+                return self.notice(&format!("request {} waits for your answer: {}", request.id, request.question));
             }
             Event::Session(SessionEvent::CompactionStart { .. }) if self.is_drawn => {
                 return self.set("compacting".into());
@@ -134,6 +136,11 @@ impl Progress {
             (true, tokens) if self.dollars == 0.0 => self.print(DIM, &format!("{tokens} tokens")),
             (true, tokens) => self.print(DIM, &format!("{tokens} tokens, ${:.4}", self.dollars)),
         }
+    }
+
+    fn notice(&self, message: &str) {
+        report::write(if self.is_ticking() { CLEAR_LINE } else { "" });
+        report::notice(message);
     }
 
     fn set(&mut self, status: String) {

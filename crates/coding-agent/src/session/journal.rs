@@ -42,6 +42,11 @@ impl Journal {
         Self::read(store.map(Into::into), lock, header, false)
     }
 
+    /// For a caller that holds the session's lock itself.
+    pub(super) fn under_lock(store: SharedStore, header: Header) -> Result<Self, Error> {
+        Self::read(Some(store), None, header, false)
+    }
+
     pub(super) fn of_worker(store: SharedStore, header: Header) -> Result<Self, Error> {
         Self::read(Some(store), None, header, true)
     }

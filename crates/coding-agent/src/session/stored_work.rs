@@ -7,16 +7,18 @@ use rustix::process::{Pid, test_kill_process};
 use crate::api::{Board, WorkCommand};
 use crate::archive::{self, SessionChoice};
 use crate::config::Folders;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::session::journal::{Journal, replay_work};
-use crate::store::Store;
+use crate::store::{SessionLock, Store};
 use crate::workers::rules::{self, Event};
 use crate::workers::{users_command, view};
 
+const IN_USE: &str = "decide on its screen, or run this again once it has ended; `pi -p` ends by itself when no work \
+                      can run, and Ctrl-C loses nothing";
+
 /// It may be read while another process has the session open.
 pub fn stored_board(folders: &Folders, choice: &SessionChoice) -> Result<Board, Error> {
-    let mut store = Store::open(&folders.state())?;
-    let id = archive::choose(folders, &mut store, choice, &mut Vec::new())?.ok_or_else(no_session)?;
+    let (store, id) = find(folders, choice)?;
     let (mut state, _) = replay_work(&store, &id)?;
     // A process that was killed could not give its leases back.
     if Pid::from_raw(state.pid as i32).is_none_or(|pid| test_kill_process(pid).is_err()) {
@@ -27,10 +29,12 @@ pub fn stored_board(folders: &Folders, choice: &SessionChoice) -> Result<Board, 
 
 /// Records the user's decision. What follows from it happens when the session is continued.
 pub fn direct_stored_work(folders: &Folders, choice: &SessionChoice, command: WorkCommand) -> Result<(), Error> {
-    let mut journal = Journal::open(folders, choice, &mut Vec::new())?;
-    if !journal.is_stored() {
-        return Err(no_session());
-    }
+    let (store, id) = find(folders, choice)?;
+    let _lock = SessionLock::take(&folders.state(), &id).map_err(|error| match error.kind {
+        ErrorKind::Usage => Error { hint: IN_USE.into(), ..error },
+        _ => error,
+    })?;
+    let mut journal = Journal::under_lock(store.into(), archive::new_header(folders, Some(id)))?;
     let mut state = journal.load_work()?;
     let opened = Event::Opened { pid: std::process::id(), limits: state.limits };
     state.apply(opened.clone());
@@ -38,6 +42,8 @@ pub fn direct_stored_work(folders: &Folders, choice: &SessionChoice, command: Wo
     journal.save_work(&[vec![opened], decided].concat())
 }
 
-fn no_session() -> Error {
-    Error::failed("this folder has no session", "run it in the folder where pi worked")
+fn find(folders: &Folders, choice: &SessionChoice) -> Result<(Store, String), Error> {
+    let mut store = Store::open(&folders.state())?;
+    let id = archive::choose(folders, &mut store, choice, &mut Vec::new())?;
+    Ok((store, id.ok_or_else(|| Error::failed("this folder has no session", "run it in the folder where pi worked"))?))
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
 use ai::{ThinkingLevel, ToolSpec};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
@@ -15,6 +15,15 @@ const USUAL_WAIT: Duration = Duration::from_secs(600);
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 /// A model that sent one of these would think that it had been obeyed.
 const HOSTS_OWN: [&str; 5] = ["budget", "authority", "sandbox", "criteria", "verifier"];
+/// Names that models bring from other harnesses. Dropping one in silence could drop a profile, and its verifier.
+const SYNONYMS: [(&str, &[&str]); 6] = [
+    ("instructions", &["message", "prompt", "task"]),
+    ("profile", &["profileId", "profile_id"]),
+    ("toolNames", &["tools"]),
+    ("path", &["cwd"]),
+    ("taskId", &["id", "laneId"]),
+    ("agentId", &["agent_id", "workerId"]),
+];
 
 static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| {
     let (text, texts) = (json!({"type": "string"}), json!({"type": "array", "items": {"type": "string"}}));
@@ -52,10 +61,13 @@ static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Action {
     Start,
+    #[serde(alias = "list")]
     Tasks,
     Wait,
+    #[serde(alias = "status")]
     Result,
     Transcript,
+    #[serde(alias = "followUp", alias = "send")]
     FollowUp,
     Interrupt,
     Resume,
@@ -71,6 +83,8 @@ pub(crate) struct Arguments {
     agent_id: Option<String>,
     #[serde(default)]
     pub cursor: usize,
+    #[serde(alias = "limit")]
+    pub max_messages: Option<usize>,
     timeout_ms: Option<u64>,
     #[serde(flatten)]
     pub order: Order,
@@ -80,7 +94,6 @@ pub(crate) struct Arguments {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct Order {
-    #[serde(alias = "message")]
     pub instructions: String,
     pub profile: Option<String>,
     pub depends_on: Vec<String>,
@@ -101,6 +114,18 @@ pub(crate) struct Delegate(pub mpsc::UnboundedSender<Delegation>);
 impl Arguments {
     pub(crate) fn subject(&self) -> Option<&str> {
         self.task_id.as_deref().or(self.agent_id.as_deref())
+    }
+}
+
+impl Order {
+    /// Whether it asks for what is settled once, when a worker starts.
+    pub(crate) fn has_overrides(&self) -> bool {
+        [&self.profile, &self.check, &self.path, &self.model].iter().any(|field| field.is_some())
+            || self.worktree
+            || self.thinking_level.is_some()
+            || !self.depends_on.is_empty()
+            || self.tool_names.as_ref().is_some_and(|names| !names.is_empty())
+            || self.fork_turns.as_deref().is_some_and(|turns| turns != "none")
     }
 }
 
@@ -126,8 +151,7 @@ impl Tool for Delegate {
             if let Some(field) = HOSTS_OWN.iter().find(|field| !call.arguments[field].is_null()) {
                 return Err(format!("`{field}` is the user's to set, in a profile. Call again without it.").into());
             }
-            // Some models fill every field, with "" for those that they have no use for.
-            call.arguments.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| *value != ""));
+            tidy(&mut call.arguments);
             let arguments: Arguments = call.parse()?;
             if arguments.action != Action::Wait {
                 return Ok(self.ask(arguments).await?);
@@ -137,5 +161,16 @@ impl Tool for Delegate {
             let still_open = || Ok(Output::text(json!({"timedOut": true, "note": "The work goes on."}).to_string()));
             Ok(waited.ok_or("The user stopped the wait. The workers go on.")?.unwrap_or_else(|_| still_open())?)
         })
+    }
+}
+
+fn tidy(arguments: &mut Value) {
+    let Some(fields) = arguments.as_object_mut() else { return };
+    // Some models fill every field, with "" for those that they have no use for. A list has made that [""] by now.
+    fields.retain(|_, value| !value.is_null() && *value != "" && *value != json!([""]));
+    for (name, synonyms) in SYNONYMS {
+        if let Some(value) = synonyms.iter().find_map(|synonym| fields.shift_remove(*synonym)) {
+            fields.entry(name).or_insert(value);
+        }
     }
 }

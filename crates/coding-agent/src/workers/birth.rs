@@ -12,19 +12,25 @@ const MAX_BYTES: usize = 50 << 10;
 const MAX_CHECKPOINT_BYTES: usize = 8 << 10;
 
 /// `wanted` is the `forkTurns` of a start.
-pub(super) fn select(context: &[Visible], wanted: &str) -> Result<Option<Birth>, String> {
-    let count = match wanted.trim() {
-        "none" | "0" => return Ok(None),
-        "all" => MAX_TURNS,
-        count => count.parse().map_err(|_| format!("forkTurns is none, all or a number, not {count:?}"))?,
-    };
+pub(super) fn count(wanted: &str) -> Result<usize, String> {
+    match wanted.trim() {
+        "none" => Ok(0),
+        "all" => Ok(MAX_TURNS),
+        count => count.parse().map_err(|_| format!("forkTurns is none, all or a number, not {:?}", excerpt(count, 80))),
+    }
+}
+
+pub(super) fn select(context: &[Visible], count: usize) -> Result<Birth, String> {
     let mut room = MAX_BYTES;
     let fits = |turn: &Vec<Message>| room.checked_sub(turn.iter().map(size).sum()).map(|left| room = left).is_some();
     let mut kept: Vec<_> = turns(context).into_iter().rev().take(count.min(MAX_TURNS)).take_while(fits).collect();
+    if kept.is_empty() {
+        return Err(format!("no whole turn of this conversation is at hand that fits in {} KiB", MAX_BYTES >> 10));
+    }
     kept.reverse();
     let turns = kept.concat();
     let digest = format!("{:032x}", xxh3_128(&serde_json::to_vec(&turns).map_err(|error| error.to_string())?));
-    Ok((!turns.is_empty()).then(|| Birth { digest, turns: turns.into() }))
+    Ok(Birth { digest, turns: turns.into() })
 }
 
 fn turns(context: &[Visible]) -> Vec<Vec<Message>> {

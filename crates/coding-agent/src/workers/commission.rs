@@ -13,6 +13,7 @@ use crate::error::Error;
 use crate::grant::{Authority, WorkerGrant};
 use crate::models::Choice;
 use crate::tools::delegate::Order;
+use crate::tools::finish;
 
 /// A worker has these only if its order or its profile names them.
 const ONLY_BY_NAME: [&str; 3] = ["run_process", "python", "ls"];
@@ -35,16 +36,15 @@ impl Common {
         let profile = name.map(|name| Profile::load(&self.config, name)).transpose()?.unwrap_or_default();
         let mut contract = self.contract(name.cloned(), &profile, &order, root.choice).await?;
         let asked = order.tool_names.iter().flatten();
-        let withheld = asked.filter(|tool| !contract.wants.tools.contains(tool)).cloned().collect();
+        let withheld =
+            asked.filter(|tool| *tool != finish::NAME && !contract.wants.tools.contains(tool)).cloned().collect();
 
-        let birth = order.fork_turns.as_deref().map(|wanted| birth::select(&root.tree.context(), wanted));
-        let birth = birth.transpose().map_err(|reason| Error::usage(reason, "correct it"))?.flatten();
-        if birth.is_some()
-            && (&contract.provider, &contract.model) != (&root.choice.model.provider, &root.choice.model.id)
-        {
-            let hint = "leave out forkTurns, and put what it needs in the instructions";
-            return Err(Error::usage("this conversation is not shown to another model", hint));
+        let refused = |reason| Error::usage(reason, "leave out forkTurns, and put what it needs in the instructions");
+        let turns = order.fork_turns.as_deref().map_or(Ok(0), birth::count).map_err(refused)?;
+        if turns > 0 && (&contract.provider, &contract.model) != (&root.choice.model.provider, &root.choice.model.id) {
+            return Err(refused("this conversation is not shown to another model".into()));
         }
+        let birth = (turns > 0).then(|| birth::select(&root.tree.context(), turns)).transpose().map_err(refused)?;
         contract.birth = birth.as_ref().map(|birth| birth.digest.clone());
 
         if order.check.is_some() && !self.grant.tools().iter().any(|tool| tool == "bash") {
@@ -119,6 +119,13 @@ impl Common {
         });
         read_only |= tools.iter().all(|tool| matches!(tool.as_str(), "read" | "grep" | "find" | "ls" | "recall"));
 
+        // Checks run in the worker's folder, so the choice of another could make them pass.
+        if order.path.is_some() && (profile.workspace_path.is_some() || !profile.checks.is_empty()) {
+            return Err(Error::usage(
+                "this profile fixes the folder that it works and is checked in",
+                "leave out `path`",
+            ));
+        }
         let path = profile.workspace_path.as_ref().or(order.path.as_ref());
         let folder = path.map(|path| self.grant.worker_folder(path)).transpose();
         let folder = folder.map_err(|reason| Error::usage(reason, "give another path, or none"))?;

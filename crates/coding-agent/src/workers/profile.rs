@@ -78,7 +78,9 @@ impl Profile {
     pub(super) fn load(config: &Config, name: &str) -> Result<Self, Error> {
         let files = folders(config).map(|folder| folder.join(format!("{name}.json")));
         if let Some(path) = files.filter(|_| !name.contains('/')).find(|path| path.exists()) {
-            return jsonc::read(&path);
+            let profile: Self = jsonc::read(&path)?;
+            let flaw = profile.flaw().map(|flaw| Error::usage(format!("{}: {flaw}", path.display()), "correct it"));
+            return flaw.map_or(Ok(profile), Err);
         }
         let (_, instructions) = BUILT_IN.iter().find(|(known, _)| *known == name).ok_or_else(|| {
             let hint = spelling::suggest(name, names(config).iter().map(String::as_str));
@@ -87,6 +89,19 @@ impl Profile {
         let writes = name == "implement";
         let instructions = (*instructions).into();
         Ok(Self { instructions, read_only: !writes, require_independent_verification: writes, ..Self::default() })
+    }
+
+    /// What has the right shape, but could only pass every task or hold each up for ever.
+    fn flaw(&self) -> Option<&'static str> {
+        let Budget { max_attempts, max_tokens, max_cost_usd, max_tool_calls, max_wall_clock_ms } = self.budget;
+        let counts = [Some(max_attempts as u64), Some(max_wall_clock_ms), max_tokens, max_tool_calls];
+        if counts.contains(&Some(0)) || max_cost_usd.is_some_and(|max| max <= 0.0) {
+            Some("each limit in `budget` must be above 0")
+        } else if self.checks.iter().chain(&self.criteria).any(|each| each.trim().is_empty()) {
+            Some("`checks` and `criteria` hold no empty text")
+        } else {
+            None
+        }
     }
 
     /// A criterion that no command can check needs one too.

@@ -132,7 +132,6 @@ impl Crew {
     /// What [`plan`](Self::plan) returned could not be saved. Nothing may be done on the strength of it.
     pub(crate) fn break_down(&mut self, error: Error) {
         self.calls.fail(&error);
-        self.changed.clear();
         self.due.clear();
         self.is_broken = true;
         self.halted = Some(error);
@@ -150,6 +149,9 @@ impl Crew {
         self.alarm = Instant::now().checked_add(Duration::from_millis(wake.saturating_sub(now_ms())));
         self.alarm.take_if(|_| wake == u64::MAX);
         self.keep(kept);
+        if self.is_broken {
+            return self.news.drain(..).filter(|news| matches!(news, News::Stopped(_))).collect();
+        }
         self.answer_calls();
         self.doing.retain(|task, _| self.state.running.contains(task));
         for task in std::mem::take(&mut self.changed) {

@@ -53,7 +53,15 @@ impl Calls {
 
 impl Crew {
     pub(crate) async fn serve(&mut self, (arguments, reply): Delegation, root: Root<'_>) {
-        let subject = arguments.subject().map(|name| find(&self.state, name)).transpose();
+        if let Some(error) = self.breakdown() {
+            _ = reply.send(Err(for_model(&error)));
+            return;
+        }
+        let subject = match arguments.subject().map(|name| find(&self.state, name)).transpose() {
+            // A name that the model made up for its new task.
+            Err(_) if arguments.action == Action::Start => Ok(None),
+            subject => subject,
+        };
         let answer = match subject {
             Ok(subject) if arguments.action == Action::Wait => return self.calls.waits.push((subject, reply)),
             Ok(subject) => self.carry_out(*arguments, subject, &root).await,
@@ -84,10 +92,12 @@ impl Crew {
                 }
             }));
         }
+        let mut told = Vec::new();
         for (subject, reply) in
             std::mem::take(&mut self.calls.waits).into_iter().filter(|(_, reply)| !reply.is_closed())
         {
-            let (ids, text) = self.batch(subject);
+            let (ids, text) = self.batch(subject, &told);
+            told.extend(&ids);
             if ids.is_empty() && self.is_active() && subject.is_none_or(|task| view::can_go_on(&self.state, task)) {
                 self.calls.waits.push((subject, reply));
                 continue;
@@ -105,18 +115,22 @@ impl Crew {
         subject: Option<TaskId>,
         root: &Root<'_>,
     ) -> Result<Answer, Error> {
-        let Arguments { action, cursor, order, .. } = arguments;
+        let Arguments { action, cursor, max_messages, order, .. } = arguments;
         let task = || subject.ok_or_else(|| Error::usage("no task is named", "give `taskId`"));
         let length = order.instructions.trim().len();
         if matches!(action, Action::Start | Action::FollowUp) && !(1..=MAX_INSTRUCTION_BYTES).contains(&length) {
             let hint = format!("give from 1 to {MAX_INSTRUCTION_BYTES} bytes, and name files in place of pasting them");
             return Err(Error::usage(format!("`instructions` has {length} bytes"), hint));
         }
+        if action == Action::FollowUp && order.has_overrides() {
+            let hint = "give only `taskId` and `instructions`, or start another worker";
+            return Err(Error::usage("a worker keeps the terms that it started with", hint));
+        }
         let command = match action {
             Action::Start => return self.start(order, root).await,
             Action::Tasks | Action::Wait => return Ok(Answer::Ready(self.tasks(cursor))),
             Action::Result => return Ok(Answer::Ready(self.result(task()?, cursor))),
-            Action::Transcript => return self.transcript_for_model(task()?, cursor).map(Answer::Ready),
+            Action::Transcript => return self.transcript_for_model(task()?, cursor, max_messages).map(Answer::Ready),
             Action::FollowUp => Command::FollowUp(task()?, order.instructions, Actor::Root),
             Action::Interrupt => Command::Interrupt(task()?, Actor::Root),
             Action::Resume => Command::Resume(task()?, Actor::Root),

@@ -16,7 +16,7 @@ impl Crew {
 
     /// A batch of notices, and the event that must be saved together with it.
     pub(crate) fn notices(&self) -> Option<(Message, Event)> {
-        let (ids, text) = self.batch(None);
+        let (ids, text) = self.batch(None, &[]);
         (!ids.is_empty()).then(|| (Message::custom("worker-notice", text), Event::Delivered(ids)))
     }
 
@@ -28,11 +28,12 @@ impl Crew {
         (!ids.is_empty()).then_some(Event::Delivered(ids))
     }
 
-    /// The oldest notices, about one task or any, that fit in a page.
-    pub(super) fn batch(&self, about: Option<TaskId>) -> (Vec<u64>, String) {
+    /// The oldest notices, about one task or any, that fit in a page and have not been `told`. After a breakdown there
+    /// are none, since the outbox may hold ends that were never saved.
+    pub(super) fn batch(&self, about: Option<TaskId>, told: &[u64]) -> (Vec<u64>, String) {
         let (mut ids, mut text) = (Vec::new(), String::new());
-        for (id, notice) in self.state.outbox.iter().filter(|(_, notice)| about.is_none_or(|task| task == notice.task))
-        {
+        let untold = self.state.outbox.iter().filter(|(id, _)| !told.contains(id) && self.breakdown().is_none());
+        for (id, notice) in untold.filter(|(_, notice)| about.is_none_or(|task| task == notice.task)) {
             if !ids.is_empty() && text.len() + notice.text.len() > PAGE_BYTES {
                 break;
             }

@@ -39,15 +39,20 @@ impl Crew {
         if task.ending() == Some(Ending::Completed) {
             result["evidence"] = json!(task.evidence);
         }
-        Output::text(result.to_string()).with_details(json!({"notices": self.batch(Some(id)).0}))
+        Output::text(result.to_string()).with_details(json!({"notices": self.batch(Some(id), &[]).0}))
     }
 
-    pub(super) fn transcript_for_model(&self, task: TaskId, cursor: usize) -> Result<Output, Error> {
+    pub(super) fn transcript_for_model(
+        &self,
+        task: TaskId,
+        cursor: usize,
+        max: Option<usize>,
+    ) -> Result<Output, Error> {
         const MESSAGE_BYTES: usize = 12 << 10;
         let worker = worker_of(&self.state, task)?;
         let (mut messages, mut omitted, mut room) = (Vec::new(), 0, PAGE_BYTES);
         let mut cursor = Some(i64::try_from(cursor).unwrap_or(i64::MAX));
-        while let Some(at) = cursor {
+        while let Some(at) = cursor.filter(|_| max.is_none_or(|max| messages.len() < max.max(1))) {
             let page = self.common.transcript(worker, at, 1)?;
             match page
                 .messages

@@ -42,6 +42,9 @@ impl Crew {
 pub(crate) fn users_command(state: &State, command: WorkCommand) -> Result<Command, Error> {
     let task = |name: &str| find(state, name);
     Ok(match command {
+        WorkCommand::FollowUp { text, .. } if text.trim().is_empty() || text.len() > MAX_INSTRUCTION_BYTES => {
+            return Err(Error::usage(format!("a message has from 1 to {MAX_INSTRUCTION_BYTES} bytes"), "send another"));
+        }
         WorkCommand::FollowUp { task: name, text } => Command::FollowUp(task(&name)?, text, Actor::User),
         WorkCommand::Interrupt(name) => Command::Interrupt(task(&name)?, Actor::User),
         WorkCommand::Resume(name) => Command::Resume(task(&name)?, Actor::User),
@@ -54,11 +57,17 @@ pub(crate) fn users_command(state: &State, command: WorkCommand) -> Result<Comma
             Command::Pause { goal: goal.as_deref().map(task).transpose()?, is_paused }
         }
         WorkCommand::Answer { request, is_approved } => {
-            let unknown = || Error::usage(format!("`{request}` is not the id of a request"), LIST_HINT);
-            Command::Answer { request: RequestId::parse(&request).ok_or_else(unknown)?, is_approved }
+            Command::Answer { request: find_request(state, &request)?, is_approved }
         }
         WorkCommand::SetGoal { .. } | WorkCommand::Review { .. } => {
             return Err(Error::usage("that needs a session at work", "continue it with -c"));
         }
     })
+}
+
+/// A task's id names the request that it waits for.
+fn find_request(state: &State, name: &str) -> Result<RequestId, Error> {
+    let of_task = || state.request_for(Some(find(state, name).ok()?));
+    let unknown = || Error::usage(format!("`{}` names no request that waits", excerpt(name, 80)), LIST_HINT);
+    RequestId::parse(name).or_else(of_task).ok_or_else(unknown)
 }
