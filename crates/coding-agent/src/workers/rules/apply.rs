@@ -79,7 +79,7 @@ pub enum Event {
         task: TaskId,
         reasons: String,
     },
-    /// Its budget starts afresh.
+    /// Its attempts start afresh. Only an approval lets it spend more.
     Renewed(TaskId),
     Requested(Request),
     Answered {
@@ -98,7 +98,8 @@ impl State {
                 for id in self.running.clone() {
                     self.move_task(id, Phase::Suspended { not_before: 0 }, self.task(id).moved_at);
                 }
-                self.requests.retain(|_, request| request.need != Need::Spending || limits.ask_every_usd.is_some());
+                let needs_money = self.needs_more_money();
+                self.requests.retain(|_, request| request.need != Need::Spending || needs_money);
             }
             Event::Paused { goal: None, is_paused } => self.standing = Objective { is_paused },
             Event::Paused { goal: Some(goal), is_paused } => _ = self.goals.insert(goal, Objective { is_paused }),
@@ -164,7 +165,7 @@ impl State {
             Event::Claimed { task, claim } => {
                 let task = &mut self.tasks[task.0];
                 task.attempts.extend(task.worker.is_none().then(Attempt::default));
-                (task.claim, task.claimed_under, task.stale_rounds) = (Some(claim), self.fence + 1, 0);
+                (task.claim, task.stale_rounds) = (Some(claim), 0);
             }
             Event::Examined { task, trees } => self.update_attempt(task, |attempt| attempt.trees = Some(trees)),
             Event::Observed { task, evidence } => self.tasks[task.0].evidence.push(evidence),
@@ -172,7 +173,7 @@ impl State {
             Event::Rejected { task, reasons } => self.update_attempt(task, |attempt| attempt.rejection = Some(reasons)),
             Event::Renewed(task) => {
                 let task = &mut self.tasks[task.0];
-                (task.renewed, task.stale_rounds) = ((task.spent, task.active_ms, task.attempts.len()), 0);
+                (task.renewed.2, task.stale_rounds) = (task.attempts.len(), 0);
             }
             Event::Requested(request) => {
                 self.requests.insert(RequestId(self.requests_made), request);
@@ -192,14 +193,18 @@ impl State {
     }
 
     fn move_task(&mut self, id: TaskId, phase: Phase, at: u64) {
-        if self.running.remove(&id) && self.writes_to_workspace(self.task(id)) {
-            self.last_write = at;
+        self.running.remove(&id);
+        if self.is_writing(self.task(id)) {
+            self.last_write = self.fence;
         }
         let lane = self.lane(self.task(id)).filter(|_| self.task(id).verifies.is_none());
         let task = &mut self.tasks[id.0];
         task.count_time(at);
         if let Phase::Running(fence) | Phase::Judging(fence, _) = phase {
             self.fence = self.fence.max(fence);
+            if !matches!(task.phase, Phase::Judging(..)) {
+                task.claimed_under = fence;
+            }
         }
         match &phase {
             Phase::Running(_) => {

@@ -2,26 +2,25 @@
 
 use std::sync::Arc;
 
-use super::decide::{Decided, Decision, due_if};
+use super::decide::{Decided, Decision};
+use super::goal::stall;
 use super::{
-    Attempt, CheckResult, Claim, Conclusion, Criterion, Ending, Event, Evidence, Examination, Fence, Notice, Phase,
-    Rejection, Source, Stage, Task, TaskId, Terms, Verdict, words,
+    CheckResult, Claim, Conclusion, Criterion, Ending, Event, Evidence, Examination, Fence, Notice, Phase, Rejection,
+    Source, Stage, Task, TaskId, Terms, Verdict, words,
 };
 
 const MAX_STALE_ROUNDS: u32 = 3;
-/// A goal has stalled after so many rounds in a row that changed no file, or that failed in the same way.
-const MAX_IDLE_ROUNDS: usize = 5;
-const MAX_LIKE_ROUNDS: usize = 20;
 
 impl<'a> Decision<'a> {
     pub(super) fn claim(&mut self, id: TaskId, claim: Claim) -> Decided {
         let task = self.state.task(id);
+        let must_land = task.verifies.is_none() && self.state.lane(task).is_some();
         self.events.push(Event::Claimed { task: id, claim: claim.clone() });
         if claim.is_blocked {
             self.end(id, Ending::Blocked, "its worker could not go on".into(), Some(&claim))
         } else if task.verifies.is_some() && claim.verdict.is_none() {
             self.reject(id, words::NO_VERDICT.into(), None)
-        } else if task.needs_evidence() || task.verifies.is_none() && self.state.lane(task).is_some() {
+        } else if task.needs_evidence() || must_land || !self.unproven_tasks(id).is_empty() {
             self.judge(id, Stage::Examining)
         } else {
             self.end(id, Ending::Completed, String::new(), Some(&claim))
@@ -36,13 +35,16 @@ impl<'a> Decision<'a> {
             Examination::Impossible(reason) => return self.end(id, Ending::Held, reason, None),
         };
         // With no other writer about, what changed during the checks is their own output.
-        let had_company = self.state.has_writers() || self.state.last_write > task.moved_at;
+        let had_company = self.state.has_writers() || self.state.last_write >= fence;
         if trees.0 != trees.1 && self.state.lane(task).is_none() && had_company {
             return self.went_stale(id);
         }
         self.events.push(Event::Examined { task: id, trees: trees.clone() });
         if results.iter().any(|result| result.status != Some(0)) {
             return self.reject(id, words::failed_checks(&task.terms, &results), Some(&trees.0));
+        }
+        if let unproven @ [_, ..] = &self.unproven_tasks(id)[..] {
+            return self.reject(id, words::unproven_tasks(unproven), Some(&trees.0));
         }
         let tree = trees.1;
         let passed = |CheckResult { criterion, .. }: CheckResult| Evidence {
@@ -107,7 +109,10 @@ impl<'a> Decision<'a> {
 
     pub(super) fn concluded(&mut self, id: TaskId, fence: Fence, conclusion: Conclusion) -> Decided {
         let (task, Stage::Concluding { tree }) = self.judged(id, fence)? else { return Err(Rejection::StaleFence(id)) };
+        // One may have been started or taken up since the checks. The user's word covers the whole goal.
+        let unproven = if is_vouched(&task.evidence) { Vec::new() } else { self.unproven_tasks(id) };
         match conclusion {
+            Conclusion::Stands(_) if !unproven.is_empty() => self.reject(id, words::unproven_tasks(&unproven), None),
             Conclusion::Stands(landing) if is_proven(&task.terms, &task.evidence, tree.as_ref()) => {
                 self.end(id, Ending::Completed, landing, None)
             }
@@ -129,7 +134,9 @@ impl<'a> Decision<'a> {
             _ if task.worker.is_none() => {}
             _ => return Err(Rejection::NotNow(id, "has not finished")),
         }
-        due_if(self.state.unmet_dependency(task).is_none())?;
+        if let Some(dependency) = self.state.unmet_dependency(task) {
+            return Err(Rejection::NotNow(dependency, "must complete first"));
+        }
         self.events.push(Event::Observed { task: id, evidence: Evidence { source: Source::User, tree: None } });
         self.judge(id, Stage::Concluding { tree: None })
     }
@@ -191,22 +198,9 @@ fn is_proven(terms: &Terms, evidence: &[Evidence], tree: Option<&String>) -> boo
         Criterion::Check { .. } => has(&|source| *source == Source::Check { criterion, status: 0 }),
         Criterion::Statement(_) => has_verdict,
     };
-    evidence.iter().any(|each| each.source == Source::User)
-        || terms.criteria.iter().enumerate().all(is_met) && (has_verdict || terms.verifier.is_none())
+    is_vouched(evidence) || terms.criteria.iter().enumerate().all(is_met) && (has_verdict || terms.verifier.is_none())
 }
 
-/// `rounds` ends with the one that has just failed, for `reasons`, on `tree`.
-fn stall(rounds: &[Attempt], reasons: &str, tree: Option<&String>) -> Option<String> {
-    // A round that a prompt cut short says nothing either way.
-    let earlier = || rounds.iter().rev().skip(1).filter(|round| round.rejection.is_some());
-    let found = [tree].into_iter().chain(earlier().map(|round| round.trees.as_ref().map(|trees| &trees.0)));
-    let left = earlier().map(|round| round.trees.as_ref().map(|trees| &trees.1));
-    if found.zip(left).take_while(|(found, left)| found == left).count() >= MAX_IDLE_ROUNDS {
-        return Some(format!("no file changed in {MAX_IDLE_ROUNDS} rounds"));
-    }
-    // Times and process ids differ from run to run.
-    let shape = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
-    let is_alike = |round: &&Attempt| round.rejection.as_deref().map(shape) == Some(shape(reasons));
-    let alike = 1 + earlier().take_while(is_alike).count();
-    (alike >= MAX_LIKE_ROUNDS).then(|| format!("it failed in the same way {MAX_LIKE_ROUNDS} times"))
+fn is_vouched(evidence: &[Evidence]) -> bool {
+    evidence.iter().any(|each| each.source == Source::User)
 }

@@ -1,12 +1,16 @@
 //! The control plane's rules. They are pure: [`decide`] turns a command into events, [`State::apply`] folds them in,
 //! and [`due`] says what should be happening. Recovery is therefore only a replay.
 
+mod admit;
 mod apply;
 mod command;
 mod decide;
+mod direct;
 mod due;
+mod goal;
 mod ids;
 mod judge;
+mod lease;
 mod state;
 mod terms;
 mod words;

@@ -32,8 +32,8 @@ pub struct State {
     pub spent: Spend,
     /// What workers had spent when the user last agreed to more.
     pub agreed_usd: f64,
-    /// When a worker that can change the shared workspace last stopped.
-    pub last_write: u64,
+    /// The latest fence at the time when work that can change the shared workspace last stopped.
+    pub last_write: Fence,
     /// These spare the scheduler a look at work that is over.
     pub open: BTreeSet<TaskId>,
     pub running: BTreeSet<TaskId>,
@@ -187,6 +187,10 @@ impl State {
         self.open.iter().map(|id| (*id, self.task(*id)))
     }
 
+    pub(super) fn tasks_after(&self, id: TaskId) -> impl Iterator<Item = (TaskId, &Task)> {
+        (id.0 + 1..self.tasks.len()).map(|later| (TaskId(later), &self.tasks[later]))
+    }
+
     /// However it stands.
     pub fn latest_goal(&self) -> Option<TaskId> {
         self.goals.keys().next_back().copied()
@@ -222,12 +226,21 @@ impl State {
         self.limits.ask_every_usd.is_some_and(|step| self.spent.usd >= self.agreed_usd + step)
     }
 
-    pub(super) fn writes_to_workspace(&self, task: &Task) -> bool {
+    fn writes_to_workspace(&self, task: &Task) -> bool {
         self.contract(task).is_some_and(|contract| !contract.worktree && !contract.wants.read_only)
     }
 
     pub(super) fn has_writers(&self) -> bool {
-        self.running.iter().any(|id| self.writes_to_workspace(self.task(*id)))
+        self.open_tasks().any(|(_, task)| self.is_writing(task))
+    }
+
+    /// A landing changes the shared workspace too.
+    pub(super) fn is_writing(&self, task: &Task) -> bool {
+        match task.phase {
+            Phase::Running(_) => self.writes_to_workspace(task),
+            Phase::Judging(_, Stage::Concluding { .. }) => self.lane(task).is_some(),
+            _ => false,
+        }
     }
 
     /// The folder that a task has to itself while it runs.
@@ -239,6 +252,11 @@ impl State {
 impl Task {
     pub fn ending(&self) -> Option<Ending> {
         if let Phase::Ended(ending, _) = self.phase { Some(ending) } else { None }
+    }
+
+    /// Unlike one that is stuck, it can never be taken up again.
+    pub fn is_over(&self) -> bool {
+        matches!(self.ending(), Some(Ending::Completed | Ending::Cancelled))
     }
 
     pub fn title(&self) -> String {

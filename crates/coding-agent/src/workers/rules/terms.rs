@@ -119,7 +119,9 @@ impl Budget {
 
 impl Spend {
     pub fn add(&mut self, more: Self) {
-        *self = Self { tokens: self.tokens + more.tokens, usd: self.usd + more.usd, calls: self.calls + more.calls };
+        self.tokens = self.tokens.saturating_add(more.tokens);
+        self.usd += more.usd;
+        self.calls = self.calls.saturating_add(more.calls);
     }
 
     /// Never less than nothing, so that a total that arrives late takes nothing back.

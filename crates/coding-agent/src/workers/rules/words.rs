@@ -73,6 +73,11 @@ pub(super) fn failed_checks(terms: &Terms, results: &[CheckResult]) -> String {
     excerpt(&failures.collect::<Vec<_>>().join("\n"), REASON_BYTES).into()
 }
 
+pub(super) fn unproven_tasks(tasks: &[TaskId]) -> String {
+    let tasks = listed(&tasks.iter().map(ToString::to_string).collect::<Vec<_>>());
+    format!("Nothing shows that the criteria of {tasks} are met. See each through, or cancel it if it is not needed.")
+}
+
 pub(super) fn failed_gate(output: &str) -> String {
     format!("The command that guards the user's branch failed:\n<output>\n{}\n</output>", output.trim())
 }

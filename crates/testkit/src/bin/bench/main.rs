@@ -1,5 +1,7 @@
 //! Times a pi binary on generated work: `cargo run -p pirs-testkit --bin bench -- target/release/pi [SEED [PART]]`.
 
+mod workers;
+
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::mpsc;
@@ -15,7 +17,7 @@ const COMMANDS: usize = 30;
 fn main() -> ExitCode {
     let mut args = std::env::args().skip(1);
     let Some(Ok(binary)) = args.next().map(|path| Path::new(&path).canonicalize()) else {
-        eprintln!("usage: bench BINARY [SEED [sandbox|sessions|snapshots|screen]]");
+        eprintln!("usage: bench BINARY [SEED [sandbox|sessions|snapshots|screen|workers]]");
         return ExitCode::from(2);
     };
     let mut rng = args.next().and_then(|seed| seed.parse().ok()).map_or_else(Rng::new, Rng::with_seed);
@@ -35,6 +37,11 @@ fn main() -> ExitCode {
     if wants("screen") {
         [10, 20_000].into_iter().for_each(|entries| frames(&rig(), entries, &mut rng));
         completion(&rig(), 200_000, &mut rng);
+    }
+    if wants("workers") {
+        [20, 200].into_iter().for_each(|count| workers::starts(&rig(), count));
+        [20, 200].into_iter().for_each(|count| workers::crowd(&rig(), count, &mut rng));
+        [10_000, 100_000].into_iter().for_each(|events| workers::recovery(&rig(), events));
     }
     ExitCode::SUCCESS
 }
