@@ -13,6 +13,7 @@ mod quitting;
 mod regular;
 mod settings;
 mod typing;
+mod workers;
 
 use std::time::Duration;
 

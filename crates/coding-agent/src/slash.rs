@@ -38,6 +38,9 @@ pub const COMMANDS: &[Slash] = &[
     slash("sandbox", "[mode]", "Show or change what commands may do"),
     slash("profile", "[name]", "Choose a resource profile"),
     slash("jobs", "[id]", "List and stop background jobs"),
+    slash("goal", "[text] [--until command]", "Keep the model at work until a goal is reached"),
+    slash("workers", "", "See, steer and stop the workers"),
+    slash("review", "[focus]", "Have a worker review the uncommitted changes"),
     slash("copy", "", "Copy the last answer"),
     slash("export", "[file]", "Write this session to a file"),
     slash("import", "<file>", "Continue the session in a JSONL file"),
@@ -46,6 +49,21 @@ pub const COMMANDS: &[Slash] = &[
     slash("hotkeys", "", "List the keys"),
     slash("quit", "", "Leave pi"),
 ];
+
+/// Common names for a template, which the user's own keeps.
+const YIELDING: [&str; 3] = ["goal", "review", "workers"];
+
+impl Slash {
+    /// `own` holds the name and description of each of the user's commands.
+    pub fn gives_way_to(&self, own: &[(String, String)]) -> bool {
+        YIELDING.contains(&self.name) && own.iter().any(|(name, _)| name == self.name)
+    }
+}
+
+/// Those that can be called beside the user's own.
+pub fn built_in(own: &[(String, String)]) -> impl Iterator<Item = &'static Slash> {
+    COMMANDS.iter().filter(|command| !command.gives_way_to(own))
+}
 
 /// The built-in command that the text calls, and its argument.
 pub fn parse(text: &str) -> Option<(&'static Slash, &str)> {
@@ -77,10 +95,10 @@ mod tests {
 
     #[test]
     fn a_slip_is_refused_but_a_path_or_a_template_is_not() {
-        let check = |text| refuse_unknown(text, ["review"].into_iter()).map_err(|error| error.hint);
+        let check = |text| refuse_unknown(text, ["tidy"].into_iter()).map_err(|error| error.hint);
         assert!(check("/modle opus").unwrap_err().contains("did you mean /model?"));
         assert!(check("/").is_err() && check("/zzzz").is_err());
-        for text in ["/review src", "/usr/bin/env is missing", "/tmp is full", " /modle", "plain"] {
+        for text in ["/tidy src", "/usr/bin/env is missing", "/tmp is full", " /modle", "plain"] {
             assert_eq!(check(text), Ok(()), "{text}");
         }
         assert_eq!(

@@ -22,7 +22,7 @@ const GO_ON: &str = "I have left, and moved this session to the background. That
     was running, so run again what you still need. Go on with the task. Nobody can answer a question or approve anything.";
 
 /// Flags that only concern the start, and those that [`current_flags`] gives afresh.
-const NOT_PASSED_ON: &str = "continue resume session session-id fork name output-schema no-stdin wait-stdin \
+const NOT_PASSED_ON: &str = "continue resume session session-id fork name output-schema no-stdin wait-stdin until \
     provider model thinking sandbox approve no-approve resource-profile resource-profile-json append-system-prompt";
 
 pub(crate) fn go_on(Unfinished { launch, queued }: Unfinished) -> Result<(), Error> {

@@ -20,6 +20,10 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
     if std::env::var_os("TERM").is_some_and(|name| name == "dumb") {
         return Err(Error::usage("this terminal cannot move its cursor (TERM is dumb)", "pass -p, or use another"));
     }
+    if !flags.until.is_empty() && flags.words.is_empty() {
+        let hint = "give the task as a prompt, or type /goal TEXT --until COMMAND on the screen";
+        return Err(Error::usage("--until needs a prompt to make a goal of", hint));
+    }
     let launch = Launch {
         folders: config.folders.clone(),
         trust: flags.trust(),
@@ -32,6 +36,7 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
         theme: flags.use_theme.clone(),
         name: flags.name.clone(),
         prompts: if flags.words.is_empty() { Vec::new() } else { input::prompts(flags)? },
+        until: flags.until.clone(),
         picks_session: flags.resume,
     };
     let mut interrupts = Interrupts::catch()?;

@@ -50,8 +50,11 @@ pub enum Order {
     Refresh,
     /// A dialog has something new to show.
     Redraw,
+    Board,
+    /// Shows this worker's transcript.
+    Visit(String),
     Quit,
-    /// Quits, and leaves the run to go on without the screen.
+    /// Quits, and leaves the run and the workers to go on without the screen.
     Detach,
 }
 

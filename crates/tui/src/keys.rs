@@ -30,6 +30,7 @@ actions! {
     EXIT "app.exit" "ctrl+d" "Quit, if the draft is empty",
     SUSPEND "app.suspend" "ctrl+z" "Suspend to the shell",
     ANSWER "app.approval.answer" "alt+a" "Answer a waiting approval",
+    WORKERS "app.workers.open" "alt+w" "Open the board of workers",
     EXTERNAL_EDITOR "app.editor.external" "ctrl+g" "Edit the draft in your own editor",
     PASTE_IMAGE "app.clipboard.pasteImage" "ctrl+v" "Paste an image",
     COPY_ANSWER "app.message.copy" "ctrl+x" "Copy the last answer",

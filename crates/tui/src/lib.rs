@@ -9,6 +9,7 @@ pub mod keys;
 pub mod progress;
 pub mod render;
 pub mod report;
+pub mod roster;
 pub mod secret;
 mod terminal;
 pub mod text;

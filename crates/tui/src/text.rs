@@ -41,6 +41,14 @@ pub fn clock(time: Duration) -> String {
     }
 }
 
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn dollars(cost: f64) -> String {
+    format!("${cost:.*}", if cost > 0.0 && cost < 0.1 { 3 } else { 2 })
+}
+
 /// Overrides of the text's direction, which can make a command read as another.
 fn reorders(c: char) -> bool {
     matches!(c, '\u{202d}' | '\u{202e}')

@@ -1,4 +1,4 @@
-//! Prints the screen of a pi binary as SVG, after a scripted model has fixed a test with the real tools:
+//! Prints the screen of a pi binary as SVG, after a scripted model has fixed a test and started two workers:
 //! `cargo run -p pirs-testkit --bin screenshot -- target/release/pi [light] > docs/screen.svg`.
 
 use std::path::Path;
@@ -10,7 +10,7 @@ use serde_json::json;
 use vt100::{Cell, Color};
 
 const COLUMNS: u16 = 96;
-const ROWS: u16 = 26;
+const ROWS: u16 = 35;
 /// A cell's size, in pixels.
 const WIDTH: usize = 9;
 const HEIGHT: usize = 19;
@@ -35,17 +35,25 @@ fn main() -> ExitCode {
     rig.env("PYTHONDONTWRITEBYTECODE", "1");
     rig.configure(Wire::Completions, json!({"id": "scripted", "contextWindow": 128_000}));
     let edit = json!({"path": "cache.py", "edits": [{"oldText": "data[key]", "newText": "data.get(key)"}]});
-    rig.server.says([
+    let start = |instructions| json!({"action": "start", "instructions": instructions, "profile": "explore"});
+    let mut replies = [
         Reply::call("read", json!({"path": "cache.py"})).and_call("read", json!({"path": "test_cache.py"})),
         Reply::call("edit", edit),
         Reply::call("bash", json!({"command": "python3 -m unittest"})),
-        Reply::text(ANSWER),
-    ]);
+        Reply::call("delegate", start("Find callers that expect KeyError"))
+            .and_call("delegate", start("List what has no test")),
+    ]
+    .into_iter();
+    rig.server.script(move |request| match request.tools.iter().any(|tool| tool == "finish") {
+        true => Reply::call("read", json!({"path": "cache.py"})).wait(Duration::from_secs(6)),
+        false => replies.next().unwrap_or_else(|| Reply::text(ANSWER)),
+    });
 
-    let mut screen = rig.screen(&["test_miss fails. Find out why and fix it."], COLUMNS, ROWS);
+    let mut screen =
+        rig.screen(&["test_miss fails. Fix it, and have workers look for more of the kind."], COLUMNS, ROWS);
     screen.shows("1 file changed");
     screen.write(&format!("\x1b]11;rgb:{}/{}/{}\x07Now bound its size", &paper[1..3], &paper[3..5], &paper[5..]));
-    screen.watch(Duration::from_millis(500));
+    screen.watch(Duration::from_millis(2500));
     print!("{}", svg(screen.terminal.screen(), ink, paper));
     ExitCode::SUCCESS
 }

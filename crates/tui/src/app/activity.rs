@@ -18,6 +18,8 @@ const MAX_PENDING_ROWS: usize = 4;
 #[derive(Default)]
 pub(super) struct Activity {
     since: Option<Instant>,
+    /// When the session was last at rest. Waiting for workers does not end this.
+    unsettled_since: Option<Instant>,
     doing: String,
     retry_at: Option<Instant>,
     steering: Vec<String>,
@@ -42,7 +44,7 @@ impl Activity {
     }
 
     pub(super) fn elapsed(&self) -> Duration {
-        self.since.map(|since| since.elapsed()).unwrap_or_default()
+        self.unsettled_since.map(|since| since.elapsed()).unwrap_or_default()
     }
 
     /// Forgets all that came from the session.
@@ -73,6 +75,11 @@ impl Activity {
             Event::Session(SessionEvent::CompactionStart { .. }) => self.set("Compacting"),
             Event::Session(SessionEvent::QueueUpdate { steering, follow_up }) => {
                 (self.steering, self.follow_up) = (steering.clone(), follow_up.clone());
+            }
+            Event::Session(SessionEvent::AgentWaiting) => {
+                let since = self.unsettled_since;
+                self.reset();
+                self.unsettled_since = since;
             }
             Event::Session(SessionEvent::AgentSettled { aborted, .. }) => {
                 self.reset();
@@ -121,7 +128,8 @@ impl Activity {
     }
 
     fn set(&mut self, doing: &str) {
-        self.since.get_or_insert_with(Instant::now);
+        self.unsettled_since.get_or_insert(*self.since.get_or_insert_with(Instant::now));
+        self.is_unseen = false;
         (self.doing, self.retry_at) = (doing.into(), None);
     }
 }

@@ -19,6 +19,7 @@ pub(super) struct Footer<'a> {
     pub home: Option<&'a Path>,
     pub branch: Option<&'a str>,
     pub status: Option<&'a Status>,
+    pub workers_cost: f64,
     pub is_planning: bool,
 }
 
@@ -70,8 +71,7 @@ impl Footer<'_> {
         fields.push((Field::Context, if full > 80 { Role::Warning } else { Role::Dim }, format!("ctx {full}%")));
         let hits = status.usage.cache_read.saturating_mul(100).checked_div(status.usage.prompt_tokens());
         fields.extend(hits.map(|hits| (Field::Cache, Role::Dim, format!("cache {hits}%"))));
-        let cost = status.usage.cost.total;
-        fields.push((Field::Cost, Role::Dim, format!("${cost:.*}", if cost > 0.0 && cost < 0.1 { 3 } else { 2 })));
+        fields.push((Field::Cost, Role::Dim, text::dollars(status.usage.cost.total + self.workers_cost)));
         fields.extend(match status.jobs.len() {
             0 => None,
             1 => Some((Field::Jobs, Role::Accent, "1 job".into())),

@@ -9,20 +9,35 @@ impl App {
     /// Says whether the line was taken.
     pub(super) async fn run_when_idle(&mut self, line: &str) -> bool {
         let Some(command) = command(line) else { return false };
-        if self.activity.is_running() {
-            self.activity.held_commands.push_back(line.into());
-            return true;
+        if !self.activity.is_running() {
+            match async { self.session.clone()?.send(command).await }.await {
+                Ok(()) => {
+                    self.activity.start();
+                    return true;
+                }
+                Err(error) if !self.is_woken().await => {
+                    self.transcript.error(&error);
+                    return false;
+                }
+                Err(_) => self.activity.start(),
+            }
         }
-        let is_taken = self.send(command).await;
-        if is_taken {
-            self.activity.start();
-        }
-        is_taken
+        self.activity.held_commands.push_back(line.into());
+        true
+    }
+
+    /// A worker's end may have started a run whose events are still on their way.
+    async fn is_woken(&self) -> bool {
+        async { self.session.clone()?.subscribe().await }.await.is_ok_and(|(snapshot, _)| snapshot.is_running)
     }
 
     pub(super) async fn run_held_command(&mut self) {
         let Some(line) = self.activity.held_commands.pop_front() else { return };
-        if !self.run_when_idle(&line).await {
+        // If it has to wait again, it keeps its place.
+        let later = std::mem::take(&mut self.activity.held_commands);
+        let is_taken = self.run_when_idle(&line).await;
+        self.activity.held_commands.extend(later);
+        if !is_taken {
             self.activity.held_commands.push_front(line);
             self.take_back_held_commands();
         }

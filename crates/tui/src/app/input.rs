@@ -44,7 +44,7 @@ impl App {
             Input::Mouse(event) => match (self.dialogs.last_mut(), event.kind) {
                 (Some(dialog), MouseEventKind::ScrollUp) => dialog.key(KeyCode::Up.into()),
                 (Some(dialog), MouseEventKind::ScrollDown) => dialog.key(KeyCode::Down.into()),
-                _ => self.transcript.mouse(event).into_iter().for_each(handoff::copy),
+                _ => self.shown().mouse(event).into_iter().for_each(handoff::copy),
             },
             Input::Background(colour) => {
                 self.background = Some(colour);
@@ -70,6 +70,14 @@ impl App {
         if is(action::SUSPEND) {
             return self.suspend().await;
         }
+        if is(action::ANSWER) && self.asks.is_empty() && self.dialogs.is_empty() {
+            self.postponed.clear();
+            self.match_requests();
+            self.asks.iter_mut().for_each(|ask| ask.takes_keys_from = None);
+        }
+        if is(action::WORKERS) && self.dialogs.is_empty() {
+            return self.open_board();
+        }
         if let Some(ask) = self.asks.front_mut().filter(|_| is(action::ANSWER)) {
             return ask.takes_keys_from = ask.takes_keys_from.xor(Some(Instant::now()));
         }
@@ -88,9 +96,14 @@ impl App {
         }
         match () {
             () if self.search.is_some() => self.search_key(key),
+            () if is(action::INTERRUPT) && self.visit.is_some() => self.end_visit(),
             () if is(action::INTERRUPT) && self.activity.is_running() => self.stop_and_offer().await,
+            () if is(action::INTERRUPT) && self.roster.borrow().is_checking_goal() => self.stop().await,
             () if is(action::INTERRUPT) && primed && self.editor.is_empty() => self.run_command("tree", ""),
-            () if is(action::INTERRUPT) => self.primed = Some((action::INTERRUPT, Instant::now())),
+            () if is(action::INTERRUPT) => {
+                self.tell_what_runs();
+                self.primed = Some((action::INTERRUPT, Instant::now()));
+            }
             () if is(action::CLEAR) && primed => self.run_command("quit", ""),
             () if is(action::CLEAR) => {
                 self.editor.clear();
@@ -115,19 +128,19 @@ impl App {
     }
 
     fn toggle(&mut self, fold: fn(&mut Transcript) -> bool) {
-        if fold(&mut self.transcript) {
-            self.transcript.repeat_last_exchange();
+        if fold(self.shown()) {
+            self.shown().repeat_last_exchange();
         }
     }
 
     /// Says whether the key was one of the transcript's.
     fn move_view(&mut self, is: impl Fn(&'static str) -> bool) -> bool {
         match () {
-            () if is(action::PAGE_UP) || is(action::PAGE_DOWN) => self.transcript.page(is(action::PAGE_DOWN)),
-            () if is(action::TOP) => self.transcript.top(),
-            () if is(action::BOTTOM) => self.transcript.bottom(),
-            () if is(action::PREVIOUS_PROMPT) => self.transcript.jump_to_prompt(false),
-            () if is(action::NEXT_PROMPT) => self.transcript.jump_to_prompt(true),
+            () if is(action::PAGE_UP) || is(action::PAGE_DOWN) => self.shown().page(is(action::PAGE_DOWN)),
+            () if is(action::TOP) => self.shown().top(),
+            () if is(action::BOTTOM) => self.shown().bottom(),
+            () if is(action::PREVIOUS_PROMPT) => self.shown().jump_to_prompt(false),
+            () if is(action::NEXT_PROMPT) => self.shown().jump_to_prompt(true),
             () if is(action::SEARCH) => _ = self.search.get_or_insert_default(),
             () => return false,
         }
@@ -140,19 +153,20 @@ impl App {
                 self.edit_query(|query| *query = Field::default());
                 self.search = None;
             }
-            KeyCode::Enter | KeyCode::Up => _ = self.transcript.next_match(false),
-            KeyCode::Down => _ = self.transcript.next_match(true),
+            KeyCode::Enter | KeyCode::Up => _ = self.shown().next_match(false),
+            KeyCode::Down => _ = self.shown().next_match(true),
             _ => self.edit_query(|query| _ = query.key(key)),
         }
     }
 
     fn edit_query(&mut self, edit: impl FnOnce(&mut Field)) {
-        if let Some(search) = &mut self.search {
+        if let Some(mut search) = self.search.take() {
             let before = search.query.text().to_owned();
             edit(&mut search.query);
             if search.query.text() != before {
-                search.is_found = self.transcript.search(search.query.text());
+                search.is_found = self.shown().search(search.query.text());
             }
+            self.search = Some(search);
         }
     }
 

@@ -10,6 +10,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::app::footer::Footer;
 use crate::app::{App, strip};
 use crate::keys::action;
+use crate::roster::Task;
 use crate::terminal::{self, Frame, Painter};
 use crate::text;
 use crate::theme::Role;
@@ -17,13 +18,14 @@ use crate::theme::Role;
 /// Below this, the rules around the editor give their rows to the transcript.
 const ROOMY_ROWS: u16 = 8;
 
-const MAIN_KEYS: [(&str, &str); 8] = [
+const MAIN_KEYS: [(&str, &str); 9] = [
     (action::NEW_LINE, "new line"),
     (action::FOLLOW_UP, "queue for after the turn"),
     (action::INTERRUPT, "stop; twice for the session's tree"),
     (action::SEARCH_HISTORY, "search earlier prompts"),
     (action::SEARCH, "search the transcript"),
     (action::EXPAND_TOOLS, "unfold tool output"),
+    (action::WORKERS, "open the board of workers"),
     (action::SELECT_MODEL, "choose a model"),
     (action::EXIT, "quit; /hotkeys lists every key"),
 ];
@@ -31,13 +33,14 @@ const MAIN_KEYS: [(&str, &str); 8] = [
 impl App {
     pub(super) fn draw(&mut self) {
         let frame = self.compose();
-        let mut bytes = self.transcript.take_output();
+        let mut bytes = self.shown().take_output();
         let title = self.window_title();
         if title != self.title {
             bytes.extend(format!("\x1b]0;{title}\x07").as_bytes());
             self.title = title;
         }
-        bytes.extend(self.painter.paint(&frame, self.transcript.graphics()).as_bytes());
+        let shown = self.visit.as_ref().map_or(&self.transcript, |visit| &visit.transcript);
+        bytes.extend(self.painter.paint(&frame, shown.graphics()).as_bytes());
         terminal::write(&bytes);
     }
 
@@ -68,12 +71,13 @@ impl App {
         let notes = self.notes();
         let noted = take(&mut |_| notes.len() as u16);
         let strip = self.strip();
-        let beside = take(&mut |_| strip.len() as u16);
+        let beside = take(&mut |left| (strip.len() as u16).min(left.div_ceil(2)));
 
+        let transcript = self.visit.as_mut().map_or(&mut self.transcript, |visit| &mut visit.transcript);
         let (mut settled, mut live) = (Vec::new(), Vec::new());
         if self.mode == TuiMode::Regular {
-            settled = self.transcript.take_settled(width, &self.theme);
-            live = self.transcript.unsettled(width, &self.theme);
+            settled = transcript.take_settled(width, &self.theme);
+            live = transcript.unsettled(width, &self.theme);
             live.drain(..live.len().saturating_sub(left.into()));
         }
         let shown = if self.mode == TuiMode::Regular { live.len() as u16 } else { left };
@@ -86,7 +90,7 @@ impl App {
             });
 
         if self.mode == TuiMode::Fullscreen {
-            self.transcript.render(shown, &mut buffer, &self.theme);
+            transcript.render(shown, &mut buffer, &self.theme);
         }
         let rule = self.rule(self.state(), &self.hint());
         for (lines, area) in [
@@ -128,8 +132,18 @@ impl App {
     }
 
     fn strip(&self) -> Vec<Line<'static>> {
-        let jobs = self.status.iter().flat_map(|status| &status.jobs).map(strip::Row::from);
-        strip::lines(jobs, self.size.0, &self.theme)
+        let (steps, jobs) =
+            self.status.as_ref().map(|status| (&status.steps[..], &status.jobs[..])).unwrap_or_default();
+        // A dialog needs the room more, and the board would only be repeated.
+        let roster = Some(self.roster.borrow()).filter(|_| self.dialogs.is_empty());
+        let steps = if roster.is_some() && self.visit.is_none() { steps } else { &[] };
+        let mut lines = strip::lines(roster.as_deref(), steps, jobs, self.size.0, &self.theme);
+        let has_tasks = roster.is_some_and(|roster| roster.tasks().any(Task::deserves_row));
+        if (has_tasks || jobs.is_empty() && !lines.is_empty()) && self.size.1 >= 2 * ROOMY_ROWS {
+            let hint = if has_tasks { format!("{} opens the board", self.board_key()) } else { String::new() };
+            lines.insert(0, self.rule(None, &hint));
+        }
+        lines
     }
 
     fn notes(&self) -> Vec<Line<'static>> {
@@ -152,7 +166,21 @@ impl App {
     }
 
     fn state(&self) -> Option<(Role, String)> {
-        if self.asks.is_empty() { self.activity.label() } else { Some((Role::Warning, "Needs you".into())) }
+        let roster = self.roster.borrow();
+        match (&self.visit, self.asks.len()) {
+            (Some(visit), _) => {
+                // The way back stays in view.
+                let room = usize::from(self.size.0).saturating_sub(self.hint().width() + 9).max(20);
+                Some((Role::Warning, text::line(&format!("To {}", self.name_of(&visit.worker)), room)))
+            }
+            (None, 2..) => Some((Role::Warning, format!("Needs you, 1 of {}", self.asks.len()))),
+            _ if !self.asks.is_empty() => Some((Role::Warning, "Needs you".into())),
+            _ if self.activity.is_running() => self.activity.label(),
+            _ if !self.postponed.is_empty() => Some((Role::Warning, "Needs you".into())),
+            _ if roster.is_checking_goal() => Some((Role::Dim, "Checking the goal".into())),
+            _ if roster.is_paused => Some((Role::Warning, "Workers are paused".into())),
+            _ => roster.live().map(|live| (Role::Dim, format!("Waiting for {live}"))),
+        }
     }
 
     fn hint(&self) -> String {
@@ -163,10 +191,13 @@ impl App {
             _ if self.search.is_some() => "enter or up: earlier, down: later, escape: close".into(),
             Some(ask) if ask.takes_keys_from.is_none() => format!("{} answers", key(action::ANSWER)),
             Some(_) => format!("{} goes to the editor", key(action::ANSWER)),
+            None if self.visit.is_some() => format!("{} goes back", key(action::INTERRUPT)),
             None if self.activity.is_in_command() && !key(action::BACKGROUND).is_empty() => {
                 format!("{} backgrounds, {} stops", key(action::BACKGROUND), key(action::INTERRUPT))
             }
             None if self.activity.is_running() => format!("{} stops", key(action::INTERRUPT)),
+            None if !self.postponed.is_empty() => format!("{} answers", key(action::ANSWER)),
+            None if self.roster.borrow().is_checking_goal() => format!("{} stops", key(action::INTERRUPT)),
             None if self.editor.is_empty() => "? for keys".into(),
             None => String::new(),
         }
@@ -188,13 +219,15 @@ impl App {
     fn footer(&self) -> Line<'static> {
         let (cwd, home) = (&self.launch.folders.cwd, self.config.home.as_deref());
         let (branch, status) = (self.branch.as_deref(), self.status.as_ref());
-        Footer { cwd, home, branch, status, is_planning: self.launch.is_planning }.line(self.size.0, &self.theme)
+        let workers_cost = self.roster.borrow().cost;
+        Footer { cwd, home, branch, status, workers_cost, is_planning: self.launch.is_planning }
+            .line(self.size.0, &self.theme)
     }
 
     fn window_title(&self) -> String {
         let state = match () {
-            () if !self.asks.is_empty() => " (needs you)",
-            () if self.activity.is_running() => " (working)",
+            () if !self.asks.is_empty() || !self.postponed.is_empty() => " (needs you)",
+            () if self.activity.is_running() || self.roster.borrow().live().is_some() => " (working)",
             () if self.activity.is_unseen => " (done)",
             () => "",
         };
@@ -204,7 +237,7 @@ impl App {
     }
 
     /// Leaves the conversation, any unsent draft and the way back in the terminal's own scrollback.
-    pub(super) fn print_farewell(&mut self) {
+    pub(super) fn print_farewell(&mut self, suspended: Option<String>) {
         let width = self.size.0;
         let mut lines = self.transcript.take_settled(width, &self.theme);
         lines.extend(self.transcript.unsettled(width, &self.theme));
@@ -214,6 +247,7 @@ impl App {
             farewell += &format!("\nNot sent: {}\n", text::inert(&self.editor.text()));
         }
         if let Some(status) = self.status.as_ref().filter(|status| status.is_stored) {
+            farewell.extend(suspended.map(|live| format!("\nSuspended until you resume: {live}")));
             farewell += &format!("\nTo resume: pi --session {}\n", text::inert(&status.id));
         }
         terminal::write(farewell.as_bytes());

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use coding_agent::api::{Command, Snapshot};
+use coding_agent::api::{Command, Snapshot, WorkCommand};
 use coding_agent::session::{AgentSession, Events, SessionChoice};
 use coding_agent::{Error, ErrorKind, slash};
 
@@ -30,8 +30,16 @@ impl App {
         if start.picks_session {
             self.run_command("resume", "");
         }
-        for prompt in start.prompts {
+        let count = start.prompts.len();
+        for (position, prompt) in (1..).zip(start.prompts) {
             let text = prompt.text.clone();
+            if position == count && !start.until.is_empty() {
+                let goal = WorkCommand::SetGoal { text: text.clone(), checks: start.until.clone() };
+                if !self.send(Command::Work(goal)).await {
+                    self.editor.prepend(&format!("/goal {text} --until {}", start.until.join(" && ")));
+                    break;
+                }
+            }
             if !self.dispatch(prompt, Command::FollowUp).await {
                 self.editor.prepend(&text);
             }
@@ -65,6 +73,8 @@ impl App {
         if snapshot.is_running {
             self.activity.start();
         }
+        self.load_board().await;
+        snapshot.approvals.iter().for_each(|pending| self.ask_approval(pending.clone()));
         Ok(snapshot)
     }
 
@@ -83,6 +93,8 @@ impl App {
         self.close_session().await;
         (self.events, self.activity) = (None, Activity::default());
         self.asks.clear();
+        self.end_visit();
+        self.roster.send_replace(Default::default());
         // The last rows of this session reach scrollback before the next one replaces them.
         self.draw();
         let opened = self.open(launch).await;
@@ -98,6 +110,8 @@ impl App {
         if !std::mem::take(&mut self.status_is_stale) {
             return;
         }
+        // No update tells that the root has read a notice.
+        self.doubt_roster();
         self.branch = coding_agent::current_branch(&self.launch.folders.cwd);
         let before = self.status.take();
         if let Ok(session) = &self.session {
@@ -115,10 +129,15 @@ impl App {
                 (Some(status.model.provider.clone()), Some(status.model.id.clone()), Some(status.thinking));
         }
         if before.is_none() {
-            let built_in = slash::COMMANDS.iter().map(|command| (command.name.into(), command.about.into()));
-            let own = self.status.iter().flat_map(|status| status.commands.iter().cloned());
-            self.editor.set_commands(built_in.chain(own).collect());
+            let own = self.own_commands();
+            let built_in = slash::built_in(own).map(|command| (command.name.into(), command.about.into()));
+            self.editor.set_commands(built_in.chain(own.iter().cloned()).collect());
         }
+    }
+
+    /// The user's skills and templates.
+    pub(super) fn own_commands(&self) -> &[(String, String)] {
+        self.status.as_ref().map_or(&[], |status| &status.commands)
     }
 
     fn reload_settings(&mut self) {
@@ -141,8 +160,11 @@ impl App {
     pub(super) async fn obey(&mut self, order: Order) {
         match order {
             Order::Open(dialog) => self.dialogs.push(dialog),
-            Order::Note(text) => self.transcript.note(Role::Dim, &text),
-            Order::Error(error) => self.transcript.error(&error),
+            Order::Note(text) => {
+                self.doubt_roster();
+                self.shown().note(Role::Dim, &text);
+            }
+            Order::Error(error) => self.shown().error(&error),
             Order::Markdown(source) => self.transcript.markdown(&source),
             Order::Draft(text) => self.editor.prepend(&text),
             Order::Attach(image) => self.editor.attach_image(image),
@@ -151,16 +173,19 @@ impl App {
             Order::ScopeModels(patterns) => self.launch.scoped_models = Some(patterns),
             Order::Refresh => self.reload_settings(),
             Order::Redraw => {}
+            Order::Board => self.open_board(),
+            Order::Visit(worker) => self.start_visit(worker),
             Order::Detach => self.detach().await,
             Order::Quit => self.exit = Some(ExitCode::SUCCESS),
         }
     }
 
-    /// A run that has ended while the user was asked leaves nothing to go on with.
+    /// Work that has ended while the user was asked leaves nothing to go on with.
     async fn detach(&mut self) {
         self.exit = Some(ExitCode::SUCCESS);
         self.refresh_status().await;
-        if self.activity.is_running() {
+        self.refresh_work().await;
+        if self.activity.is_running() || self.roster.borrow().live().is_some() {
             let (queued, with_images) =
                 self.take_queued().await.into_iter().partition(|prompt| prompt.images.is_empty());
             self.give_back(with_images);
@@ -185,6 +210,6 @@ impl App {
     /// Says whether the session took it. If not, the user is told why.
     pub(super) async fn send(&mut self, command: Command) -> bool {
         let sent = async { self.session.clone()?.send(command).await }.await;
-        sent.inspect_err(|error| self.transcript.error(error)).is_ok()
+        sent.inspect_err(|error| self.shown().error(error)).is_ok()
     }
 }

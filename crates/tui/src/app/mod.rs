@@ -1,6 +1,7 @@
 //! The interactive screen: one loop that takes input, events and orders, and draws when something has changed.
 
 mod activity;
+mod asks;
 mod events;
 mod footer;
 mod handoff;
@@ -11,6 +12,7 @@ mod link;
 mod offer;
 mod strip;
 mod submit;
+mod work;
 
 use std::collections::VecDeque;
 use std::pin::pin;
@@ -24,18 +26,19 @@ use coding_agent::config::{Config, TuiMode};
 use coding_agent::session::{AgentSession, Events, SessionChoice};
 use signal_hook::consts::{SIGHUP, SIGTSTP, SIGWINCH};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::desk::{Launch, Order};
 use crate::dialogs::Dialog;
 use crate::editor::Editor;
 use crate::keys::Keymap;
+use crate::roster::Roster;
 use crate::terminal::{self, Keyboard, Modes, Painter};
 use crate::theme::Theme;
 use crate::transcript::Transcript;
 use activity::Activity;
-use events::Ask;
+use asks::Ask;
 
 /// Between frames that only show more of a stream. A key is always drawn at once.
 const FRAME: Duration = Duration::from_millis(40);
@@ -50,10 +53,12 @@ pub struct Start {
     pub theme: Option<String>,
     pub name: Option<String>,
     pub prompts: Vec<Prompt>,
+    /// Commands that make the last prompt a goal, which is reached when they pass.
+    pub until: Vec<String>,
     pub picks_session: bool,
 }
 
-/// A run that the user wants to go on without the screen. Its session is closed.
+/// A run, or workers, that the user wants to go on without the screen. Its session is closed.
 pub struct Unfinished {
     pub launch: Launch,
     /// The messages that had not landed yet. They hold only text.
@@ -85,11 +90,16 @@ struct App {
     background: Option<[u8; 3]>,
 
     transcript: Transcript,
+    visit: Option<work::Visit>,
+    /// The board reads it too.
+    roster: watch::Sender<Roster>,
     activity: Activity,
     editor: Editor,
     /// The last one has the keyboard.
     dialogs: Vec<Box<dyn Dialog>>,
     asks: VecDeque<Ask>,
+    /// The stored requests that the user has put off.
+    postponed: Vec<String>,
     search: Option<input::Search>,
     /// A key that does something else if it is pressed again soon.
     primed: Option<(&'static str, Instant)>,
@@ -134,6 +144,9 @@ pub async fn run(
         theme_flag: start.theme.clone(),
         background: None,
         transcript: Transcript::default(),
+        visit: None,
+        roster: watch::Sender::default(),
+        postponed: Vec::new(),
         activity: Activity::default(),
         dialogs: Vec::new(),
         asks: VecDeque::new(),
@@ -158,7 +171,7 @@ pub async fn run(
         status = stop => Ok(status),
     };
     let unfinished = app.unfinished.take();
-    app.leave(status.is_ok()).await;
+    app.leave(status.is_ok(), unfinished.is_some()).await;
     Ok((status?, unfinished))
 }
 
@@ -195,10 +208,11 @@ impl App {
                 self.editor.collect_pastes();
                 self.collect_answers().await;
                 self.refresh_status().await;
+                self.refresh_work().await;
                 self.draw();
                 (last_frame, is_changed) = (Instant::now(), false);
             }
-            is_changed |= self.transcript.is_dragging();
+            is_changed |= self.shown().is_dragging();
             let due = self.resizing_until.unwrap_or(last_frame + if is_changed { FRAME } else { TICK });
             if timer.deadline() != due {
                 timer.as_mut().reset(due);
@@ -233,7 +247,11 @@ impl App {
     }
 
     fn is_ticking(&self) -> bool {
-        self.activity.is_running() || self.transcript.is_ticking() || self.primed.is_some() || self.jobs() > 0
+        self.activity.is_running()
+            || self.transcript.is_ticking()
+            || self.primed.is_some()
+            || self.jobs() > 0
+            || self.roster.borrow().is_ticking()
     }
 
     fn jobs(&self) -> usize {
@@ -255,14 +273,15 @@ impl App {
     }
 
     /// Gives the terminal back first, so that a second signal finds nothing left to restore.
-    async fn leave(mut self, shows_transcript: bool) {
+    async fn leave(mut self, shows_transcript: bool, goes_on: bool) {
         // What is typed from now on is the shell's. A sequence that never ends must not hold up the exit.
         let _lent = timeout(FRAME, self.keyboard.lend()).await;
         self.release_terminal();
         self.take_back_queued().await;
+        let suspended = self.roster.borrow().live().filter(|_| !goes_on);
         self.close_session().await;
         if shows_transcript {
-            self.print_farewell();
+            self.print_farewell(suspended);
         }
     }
 }

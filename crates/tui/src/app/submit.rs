@@ -4,6 +4,7 @@ use coding_agent::api::{Command, Prompt};
 use coding_agent::{Error, ErrorKind, slash};
 
 use crate::app::App;
+use crate::roster::Roster;
 
 impl App {
     pub(super) async fn submit(&mut self, delivery: fn(Prompt) -> Command) {
@@ -16,22 +17,33 @@ impl App {
         if self.dispatch(prompt, delivery).await {
             self.editor.take();
             if draft.shown != draft.text {
-                self.transcript.show_as(draft.text, draft.shown);
+                self.shown().show_as(draft.text, draft.shown);
             }
         }
-        self.transcript.bottom();
+        self.shown().bottom();
     }
 
     /// Says whether it was taken.
     pub(super) async fn dispatch(&mut self, prompt: Prompt, delivery: fn(Prompt) -> Command) -> bool {
-        if let Some((command, argument)) = slash::parse(&prompt.text) {
+        let called = slash::parse(&prompt.text).filter(|(command, _)| !command.gives_way_to(self.own_commands()));
+        match &self.visit {
+            Some(_) if called.is_some() || prompt.text.starts_with('!') => self.end_visit(),
+            Some(visit) => {
+                let worker = visit.worker.clone();
+                let is_known = slash::refuse_unknown(&prompt.text, [].into_iter());
+                return is_known.inspect_err(|error| self.shown().error(error)).is_ok()
+                    && self.steer_worker(worker, prompt).await;
+            }
+            None => {}
+        }
+        if let Some((command, argument)) = called {
             if command.name == "compact" && self.activity.is_running() {
                 return self.run_when_idle(&prompt.text).await;
             }
             self.run_command(command.name, argument);
             return true;
         }
-        let own = self.status.iter().flat_map(|status| &status.commands).map(|(name, _)| name.as_str());
+        let own = self.own_commands().iter().map(|(name, _)| name.as_str());
         if let Err(error) = slash::refuse_unknown(&prompt.text, own) {
             self.transcript.error(&error);
             return false;
@@ -51,6 +63,7 @@ impl App {
         let is_taken = self.send(delivery(prompt)).await;
         if is_taken {
             self.withdraw_plan();
+            self.roster.send_modify(Roster::mark_seen);
             self.activity.start();
         }
         is_taken

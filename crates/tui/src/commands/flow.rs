@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 use crate::desk::{Desk, Launch, Order};
 use crate::dialogs::{Choice, Dialog, Field, Input, Item, Picker};
 use crate::keys::Keymap;
+use crate::roster::Roster;
 
 pub(super) type Flow<T = ()> = Result<T, Stop>;
 
@@ -113,6 +114,16 @@ impl Desk {
         self.on_disk(|config| Keymap::load(&config.folders.agent, &mut Vec::new())).await
     }
 
+    /// A warning, if closing the session would hold up any work.
+    pub(super) async fn suspends_work(&self) -> Result<Option<String>, Error> {
+        let fate = match self.launch.options.session {
+            SessionChoice::Unsaved => "stopped for good, since the session is not stored",
+            _ => "suspended, and goes on when this session is continued",
+        };
+        let live = Roster::from(self.live()?.board().await?).live();
+        Ok(live.map(|live| format!("Still at work: {live}. That work is {fate}.")))
+    }
+
     pub(super) async fn require_idle(&self) -> Flow {
         if self.session.is_ok() && self.snapshot().await?.is_running {
             return Err(Error::usage("the model is still at work", "wait for it, or stop it with Esc").into());
@@ -124,8 +135,12 @@ impl Desk {
     pub(super) async fn leave(&self) -> Flow<Launch> {
         self.require_idle().await?;
         if let Ok(session) = &self.session {
-            if let Some(warning) = ends_jobs(&session.status().await?.jobs) {
-                self.confirm("Go on?", &warning).await?;
+            let warnings = [self.suspends_work().await?, ends_jobs(&session.status().await?.jobs)];
+            let warnings: Vec<_> = warnings.into_iter().flatten().collect();
+            if !warnings.is_empty() {
+                self.confirm("Go on?", &warnings.join("\n")).await?;
+                // A worker's end may have woken the root meanwhile.
+                self.require_idle().await?;
             }
             if self.launch.options.session == SessionChoice::Unsaved && !self.snapshot().await?.messages.is_empty() {
                 self.confirm("Go on?", "This conversation is not stored, and will be lost.").await?;

@@ -12,12 +12,14 @@ mod resume;
 mod sessions;
 mod settings;
 mod tree;
+mod work;
 
 use coding_agent::Error;
 use coding_agent::api::Command;
 
 use crate::commands::flow::{Flow, finish};
-use crate::desk::Desk;
+use crate::desk::{Desk, Order};
+use crate::dialogs::Act;
 
 const INIT: &str = "Look through this project, then write AGENTS.md for a coding agent that is new to it, or improve \
     the one that is there. Give the commands that build, test and lint it, its layout, and the conventions that the code \
@@ -33,6 +35,10 @@ pub async fn cycle_model(desk: Desk, forward: bool) -> Result<(), Error> {
 
 pub async fn cycle_thinking(desk: Desk) -> Result<(), Error> {
     finish(model::cycle_thinking(&desk).await)
+}
+
+pub async fn act(desk: &Desk, act: Act) -> Result<(), Error> {
+    finish(work::act(desk, act).await)
 }
 
 async fn dispatch(desk: &Desk, name: &str, argument: &str) -> Flow {
@@ -64,6 +70,12 @@ async fn dispatch(desk: &Desk, name: &str, argument: &str) -> Flow {
         "profile" => access::profile(desk, argument).await,
         "trust" => access::trust(desk, argument).await,
         "jobs" => access::jobs(desk, argument).await,
+        "goal" => work::goal(desk, argument).await,
+        "review" => work::review(desk, argument).await,
+        "workers" => {
+            desk.order(Order::Board);
+            Ok(())
+        }
         "compact" => desk.send(Command::compact(argument)).await,
         "init" => desk.send(Command::FollowUp(INIT.into())).await,
         "quit" => quit::quit(desk).await,

@@ -25,16 +25,17 @@ pub(super) async fn quit(desk: &Desk) -> Flow {
 
 async fn choose(desk: &Desk) -> Flow<Way> {
     let (snapshot, status) = (desk.snapshot().await?, desk.status().await?);
-    let can_go_on = snapshot.is_running && status.is_stored && awaits_model(&snapshot);
-    let run = match can_go_on {
-        true => {
-            "The model is still at work. In the background it goes on without you: a running command is \
-            stopped first, and whatever needs approval is denied."
-        }
+    let (work, is_answering) = (desk.suspends_work().await?, snapshot.is_running && awaits_model(&snapshot));
+    let can_go_on = status.is_stored && (is_answering || work.is_some());
+    let run = match is_answering && can_go_on {
+        true => "The model is still at work.",
         false => "Work is still under way, and this stops it.",
     };
-    let detail: Vec<_> =
-        snapshot.is_running.then(|| run.to_owned()).into_iter().chain(ends_jobs(&status.jobs)).collect();
+    let background = "In the background it goes on without you: a running command is stopped first, and whatever \
+        needs approval is denied.";
+    let detail =
+        [snapshot.is_running.then(|| run.into()), work, can_go_on.then(|| background.into()), ends_jobs(&status.jobs)];
+    let detail: Vec<String> = detail.into_iter().flatten().collect();
     if detail.is_empty() {
         return Ok(Way::Exit);
     }

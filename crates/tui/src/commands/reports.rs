@@ -1,6 +1,6 @@
 //! Commands that only tell: each leaves a table or a list in the transcript.
 
-use coding_agent::slash::COMMANDS;
+use coding_agent::slash;
 
 use crate::commands::flow::Flow;
 use crate::desk::{Desk, Order};
@@ -11,8 +11,8 @@ const CELL_COLUMNS: usize = 200;
 
 pub(super) async fn help(desk: &Desk) -> Flow {
     let own = desk.status().await.map(|status| status.commands).unwrap_or_default();
-    let built_in = COMMANDS.iter().map(|each| [format!("/{} {}", each.name, each.arguments), each.about.into()]);
-    let own = own.into_iter().map(|(name, about)| [format!("/{name}"), about]);
+    let built_in = slash::built_in(&own).map(|each| [format!("/{} {}", each.name, each.arguments), each.about.into()]);
+    let own = own.iter().map(|(name, about)| [format!("/{name}"), about.clone()]);
     // A table whose rows wrap is ruled throughout, which would make this one twice as long.
     let item = |[usage, about]: [String; 2]| format!("- **{}**: {}\n", cell(usage.trim()), cell(&about));
     desk.order(Order::Markdown(built_in.chain(own).map(item).collect()));
@@ -28,6 +28,10 @@ pub(super) async fn hotkeys(desk: &Desk) -> Flow {
 pub(super) async fn session(desk: &Desk) -> Flow {
     let status = desk.status().await?;
     let (usage, network) = (status.usage, if status.network { "open" } else { "closed" });
+    let cost = match desk.live()?.board().await?.cost {
+        0.0 => format!("${:.2}", usage.cost.total),
+        workers => format!("${:.2}, of which workers ${workers:.2}", usage.cost.total + workers),
+    };
     let sent = format!("{}, {} of them cached", tokens(usage.prompt_tokens()), tokens(usage.cache_read));
     let facts = [
         ("Id", if status.is_stored { status.id } else { format!("{} (not stored)", status.id) }),
@@ -37,7 +41,7 @@ pub(super) async fn session(desk: &Desk) -> Flow {
         ("Context", format!("{} of {}", tokens(status.context_tokens), tokens(status.context_window))),
         ("Tokens in", sent),
         ("Tokens out", tokens(usage.output)),
-        ("Cost", format!("${:.2}", usage.cost.total)),
+        ("Cost", cost),
     ];
     let title = status.name.unwrap_or(status.title);
     show(desk, ["Session", &title], facts.map(|(name, value)| [name.into(), value]))

@@ -23,10 +23,13 @@ pub struct Approval {
 }
 
 impl Approval {
-    pub fn new(request: ApprovalRequest, reply: oneshot::Sender<Answer>) -> Self {
+    /// `worker` names who asks, if the root does not.
+    pub fn new(request: ApprovalRequest, worker: Option<String>, reply: oneshot::Sender<Answer>) -> Self {
         Self {
             can_last: !request.rules.is_empty(),
-            request: Scroll::new(move |width, theme| lay_out(&request, width, theme)),
+            request: Scroll::new(move |width, theme| {
+                lay_out(&request, worker.as_deref().unwrap_or("The model"), width, theme)
+            }),
             reason: None,
             reply: Reply::new(reply),
         }
@@ -87,9 +90,9 @@ impl Dialog for Approval {
     }
 }
 
-fn lay_out(request: &ApprovalRequest, width: u16, theme: &Theme) -> Vec<Row> {
+fn lay_out(request: &ApprovalRequest, asker: &str, width: u16, theme: &Theme) -> Vec<Row> {
     let plain = |text: &str, role| render::plain(text, theme.style(role), width);
-    let mut rows = plain(&format!("The model asks to {}", request.action), Role::Text);
+    let mut rows = plain(&format!("{asker} asks to {}", request.action), Role::Text);
     // The rule tells what the detail is: a command could be written to pass for a diff.
     rows.extend(match request.rules[..] {
         [Rule::Write { .. }] if request.detail.contains("\n@@ ") => render::diff(&request.detail, width, theme),

@@ -18,6 +18,7 @@ pub struct Choice<T> {
     detail: Scroll,
     keys: Vec<&'static str>,
     values: Vec<T>,
+    can_wait: bool,
     reply: Reply<T>,
 }
 
@@ -45,7 +46,13 @@ impl<T> Choice<T> {
         }
         let detail = detail.to_owned();
         let detail = Scroll::new(move |width, theme| render::plain(&detail, theme.style(Role::Text), width));
-        Self { title: title.into(), detail, keys, values, reply: Reply::new(reply) }
+        Self { title: title.into(), detail, keys, values, can_wait: false, reply: Reply::new(reply) }
+    }
+
+    /// Esc gives no answer.
+    pub fn postponable(mut self) -> Self {
+        self.keys.push("esc later");
+        Self { can_wait: true, ..self }
     }
 
     fn answer(&self, letter: char) -> Option<&T> {
@@ -60,7 +67,7 @@ impl<T> Choice<T> {
 impl<T: Copy + Send> Dialog for Choice<T> {
     fn key(&mut self, key: KeyEvent) {
         match key.into() {
-            Press::Cancel => self.reply.close(self.answer('n').copied()),
+            Press::Cancel => self.reply.close(self.answer('n').copied().filter(|_| !self.can_wait)),
             Press::Char(letter) if self.answer(letter).is_some() => self.reply.close(self.answer(letter).copied()),
             press => self.detail.key(press),
         }

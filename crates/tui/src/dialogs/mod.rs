@@ -1,6 +1,7 @@
 //! Whatever takes the keyboard for a while: pickers, questions and review screens.
 
 mod approval;
+mod board;
 mod choice;
 mod field;
 mod frame;
@@ -19,6 +20,7 @@ use ratatui::layout::{Position, Rect};
 use crate::theme::Theme;
 
 pub use approval::Approval;
+pub use board::{Act, Board};
 pub use choice::{Accept, Choice};
 pub use field::Field;
 pub use input::Input;

@@ -9,13 +9,15 @@ use ratatui::text::Span;
 use serde_json::{Map, Value};
 
 use super::cell::Look;
-use super::fold::{self, INDENT, counted};
+use super::fold::{self, INDENT};
+use super::work;
 use crate::render::{self, Row};
-use crate::text::{self, clock};
+use crate::text::{self, clock, counted};
 use crate::theme::Role;
 
 const SUBJECT_ROWS: usize = 4;
 const RESULT_ROWS: usize = 4;
+const STEP_ROWS: usize = 8;
 const EDIT_ROWS: usize = 40;
 const WRITE_ROWS: usize = 12;
 /// The tools that only look, and how their calls are counted.
@@ -49,6 +51,7 @@ impl Call {
     pub(super) fn start(id: &str, tool: &str, arguments: &Map<String, Value>) -> Self {
         let argument = |name: &str| arguments.get(name)?.as_str();
         let subject = match (argument("pattern"), argument("path")) {
+            _ if let Some(subject) = work::subject(tool, arguments) => subject,
             (Some(pattern), Some(path)) => format!("{pattern} in {path}"),
             _ => match agent::tool::subject(arguments) {
                 Some(subject) => subject.trim().into(),
@@ -86,6 +89,13 @@ impl Call {
         }
         if let Some(id) = result.details.as_ref().and_then(|details| details["jobId"].as_i64()) {
             self.shorten_job_notice(id);
+        }
+        match self.tool.as_str() {
+            "delegate" if let Some(answer) = work::answer(&self.output) => self.output = answer,
+            "steps" if let Some(steps) = result.details.as_ref().and_then(work::steps) => {
+                self.subject = std::mem::replace(&mut self.output, steps).replace(" steps are done.", " done");
+            }
+            _ => {}
         }
         let failure = is_error.then(|| self.take_verdict().unwrap_or_else(|| "failed".into()));
         self.state = State::Ended { failure, took };
@@ -186,7 +196,8 @@ impl Call {
             _ if self.output.trim().is_empty() => Vec::new(),
             _ => {
                 let role = if self.has_failed() { Role::Error } else { Role::Dim };
-                fold::head(self.output.trim_end().lines(), RESULT_ROWS, &inner, |text| inner.plain(role, text))
+                let rows = if self.tool == "steps" { STEP_ROWS } else { RESULT_ROWS };
+                fold::head(self.output.trim_end().lines(), rows, &inner, |text| inner.plain(role, text))
             }
         })
     }

@@ -7,17 +7,18 @@ use coding_agent::snapshots::Summary;
 use ratatui::text::{Line, Span};
 
 use super::call::{self, Call};
-use super::fold::{self, counted};
+use super::fold;
 use super::picture::Picture;
 use crate::keys::{Keymap, action};
 use crate::render::{self, Markdown, Row};
 use crate::terminal::graphics::Graphics;
-use crate::text;
+use crate::text::{self, counted};
 use crate::theme::{Role, Theme};
 
 /// The columns left of every cell, where a prompt has its mark.
 pub(super) const MARGIN: &str = "   ";
 const PROMPT_ROWS: usize = 10;
+const REPORT_ROWS: usize = 4;
 
 pub(super) enum Cell {
     Prompt(String),
@@ -28,6 +29,11 @@ pub(super) enum Cell {
     Job {
         title: String,
         output: String,
+    },
+    /// How a task or a goal has fared.
+    Notice {
+        title: String,
+        report: String,
     },
     Summary {
         title: String,
@@ -96,6 +102,12 @@ impl Cell {
             Self::Lookups(calls) => call::lookups(calls, look),
             Self::Call(call) => call.rows(look),
             Self::Job { title, output } => [look.plain(Role::Dim, title), fold::tail(output, look)].concat(),
+            Self::Notice { title, report } if report.is_empty() => look.plain(Role::Accent, title),
+            Self::Notice { title, report } => {
+                let inner = look.narrowed(fold::INDENT.len());
+                let report = fold::head(report.lines(), REPORT_ROWS, &inner, |text| inner.plain(Role::Dim, text));
+                [look.plain(Role::Accent, title), fold::indented(report)].concat()
+            }
             Self::Summary { title, body } if body.is_empty() => look.plain(Role::Dim, title),
             Self::Summary { title, body } if look.is_expanded => {
                 [look.plain(Role::Dim, title), render::markdown(body, look.width(), &look.theme)].concat()
@@ -131,7 +143,9 @@ impl Cell {
             Self::Prose(prose) => prose.markdown.source().into(),
             Self::Lookups(calls) => calls.iter().map(Call::source).collect(),
             Self::Call(call) => call.source().into(),
-            Self::Job { title, output: body } | Self::Summary { title, body } => format!("{title}\n{body}").into(),
+            Self::Job { title, output: body }
+            | Self::Notice { title, report: body }
+            | Self::Summary { title, body } => format!("{title}\n{body}").into(),
             Self::Error(error) => format!("error: {}\nhint: {}", error.message, error.hint).into(),
             Self::Changes(_) | Self::Picture(_) | Self::Divider(_) | Self::Dropped => "".into(),
         }
@@ -150,7 +164,7 @@ impl Cell {
     pub(super) fn is_step(&self) -> bool {
         match self {
             Self::Prose(prose) => prose.voice == Voice::Thinking,
-            Self::Prompt(_) | Self::Summary { .. } | Self::Error(_) | Self::Divider(_) => false,
+            Self::Prompt(_) | Self::Notice { .. } | Self::Summary { .. } | Self::Error(_) | Self::Divider(_) => false,
             _ => true,
         }
     }

@@ -11,6 +11,7 @@ use super::Transcript;
 use super::call::Call;
 use super::cell::{Cell, Prose, Voice};
 use super::picture::Picture;
+use super::work;
 
 const COMPACTED: &str = "compacted the conversation";
 
@@ -18,7 +19,7 @@ impl Transcript {
     pub fn apply(&mut self, event: &Event) {
         match event {
             Event::Run(event) => self.apply_run(event),
-            Event::Session(SessionEvent::AgentSettled { .. }) => self.settle(),
+            Event::Session(SessionEvent::AgentSettled { .. } | SessionEvent::AgentWaiting) => self.settle(),
             Event::Session(SessionEvent::FilesChanged(changes)) if !changes.files.is_empty() => {
                 self.push(Cell::Changes(changes.clone()));
             }
@@ -71,6 +72,9 @@ impl Transcript {
             Message::ToolResult(result) => {
                 let output = Output { content: result.content.clone(), details: result.details.clone() };
                 self.end_call(&result.tool_call_id, &result.tool_name, &output, result.is_error, None);
+            }
+            Message::Custom(custom) if custom.custom_type == "worker-notice" => {
+                work::notices(&Content::joined(&custom.content)).into_iter().for_each(|cell| _ = self.push(cell));
             }
             Message::Custom(custom) if custom.display => _ = self.push(custom_cell(custom)),
             Message::Custom(_) => {}
@@ -145,7 +149,7 @@ impl Transcript {
     }
 
     /// Returns the call's cell. A call that is running already is left as it is.
-    fn start_call(&mut self, id: &str, tool: &str, arguments: &Map<String, Value>) -> usize {
+    pub(super) fn start_call(&mut self, id: &str, tool: &str, arguments: &Map<String, Value>) -> usize {
         if let Some(&cell) = self.running.get(id) {
             return cell;
         }

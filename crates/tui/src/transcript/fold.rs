@@ -4,6 +4,7 @@ use ratatui::text::Span;
 
 use super::cell::Look;
 use crate::render::{self, Row};
+use crate::text::counted;
 use crate::theme::Role;
 
 pub(super) const INDENT: &str = "  ";
@@ -44,10 +45,6 @@ pub(super) fn hanging(label: Span<'static>, rows: Vec<Row>) -> Vec<Row> {
     let blank = Span::raw(" ".repeat(label.width()));
     let labels = std::iter::once(label).chain(std::iter::repeat(blank));
     rows.into_iter().zip(labels).map(|(row, label)| row.indent(label)).collect()
-}
-
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn left_out(count: usize, noun: &str, look: &Look) -> Vec<Row> {

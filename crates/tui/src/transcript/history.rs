@@ -32,25 +32,29 @@ impl Transcript {
 
     fn replace(&mut self, messages: &[Arc<Message>], appended_from: usize, divider: Option<&'static str>) {
         let look = self.sheet.look().clone();
-        let divider = divider.filter(|_| look.is_scrollback);
         *self = Self { area: self.area, stand_ins: std::mem::take(&mut self.stand_ins), ..Self::default() };
         self.sheet.set_look(look);
         let (older, recent) = messages.split_at(messages.len().saturating_sub(APPENDED_MESSAGES).max(appended_from));
         older.iter().for_each(|message| self.add_stored(message));
         (self.appended, self.open_lookups) = (self.sheet.end(), None);
-        if let Some(title) = divider {
-            self.push(Cell::Divider(title));
-        }
+        divider.into_iter().for_each(|title| self.divide(title));
         recent.iter().for_each(|message| self.add_stored(message));
         self.show_unanswered_calls();
         self.open_lookups = None;
     }
 
-    fn add_stored(&mut self, message: &Message) {
+    pub fn add_stored(&mut self, message: &Message) {
         if matches!(message, Message::User(_) | Message::Assistant(_)) {
             self.show_unanswered_calls();
         }
         self.add(message);
+    }
+
+    /// For a history that is still growing, and comes with no events.
+    pub fn show_calls_as_running(&mut self) {
+        let mut calls: Vec<_> = self.asked.values().cloned().collect();
+        calls.sort_by(|one, other| one.id.cmp(&other.id));
+        calls.iter().for_each(|call| _ = self.start_call(&call.id, &call.name, &call.arguments));
     }
 
     /// A call that pi did not outlive has no result, but may have had effects.

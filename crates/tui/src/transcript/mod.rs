@@ -14,6 +14,7 @@ mod search;
 mod selection;
 mod sheet;
 mod view;
+mod work;
 
 use std::collections::HashMap;
 
@@ -66,6 +67,21 @@ impl Transcript {
         }
     }
 
+    /// An empty one that looks the same.
+    pub fn sibling(&self, title: &'static str) -> Self {
+        let mut sibling = Self::default();
+        sibling.sheet.set_look(self.sheet.look().clone());
+        sibling.divide(title);
+        sibling
+    }
+
+    /// In scrollback, says why what follows does not continue what is above.
+    pub fn divide(&mut self, title: &'static str) {
+        if self.sheet.look().is_scrollback {
+            self.push(Cell::Divider(title));
+        }
+    }
+
     pub fn name_keys(&mut self, keys: &Keymap) {
         self.restyle(Look { keys: UnfoldKeys::of(keys).into(), ..self.sheet.look().clone() });
     }
@@ -73,6 +89,7 @@ impl Transcript {
     pub fn error(&mut self, error: &coding_agent::Error) {
         // Hints are worded for the command line.
         let hint = error.hint.replace("run `pi auth login", "type `/login").replace("the rest with -c", "the rest");
+        let hint = hint.replace("list the tasks to see how they stand", "/workers shows how the tasks stand");
         self.push(Cell::Error(coding_agent::Error { hint, ..error.clone() }));
     }
 

@@ -15,7 +15,7 @@ fn approval(command: &str, patterns: &[&str]) -> (Approval, Receiver<Answer>) {
         flag: String::new(),
     };
     let (reply, answer) = oneshot::channel();
-    (Approval::new(request, reply), answer)
+    (Approval::new(request, None, reply), answer)
 }
 
 #[test]

@@ -1,0 +1,246 @@
+//! The screen's copy of the board, and the words and signs in which it tells how a task stands.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use coding_agent::api::{Acceptance, Board, TaskStatus, TaskView, WorkRequest};
+
+use crate::text::{self, counted};
+use crate::theme::Role;
+
+/// Less would be shown as nothing.
+const LEAST_COST: f64 = 0.0005;
+
+#[derive(Default)]
+pub struct Roster {
+    /// Goals too, by the number in their ids, which is their age.
+    tasks: BTreeMap<usize, Task>,
+    pub requests: Vec<WorkRequest>,
+    pub is_paused: bool,
+    pub cost: f64,
+    /// Whether something may have changed that no update tells of, such as a request's end.
+    pub is_stale: bool,
+}
+
+pub struct Task {
+    pub view: TaskView,
+    heard_at: Instant,
+    /// Whether the user has had a look since its status changed.
+    is_seen: bool,
+    /// One of its calls waits for approval.
+    is_asking: bool,
+}
+
+/// The most urgent first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    Waiting,
+    Failed,
+    Running,
+    Queued,
+    Done,
+}
+
+impl From<Board> for Roster {
+    fn from(board: Board) -> Self {
+        let mut roster = Self::default();
+        roster.replace(board);
+        roster.mark_seen();
+        roster
+    }
+}
+
+impl Roster {
+    pub fn replace(&mut self, board: Board) {
+        let mut old = std::mem::take(&mut self.tasks);
+        for view in board.goal.into_iter().chain(board.tasks) {
+            let number = number(&view.id);
+            self.tasks.insert(number, Task::after(old.remove(&number).as_ref(), view));
+        }
+        (self.requests, self.is_paused, self.cost, self.is_stale) =
+            (board.requests, board.is_paused, board.cost, false);
+    }
+
+    pub fn update(&mut self, view: TaskView) {
+        let old = self.tasks.get(&number(&view.id));
+        self.is_stale |= old.is_none_or(|old| old.view.status != view.status) || !self.requests.is_empty();
+        self.cost += view.cost - old.map_or(0.0, |old| old.view.cost);
+        self.tasks.insert(number(&view.id), Task::after(old, view));
+    }
+
+    pub fn mark_seen(&mut self) {
+        self.tasks.values_mut().for_each(|task| task.is_seen = true);
+    }
+
+    pub fn mark_asking(&mut self, workers: &[&str]) {
+        for task in self.tasks.values_mut() {
+            let is_named = task.view.agent_id.as_deref().is_some_and(|worker| workers.contains(&worker));
+            task.is_asking = is_named && task.view.status == TaskStatus::Running;
+        }
+    }
+
+    /// Oldest first.
+    pub fn tasks(&self) -> impl DoubleEndedIterator<Item = &Task> {
+        self.tasks.values()
+    }
+
+    pub fn task(&self, id: &str) -> Option<&Task> {
+        self.tasks.get(&number(id))
+    }
+
+    pub fn goal(&self) -> Option<&Task> {
+        self.tasks().rfind(|task| task.is_goal())
+    }
+
+    pub fn latest_of(&self, worker: &str) -> Option<&Task> {
+        self.tasks().rfind(|task| task.view.agent_id.as_deref() == Some(worker))
+    }
+
+    pub fn is_checking_goal(&self) -> bool {
+        self.goal().is_some_and(|goal| goal.view.status == TaskStatus::Verifying)
+    }
+
+    /// What goes on with no word from anyone, such as `2 workers`.
+    pub fn live(&self) -> Option<String> {
+        self.live_workers().or_else(|| self.is_checking_goal().then(|| "the goal's check".into()))
+    }
+
+    pub fn live_workers(&self) -> Option<String> {
+        // Otherwise all that a task could be waiting for has stopped.
+        let is_moving = self.tasks().any(|task| !task.is_goal() && task.need() == Need::Running);
+        let is_live = |task: &&Task| match task.view.status {
+            TaskStatus::Running | TaskStatus::Suspended | TaskStatus::Verifying => true,
+            TaskStatus::Queued => is_moving || task.view.depends_on.is_empty(),
+            _ => false,
+        };
+        match self.tasks().filter(|task| !task.is_goal() && task.view.verifies.is_none()).filter(is_live).count() {
+            0 => None,
+            count => Some(counted(count, "worker")),
+        }
+    }
+
+    /// Whether a timer is running.
+    pub fn is_ticking(&self) -> bool {
+        self.tasks().any(Task::is_running)
+    }
+}
+
+impl Task {
+    fn after(old: Option<&Self>, view: TaskView) -> Self {
+        let same = old.filter(|old| old.view.status == view.status);
+        let (is_seen, is_asking) = same.map_or((false, false), |old| (old.is_seen, old.is_asking));
+        Self { view, heard_at: Instant::now(), is_seen, is_asking }
+    }
+
+    pub fn is_goal(&self) -> bool {
+        self.view.agent_id.is_none()
+    }
+
+    fn is_running(&self) -> bool {
+        !self.is_goal() && self.view.status == TaskStatus::Running
+    }
+
+    pub fn need(&self) -> Need {
+        match self.view.status {
+            _ if self.is_asking => Need::Waiting,
+            TaskStatus::NeedsApproval | TaskStatus::Interrupted => Need::Waiting,
+            TaskStatus::Failed | TaskStatus::Blocked => Need::Failed,
+            TaskStatus::Running | TaskStatus::Verifying | TaskStatus::Suspended => Need::Running,
+            TaskStatus::Queued | TaskStatus::Paused => Need::Queued,
+            TaskStatus::Completed | TaskStatus::Cancelled => Need::Done,
+        }
+    }
+
+    /// The root is told of a failure at once, so that stays until the user too has moved on.
+    pub fn deserves_row(&self) -> bool {
+        match self.need() {
+            Need::Waiting => true,
+            _ if self.view.verifies.is_some() || self.view.status == TaskStatus::Cancelled => false,
+            Need::Failed => self.view.is_unread || !self.is_seen,
+            Need::Done => self.view.is_unread,
+            Need::Running | Need::Queued => true,
+        }
+    }
+
+    /// Tells the state without colour.
+    pub fn sign(&self) -> (char, Role) {
+        match self.need() {
+            Need::Waiting => ('!', Role::Warning),
+            Need::Failed => ('x', Role::Error),
+            Need::Running => ('*', Role::Accent),
+            Need::Queued => ('·', Role::Dim),
+            Need::Done if self.view.status == TaskStatus::Cancelled => ('-', Role::Dim),
+            Need::Done => ('+', Role::Success),
+        }
+    }
+
+    pub fn name(&self) -> String {
+        format!("{} {}", if self.is_goal() { "Goal:" } else { &self.view.id }, self.view.title)
+    }
+
+    /// A word or two.
+    pub fn status(&self) -> &'static str {
+        match (self.view.status, self.view.verdict) {
+            _ if self.is_asking => "needs you",
+            (TaskStatus::NeedsApproval, _) => "needs you",
+            (TaskStatus::Running, _) if self.is_goal() => "open",
+            (TaskStatus::Completed, _) if self.is_goal() => "reached",
+            (TaskStatus::Completed, _) if self.view.verifies.is_some() => "done",
+            (TaskStatus::Completed, Some(Acceptance::Unverified)) => "done, unverified",
+            (TaskStatus::Completed, _) => "done, verified",
+            (status, _) => status.name(),
+        }
+    }
+
+    /// What it is doing, or else its status and the reason.
+    pub fn activity(&self) -> String {
+        let detail = &self.view.detail;
+        match self.need() {
+            _ if detail.is_empty() || self.view.status == TaskStatus::NeedsApproval => self.status().into(),
+            Need::Running if self.is_goal() => format!("{}, {detail}", self.status()),
+            Need::Running if matches!(self.view.status, TaskStatus::Running | TaskStatus::Verifying) => detail.clone(),
+            _ => format!("{}: {detail}", self.status()),
+        }
+    }
+
+    /// Its time and its cost, so far as it has any.
+    pub fn meters(&self, shows_cost: bool) -> String {
+        let since = if self.is_running() { self.heard_at.elapsed() } else { Duration::ZERO };
+        let time = Duration::from_millis(self.view.active_ms) + since;
+        let time = (!time.is_zero()).then(|| text::clock(time));
+        let cost = (shows_cost && self.view.cost >= LEAST_COST).then(|| text::dollars(self.view.cost));
+        time.into_iter().chain(cost).collect::<Vec<_>>().join("  ")
+    }
+
+    /// All that is known of it, a line for each matter.
+    pub fn facts(&self) -> Vec<String> {
+        let view = &self.view;
+        let listed = |label, items: &[String]| (!items.is_empty()).then(|| format!("{label} {}", items.join(", ")));
+        let verdict = view.verdict.filter(|_| view.verifies.is_none()).map(|verdict| match verdict {
+            Acceptance::Unverified => "Unverified: there is only the worker's word for it".into(),
+            Acceptance::Accepted => "Accepted, on evidence".into(),
+            Acceptance::Inconclusive => "Inconclusive: accept it, or resume it to judge again".into(),
+            Acceptance::Rejected => {
+                let reasons = view.attempts.last().and_then(|attempt| attempt.rejection.as_deref());
+                format!("Rejected: {}", reasons.unwrap_or_default().replace("<output>", "").replace("</output>", ""))
+            }
+        });
+        let circumstances = [
+            (!view.attempts.is_empty())
+                .then(|| counted(view.attempts.len(), if self.is_goal() { "round" } else { "attempt" })),
+            (view.tokens > 0).then(|| text::dollars(view.cost)),
+            listed("after", &view.depends_on),
+            view.verifies.as_ref().map(|subject| format!("verifies {subject}")),
+            view.worktree.then(|| "in a worktree".into()),
+            view.profile.clone(),
+            view.model.clone(),
+        ];
+        let circumstances = circumstances.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+        let lines = [Some(self.activity()), verdict, listed("Must meet:", &view.criteria), Some(circumstances)];
+        lines.into_iter().flatten().filter(|line| !line.is_empty()).collect()
+    }
+}
+
+fn number(id: &str) -> usize {
+    id.trim_start_matches('t').parse().unwrap_or_default()
+}
