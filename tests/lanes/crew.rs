@@ -46,7 +46,7 @@ impl Crew {
     }
 
     pub(crate) fn shell(&self, grant: &Arc<Grant>) -> Arc<Shell> {
-        Shell::standalone(&self.config, grant.clone())
+        Shell::standalone(&self.config, grant.clone(), true)
     }
 
     /// Opens a lane, and runs `script` in it.

@@ -12,7 +12,7 @@ async fn lanes_land_one_commit_each_beside_the_users_own_work() {
     let crew = Crew::new();
     let one = crew.lane("w1", "sed -i s/1/one/ a; touch 'né w' out.log; rm -r src; ln -s a src").await;
     let two = crew.lane("w2", "sed -i s/5/five/ a; chmod +x a").await;
-    assert_eq!(one.branch(), "pi/wt/session1-w1");
+    assert!(one.branch().starts_with("pi/wt/") && one.branch().ends_with("-w1"));
     crew.user("echo '*.tmp' >> .gitignore; echo mine > staged; git add staged");
 
     let [first, second] = [one.clone(), two.clone()].map(|lane| tokio::spawn(async move { landed(&lane).await }));
@@ -146,11 +146,11 @@ async fn a_lane_needs_a_repository_a_branch_and_a_commit() {
         ("git switch -q --detach", "detached"),
         ("git switch -q --orphan new", "no commit"),
         ("rm -rf .git", "git repository"),
-        ("git branch pi/wt/s-w", "exists already"),
+        ("git branch BRANCH", "exists already"),
     ];
     for (script, cause) in cases {
         let crew = Crew::new();
-        crew.user(script);
+        crew.user(&script.replace("BRANCH", Lane::new(&crew.root, "s", "w").unwrap().branch()));
         let error = async { Lane::new(&crew.root, "s", "w")?.open().await }.await.unwrap_err();
         assert!(error.message.contains(cause), "{error}");
     }

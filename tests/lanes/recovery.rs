@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::crew::*;
 
 fn amend_record(lane: &Lane, changes: Value) {
-    let path = lane.path().join("../../lane-records/session1-w1.json");
+    let path = lane.path().join("../../lane-records").join(lane.path().file_name().unwrap()).with_extension("json");
     let mut record: Value = serde_json::from_str(&read(&path)).unwrap();
     record.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     fs::write(path, record.to_string()).unwrap();
@@ -16,10 +16,10 @@ fn amend_record(lane: &Lane, changes: Value) {
 
 #[tokio::test]
 async fn missing_parts_and_dead_locks_lose_no_work() {
-    let own = ".git/worktrees/session1-w1";
+    let own = ".git/worktrees/${LANE##*/}";
     for damage in [
         "true".into(),
-        format!("touch {own}/index.lock .git/refs/heads/pi/wt/session1-w1.lock"),
+        format!("touch {own}/index.lock .git/refs/heads/pi/wt/${{LANE##*/}}.lock"),
         format!("rm -r {own}"),
         format!("rm {own}/gitdir {own}/index; echo initializing > {own}/locked"),
         "git worktree remove --force $LANE; git branch --list".into(),

@@ -10,6 +10,7 @@ mod logging;
 mod models;
 mod one_shot;
 mod output;
+mod parent;
 mod sessions;
 mod signals;
 mod undo;
@@ -19,7 +20,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use coding_agent::config::{Config, Folders};
-use coding_agent::{Error, ErrorKind, sandbox};
+use coding_agent::{Error, ErrorKind, sandbox, session};
 
 use crate::flags::{Flags, Mode, Subcommand};
 
@@ -31,6 +32,11 @@ fn main() -> ExitCode {
     let name = std::env::args_os().next().unwrap_or_default();
     let status = if let Some(served) = runtime.block_on(sandbox::run_helper(&name)) {
         served.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    } else if name == session::WORKER_PROCESS {
+        runtime.block_on(async {
+            signals::survive_file_size_limit();
+            session::serve_parent().await.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
+        })
     } else {
         let flags = Flags::read();
         runtime.block_on(run(&flags)).unwrap_or_else(|error| {
@@ -47,6 +53,7 @@ fn main() -> ExitCode {
 
 async fn run(flags: &Flags) -> Result<ExitCode, Error> {
     signals::survive_file_size_limit();
+    parent::follow();
     let folders = Folders::locate(flags.agent_dir().as_deref(), Path::new("."))?;
     let folders = Folders { session_dir: flags.session_dir(), ..folders };
     logging::start(&folders)?;

@@ -53,6 +53,11 @@ impl Interrupts {
     }
 }
 
+/// Ends this process as the loss of its terminal would, or under `nohup` as `kill` would.
+pub(crate) fn hang_up() {
+    _ = signal_hook::low_level::raise(if is_ignored(SIGHUP) { SIGTERM } else { SIGHUP });
+}
+
 /// `nohup` asks for a run that outlives its terminal.
 #[expect(unsafe_code, reason = "no safe call reads a signal's disposition")]
 fn is_ignored(number: i32) -> bool {

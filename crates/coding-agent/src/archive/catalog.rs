@@ -29,9 +29,18 @@ pub struct Summary {
     pub tokens: u64,
     /// US dollars.
     pub cost: f64,
+    /// The part of those two that its workers used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workers: Option<WorkersShare>,
     /// From a search: one line around a match.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub snippet: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct WorkersShare {
+    pub tokens: u64,
+    pub cost: f64,
 }
 
 #[derive(Debug, Clone, Copy, Default)]

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::archive::project::{Project, with_session};
 use crate::archive::upstream::children;
+use crate::archive::worktrees;
 use crate::config::Folders;
 use crate::error::Error;
 use crate::snapshots;
@@ -28,7 +29,12 @@ pub fn delete(folders: &Folders, wanted: &str) -> Result<Deleted, Error> {
         }
         let _lock = SessionLock::take(&project.folders.state(), id)
             .map_err(|error| Error { hint: "end that process, then delete the session".into(), ..error })?;
-        for log in command_logs(project, id)? {
+        let mut streams = project.store.substreams(id)?;
+        // The workers of a process that was killed may still be winding up.
+        streams.iter().try_for_each(|stream| SessionLock::wait_for(&project.folders.state(), stream).map(drop))?;
+        worktrees::remove(project, id)?;
+        streams.push(id.into());
+        for log in command_logs(project, &streams)? {
             fs::remove_file(&log).map_err(|error| Error::unwritable(&log, error))?;
         }
         snapshots::forget(&project.folders.state(), id)?;
@@ -40,10 +46,10 @@ pub fn delete(folders: &Folders, wanted: &str) -> Result<Deleted, Error> {
 }
 
 /// A project's sessions share one folder of logs, and each names its own in its results.
-fn command_logs(project: &Project, id: &str) -> Result<Vec<PathBuf>, Error> {
+fn command_logs(project: &Project, streams: &[String]) -> Result<Vec<PathBuf>, Error> {
     let mut unnamed: Vec<_> = children(&project.folders.state().join("output")).collect();
     let mut named = Vec::new();
-    project.store.scan(id, 0..project.store.length(id)?, |body| {
+    let mut note = |body: &str| {
         for (at, folder) in body.match_indices("/output/") {
             let rest = &body.as_bytes()[at + folder.len()..];
             let is_named =
@@ -51,6 +57,7 @@ fn command_logs(project: &Project, id: &str) -> Result<Vec<PathBuf>, Error> {
             named.extend(unnamed.extract_if(.., is_named));
         }
         Ok(())
-    })?;
+    };
+    streams.iter().try_for_each(|stream| project.store.scan(stream, 0..i64::MAX, &mut note))?;
     Ok(named)
 }

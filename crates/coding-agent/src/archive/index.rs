@@ -8,9 +8,10 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::archive::Summary;
 use crate::archive::project::Project;
+use crate::archive::{Summary, WorkersShare};
 use crate::error::Error;
+use crate::session::replay_work;
 use crate::store::Indexed;
 
 /// Few enough that a running session does not wait long for its turn to write.
@@ -51,6 +52,13 @@ fn update(project: &Project, id: &str) -> Result<(), Error> {
         add(&mut summary, entry);
         said(&entry.kind).map_or(Ok(()), |text| store.index_text(&row, &text))
     })?;
+    // A work log that cannot be read must not keep every session from being listed.
+    if let Some((state, _)) = replay_work(store, id).ok().filter(|(state, _)| !state.workers.is_empty()) {
+        let now = WorkersShare { tokens: state.spent.tokens, cost: state.spent.usd };
+        let before = summary.workers.replace(now).unwrap_or_default();
+        summary.tokens = summary.tokens.saturating_add(now.tokens.saturating_sub(before.tokens));
+        summary.cost += now.cost - before.cost;
+    }
     store.index(id, &Indexed { modified: summary.modified.as_millisecond(), body: json!(summary).to_string(), ..row })
 }
 

@@ -10,8 +10,9 @@ mod index;
 mod mend;
 mod project;
 mod upstream;
+mod worktrees;
 
-pub use catalog::{Scope, Summary, list, search};
+pub use catalog::{Scope, Summary, WorkersShare, list, search};
 pub use choose::SessionChoice;
 pub(crate) use choose::choose;
 pub(crate) use copy::copy;

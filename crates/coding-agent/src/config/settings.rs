@@ -123,7 +123,7 @@ impl CompactionSettings {
 }
 
 /// A misspelt key is refused here, because it would leave something unprotected without a word.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields, expecting = "an object")]
 pub struct SandboxSettings {
     pub mode: Option<SandboxMode>,

@@ -42,6 +42,10 @@ impl Approvals {
         self.rules.write().unwrap_or_else(PoisonError::into_inner).extend(rules);
     }
 
+    pub(super) fn rules(&self) -> Vec<Rule> {
+        self.select(|rule| Some(rule.clone()))
+    }
+
     pub(super) fn inherit(&mut self, root: &Self, is_narrower: bool) {
         (self.inherited, self.is_narrower) = (root.rules.clone(), is_narrower);
     }

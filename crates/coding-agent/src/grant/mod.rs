@@ -3,6 +3,7 @@
 //! What it withholds is never built or opened. What it does not cover has to be approved by the user.
 
 pub(crate) mod approvals;
+mod charter;
 mod denied;
 mod files;
 mod paths;
@@ -21,6 +22,7 @@ use crate::config::{Config, Folders, SandboxMode, SandboxSettings};
 use crate::error::Error;
 
 pub use approvals::Approvals;
+pub(crate) use charter::Charter;
 pub(crate) use denied::Denied;
 pub use files::{ReadablePath, WritablePath};
 pub use paths::real_path;
@@ -76,10 +78,15 @@ pub struct Grant {
 }
 
 impl Role {
+    pub(crate) const PARENT_VARIABLE: &str = "PI_PARENT_PID";
+
+    /// The process that this one works for.
+    pub fn parent() -> Option<u32> {
+        ai::auth::variable(Self::PARENT_VARIABLE)?.parse().ok().filter(|pid| *pid > 0)
+    }
+
     pub fn of_this_process() -> Self {
-        let has_parent =
-            ai::auth::variable("PI_PARENT_PID").and_then(|pid| pid.parse::<u32>().ok()).is_some_and(|pid| pid > 0);
-        if has_parent || ai::auth::variable("PI_SESSION_ROLE").is_some_and(|role| role == "worker") {
+        if Self::parent().is_some() || ai::auth::variable("PI_SESSION_ROLE").is_some_and(|role| role == "worker") {
             Self::Worker
         } else {
             Self::Root

@@ -45,6 +45,10 @@ impl Secrets {
         [holders, self.known().variables.clone()].concat()
     }
 
+    pub(super) fn values(&self) -> Vec<String> {
+        self.known().values.clone()
+    }
+
     pub(crate) fn occur_in(&self, bytes: &[u8]) -> bool {
         self.known().values.iter().any(|value| memmem::find(bytes, value.as_bytes()).is_some())
     }

@@ -7,6 +7,7 @@ use crate::error::Error;
 use crate::lanes::plumbing::shown;
 use crate::lanes::worktree::Worktree;
 use crate::lanes::{Landing, Plan, listed};
+use crate::snapshots;
 
 /// What git leaves in its directory while each is under way.
 const OPERATIONS: [(&str, &str); 6] = [
@@ -53,7 +54,9 @@ impl Proposal {
         let earlier = lane.record.landing.replace(self.commit.clone());
         lane.record.save(plan)?;
         // Git has the last word on what it would overwrite, and changes nothing if it refuses.
-        if let Err(refusal) = lane.users.run(&["read-tree", "-m", "-u", &self.parent, &self.commit]) {
+        let check_out = || lane.users.run(&["read-tree", "-m", "-u", &self.parent, &self.commit]);
+        let files: Vec<_> = self.files.iter().map(|file| lane.users.work_tree.join(file)).collect();
+        if let Err(refusal) = snapshots::exempt(&plan.state, &files, check_out) {
             lane.record.landing = earlier;
             lane.record.save(plan)?;
             return Ok(Landing::Held(format!("{refusal}\nPut that right, then land again.")));

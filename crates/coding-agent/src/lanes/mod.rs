@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::config::Folders;
 use crate::error::Error;
 use crate::git::Repository;
 use crate::grant::{Grant, Site, Workspace, lanes_folder};
@@ -44,6 +45,8 @@ struct Plan {
     /// For what only the host may touch.
     private: PathBuf,
     landing_lock: PathBuf,
+    /// The project's state folder.
+    state: PathBuf,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -74,10 +77,8 @@ impl Lane {
         let repository = Workspace::around(root.cwd()).repository.ok_or_else(|| {
             Error::usage("a worktree needs a git repository", "run `git init` and commit, or work without a worktree")
         })?;
-        // An id starts with the time, so its end is what tells sessions apart.
-        let short = session.get(session.len().saturating_sub(8)..).unwrap_or(session);
-        let name = format!("{short}-{worker}");
-        if name.starts_with('-') || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
+        let name = name(session, worker);
+        if !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
             return Err(Error::usage(format!("`{name}` cannot name a worktree"), "use letters, digits, - and _"));
         }
         let lanes = lanes_folder(&root.folders);
@@ -89,10 +90,16 @@ impl Lane {
             home: root.home().clone(),
             private: lanes.with_file_name("lane-records"),
             landing_lock: root.folders.agent.join(format!("locks/landing-{key:016x}")),
+            state: root.folders.state(),
             name,
             path,
             repository,
         })))
+    }
+
+    /// Where a lane's files are if it is open, whether or not its repository is still there.
+    pub(crate) fn place(folders: &Folders, session: &str, worker: &str) -> PathBuf {
+        lanes_folder(folders).join(name(session, worker))
     }
 
     pub fn path(&self) -> &Path {
@@ -145,6 +152,11 @@ impl Lane {
         self.work(move |plan| worktree::release(plan, discard)).await
     }
 
+    /// The same, on this thread.
+    pub(crate) fn release_now(&self, discard: bool) -> Result<bool, Error> {
+        worktree::release(&self.0, discard)
+    }
+
     /// Has a stale lane sync before each call of a tool that can write.
     pub fn guard(&self, tool: Box<dyn Tool>) -> Box<dyn Tool> {
         if tool.is_read_only() { tool } else { Box::new(gate::Gated { tool, lane: self.clone() }) }
@@ -158,6 +170,11 @@ impl Lane {
         let done = tokio::task::spawn_blocking(move || work(&plan)).await;
         done.map_err(|error| Error::failed(format!("the work on {} stopped: {error}", self.branch()), "try again"))?
     }
+}
+
+/// A session's id may be long, end like another's, or hold what git allows in no branch's name.
+fn name(session: &str, worker: &str) -> String {
+    format!("{:08x}-{worker}", xxh3_64(session.as_bytes()) as u32)
 }
 
 /// A bounded list of files, for a sentence.

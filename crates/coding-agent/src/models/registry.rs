@@ -20,7 +20,7 @@ pub struct ModelRegistry {
     pub(super) custom: BTreeMap<String, Provider>,
     pub(super) stored_keys: BTreeMap<String, StoredKey>,
     /// A provider and the key given for it on the command line.
-    pub(super) flag_key: Option<(String, String)>,
+    pub(crate) flag_key: Option<(String, String)>,
     pub(crate) transport: Arc<Transport>,
     /// Learns each key that is resolved.
     pub(super) secrets: Arc<Secrets>,

@@ -7,6 +7,7 @@ use agent::tree::EntryKind;
 use tokio::sync::mpsc;
 
 use crate::api::Header;
+use crate::config::SandboxMode;
 use crate::error::Error;
 use crate::grant::Approvals;
 use crate::models::Choice;
@@ -15,8 +16,10 @@ use crate::runtime::{Post, Resources};
 use crate::session::approvals::ApprovalDesk;
 use crate::session::duty::Duty;
 use crate::session::journal::Journal;
+use crate::session::managed;
 use crate::session::open::Parts;
 use crate::session::owner::Owner;
+use crate::snapshots::Snapshots;
 use crate::tools::bash::Logs;
 use crate::workers::Common;
 use crate::workers::line::{Assignment, Handoff, Line};
@@ -28,11 +31,19 @@ const IN_WORKTREE: &str = "You are in a git worktree of your own. Do not commit:
 
 pub(super) fn employ(common: Arc<Common>, assignment: Assignment, line: Line) -> BoxFuture<'static, Handoff> {
     Box::pin(async move {
-        match open(&common, assignment, line).await {
-            Ok(owner) => owner.serve_duty().await,
-            Err(error) => error.into(),
+        match assignment.contract.process {
+            true => managed::supervise(&common, assignment, line).await,
+            false => work(&common, assignment, line).await,
         }
     })
+}
+
+/// Does the assignment in this process.
+pub(super) async fn work(common: &Common, assignment: Assignment, line: Line) -> Handoff {
+    match open(common, assignment, line).await {
+        Ok(owner) => owner.serve_duty().await,
+        Err(error) => error.into(),
+    }
 }
 
 async fn open(common: &Common, assignment: Assignment, line: Line) -> Result<Owner, Error> {
@@ -55,6 +66,11 @@ async fn open(common: &Common, assignment: Assignment, line: Line) -> Result<Own
     for message in birth.iter().flat_map(|turns| turns.iter()).filter(|_| !journal.is_stored()).collect::<Vec<_>>() {
         journal.stage(EntryKind::Message { message: message.clone().into() });
     }
+    // Those of any other worker are aimed at no prompt, and so record nothing.
+    let snapshots = match lane.is_none() && grant.mode() != SandboxMode::ReadOnly {
+        true => common.snapshots.for_worker(grant.cwd()),
+        false => Snapshots::new(grant.clone()),
+    };
     let lane = lane.filter(|_| !is_verifier);
     let brief = [ROLE, lane.as_ref().map_or("", |_| IN_WORKTREE), &contract.brief].join("\n");
     let prompt = PromptOptions { replace: None, append: vec![brief], skip_instructions: common.skip_instructions };
@@ -65,11 +81,8 @@ async fn open(common: &Common, assignment: Assignment, line: Line) -> Result<Own
         choice: Choice { model, wanted_thinking: contract.thinking },
         resources: Resources::default(),
         desk: ApprovalDesk::default(),
-        logs: if common.is_stored {
-            Logs::Kept(common.config.folders.state().join("output"))
-        } else {
-            Logs::Temporary(Default::default())
-        },
+        logs: Logs::new(&common.config.folders, common.is_stored),
+        snapshots,
         post: Some(Post { is_verifier, lane }),
         notices: Vec::new(),
         journal,

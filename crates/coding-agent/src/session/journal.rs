@@ -216,7 +216,7 @@ impl Journal {
 }
 
 /// The state of a session's work, and the length of its log. It takes no lock on the session.
-pub(super) fn replay_work(store: &Store, session: &str) -> Result<(State, i64), Error> {
+pub(crate) fn replay_work(store: &Store, session: &str) -> Result<(State, i64), Error> {
     let (mut state, mut length) = (State::default(), 0);
     store.scan(&Store::substream(session, WORK_STREAM), 0..i64::MAX, |body| {
         length += 1;

@@ -51,6 +51,7 @@ pub(super) struct Parts {
     pub system: String,
     pub desk: ApprovalDesk,
     pub logs: Logs,
+    pub snapshots: Arc<Snapshots>,
     pub post: Option<Post>,
     pub notices: Vec<String>,
 }
@@ -91,8 +92,7 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     }
 
     let is_stored = options.session != SessionChoice::Unsaved;
-    let logs =
-        if is_stored { Logs::Kept(config.folders.state().join("output")) } else { Logs::Temporary(Default::default()) };
+    let (logs, snapshots) = (Logs::new(&config.folders, is_stored), Snapshots::new(grant.clone()));
     let resources = Resources::load(&config, &grant, &options.skills, &options.templates, &mut notices)?;
     let system = system_prompt::build(&config, &grant, &options.prompt, &resources.skills, &journal.header)?;
     let (config, registry) = (Arc::new(config), Arc::new(registry));
@@ -100,6 +100,8 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
         config: config.clone(),
         registry: registry.clone(),
         grant: grant.clone(),
+        grant_options: options.grant,
+        snapshots: snapshots.clone(),
         header: journal.header.clone(),
         skip_instructions: options.prompt.skip_instructions,
         store: journal.store.clone().map(Into::into).unwrap_or_default(),
@@ -107,10 +109,27 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     };
     let work = (grant.role() == Role::Root).then(|| journal.load_work()).transpose()?;
     let crew = work.map(|state| Crew::new(common.into(), state, options.budget, employ));
-    let parts =
-        Parts { config, registry, grant, appeals, journal, choice, resources, system, desk, logs, post: None, notices };
+    let parts = Parts {
+        config,
+        registry,
+        grant,
+        appeals,
+        journal,
+        choice,
+        resources,
+        system,
+        desk,
+        logs,
+        snapshots,
+        post: None,
+        notices,
+    };
     let mut owner = Owner { crew, ..parts.assemble() };
     owner.rest.wakes_from = owner.crew.as_ref().filter(|_| options.can_ask).map(|crew| crew.state.notices_made);
+    // Workers that were suspended go on before any prompt.
+    if owner.crew.as_ref().is_some_and(|crew| !crew.state.workers.is_empty()) {
+        owner.aim_snapshots();
+    }
     Ok(owner)
 }
 
@@ -127,6 +146,7 @@ impl Parts {
             system,
             desk,
             logs,
+            snapshots,
             post,
             notices,
         } = self;
@@ -140,7 +160,6 @@ impl Parts {
         if !config.settings.worker_delegation.enabled {
             delegations.close();
         }
-        let snapshots = Snapshots::new(grant.clone());
         let bench = Workbench {
             shell: Arc::new(Shell::new(&config, grant.clone(), logs, for_commands, job_notices)),
             transport: registry.transport.clone(),

@@ -2,6 +2,9 @@
 //!
 //! An undo leaves a marker as the new leaf, which names the leaf that it came from. Redo goes back there, and so
 //! takes the marker off the path. Nothing is ever removed from the log.
+//!
+//! Workers, and a root that they wake, can change files between an undo and the next prompt. The marker then stands in
+//! for a prompt.
 
 use std::sync::Arc;
 
@@ -17,6 +20,7 @@ use crate::error::Error;
 use crate::grant::{Approvals, Grant, GrantOptions};
 use crate::session::journal::Journal;
 use crate::snapshots::{FileDiff, Report, Snapshots};
+use crate::workers::rules::{Phase, State, TaskId};
 
 const UNDO: &str = "undo";
 const REDO: &str = "redo";
@@ -67,12 +71,21 @@ impl LatestSession {
 }
 
 impl Rewind<'_> {
+    /// Has what changes from now on count under the latest prompt.
+    pub(super) fn aim(&mut self) {
+        let latest = |journal: &Journal| journal.tree.path().find(|entry| heads_record(entry)).cloned();
+        let latest = latest(self.journal).or_else(|| self.journal.load_all().ok().and_then(|()| latest(self.journal)));
+        let latest = latest.filter(|_| self.journal.is_stored());
+        self.snapshots.aim(&self.journal.header.id, latest.as_ref().map(|entry| entry.id.as_str()));
+    }
+
     /// Undoing only files passes over prompts that changed none.
     pub(super) async fn undo(&mut self, scope: UndoScope, preview: bool) -> Result<Rewound, Error> {
         let session = self.journal.header.id.clone();
         for (prompt, has_files) in self.prompts()? {
             let wants_files = has_files && scope != UndoScope::Conversation;
-            if scope == UndoScope::Files
+            // No conversation is lost by passing over a marker.
+            if (scope == UndoScope::Files || !is_prompt(&prompt))
                 && (!has_files || self.snapshots.undo(&session, &prompt.id, true).await? == Report::default())
             {
                 continue;
@@ -86,7 +99,8 @@ impl Rewind<'_> {
                 let data = json!(Marker { prompt: prompt.id.clone(), from, scope: done });
                 self.journal.transact(|journal| {
                     if scope != UndoScope::Files {
-                        journal.tree.branch_from(prompt.parent_id.as_deref());
+                        let kept = if is_prompt(&prompt) { prompt.parent_id.as_ref() } else { Some(&prompt.id) };
+                        journal.tree.branch_from(kept.map(String::as_str));
                     }
                     journal.stage(EntryKind::Custom { custom_type: UNDO.into(), data });
                     if scope == UndoScope::Files {
@@ -144,8 +158,18 @@ impl Rewind<'_> {
         self.journal.load_all()?;
         let path = || self.journal.tree.path();
         let undone: Vec<_> = path().filter_map(|entry| marker(entry)).map(|marker| marker.prompt).collect();
-        Ok(path().filter(|entry| is_prompt(entry)).map(|entry| (entry.clone(), !undone.contains(&entry.id))).collect())
+        Ok(path()
+            .filter(|entry| heads_record(entry))
+            .map(|entry| (entry.clone(), !undone.contains(&entry.id)))
+            .collect())
     }
+}
+
+/// A task that is at work, or being checked or landed, and that undo could therefore collide with.
+pub(super) fn writing_task(state: &State) -> Option<TaskId> {
+    let mut active =
+        state.open_tasks().filter(|(_, task)| matches!(task.phase, Phase::Running(_) | Phase::Judging(..)));
+    active.find(|(_, task)| state.contract(task).is_some_and(|contract| !contract.wants.read_only)).map(|(id, _)| id)
 }
 
 fn marker(entry: &Entry) -> Option<Marker> {
@@ -159,6 +183,11 @@ pub(super) fn is_prompt(entry: &Entry) -> bool {
     matches!(&entry.kind, EntryKind::Message { message } if matches!(**message, Message::User(_)))
 }
 
+fn heads_record(entry: &Entry) -> bool {
+    is_prompt(entry) || marker(entry).is_some()
+}
+
 fn text(prompt: &Entry) -> String {
-    prompt.kind.message().map(|message| Content::joined(message.input()).into()).unwrap_or_default()
+    let words = prompt.kind.message().map(|message| Content::joined(message.input()).into());
+    words.unwrap_or_else(|| "what the agent did after the last undo".into())
 }

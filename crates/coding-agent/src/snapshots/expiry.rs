@@ -40,7 +40,7 @@ pub(super) fn forget(store: &Store, session: &str) -> Fallible<()> {
     store.atomically(&lock, || {
         let mut delete = store.db.prepare("DELETE FROM records WHERE session = ? RETURNING id")?;
         for record in delete.query_map([session], |row| row.get(0))? {
-            _ = fs::remove_file(journal::path(store, record?));
+            journal::paths(store, &[record?])?.iter().for_each(|path| _ = fs::remove_file(path));
         }
         // The picture may show files that only this session saw. It stays only for a prompt that still needs it.
         if !journal::any_unsettled(store)? {

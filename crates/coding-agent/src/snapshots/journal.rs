@@ -3,8 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustix::fs::{Timespec, Timestamps, UTIME_NOW, futimens};
@@ -15,8 +14,9 @@ use super::store::Store;
 /// The longest that a running command goes without a sign of life in the journal.
 pub(super) const MAX_BEAT: Duration = Duration::from_millis(100);
 
-/// Times at which commands started and ended, in turns. It is locked for as long as its prompt runs.
-pub(super) struct Journal(File);
+/// Times at which commands started and ended, in turns. It is locked for as long as its run lasts. A record has
+/// one for each run that adds to it, the root's or a worker's.
+pub(super) struct Journal(File, PathBuf);
 
 pub(super) struct Window {
     pub record: i64,
@@ -28,9 +28,15 @@ pub(super) struct Window {
 impl Journal {
     /// Hold the store's lock, or a scan could take the new file for an abandoned one.
     pub(super) fn create(store: &Store, record: i64) -> io::Result<Self> {
-        let file = File::options().append(true).create(true).mode(0o600).open(path(store, record))?;
+        let draft = tempfile::Builder::new().prefix(&format!("{record}.")).append(true).tempfile_in(store.journals());
+        let (file, path) = draft?.keep()?;
         file.lock()?;
-        Ok(Self(file))
+        Ok(Self(file, path))
+    }
+
+    /// Hold the store's lock, since a scan may be reading it.
+    pub(super) fn remove(self) {
+        _ = fs::remove_file(self.1);
     }
 
     /// Notes the start or the end of a command.
@@ -43,8 +49,13 @@ impl Journal {
     }
 }
 
-pub(super) fn path(store: &Store, record: i64) -> PathBuf {
-    store.journals().join(record.to_string())
+pub(super) fn paths(store: &Store, records: &[i64]) -> io::Result<Vec<PathBuf>> {
+    let all = fs::read_dir(store.journals())?.flatten().map(|entry| entry.path());
+    Ok(all.filter(|path| record_of(path).is_some_and(|record| records.contains(&record))).collect())
+}
+
+fn record_of(path: &Path) -> Option<i64> {
+    path.file_stem()?.to_str()?.parse().ok()
 }
 
 /// The windows of every journal, and the journals that were already abandoned at `moment`.
@@ -52,7 +63,7 @@ pub(super) fn read_all(store: &Store, moment: Time) -> io::Result<(Vec<Window>, 
     let (mut windows, mut abandoned) = (Vec::new(), Vec::new());
     for entry in fs::read_dir(store.journals())? {
         let entry = entry?;
-        let Ok(record) = entry.file_name().to_string_lossy().parse() else { continue };
+        let Some(record) = record_of(&entry.path()) else { continue };
         let file = File::open(entry.path())?;
         let is_live = file.try_lock_shared().is_err();
         let (bytes, last_beat) = (fs::read(entry.path())?, Stat::from(&file.metadata()?).written);

@@ -2,6 +2,7 @@
 //!
 //! The store holds one picture of the workspace. A scan brings it up to date, and each difference that fell inside a
 //! command becomes a step of that command's prompt. File tools report their own steps. All else is the user's.
+//! A worker in the workspace adds to the record of its root's latest prompt.
 
 mod blame;
 mod expiry;
@@ -17,14 +18,15 @@ mod store;
 mod tool;
 mod walk;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use agent::tool::Tool;
 use serde::Serialize;
 
 pub use self::fingerprint::fingerprint;
-use self::recorder::{Recording, Warnings};
+use self::recorder::{Heading, Ledger, Recording};
 use self::restore::Direction;
 use self::store::Store;
 use crate::error::Error;
@@ -33,8 +35,11 @@ use crate::grant::Grant;
 type Fallible<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 pub struct Snapshots {
+    /// The root's.
     grant: Arc<Grant>,
-    warnings: Arc<Warnings>,
+    /// The working directory, if these are a worker's.
+    workers_cwd: Option<PathBuf>,
+    ledger: Arc<Ledger>,
     open: Mutex<Option<Arc<Recording>>>,
 }
 
@@ -67,12 +72,30 @@ pub struct Report {
 
 impl Snapshots {
     pub fn new(grant: Arc<Grant>) -> Arc<Self> {
-        Arc::new(Self { grant, warnings: Arc::default(), open: Mutex::default() })
+        Arc::new(Self { grant, workers_cwd: None, ledger: Arc::default(), open: Mutex::default() })
+    }
+
+    /// For a worker that can change this workspace. It costs nothing until the worker's first call.
+    pub(crate) fn for_worker(&self, cwd: &Path) -> Arc<Self> {
+        self.ledger.has_workers.store(true, Relaxed);
+        let (grant, ledger) = (self.grant.clone(), self.ledger.clone());
+        Arc::new(Self { grant, workers_cwd: Some(cwd.into()), ledger, open: Mutex::default() })
+    }
+
+    /// Names the prompt that workers' changes count under from now on.
+    pub(crate) fn aim(&self, session: &str, prompt: Option<&str>) {
+        *self.heading() = prompt.map(|prompt| Heading { session: session.into(), prompt: prompt.into() });
     }
 
     /// Opens a prompt's record, and ends the one before. Call it within the runtime.
     pub fn begin(&self, session: &str, prompt: &str) {
-        *self.open() = Some(Recording::start(self.grant.clone(), self.warnings.clone(), session, prompt));
+        self.aim(session, Some(prompt));
+        self.reopen();
+    }
+
+    /// The same for the prompt that is aimed at, whose record a run with no prompt of its own adds to.
+    pub(crate) fn reopen(&self) {
+        *self.open() = self.new_recording().inspect(Recording::scan_ahead);
     }
 
     /// Makes a tool's changes part of the open record.
@@ -94,10 +117,16 @@ impl Snapshots {
         }
     }
 
-    /// Ends the open record. `None` if the agent changed no file.
+    /// Ends the open record. `None` if the agent changed no file, and for a worker, whose root sums up for it.
     pub async fn finish(&self) -> Option<Summary> {
         let recording = self.open().take()?;
-        let diffs = recording.finish().await;
+        let has_calls = recording.finish().await;
+        if self.workers_cwd.is_some() {
+            self.note_call();
+            return None;
+        }
+        let has_news = self.ledger.has_news.swap(false, Relaxed);
+        let diffs = if has_calls || has_news { recording.diffs(has_news).await } else { Vec::new() };
         (!diffs.is_empty()).then(|| Summary {
             added: diffs.iter().map(|diff| diff.added).sum(),
             removed: diffs.iter().map(|diff| diff.removed).sum(),
@@ -151,7 +180,7 @@ impl Snapshots {
             let Some(store) = Store::existing(&grant.folders.state())? else { return Ok(T::default()) };
             let records = store.records(&session, &prompts)?;
             // A prompt that was cut short has commands whose changes no scan has seen yet.
-            if records.iter().any(|&record| journal::path(&store, record).exists())
+            if !journal::paths(&store, &records)?.is_empty()
                 && let Some(scope) = walk::Scope::of(&grant)
             {
                 scan::run(&store, &scope)?;
@@ -161,6 +190,31 @@ impl Snapshots {
         task.await.unwrap_or_else(|error| Err(error.into())).map_err(explain)
     }
 
+    /// A worker follows its root from prompt to prompt.
+    fn recording_for_call(&self) -> Option<Arc<Recording>> {
+        let mut open = self.open();
+        if self.workers_cwd.is_some() && open.as_ref().map(|open| &open.heading) != self.heading().as_ref() {
+            *open = self.new_recording();
+        }
+        open.clone()
+    }
+
+    fn note_call(&self) {
+        self.ledger.has_news.fetch_or(self.workers_cwd.is_some(), Relaxed);
+    }
+
+    fn new_recording(&self) -> Option<Arc<Recording>> {
+        self.heading().clone().map(|heading| Recording::new(self.grant.clone(), self.ledger.clone(), heading))
+    }
+
+    fn cwd(&self) -> &Path {
+        self.workers_cwd.as_deref().unwrap_or(self.grant.cwd())
+    }
+
+    fn heading(&self) -> MutexGuard<'_, Option<Heading>> {
+        self.ledger.heading.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn recording(&self) -> Option<Arc<Recording>> {
         self.open().clone()
     }
@@ -168,6 +222,26 @@ impl Snapshots {
     fn open(&self) -> MutexGuard<'_, Option<Arc<Recording>>> {
         self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Keeps what `change` does to `files` from counting as the work of a command that runs meanwhile, even if pi is
+/// killed halfway: the next scan takes them as it finds them.
+pub(crate) fn exempt<T>(state: &Path, files: &[PathBuf], change: impl FnOnce() -> T) -> T {
+    let pass_over = |store: &Store, lock: &store::Lock| {
+        let with_missing_folders = |file| {
+            let missing = Path::ancestors(file).skip(1).take_while(|above| !above.exists());
+            missing.chain([file])
+        };
+        let mut paths = files.iter().map(PathBuf::as_path).flat_map(with_missing_folders);
+        // A store that cannot be written records no command either.
+        _ = store.atomically(lock, || paths.try_for_each(|path| store.depict(path, None)));
+    };
+    let held = Store::existing(state).ok().flatten().and_then(|store| Some((store.lock().ok()?, store)));
+    held.iter().for_each(|(lock, store)| pass_over(store, lock));
+    let outcome = change();
+    // For the folders that it has emptied and removed.
+    held.iter().for_each(|(lock, store)| pass_over(store, lock));
+    outcome
 }
 
 /// Erases a session's records, and every copy that only they held. `state` is the project's state folder.

@@ -1,15 +1,14 @@
 //! Follows one prompt's calls, and decides when the workspace has to be scanned.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use tokio::sync::OwnedMutexGuard;
 
-use super::journal::{self, Journal};
+use super::journal::Journal;
 use super::sight::{MAX_FILE_BYTES, Sight, Version};
 use super::store::{Author, Step, Store};
 use super::walk::Scope;
@@ -28,20 +27,35 @@ pub(super) enum Reach {
     Files(Vec<PathBuf>),
 }
 
-/// The kinds of trouble that the user has been told of.
+/// Names a record.
+#[derive(Clone, PartialEq)]
+pub(super) struct Heading {
+    pub session: String,
+    pub prompt: String,
+}
+
+/// What a root and its workers share.
 #[derive(Default)]
-pub(super) struct Warnings(Mutex<HashSet<&'static str>>);
+pub(super) struct Ledger {
+    /// The record that changes now go to.
+    pub heading: Mutex<Option<Heading>>,
+    pub has_workers: AtomicBool,
+    /// Whether a worker has made a call since the root last summed up.
+    pub has_news: AtomicBool,
+    /// The kinds of trouble that the user has been told of.
+    warnings: Mutex<HashSet<&'static str>>,
+}
 
 pub(super) struct Recording {
+    pub heading: Heading,
     recorder: Arc<tokio::sync::Mutex<Recorder>>,
     calls: AtomicUsize,
 }
 
 struct Recorder {
     grant: Arc<Grant>,
-    warnings: Arc<Warnings>,
-    session: String,
-    prompt: String,
+    ledger: Arc<Ledger>,
+    heading: Heading,
     scope: OnceLock<Option<Scope>>,
     opened: Option<(Store, i64)>,
     /// There from the first scan until one fails.
@@ -60,12 +74,11 @@ enum Watched {
 }
 
 impl Recording {
-    pub(super) fn start(grant: Arc<Grant>, warnings: Arc<Warnings>, session: &str, prompt: &str) -> Arc<Self> {
+    pub(super) fn new(grant: Arc<Grant>, ledger: Arc<Ledger>, heading: Heading) -> Arc<Self> {
         let recorder = Recorder {
             grant,
-            warnings,
-            session: session.into(),
-            prompt: prompt.into(),
+            ledger,
+            heading: heading.clone(),
             scope: OnceLock::new(),
             opened: None,
             journal: None,
@@ -75,12 +88,15 @@ impl Recording {
             watched: None,
             paused: None,
         };
-        let recording = Arc::new(Self { recorder: Arc::new(recorder.into()), calls: AtomicUsize::new(0) });
-        recording.when_idle(FIRST_SCAN_DELAY, |recorder| {
+        Arc::new(Self { heading, recorder: Arc::new(recorder.into()), calls: AtomicUsize::new(0) })
+    }
+
+    /// Uses the wait for the model's first reply.
+    pub(super) fn scan_ahead(self: &Arc<Self>) {
+        self.when_idle(FIRST_SCAN_DELAY, |recorder| {
             expiry::prune(&recorder.open()?.0)?;
             recorder.scan()
         });
-        recording
     }
 
     pub(super) async fn enter(&self, reach: Reach) {
@@ -135,12 +151,26 @@ impl Recording {
         }
     }
 
-    pub(super) async fn finish(self: Arc<Self>) -> Vec<FileDiff> {
+    /// Returns whether it saw any call.
+    pub(super) async fn finish(self: &Arc<Self>) -> bool {
         if self.calls.load(Relaxed) == 0 {
-            return Vec::new();
+            return false;
         }
         self.leave(false).await;
-        off_thread(self.lock().await, Recorder::finish).await
+        off_thread(self.lock().await, Recorder::finish).await;
+        true
+    }
+
+    /// Of the whole record, whoever added to it.
+    pub(super) async fn diffs(&self, may_open: bool) -> Vec<FileDiff> {
+        let diffs = move |recorder: &mut Recorder| {
+            if may_open {
+                recorder.open()?;
+            }
+            let Some((store, record)) = &recorder.opened else { return Ok(Vec::new()) };
+            patch::diffs(store, &recorder.grant, &[*record])
+        };
+        off_thread(self.lock().await, diffs).await
     }
 
     /// Does `work` after `delay`, unless a call or the prompt's end comes first.
@@ -175,7 +205,7 @@ impl Recorder {
     }
 
     fn warn(&self, kind: &'static str, detail: String) {
-        if self.warnings.0.lock().unwrap_or_else(PoisonError::into_inner).insert(kind) {
+        if self.ledger.warnings.lock().unwrap_or_else(PoisonError::into_inner).insert(kind) {
             self.grant.approvals.tell(format!("{kind}: {detail}"));
         }
     }
@@ -192,7 +222,8 @@ impl Recorder {
             Some(opened) => Ok(opened),
             unopened => {
                 let store = Store::open(&self.grant.folders.state())?;
-                let record = store.atomically(&store.lock()?, || store.open_record(&self.session, &self.prompt))?;
+                let Heading { session, prompt } = &self.heading;
+                let record = store.atomically(&store.lock()?, || store.open_record(session, prompt))?;
                 Ok(unopened.insert((store, record)))
             }
         }
@@ -247,6 +278,9 @@ impl Recorder {
 
     fn enter_files(&mut self, paths: Vec<PathBuf>) -> Fallible<()> {
         // The tool is about to overwrite the times that tell what the last commands did.
+        if self.ledger.has_workers.load(Relaxed) {
+            self.has_unscanned_command |= self.attempt(|recorder| scan::is_due(&recorder.open()?.0));
+        }
         self.attempt(Self::catch_up);
         let mut before = Vec::new();
         for path in paths.iter().flat_map(|path| path.ancestors().take_while(|above| !above.is_dir())) {
@@ -282,13 +316,9 @@ impl Recorder {
         Ok(())
     }
 
-    fn finish(&mut self) -> Fallible<Vec<FileDiff>> {
+    fn finish(&mut self) -> Fallible<()> {
         self.attempt(Self::catch_up);
-        let Some((store, record)) = &self.opened else { return Ok(Vec::new()) };
-        if self.journal.take().is_some() {
-            let _lock = store.lock()?;
-            _ = fs::remove_file(journal::path(store, *record));
-        }
-        patch::diffs(store, &self.grant, &[*record])
+        let (Some((store, _)), Some(journal)) = (&self.opened, self.journal.take()) else { return Ok(()) };
+        store.lock().map(|_lock| journal.remove())
     }
 }

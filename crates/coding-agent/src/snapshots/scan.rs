@@ -41,7 +41,7 @@ pub(super) fn run(store: &Store, scope: &Scope) -> Fallible<Scanned> {
         let differences = examine(store, scope, suspects, &mut scanned.too_large)?;
         // Read last, since another process may have started a command meanwhile.
         let (windows, abandoned) = journal::read_all(store, moment)?;
-        if let Some(since) = store.db.query_row("SELECT scanned FROM times", [], |row| row.get::<_, Option<Time>>(0))? {
+        if let Some(since) = last_scan(store)? {
             let blame = Blame::new(&scope.root, since, &windows, &differences);
             for difference in differences.iter().filter(|difference| difference.is_change) {
                 if let Some((record, doubt)) = blame.of(difference) {
@@ -55,6 +55,17 @@ pub(super) fn run(store: &Store, scope: &Scope) -> Fallible<Scanned> {
     })?;
     abandoned.iter().try_for_each(fs::remove_file)?;
     Ok(scanned)
+}
+
+/// Whether any command, in any session, has run since the last scan began.
+pub(super) fn is_due(store: &Store) -> Fallible<bool> {
+    let _lock = store.lock()?;
+    let (since, (windows, _)) = (last_scan(store)?.unwrap_or_default(), journal::read_all(store, Time::MIN)?);
+    Ok(windows.iter().any(|window| *window.span.end() >= since))
+}
+
+fn last_scan(store: &Store) -> Fallible<Option<Time>> {
+    Ok(store.db.query_row("SELECT scanned FROM times", [], |row| row.get(0))?)
 }
 
 /// What the last scan saw of each path, as if it were now gone.

@@ -179,11 +179,16 @@ impl Store {
             "SELECT path, old_mode, old, new_mode, new, doubt FROM steps WHERE record = ? AND by_undo = ? ORDER BY id";
         let (mut select, mut history) = (self.db.prepare(select)?, History::new());
         for record in records {
-            let mut rows = select.query((record, author == Author::Undo))?;
+            let (mut rows, mut latest) = (select.query((record, author == Author::Undo))?, BTreeMap::new());
             while let Some(row) = rows.next()? {
                 let mut step = Step { old: version_at(row, 1)?, new: version_at(row, 3)?, doubt: row.get(5)? };
                 let steps = history.entry(path_at(row, 0)?.into()).or_default();
                 let is_sure = step.doubt.is_none() && step.old.is_whole();
+                // A scan for one worker's command can see another's file tool at work, which then reports it too.
+                let change = (step.old, step.new);
+                if latest.insert(path_at(row, 0)?.to_owned(), change) == Some(change) && step.new.is_whole() {
+                    continue;
+                }
                 if let Some(last) = steps.pop_if(|last| is_sure && last.doubt.is_none() && last.new == step.old) {
                     step.old = last.old;
                 }

@@ -25,7 +25,7 @@ impl Recorded {
         match (self.spec().name.as_str(), call.arguments["path"].as_str()) {
             ("write" | "edit", Some(path)) => {
                 let meanings = [path].into_iter().chain(path.strip_prefix('@'));
-                let given = meanings.map(|path| self.snapshots.grant.cwd().join(Folders::expand_home(path)));
+                let given = meanings.map(|path| self.snapshots.cwd().join(Folders::expand_home(path)));
                 Reach::Files(given.filter_map(|path| real_path(&path).ok()).collect())
             }
             _ => Reach::Workspace,
@@ -44,7 +44,7 @@ impl Tool for Recorded {
 
     fn run(&self, call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
         Box::pin(async move {
-            let Some(recording) = self.snapshots.recording() else { return self.tool.run(call).await };
+            let Some(recording) = self.snapshots.recording_for_call() else { return self.tool.run(call).await };
             call.cancel
                 .run_until_cancelled(recording.enter(self.reach(&call)))
                 .await
@@ -58,6 +58,7 @@ impl Tool for Recorded {
                 }
             };
             recording.leave(outcome.is_ok()).await;
+            self.snapshots.note_call();
             outcome
         })
     }

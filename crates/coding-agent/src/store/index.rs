@@ -33,11 +33,11 @@ impl Place {
 }
 
 impl Store {
-    /// The streams that have grown since the watermark, each with the id of its last event.
+    /// The sessions that have grown since the watermark, in any of their streams, each with the id of its last event.
     pub(crate) fn unindexed(&self) -> Result<Vec<(String, i64)>, Error> {
-        let query = "SELECT stream, max(id) FROM events NOT INDEXED \
-                     WHERE id > (SELECT coalesce(max(event), 0) FROM watermark) AND NOT instr(stream, '/') \
-                     GROUP BY stream";
+        let query = "SELECT substr(stream, 1, instr(stream || '/', '/') - 1) AS session, max(id) \
+                     FROM events NOT INDEXED WHERE id > (SELECT coalesce(max(event), 0) FROM watermark) \
+                     GROUP BY session";
         self.rows(query, [], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 

@@ -15,12 +15,21 @@ pub(crate) struct SessionLock {
 
 impl SessionLock {
     pub(crate) fn take(folder: &Path, session: &str) -> Result<Self, Error> {
+        Self::acquire(folder, session, File::try_lock)
+    }
+
+    /// For a worker's stream, whose last holder is sure to be on its way out.
+    pub(crate) fn wait_for(folder: &Path, stream: &str) -> Result<Self, Error> {
+        Self::acquire(folder, stream, |file| file.lock().map_err(TryLockError::Error))
+    }
+
+    fn acquire(folder: &Path, session: &str, lock: fn(&File) -> Result<(), TryLockError>) -> Result<Self, Error> {
         let path = folder.join(format!("{:016x}.lock", xxh3_64(session.as_bytes())));
         let failed = |error| Error::unwritable(&path, error);
         loop {
             let file =
                 File::options().write(true).create(true).truncate(false).mode(0o600).open(&path).map_err(failed)?;
-            file.try_lock().map_err(|error| match error {
+            lock(&file).map_err(|error| match error {
                 TryLockError::WouldBlock => Error::usage(
                     format!("the session {session} is in use by another pi process"),
                     format!("wait for that one to end, or go on in a copy with `--fork {session}`"),

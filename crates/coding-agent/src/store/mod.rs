@@ -59,6 +59,12 @@ impl Store {
         format!("{session}/{name}")
     }
 
+    /// The names of all of a session's.
+    pub(crate) fn substreams(&self, session: &str) -> Result<Vec<String>, Error> {
+        let query = "SELECT DISTINCT stream FROM events WHERE stream > ?1 || '/' AND stream < ?1 || '0'";
+        self.rows(query, [session], |row| row.get(0))
+    }
+
     /// The session that was last written to, and the time of its last entry.
     pub(crate) fn latest(&self) -> Result<Option<(String, Timestamp)>, Error> {
         let query = "SELECT stream, body ->> 'timestamp' FROM events NOT INDEXED \

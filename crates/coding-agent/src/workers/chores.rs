@@ -131,6 +131,6 @@ impl Trial {
 
     fn shell(&self, lane: Option<&Lane>) -> Arc<Shell> {
         let grant = self.common.grant.for_worker(&self.grant, lane.map(Lane::path), Approvals::default());
-        Shell::standalone(&self.common.config, grant.into())
+        Shell::standalone(&self.common.config, grant.into(), self.common.is_stored)
     }
 }

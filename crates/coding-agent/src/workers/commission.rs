@@ -103,6 +103,10 @@ impl Common {
         order: &Order,
         root: &Choice,
     ) -> Result<Contract, Error> {
+        if profile.process && !self.is_stored {
+            let message = "this profile runs its worker in a process of its own, which needs a stored session";
+            return Err(Error::usage(message, "choose another profile, or start pi without --no-session"));
+        }
         let (model, thinking) = self.model(profile, order, root).await?;
         let mut read_only = profile.read_only || self.grant.mode() == SandboxMode::ReadOnly;
         // The owner's profile may go beyond the root's tools, with approval. An order only narrows.

@@ -7,9 +7,10 @@ use agent::tree::Entry;
 use crate::api::{Header, TranscriptPage};
 use crate::config::Config;
 use crate::error::Error;
-use crate::grant::Grant;
+use crate::grant::{Grant, GrantOptions};
 use crate::lanes::Lane;
 use crate::models::ModelRegistry;
+use crate::snapshots::Snapshots;
 use crate::store::{SharedStore, Store};
 use crate::workers::rules::WorkerId;
 
@@ -18,6 +19,10 @@ pub(crate) struct Common {
     pub registry: Arc<ModelRegistry>,
     /// The root's.
     pub grant: Arc<Grant>,
+    /// What it was compiled from.
+    pub grant_options: GrantOptions,
+    /// The root's.
+    pub snapshots: Arc<Snapshots>,
     pub header: Header,
     pub is_stored: bool,
     pub skip_instructions: bool,

@@ -78,6 +78,12 @@ impl From<Error> for Setback {
 
 impl From<Error> for Handoff {
     fn from(error: Error) -> Self {
-        Self { letters_read: 0, total: Spend::default(), result: Err(error.into()) }
+        Setback::from(error).into()
+    }
+}
+
+impl From<Setback> for Handoff {
+    fn from(setback: Setback) -> Self {
+        Self { letters_read: 0, total: Spend::default(), result: Err(setback) }
     }
 }

@@ -153,6 +153,7 @@ impl Owner {
 
     /// The leaf is somewhere else now. The model and tools in use go there too.
     pub(super) fn moved(&mut self) {
+        self.aim_snapshots();
         self.record_choice();
         self.refresh_runtime();
         self.context.forget_floor();

@@ -27,7 +27,7 @@ use crate::session::duty::Duty;
 use crate::session::journal::Journal;
 use crate::session::own_command::OwnCommand;
 use crate::session::recovery::ForegroundRecoveryController;
-use crate::session::rewind::Rewind;
+use crate::session::rewind::{Rewind, writing_task};
 use crate::session::turn::{Shared, Turns, Work};
 use crate::session::{Request, prompt};
 use crate::tools::bash::{Environment, JobExit};
@@ -249,6 +249,10 @@ impl Owner {
 
     async fn rewind(&mut self, undo: Option<crate::api::UndoScope>, preview: bool) -> Result<Rewound, Error> {
         self.require_idle()?;
+        if let Some(task) = self.crew.as_ref().and_then(|crew| writing_task(&crew.state)) {
+            let message = format!("the worker on task {task} may be changing files");
+            return Err(Error::usage(message, "wait for it, or interrupt or cancel it, and try again"));
+        }
         let mut rewind = Rewind { journal: &mut self.journal, snapshots: &self.shared.snapshots };
         let rewound = match undo {
             Some(scope) => rewind.undo(scope, preview).await?,
@@ -258,6 +262,10 @@ impl Owner {
             self.moved();
         }
         Ok(rewound)
+    }
+
+    pub(super) fn aim_snapshots(&mut self) {
+        Rewind { journal: &mut self.journal, snapshots: &self.shared.snapshots }.aim();
     }
 
     fn consider(&mut self, appeal: Appeal) {

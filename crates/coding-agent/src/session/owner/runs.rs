@@ -13,6 +13,7 @@ use crate::error::Error;
 use crate::session::answer::AnswerCheck;
 use crate::session::owner::Owner;
 use crate::session::recovery::Remedy;
+use crate::session::rewind::is_prompt;
 use crate::session::turn::{Finished, PlanReply, Report, Work};
 use crate::workers::Crew;
 
@@ -53,6 +54,10 @@ impl Owner {
         self.stir();
         self.queues.context.take_all();
         entries.iter().for_each(|entry| self.note_stored(entry));
+        if !entries.iter().any(|entry| is_prompt(entry)) {
+            self.aim_snapshots();
+            self.open_record();
+        }
         self.recovery = Default::default();
         self.turns.start(self.history(), Work::Answer(entries.len()));
         Ok(())
@@ -124,13 +129,19 @@ impl Owner {
 
     fn note_stored(&mut self, entry: &Entry) {
         self.duty.iter().zip(entry.kind.message()).for_each(|(duty, message)| duty.note_stored(&message));
-        let can_change_files = self.runtime.tools.iter().any(|tool| !tool.is_read_only());
         match entry.kind.message().as_deref() {
-            Some(Message::User(_)) if can_change_files && self.journal.is_stored() && self.duty.is_none() => {
-                self.shared.snapshots.begin(&self.shared.session_id, &entry.id);
+            Some(Message::User(_)) if self.journal.is_stored() && self.duty.is_none() => {
+                self.shared.snapshots.aim(&self.shared.session_id, Some(&entry.id));
+                self.open_record();
             }
             Some(Message::Assistant(reply)) if reply.is_complete() => self.context.forget_overflow(),
             _ => {}
+        }
+    }
+
+    fn open_record(&self) {
+        if self.runtime.tools.iter().any(|tool| !tool.is_read_only()) {
+            self.shared.snapshots.reopen();
         }
     }
 

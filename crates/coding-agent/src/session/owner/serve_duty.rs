@@ -1,9 +1,10 @@
 //! A worker's session from its start to its handoff. It has no front end; its line takes that place.
 
+use crate::grant::approvals::Appeal;
 use crate::session::duty;
 use crate::session::owner::Owner;
 use crate::session::turn::Work;
-use crate::workers::line::Handoff;
+use crate::workers::line::{Handoff, Order};
 
 impl Owner {
     pub(in crate::session) async fn serve_duty(mut self) -> Handoff {
@@ -24,6 +25,9 @@ impl Owner {
                 biased;
                 order = duty.next_order() => {
                     let Some(order) = order else { break };
+                    if matches!(order, Order::Answer(..)) {
+                        self.shared.snapshots.resume().await;
+                    }
                     if let Some(run) = duty.obey(order, &self.bench.grant.approvals) {
                         _ = run.send(Ok((self.choice.clone(), self.runtime.clone())));
                     }
@@ -31,7 +35,12 @@ impl Owner {
                 Some(exit) = self.inbox.job_exits.recv() => self.note_job_exit(exit),
                 Some(reply) = self.inbox.recalls.recv() => self.recall(reply),
                 report = self.turns.next_report() => self.hear(report).await,
-                Some(appeal) = self.inbox.appeals.recv() => self.consider(appeal),
+                Some(appeal) = self.inbox.appeals.recv() => {
+                    if matches!(appeal, Appeal::Ask(..)) {
+                        self.shared.snapshots.pause().await;
+                    }
+                    self.consider(appeal);
+                }
             }
         }
         self.wind_up().await;

@@ -29,6 +29,10 @@ pub(super) struct Log {
 }
 
 impl Logs {
+    pub(crate) fn new(folders: &Folders, are_kept: bool) -> Self {
+        if are_kept { Self::Kept(folders.state().join("output")) } else { Self::Temporary(OnceLock::new()) }
+    }
+
     pub(super) fn create(&self) -> io::Result<Log> {
         let (file, path) = self.create_file("log")?;
         Ok(Log { file, path, length: 0 })

@@ -108,9 +108,9 @@ impl Shell {
     }
 
     /// For checks and tools outside any session.
-    pub fn standalone(config: &Config, grant: Arc<Grant>) -> Arc<Self> {
+    pub fn standalone(config: &Config, grant: Arc<Grant>, keeps_logs: bool) -> Arc<Self> {
         let (environment, notices) = (watch::channel(Environment::new()).1, mpsc::unbounded_channel().0);
-        Arc::new(Self::new(config, grant, Logs::Kept(config.folders.state().join("output")), environment, notices))
+        Arc::new(Self::new(config, grant, Logs::new(&config.folders, keeps_logs), environment, notices))
     }
 
     /// Returns once every process that it started has ended.

@@ -1,0 +1,76 @@
+//! The worker's own process: takes its commission, does the work, and goes when its input ends.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+use std::thread;
+
+use tokio::sync::mpsc;
+
+use super::{Commission, Report, WIND_UP, to_line};
+use crate::config::{Config, Folders};
+use crate::error::Error;
+use crate::models::ModelRegistry;
+use crate::session::employ;
+use crate::snapshots::Snapshots;
+use crate::store::{SessionLock, SharedStore, Store};
+use crate::workers::Common;
+use crate::workers::line::{Handoff, Line, Order};
+
+/// Fails only if there is no parent to report to.
+pub async fn serve_parent() -> Result<(), Error> {
+    let mut first = String::new();
+    _ = io::stdin().read_line(&mut first);
+    // The parser's message could quote a key.
+    let commission = serde_json::from_str(&first)
+        .map_err(|_| Error::usage("this worker was given no commission", "only pi starts it; run `pi`"))?;
+    let (to_worker, orders) = mpsc::unbounded_channel();
+    thread::spawn(|| take_orders(to_worker));
+    let line = Line { orders, signal: Box::new(|signal| send(&Report::Signal(signal))) };
+    send(&Report::Handoff(work(commission, line).await.unwrap_or_else(Into::into)));
+    Ok(())
+}
+
+async fn work(commission: Commission, line: Line) -> Result<Handoff, Error> {
+    let Commission { agent_folder, cwd, home, is_trusted, charter, flag_key, header, skip_instructions, assignment } =
+        commission;
+    let folders = Folders::locate(Some(Path::new(&agent_folder)), Path::new(&cwd))?;
+    let mut config = Config::load_with_home(folders, home.as_deref().map(Path::new), Some(is_trusted))?;
+    let (grant, grant_options) = charter.compile(&mut config)?;
+    let mut registry = ModelRegistry::load(&config)?;
+    registry.report_secrets_to(grant.secrets.clone());
+    registry.flag_key = flag_key;
+    let (grant, state) = (Arc::new(grant), config.folders.state());
+    let common = Common {
+        config: config.into(),
+        registry: registry.into(),
+        snapshots: Snapshots::new(grant.clone()),
+        store: SharedStore::from(Store::open(&state)?).into(),
+        is_stored: true,
+        grant,
+        grant_options,
+        header,
+        skip_instructions,
+    };
+    // The process that a killed parent left on this transcript may still be winding up.
+    let _lock = SessionLock::wait_for(&state, &common.stream(assignment.worker))?;
+    if line.orders.is_closed() {
+        return Err(Error::failed("it was stopped", "resume the task"));
+    }
+    Ok(employ::work(&common, assignment, line).await)
+}
+
+/// On a thread of its own, so that the process ends even if its work is stuck.
+fn take_orders(to_worker: mpsc::UnboundedSender<Order>) {
+    let orders = io::stdin().lines().map_while(|line| serde_json::from_str(&line.ok()?).ok());
+    orders.for_each(|order| _ = to_worker.send(order));
+    drop(to_worker);
+    thread::sleep(WIND_UP);
+    std::process::exit(1);
+}
+
+/// A parent that cannot hear it has gone, which shows on the input.
+fn send(report: &Report) {
+    let mut output = io::stdout().lock();
+    _ = to_line(report).map(|line| output.write_all(&line).and_then(|()| output.flush()));
+}

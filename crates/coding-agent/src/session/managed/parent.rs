@@ -1,0 +1,107 @@
+//! Starts a worker's process, passes its line through, and makes a handoff of whatever becomes of it.
+
+use std::io;
+use std::process::Stdio;
+
+use ai::FailureKind;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::sync::mpsc;
+use tokio::time::{sleep, timeout};
+
+use super::{Commission, Report, WIND_UP, WORKER_PROCESS, to_line};
+use crate::error::Error;
+use crate::grant::{Charter, Role};
+use crate::workers::Common;
+use crate::workers::line::{Assignment, Handoff, Line, Order, Setback, Signal};
+
+const MAX_REPORT_BYTES: u64 = 16 << 20;
+const LAST_WORDS_BYTES: u64 = 1 << 10;
+
+/// Returns once the process has ended.
+pub(in crate::session) async fn supervise(common: &Common, assignment: Assignment, line: Line) -> Handoff {
+    let (mut child, commission) = match start(common, assignment) {
+        Ok(started) => started,
+        Err(error) => {
+            let hint = "check the limits on processes and open files, then resume the task";
+            return Error::failed(format!("its process could not be started: {error}"), hint).into();
+        }
+    };
+    let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+    let ((input, output), errors) = pipes.expect("all three are piped");
+    let conversation = async {
+        let heard = tokio::select! {
+            heard = listen(output, &*line.signal) => heard,
+            () = direct(input, commission, line.orders) => Err("did not stop when it was told to"),
+        };
+        // Its input has closed by now, so one that still can winds up.
+        let status = timeout(WIND_UP, child.wait()).await.ok().and_then(Result::ok);
+        _ = child.kill().await;
+        (heard, status)
+    };
+    let last_words = async {
+        let (mut start, mut bytes) = (errors.take(LAST_WORDS_BYTES), Vec::new());
+        _ = start.read_to_end(&mut bytes).await;
+        String::from_utf8_lossy(&bytes).into_owned()
+    };
+    let ((heard, status), last_words) = tokio::join!(conversation, last_words);
+    heard.unwrap_or_else(|fault| {
+        let status = status.map_or("killed".into(), |status| status.to_string());
+        let cause = format!("its process {fault} ({status}) {last_words}").trim_end().into();
+        Setback { cause, kind: Some(FailureKind::Transient), retry_after: None }.into()
+    })
+}
+
+fn start(common: &Common, assignment: Assignment) -> io::Result<(Child, Vec<u8>)> {
+    let Common { config, grant, .. } = common;
+    let commission = to_line(&Commission {
+        agent_folder: config.folders.agent.clone().into(),
+        cwd: config.folders.cwd.clone().into(),
+        home: config.home.clone().map(Into::into),
+        is_trusted: config.project_is_trusted,
+        charter: Charter::of(grant, config, &common.grant_options),
+        flag_key: common.registry.flag_key.clone(),
+        header: common.header.clone(),
+        skip_instructions: common.skip_instructions,
+        assignment,
+    })?;
+    let mut command = Command::new(&config.folders.program);
+    command.arg0(WORKER_PROCESS).env(Role::PARENT_VARIABLE, std::process::id().to_string());
+    // In a group of its own, so that Ctrl+C reaches only the parent, which then suspends it in good order.
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    Ok((command.kill_on_drop(true).spawn()?, commission))
+}
+
+/// Returns when the worker has been told to stop, and has had its time to.
+async fn direct(mut input: ChildStdin, commission: Vec<u8>, mut orders: mpsc::UnboundedReceiver<Order>) {
+    // Queued here, so that a worker that does not read cannot hide the end of the orders.
+    let mut unsent = commission;
+    loop {
+        tokio::select! {
+            order = orders.recv() => match order {
+                Some(order) => unsent.extend(to_line(&order).expect("an order holds only text and numbers")),
+                None => break,
+            },
+            // A failure means that it has died, which shows on its output.
+            sent = input.write(&unsent), if !unsent.is_empty() => {
+                unsent.drain(..sent.unwrap_or(unsent.len()));
+            }
+        }
+    }
+    drop(input);
+    sleep(WIND_UP).await;
+}
+
+async fn listen(output: ChildStdout, signal: &(dyn Fn(Signal) + Send + Sync)) -> Result<Handoff, &'static str> {
+    let mut output = BufReader::new(output);
+    loop {
+        let mut line = Vec::new();
+        _ = (&mut output).take(MAX_REPORT_BYTES).read_until(b'\n', &mut line).await;
+        match serde_json::from_slice(&line) {
+            Ok(Report::Signal(sent)) => signal(sent),
+            Ok(Report::Handoff(handoff)) => return Ok(handoff),
+            Err(_) if line.is_empty() => return Err("ended without a result"),
+            Err(_) => return Err("sent something unreadable"),
+        }
+    }
+}
