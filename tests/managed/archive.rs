@@ -44,6 +44,7 @@ fn sessions_whose_ids_end_alike_share_no_worktree() {
 fn the_listing_counts_what_workers_cost_once() {
     let rig = rig();
     rig.configure(Wire::Completions, json!({"cost": {"input": 1e6, "output": 0, "cacheRead": 0, "cacheWrite": 0}}));
+    rig.settings(json!({"workerDelegation": {"askEveryUsd": 0}}));
     for profile in [None, Some("apart")] {
         play(&rig, [(ROOT, vec![start("one", profile)])]);
         rig.run(&["-p", "--session-id", "s", "go"]).ok();
@@ -61,7 +62,7 @@ fn a_fork_knows_none_of_the_tasks_that_its_history_names() {
     rig.run(&["-p", "--session-id", "first", "go"]).ok();
     play(&rig, [(ROOT, vec![act("wait", "t1"), start("two", None)])]);
     rig.run(&["-p", "--fork", "first", "go on"]).ok();
-    assert_holds(&heard(&rig, ROOT), &["no task", "t1"]);
+    assert_holds(&heard(&rig, ROOT), &["stayed with the original", "no task"]);
     assert_eq!((statuses(&rig), requests_of(&rig, "one").len()), (vec!["completed".into()], 1));
 }
 

@@ -21,7 +21,7 @@ pub(super) fn remove(project: &Project, session: &str) -> Result<(), Error> {
     let mut kept = Vec::new();
     for worker in workers {
         let (name, discard) = (worker.to_string(), state.spare_lanes.get(&worker) == Some(&true));
-        let path = Lane::place(&project.folders, session, &name);
+        let path = Lane::place(project.folders, session, &name);
         match Lane::new(&grant, session, &name) {
             Ok(lane) if !lane.release_now(discard)? => kept.push(format!("{worker} in {}", path.display())),
             // With the repository gone, nothing can tell what has landed.

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use agent::queue::{Delivery, Waiting};
-use agent::tree::EntryKind;
+use agent::tree::{EntryKind, Tree};
+use ai::{Content, Message, ToolResult};
 use tokio::sync::{mpsc, watch};
 
 use crate::archive::SessionChoice;
@@ -23,6 +24,7 @@ use crate::session::owner::{Inbox, Owner, Queues};
 use crate::session::turn::{Shared, Turns};
 use crate::snapshots::Snapshots;
 use crate::tools::bash::{Logs, Shell};
+use crate::tools::delegate;
 use crate::tools::files::SeenFiles;
 use crate::workers::{Common, Crew, RunBudget};
 
@@ -130,7 +132,27 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     if owner.crew.as_ref().is_some_and(|crew| !crew.state.workers.is_empty()) {
         owner.aim_snapshots();
     }
+    if owner.crew.as_ref().is_some_and(|crew| crew.state.workers.is_empty()) {
+        note_on_lost_tasks(&owner.journal.tree).map(|note| owner.queues.context.push(note));
+    }
     Ok(owner)
+}
+
+/// A fork or an import has the conversation about its original's workers, but not the workers.
+fn note_on_lost_tasks(tree: &Tree) -> Option<Message> {
+    const KIND: &str = "lost-tasks";
+    const NOTE: &str = "This session is a copy. The tasks and workers named above stayed with the original: they will \
+                        not report here, and their ids will be given to new ones.";
+    let names_task = |result: &ToolResult| Content::joined(&result.content).contains("\"taskId\"");
+    let is_due = tree.latest(|kind| match kind {
+        EntryKind::Message { message } => match &**message {
+            Message::ToolResult(result) if result.tool_name == delegate::NAME && names_task(result) => Some(true),
+            Message::Custom(note) if note.custom_type == KIND => Some(false),
+            _ => None,
+        },
+        _ => None,
+    });
+    is_due?.then(|| Message::custom(KIND, NOTE))
 }
 
 impl Parts {

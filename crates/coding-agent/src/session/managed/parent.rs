@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use ai::FailureKind;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
@@ -29,27 +29,32 @@ pub(in crate::session) async fn supervise(common: &Common, assignment: Assignmen
     };
     let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
     let ((input, output), errors) = pipes.expect("all three are piped");
-    let conversation = async {
-        let heard = tokio::select! {
-            heard = listen(output, &*line.signal) => heard,
-            () = direct(input, commission, line.orders) => Err("did not stop when it was told to"),
-        };
-        // Its input has closed by now, so one that still can winds up.
-        let status = timeout(WIND_UP, child.wait()).await.ok().and_then(Result::ok);
-        _ = child.kill().await;
-        (heard, status)
+    let last_words = tokio::spawn(complaint(errors));
+    let heard = tokio::select! {
+        heard = listen(output, &*line.signal) => heard,
+        () = direct(input, commission, line.orders) => Err("did not stop when it was told to"),
     };
-    let last_words = async {
-        let (mut start, mut bytes) = (errors.take(LAST_WORDS_BYTES), Vec::new());
-        _ = start.read_to_end(&mut bytes).await;
-        String::from_utf8_lossy(&bytes).into_owned()
+    // Its input has closed by now, so one that still can winds up.
+    let status = timeout(WIND_UP, child.wait()).await.ok().and_then(Result::ok);
+    _ = child.kill().await;
+    let fault = match heard {
+        Ok(handoff) => return handoff,
+        Err(fault) => fault,
     };
-    let ((heard, status), last_words) = tokio::join!(conversation, last_words);
-    heard.unwrap_or_else(|fault| {
-        let status = status.map_or("killed".into(), |status| status.to_string());
-        let cause = format!("its process {fault} ({status}) {last_words}").trim_end().into();
-        Setback { cause, kind: Some(FailureKind::Transient), retry_after: None }.into()
-    })
+    // An agent that a key's command started may hold the pipe open.
+    let last_words = timeout(WIND_UP, last_words).await.ok().and_then(Result::ok).unwrap_or_default();
+    let status = status.map_or("killed".into(), |status| status.to_string());
+    let mut cause = format!("its process {fault} ({status}) {last_words}").trim_end().to_owned();
+    common.grant.secrets.mask(&mut cause);
+    Setback { cause, kind: Some(FailureKind::Transient), retry_after: None }.into()
+}
+
+/// The start of what it prints, such as a panic's message.
+async fn complaint(mut errors: ChildStderr) -> String {
+    let mut bytes = Vec::new();
+    _ = (&mut errors).take(LAST_WORDS_BYTES).read_to_end(&mut bytes).await;
+    _ = tokio::io::copy(&mut errors, &mut tokio::io::sink()).await;
+    String::from_utf8_lossy(&bytes).into()
 }
 
 fn start(common: &Common, assignment: Assignment) -> io::Result<(Child, Vec<u8>)> {
