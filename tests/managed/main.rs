@@ -3,8 +3,7 @@
 mod archive;
 mod play;
 mod processes;
-#[expect(dead_code, reason = "shared with the command-line tests")]
-#[path = "../cli/stage.rs"]
-mod stage;
 mod undo;
 mod worktrees;
+
+testkit::stage!();

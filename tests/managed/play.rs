@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 use testkit::{Reply, Request, Rig, until};
 
-use crate::stage::{self, Stage, is_alive};
+use crate::stage::{self, is_alive};
 
 pub(crate) const ROOT: &str = "root";
 

@@ -9,7 +9,7 @@ use serde_json::json;
 use testkit::{Reply, Run, until};
 
 use crate::play::*;
-use crate::stage::{Stage, assert_fails, assert_holds, bash, is_alive, stall, stop};
+use crate::stage::{assert_fails, assert_holds, bash, is_alive, stall, stop};
 
 fn worker_of(root: &Child) -> u32 {
     let is_worker = |pid: &u32| fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line == b"pi-worker\0");

@@ -8,7 +8,7 @@ use serde_json::json;
 use testkit::{Reply, Rig, Run, until};
 
 use crate::play::*;
-use crate::stage::{PI, Stage, assert_holds, bash, stall, stop};
+use crate::stage::{PI, assert_holds, bash, stall, stop};
 
 fn changed(rig: &Rig) -> Vec<String> {
     let diff = rig.run(&["diff", "--json"]).ok().events().remove(0);

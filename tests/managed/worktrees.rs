@@ -7,7 +7,7 @@ use serde_json::json;
 use testkit::{Reply, Rig};
 
 use crate::play::*;
-use crate::stage::{Stage, assert_holds, bash};
+use crate::stage::{assert_holds, bash};
 
 #[track_caller]
 fn assert_all_landed(rig: &Rig, tasks: usize) {
