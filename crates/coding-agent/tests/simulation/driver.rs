@@ -179,6 +179,9 @@ impl Driver {
                 other => panic!("{other:?} would keep the driver spinning"),
             }
         }
+        for (id, task) in self.state.open_tasks().filter(|(_, task)| matches!(task.phase, Phase::Running(_))) {
+            assert!(task.evidence.is_empty(), "{id} keeps evidence for work that it is changing");
+        }
         self.oracle.review_chores(self.underway.keys().copied());
     }
 }

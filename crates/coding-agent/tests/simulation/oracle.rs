@@ -320,10 +320,12 @@ impl Oracle {
         if ending == Ending::Completed {
             self.review_acceptance(id, ruling);
         }
+        let has_landed = matches!(ruling.command, Command::Concluded(_, _, Conclusion::Stands(_)));
+        assert!(!(has_landed && ending == Ending::Held && self.is_proven(id)), "held in spite of its evidence");
     }
 
     fn review_acceptance(&mut self, id: TaskId, ruling: &Ruling) {
-        let task @ Entry { proof, terms, .. } = &self.tasks[id.0];
+        let task @ Entry { proof, .. } = &self.tasks[id.0];
         let has_landed = matches!(ruling.command, Command::Concluded(_, _, Conclusion::Stands(_)));
         assert!(has_landed || !self.has_worktree(id), "completed, but never landed");
         if proof.is_vouched {
@@ -340,20 +342,24 @@ impl Oracle {
             other => panic!("accepted on {other:?}"),
         };
         assert_eq!(proof.tree.as_ref(), Some(tree), "the evidence is for another tree");
-        let verifier = proof.verifier.map(|verifier| &self.tasks[verifier.0]).filter(|it| it.ended(Ending::Completed));
-        let is_verified = verifier.is_some_and(|verifier| matches!(verifier.verdict, Some((Verdict::Accepted, _))));
-        assert!(is_verified || terms.verifier.is_none(), "accepted without a verdict");
-        for (number, criterion) in terms.criteria.iter().enumerate() {
-            let is_met =
-                if let Criterion::Check { .. } = criterion { proof.passed.contains(&number) } else { is_verified };
-            assert!(is_met, "accepted without evidence: {task:?}");
-        }
+        assert!(self.is_proven(id), "accepted without evidence: {task:?}");
         let sight = match task.worker {
             None => "a verified goal",
             Some(_) if self.has_worktree(id) => "a verified landing",
             Some(_) => "a verified task",
         };
-        self.saw_if(is_verified, sight);
+        self.saw_if(proof.verifier.is_some(), sight);
+    }
+
+    fn is_proven(&self, id: TaskId) -> bool {
+        let Entry { proof, terms, .. } = &self.tasks[id.0];
+        let verifier = proof.verifier.map(|verifier| &self.tasks[verifier.0]).filter(|it| it.ended(Ending::Completed));
+        let is_verified = verifier.is_some_and(|verifier| matches!(verifier.verdict, Some((Verdict::Accepted, _))));
+        let is_met = |(number, criterion): (usize, &Criterion)| match criterion {
+            Criterion::Check { .. } => proof.passed.contains(&number),
+            Criterion::Statement(_) => is_verified,
+        };
+        (is_verified || terms.verifier.is_none()) && terms.criteria.iter().enumerate().all(is_met)
     }
 
     /// What must hold between any two commands.

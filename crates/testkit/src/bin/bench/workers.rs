@@ -33,10 +33,10 @@ pub(crate) fn starts(rig: &Rig, count: usize) {
     report(&format!("From `start` to the worker's first request, over {count} starts"), median(times));
 }
 
-/// Each reads a file, then streams 8 KB for some seconds.
+/// Each reads a file, then streams 8 KB for ten seconds.
 pub(crate) fn crowd(rig: &Rig, count: usize, rng: &mut Rng) {
-    const PAUSE: Duration = Duration::from_millis(25);
-    const PIECES: u32 = 200;
+    const PAUSE: Duration = Duration::from_millis(250);
+    const PIECES: u32 = 40;
     rig.settings(json!({"workerDelegation": {"maxConcurrent": count}}));
     rig.put("notes.txt", words(rng, 1000));
     let (answer, (began, beginnings)) = (words(rng, 1300), mpsc::channel());
