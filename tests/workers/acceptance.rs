@@ -103,3 +103,24 @@ fn a_kill_during_the_check_or_the_review_loses_and_doubles_nothing() {
     assert_eq!((rig.column("status"), rig.of_workers().len()), ("completed completed".into(), 3));
     assert_eq!(rig.told().matches("Task t1").count(), 1);
 }
+
+/// The gaps are too narrow for a signal to hit at will, so the log is cut back to what a kill there would leave.
+#[test]
+fn a_restart_closes_the_gaps_before_a_verifiers_dispatch_and_after_its_verdict() {
+    for first_lost in ["worker_added", "claimed", "observed"] {
+        let rig = rig();
+        rig.cast([implement(), stall()], |_| verdict("accepted", "good"));
+        let child = rig.begin();
+        until(|| rig.of_workers().len() == 2 && rig.column("status") == "completed completed");
+        stop(child, Signal::KILL);
+        let cut = "DELETE FROM events WHERE stream LIKE '%/work' AND seq >=
+                   (SELECT max(seq) FROM events WHERE stream LIKE '%/work' AND body ->> 'type' = ?1)";
+        rusqlite::Connection::open(rig.store()).unwrap().execute(cut, [first_lost]).unwrap();
+        assert!(rig.column("status").starts_with("verifying"), "{first_lost}");
+
+        rig.cast([], |_| verdict("rejected", "it was asked twice"));
+        rig.go_on().ok();
+        assert_eq!((rig.column("status"), rig.of_workers().len()), ("completed completed".into(), 2), "{first_lost}");
+        assert_eq!(rig.told().matches("Task t1").count(), 1, "{first_lost}");
+    }
+}

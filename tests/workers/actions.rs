@@ -9,7 +9,7 @@ fn follow_up(task: &str, text: &str) -> Reply {
 #[test]
 fn a_typed_claim_and_a_plain_one_both_complete_unverified_and_are_told_once() {
     let rig = rig();
-    let finish = Reply::call("finish", json!({"summary": "typed-claim", "findings": ["a-finding"]}));
+    let finish = Reply::call("finish", json!({"summary": "typed-claim", "status": "done", "findings": ["a-finding"]}));
     rig.cast([job("TYPED"), job("PLAIN")], move |request| match heard(request).as_str() {
         "TYPED" => finish.clone(),
         _ => says("plain-claim"),
