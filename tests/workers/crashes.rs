@@ -37,6 +37,23 @@ fn a_stored_wait_outlasts_a_kill() {
     assert_eq!(rig.of_workers().len(), 2);
 }
 
+#[test]
+fn a_lock_that_outlives_its_killed_holder_for_a_moment_is_waited_for() {
+    let rig = rig();
+    rig.server.says([stall(), says("done")]);
+    let child = rig.begin();
+    until(|| !rig.of_root().is_empty());
+    stop(child, Signal::KILL);
+    let is_lock = |path: &std::path::PathBuf| path.extension().is_some_and(|extension| extension == "lock");
+    let locks = files_under(rig.store().parent().unwrap()).into_iter().filter(is_lock);
+    let held: Vec<_> = locks.map(|path| std::fs::File::open(path).unwrap()).collect();
+    assert!(!held.is_empty() && held.iter().all(|file| file.lock().is_ok()));
+    let child = rig.spawn(&["-c", "-p", "go on"]);
+    std::thread::sleep(Duration::from_millis(200));
+    drop(held);
+    Run::wait(child).ok();
+}
+
 const NAMES: [&str; 4] = ["A", "B", "C", "D"];
 const STEPS: usize = 2;
 
