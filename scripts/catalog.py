@@ -14,12 +14,15 @@ Json = dict[str, Any]
 SOURCE = "@earendil-works/pi-ai@1.11.0"
 CATALOG = Path(__file__).resolve().parent.parent / "crates/ai/catalog"
 PROVIDERS = (
+    "amazon-bedrock",
     "anthropic",
+    "azure",
     "baseten",
     "cerebras",
     "deepseek",
     "fireworks",
     "google",
+    "google-vertex",
     "groq",
     "huggingface",
     "minimax",
@@ -33,8 +36,19 @@ PROVIDERS = (
     "xai",
     "zai",
 )
-WIRES = {"anthropic-messages", "google-generative-ai", "openai-completions", "openai-responses"}
+WIRES = {
+    "anthropic-messages",
+    "azure-openai-responses",
+    "bedrock-converse-stream",
+    "google-generative-ai",
+    "google-vertex",
+    "openai-completions",
+    "openai-responses",
+}
 CORRECTIONS = {
+    # The user's account fills in the braces.
+    "amazon-bedrock": {"baseUrl": "https://bedrock-runtime.{region}.amazonaws.com"},
+    "azure": {"baseUrl": "https://{resource}.openai.azure.com"},
     # The source reaches Mistral over a wire of its own; Chat Completions serves the same models.
     "mistral": {"api": "openai-completions", "baseUrl": "https://api.mistral.ai/v1"},
     # The source's address is the Coding Plan's, which only tools that Z.ai lists may use.

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use tokio::sync::Mutex;
 
+use crate::account::Account;
+
 /// Shorter keys are placeholders, such as `ollama`, and masking them would garble ordinary words.
 pub const MIN_SECRET_LENGTH: usize = 12;
 pub const MASK: &str = "[masked]";
@@ -25,12 +27,13 @@ pub struct Credentials {
     /// Where the key came from, as a user would look for it: a variable, a file or a flag.
     pub source: String,
     pub headers: Vec<(String, String)>,
+    pub account: Account,
 }
 
 impl Credentials {
     pub fn mask(&self, text: &str) -> String {
         let header_secrets = self.headers.iter().filter_map(|(_, value)| value.rsplit(' ').next());
-        mask(text, self.key.as_deref().into_iter().chain(header_secrets))
+        mask(text, self.key.as_deref().into_iter().chain(header_secrets).chain(self.account.secrets()))
     }
 }
 
@@ -102,7 +105,8 @@ fn fill(mut rest: &str, mut variable: impl FnMut(&str) -> Option<String>) -> Res
     Ok(text + rest)
 }
 
-async fn run(command: &str) -> Result<String, String> {
+/// What a command prints. The error is worded as that of [`resolve`].
+pub async fn run(command: &str) -> Result<String, String> {
     let mut shell = tokio::process::Command::new("/bin/sh");
     // Its stderr is the user's: that is where a secret manager explains itself.
     shell.args(["-c", command]).stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true);

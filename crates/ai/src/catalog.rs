@@ -11,7 +11,24 @@ pub struct Builtin {
     /// One that holds a bearer token instead.
     pub token_variable: Option<&'static str>,
     pub default_model: &'static str,
+    pub cloud: Option<Cloud>,
+    pub login: Option<Login>,
     definition: &'static str,
+}
+
+/// A platform whose own settings and credentials a provider is reached with.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Cloud {
+    Azure,
+    Google,
+    Aws,
+}
+
+/// A sign-in through the browser that its vendor offers to any program.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Login {
+    ChatGpt,
+    OpenRouter,
 }
 
 macro_rules! builtin {
@@ -22,20 +39,25 @@ macro_rules! builtin {
             key_variable: $key,
             token_variable: None,
             default_model: $model,
+            cloud: None,
+            login: None,
             definition: include_str!(concat!("../catalog/", $id, ".json")),
         }
     };
 }
 
 /// In order of preference, when several have a key and no model was chosen.
-pub static PROVIDERS: [Builtin; 18] = [
+pub static PROVIDERS: [Builtin; 21] = [
     Builtin {
         token_variable: Some("ANTHROPIC_AUTH_TOKEN"),
         ..builtin!("anthropic", "Anthropic", "ANTHROPIC_API_KEY", "claude-opus-5-5")
     },
-    builtin!("openai", "OpenAI", "OPENAI_API_KEY", "gpt-6.2-sol"),
+    Builtin { login: Some(Login::ChatGpt), ..builtin!("openai", "OpenAI", "OPENAI_API_KEY", "gpt-6.2-sol") },
     builtin!("google", "Google", "GEMINI_API_KEY", "gemini-4-argon"),
-    builtin!("openrouter", "OpenRouter", "OPENROUTER_API_KEY", "moonshotai/kimi-k2.7-code"),
+    Builtin {
+        login: Some(Login::OpenRouter),
+        ..builtin!("openrouter", "OpenRouter", "OPENROUTER_API_KEY", "moonshotai/kimi-k2.7-code")
+    },
     builtin!("deepseek", "DeepSeek", "DEEPSEEK_API_KEY", "deepseek-v4-pro"),
     builtin!("xai", "xAI", "XAI_API_KEY", "grok-4.7"),
     builtin!("zai", "Z.ai", "ZAI_API_KEY", "glm-5.3"),
@@ -50,6 +72,15 @@ pub static PROVIDERS: [Builtin; 18] = [
     builtin!("vercel-ai-gateway", "Vercel AI Gateway", "AI_GATEWAY_API_KEY", "zai/glm-5.3"),
     builtin!("opencode", "OpenCode Zen", "OPENCODE_API_KEY", "kimi-k3.1-pro"),
     builtin!("huggingface", "Hugging Face", "HF_TOKEN", "moonshotai/Kimi-K2.7-Code"),
+    Builtin { cloud: Some(Cloud::Azure), ..builtin!("azure", "Azure OpenAI", "AZURE_OPENAI_API_KEY", "gpt-6.2-sol") },
+    Builtin {
+        cloud: Some(Cloud::Google),
+        ..builtin!("google-vertex", "Vertex AI", "GOOGLE_CLOUD_API_KEY", "gemini-4-argon")
+    },
+    Builtin {
+        cloud: Some(Cloud::Aws),
+        ..builtin!("amazon-bedrock", "Amazon Bedrock", "AWS_BEARER_TOKEN_BEDROCK", "us.anthropic.claude-opus-5-5")
+    },
 ];
 
 pub fn find(id: &str) -> Option<&'static Builtin> {
@@ -59,6 +90,28 @@ pub fn find(id: &str) -> Option<&'static Builtin> {
 /// What people call a provider: a built-in's name, else its id.
 pub fn display_name(id: &str) -> &str {
     find(id).map_or(id, |provider| provider.name)
+}
+
+/// Why pi leaves a provider's stored account login alone, and what the user can do.
+pub fn unusable_login(id: &str) -> (&'static str, &'static str) {
+    match id {
+        "anthropic" => (
+            "Anthropic allows a Claude plan's login only in its own programs",
+            "create an API key in the Claude Console, then set ANTHROPIC_API_KEY or run `pi auth login anthropic`",
+        ),
+        "openai-codex" => (
+            "it was issued to OpenAI's Codex program",
+            "run `pi auth login openai` to sign in with the same ChatGPT plan, then use the provider `openai`",
+        ),
+        _ if id.starts_with("google") => (
+            "Google allows it only in its own programs, and has closed accounts over that",
+            "set GEMINI_API_KEY or run `pi auth login google`, then use the provider `google`",
+        ),
+        _ => (
+            "it was issued to another program, and pi does not pose as one",
+            "use an API key, or sign in to a provider that allows it: run `pi auth login openai` or `openrouter`",
+        ),
+    }
 }
 
 impl Builtin {

@@ -13,6 +13,8 @@ pub struct Compat {
     pub(crate) session_affinity_format: Option<AffinityFormat>,
     pub(crate) reserved_tool_names: Vec<String>,
     pub(crate) empty_error_is_overflow: bool,
+    /// The header that takes the key, in place of the wire's own.
+    pub(crate) key_header: Option<String>,
 
     // Chat Completions
     pub(crate) supports_store: bool,
@@ -50,6 +52,9 @@ pub struct Compat {
     pub(crate) thinking_config: ThinkingConfig,
     /// Marks generation 3 and later, which also check signatures and take images in results.
     pub(crate) requires_tool_call_id: bool,
+
+    // Bedrock
+    pub(crate) supports_reasoning_replay: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
@@ -109,6 +114,7 @@ impl Default for Compat {
             session_affinity_format: None,
             reserved_tool_names: Vec::new(),
             empty_error_is_overflow: false,
+            key_header: None,
             supports_store: false,
             supports_reasoning_effort: true,
             supports_usage_in_streaming: true,
@@ -138,6 +144,7 @@ impl Default for Compat {
             supports_mid_convo_effort: false,
             thinking_config: ThinkingConfig::Budget,
             requires_tool_call_id: false,
+            supports_reasoning_replay: true,
         }
     }
 }
@@ -153,6 +160,8 @@ pub(crate) fn dialect(provider: &str, base_url: &str, api: &str, model: &str) ->
     let mut compat = if is("openai", "//api.openai.com") {
         json!({"supportsDeveloperRole": true, "supportsStore": true, "promptCacheKeyMode": "enabled",
                "reservedToolNames": reserved})
+    } else if provider == "azure" || api == "azure-openai-responses" {
+        json!({"keyHeader": "api-key", "supportsDeveloperRole": api.ends_with("responses")})
     } else if is("openrouter", "openrouter.ai") {
         json!({"thinkingFormat": "openrouter", "sendSessionAffinityHeaders": true, "sessionAffinityFormat": "openrouter",
                "cacheControlFormat": model.starts_with("anthropic/").then_some("anthropic")})
@@ -186,15 +195,19 @@ pub(crate) fn dialect(provider: &str, base_url: &str, api: &str, model: &str) ->
     } else {
         json!({})
     };
-    if api == "openai-responses" {
+    if api.ends_with("openai-responses") {
         compat["reservedToolNames"] = reserved.into();
     }
-    if api == "google-generative-ai" && version_after(model, "gemini-") >= (3, 0) {
+    if api.starts_with("google-") && version_after(model, "gemini-") >= (3, 0) {
         compat["thinkingConfig"] = "level".into();
         compat["requiresToolCallId"] = true.into();
     }
-    if api == "anthropic-messages" && version_after(model, "claude-") >= (4, 6) {
+    let is_bedrock = api == "bedrock-converse-stream";
+    if (api == "anthropic-messages" || is_bedrock) && version_after(model, "claude-") >= (4, 6) {
         compat["forceAdaptiveThinking"] = true.into();
+    }
+    if is_bedrock && version_after(model, "claude-") >= (4, 7) {
+        compat["supportsMidConvoEffort"] = true.into();
     }
     compat
 }

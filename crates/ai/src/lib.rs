@@ -3,6 +3,7 @@
 //! A [`Conversation`] turns a [`Context`] into a request for a [`Target`]; the [`Response`] streams back
 //! [`Delta`]s and ends in an [`AssistantMessage`]. Callers never need to know which provider is behind it.
 
+pub mod account;
 pub mod auth;
 pub mod catalog;
 mod compat;

@@ -15,12 +15,14 @@ use crate::usage::Prices;
 pub enum Api {
     #[serde(rename = "anthropic-messages")]
     Anthropic,
-    #[serde(rename = "openai-responses")]
+    #[serde(rename = "openai-responses", alias = "azure-openai-responses")]
     Responses,
     #[serde(rename = "openai-completions")]
     Chat,
-    #[serde(rename = "google-generative-ai")]
+    #[serde(rename = "google-generative-ai", alias = "google-vertex")]
     Gemini,
+    #[serde(rename = "bedrock-converse-stream")]
+    Bedrock,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -90,6 +92,7 @@ impl Api {
             Self::Responses => "openai-responses",
             Self::Chat => "openai-completions",
             Self::Gemini => "google-generative-ai",
+            Self::Bedrock => "bedrock-converse-stream",
         }
     }
 }

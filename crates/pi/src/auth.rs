@@ -1,11 +1,14 @@
-//! `pi auth`: stores, removes and checks API keys.
+//! `pi auth`: stores, removes and checks API keys and logins.
 
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
+use ai::catalog::display_name;
 use coding_agent::Error;
 use coding_agent::config::Config;
-use coding_agent::models::{self, ModelRegistry};
+use coding_agent::models::{self, Keyless, ModelRegistry, SignIn};
 use serde_json::json;
+use tokio::sync::mpsc;
 
 use crate::flags::AuthCommand;
 use crate::output;
@@ -13,11 +16,29 @@ use crate::output;
 pub(crate) async fn run(command: &AuthCommand, config: &Config) -> Result<ExitCode, Error> {
     let registry = ModelRegistry::load(config)?;
     match command {
-        AuthCommand::Login { provider, .. } => {
+        AuthCommand::Login { provider, api_key, browser } => {
             let provider = registry.known_provider(provider)?;
-            models::save_key(&config.folders, provider, &ask_for_key(provider)?)?;
-            output::print(&format!("Saved the key for {provider}."))?;
+            // An empty pipe is a mistake, not a choice.
+            let keyless = Keyless::of(provider).filter(|_| !api_key && io::stdin().is_terminal());
+            let key = if *browser { None } else { ask_for_key(provider, keyless)? };
+            let outcome = match (key, keyless) {
+                (Some(key), _) => {
+                    models::save_key(&config.folders, provider, Some(&key))?;
+                    format!("Saved the key for {provider}.")
+                }
+                (None, Some(Keyless::Ambient(name))) if !browser => {
+                    models::save_key(&config.folders, provider, None)?;
+                    ModelRegistry::load(config)?.credentials(provider, None).await?;
+                    format!("{} will use {name}.", display_name(provider))
+                }
+                (None, _) => {
+                    sign_in(registry.sign_in(provider).await?).await?;
+                    format!("Signed in to {provider}.")
+                }
+            };
+            output::print(&outcome)?;
         }
+        AuthCommand::Refresh { provider } => output::print(&registry.refresh_login(provider).await.to_string())?,
         AuthCommand::Logout { provider } => {
             // A key may outlast its provider's entry in models.json.
             let provider = registry.known_provider(provider).unwrap_or(provider);
@@ -40,15 +61,43 @@ pub(crate) async fn run(command: &AuthCommand, config: &Config) -> Result<ExitCo
     Ok(ExitCode::SUCCESS)
 }
 
-fn ask_for_key(provider: &str) -> Result<String, Error> {
+async fn sign_in(attempt: SignIn) -> Result<(), Error> {
+    let lead =
+        if attempt.open_browser() { "Sign in at the page that is opening:" } else { "Open this page, and sign in:" };
+    output::print(&format!("{lead}\n\n{}\n\n{}", attempt.url, SignIn::INSTRUCTIONS))?;
+    let (sender, mut lines) = mpsc::channel(1);
+    std::thread::spawn(move || {
+        io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.blocking_send(line))
+    });
+    let pasted = async {
+        while let Some(line) = lines.recv().await {
+            match attempt.pasted(&line) {
+                Ok(approval) => return Some(approval),
+                Err(_) if line.trim().is_empty() => {}
+                Err(error) => tui::report::error(&error),
+            }
+        }
+        None
+    };
+    let approval = tokio::select! {
+        approval = attempt.redirected() => approval?,
+        Some(approval) = pasted => approval,
+    };
+    attempt.finish(approval).await
+}
+
+/// `None` if the user takes the way without a key.
+fn ask_for_key(provider: &str, keyless: Option<Keyless>) -> Result<Option<String>, Error> {
     let hint = format!("type it at the prompt, or pipe it in: `pi auth login {provider} < key.txt`");
-    let prompt = format!("API key for {}: ", ai::catalog::display_name(provider));
+    let offer = keyless.map(|keyless| format!(" (or just Enter to {})", keyless.action()));
+    let prompt = format!("API key for {}{}: ", display_name(provider), offer.unwrap_or_default());
     let key =
         tui::secret::read(&prompt).map_err(|error| Error::usage(format!("cannot read the key: {error}"), &hint))?;
     match key.trim() {
+        "" if keyless.is_some() => Ok(None),
         "" => Err(Error::usage("no key was given", hint)),
         key if key.contains(char::is_control) => Err(Error::usage("a key must be one line of text", hint)),
-        key => Ok(key.into()),
+        key => Ok(Some(key.into())),
     }
 }
 
@@ -62,8 +111,8 @@ async fn check(registry: &ModelRegistry, provider: Result<String, Error>, as_jso
         (Ok(_), Err(_)) => ("not_ready", 1),
         (Err(_), Err(_)) => ("invalid", 2),
     };
-    let source =
-        credentials.inspect_err(tui::report::error).ok().filter(|found| found.key.is_some()).map(|found| found.source);
+    let source = credentials.inspect_err(tui::report::error).ok().map(|found| found.source);
+    let source = source.filter(|source| !source.is_empty());
     let report = json!({"status": status, "provider": provider.ok(), "source": source});
     output::print(&if as_json { report.to_string() } else { status.into() })?;
     Ok(code.into())

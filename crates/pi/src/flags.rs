@@ -258,16 +258,22 @@ pub(crate) enum Subcommand {
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum AuthCommand {
-    /// Store a key in auth.json. It is asked for, or read from stdin, and may be $VAR or !command
+    /// Store a key or a login in auth.json. A key is asked for, or read from stdin, and may be $VAR or !command
     Login {
         provider: String,
-        /// Always so: only API keys are stored
-        #[arg(long, hide = true)]
+        /// Offer nothing but an API key
+        #[arg(long)]
         api_key: bool,
+        /// Sign in through a browser (openai, openrouter)
+        #[arg(long, conflicts_with = "api_key")]
+        browser: bool,
     },
-    /// Remove a key from auth.json
+    /// Remove a key or a login from auth.json
     Logout { provider: String },
-    /// Print ready (exit status 0), not_ready (1) or invalid (2). No request is made
+    /// Refresh a login that is due. pi runs this by itself
+    #[command(hide = true)]
+    Refresh { provider: String },
+    /// Print ready (exit status 0), not_ready (1) or invalid (2). No model is asked
     Check {
         /// [default: the provider that a run would use]
         #[arg(value_name = "PROVIDER", conflicts_with = "provider")]

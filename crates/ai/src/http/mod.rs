@@ -1,7 +1,9 @@
 //! Reaching a provider: connections, proxies, certificates and deadlines.
 
+mod framing;
 mod outgoing;
 mod problem;
+mod sigv4;
 mod sse;
 
 use std::error::Error;
@@ -14,9 +16,9 @@ use reqwest::{Certificate, Client, NoProxy, Proxy, RequestBuilder, Url, redirect
 use crate::auth;
 use crate::failure::FailureKind;
 
+pub(crate) use framing::Framing;
 pub(crate) use outgoing::request;
 pub(crate) use problem::Problem;
-pub(crate) use sse::EventParser;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const HOSTED_TIMEOUT: Duration = Duration::from_secs(5 * 60);
@@ -65,6 +67,11 @@ impl Transport {
     /// Starts a GET with these proxies and certificates. It follows no redirect and sends no cookie.
     pub fn get(&self, url: Url) -> Result<RequestBuilder, String> {
         Ok(self.pool(&url)?.get(url))
+    }
+
+    /// Starts a POST, on the same terms.
+    pub fn post(&self, url: Url) -> Result<RequestBuilder, String> {
+        Ok(self.pool(&url)?.post(url))
     }
 
     pub(crate) fn client(&self, url: &Url) -> Result<&Client, Problem> {

@@ -3,9 +3,10 @@
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{RequestBuilder, Url};
 
-use crate::auth::Credentials;
+use crate::account::Account;
 use crate::failure::FailureKind;
-use crate::http::{Problem, Timeouts, Transport};
+use crate::http::{Problem, Timeouts, Transport, sigv4};
+use crate::model::Api;
 use crate::request::Target;
 use crate::wire::Envelope;
 
@@ -15,7 +16,13 @@ pub(crate) fn request(
     envelope: &Envelope,
     body: Vec<u8>,
 ) -> Result<(RequestBuilder, Timeouts), Problem> {
-    let mut url = Url::parse(&target.model.base_url)
+    let (model, account) = (&target.model, &target.credentials.account);
+    let base_url = account.base_url(model);
+    if base_url.contains("{resource}") {
+        return Err(Problem::new(FailureKind::Refused, "has no address", "")
+            .with_hint("set AZURE_OPENAI_RESOURCE_NAME or AZURE_OPENAI_BASE_URL"));
+    }
+    let mut url = Url::parse(&base_url)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))
         .ok_or_else(|| Problem::new(FailureKind::Refused, "has a base URL that is no http or https address", ""))?;
@@ -24,16 +31,26 @@ pub(crate) fn request(
     if let Some((name, value)) = query.split_once('=') {
         url.query_pairs_mut().append_pair(name, value);
     }
-    let (headers, timeouts) = (headers(envelope, &target.credentials)?, transport.timeouts(&url));
+    if let (Account::Azure { api_version: Some(version), .. }, Api::Responses) = (account, model.api) {
+        url.query_pairs_mut().append_pair("api-version", version);
+    }
+    let (mut headers, timeouts) = (headers(envelope, target)?, transport.timeouts(&url));
+    if let Account::Aws { keys: Some(keys), .. } = account {
+        sigv4::sign(keys, account.aws_region(model), &url, &body, &mut headers)
+            .map_err(|error| Problem::new(FailureKind::Auth, "cannot be sent a signed request", error.to_string()))?;
+    }
     Ok((transport.client(&url)?.post(url).headers(headers).body(body), timeouts))
 }
 
-fn headers(envelope: &Envelope, credentials: &Credentials) -> Result<HeaderMap, Problem> {
-    let key = credentials.key.as_ref().map(|key| match envelope.key_header.filter(|_| !credentials.bearer) {
+fn headers(envelope: &Envelope, target: &Target) -> Result<HeaderMap, Problem> {
+    let credentials = &target.credentials;
+    let key_header = target.model.compat.key_header.as_deref().or(envelope.key_header);
+    let key = credentials.key.as_ref().map(|key| match key_header.filter(|_| !credentials.bearer) {
         Some(name) => (name, key.clone()),
         None => (AUTHORIZATION.as_str(), format!("Bearer {key}")),
     });
-    let ours = envelope.headers.iter().chain(&key).map(|(name, value)| (*name, value));
+    let ours = envelope.headers.iter().map(|(name, value)| (*name, value));
+    let ours = ours.chain(key.iter().map(|(name, value)| (*name, value)));
     let owners = credentials.headers.iter().map(|(name, value)| (name.as_str(), value));
     let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
     for (name, value) in ours.chain(owners) {

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use crate::account::Account;
 use crate::catalog;
 use crate::failure::{Failure, FailureKind};
 use crate::json;
@@ -128,7 +129,7 @@ impl Problem {
         let details = error["details"].as_array().into_iter().flatten();
         let retry_after =
             details.filter_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?)).next();
-        let words = [error, &error["message"], &error["detail"]].into_iter().find_map(Value::as_str);
+        let words = [error, &error["message"], &error["Message"], &error["detail"]].into_iter().find_map(Value::as_str);
         let mut detail = words.map_or_else(|| error.to_string(), Into::into);
         // A gateway's own message says only that the provider behind it failed.
         if let Some(relayed) = error["metadata"]["raw"].as_str() {
@@ -156,7 +157,32 @@ impl Problem {
             self.kind = FailureKind::Overflow;
         }
         let other_model = "pick another model with --model";
+        let refused = |what: &str| format!("refused the {what} in {}", credentials.source);
         let (what, hint) = match self.kind {
+            FailureKind::Auth if matches!(credentials.account, Account::Aws { keys: Some(_), .. }) => (
+                refused("keys"),
+                format!("check that they are current, and allow bedrock:InvokeModelWithResponseStream on {}", model.id),
+            ),
+            FailureKind::Auth if matches!(credentials.account, Account::Vertex(Some(_))) => (
+                refused("credentials"),
+                "check that the project has the Vertex AI API enabled, and the account the role roles/aiplatform.user"
+                    .into(),
+            ),
+            FailureKind::Auth if credentials.account == Account::ChatGpt => {
+                (refused("ChatGPT login"), format!("run `pi auth login {}` to sign in again", model.provider))
+            }
+            FailureKind::Quota if credentials.account == Account::ChatGpt => (
+                "reports that the ChatGPT plan's allowance is used up".into(),
+                format!("see https://chatgpt.com/settings/usage, or {other_model}"),
+            ),
+            FailureKind::Refused
+                if self.status == Some(404) && matches!(credentials.account, Account::Azure { .. }) =>
+            {
+                (
+                    format!("has no deployment named {}", credentials.account.model_name(model)),
+                    format!("check the address, or set AZURE_OPENAI_DEPLOYMENT_NAME_MAP={}=NAME", model.id),
+                )
+            }
             FailureKind::Auth => (
                 match credentials.key {
                     Some(_) => format!("refused the key in {}", credentials.source),

@@ -4,7 +4,7 @@ use crate::failure::FailureKind;
 use crate::http::Problem;
 
 /// Responses repeats a whole reply in its last event, so this is generous.
-const MAX_EVENT_BYTES: usize = 16 << 20;
+pub(super) const MAX_EVENT_BYTES: usize = 16 << 20;
 
 /// Keeps only `data`: every wire repeats an event's name inside it.
 #[derive(Debug, Default)]

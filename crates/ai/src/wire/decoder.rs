@@ -4,7 +4,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use crate::failure::{Failure, FailureKind};
-use crate::http::{EventParser, Problem};
+use crate::http::{Framing, Problem};
 use crate::json;
 use crate::message::{AssistantMessage, StopReason, now_ms};
 use crate::reply::{Delta, Kind, Reply};
@@ -20,7 +20,7 @@ const MAX_STRAY_BYTES: usize = 8192;
 
 pub struct Decoder {
     target: Target,
-    parser: EventParser,
+    parser: Framing,
     events: Box<dyn Events>,
     pub(crate) reply: Reply,
     /// The body, until its first event shows it to be a stream.
@@ -32,7 +32,7 @@ pub struct Decoder {
 impl Decoder {
     pub fn new(target: Target) -> Self {
         let events = wire::of(target.model.api).events(&target.model);
-        let (parser, reply) = Default::default();
+        let (parser, reply) = (Framing::of(target.model.api), Reply::default());
         Self { target, parser, events, reply, stray: Some(Vec::new()), problem: None, started: now_ms() }
     }
 

@@ -1,6 +1,7 @@
 //! One encoder and one decoder for each API.
 
 mod anthropic;
+mod bedrock;
 mod chat;
 mod decoder;
 mod gemini;
@@ -68,10 +69,15 @@ pub(crate) fn of(api: Api) -> &'static dyn Wire {
         Api::Responses => &responses::Responses,
         Api::Chat => &chat::Chat,
         Api::Gemini => &gemini::Gemini,
+        Api::Bedrock => &bedrock::Bedrock,
     }
 }
 
 impl Call<'_> {
+    fn model_name(&self) -> &str {
+        self.target.credentials.account.model_name(&self.target.model)
+    }
+
     /// The budget, less what the answer needs out of the same output limit.
     fn thinking_budget(&self) -> u64 {
         self.target.thinking_budget.min(self.output_limit.saturating_sub(ANSWER_TOKENS))

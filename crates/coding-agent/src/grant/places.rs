@@ -17,7 +17,7 @@ const CREDENTIALS: &str = "\
     .password-store .config/op .local/share/keyrings Library/Keychains \
     .mozilla .config/google-chrome .config/chromium Library/Cookies .bash_history .zsh_history";
 /// Variables that move a part of the home folder, and any store in it, elsewhere.
-const MOVED_BY: [(&str, &str); 8] = [
+const MOVED_BY: [(&str, &str); 10] = [
     ("XDG_CONFIG_HOME", ".config"),
     ("XDG_DATA_HOME", ".local/share"),
     ("CARGO_HOME", ".cargo"),
@@ -25,6 +25,8 @@ const MOVED_BY: [(&str, &str); 8] = [
     ("DOCKER_CONFIG", ".docker"),
     ("KUBECONFIG", ".kube"),
     ("AWS_SHARED_CREDENTIALS_FILE", ".aws"),
+    ("AWS_CONFIG_FILE", ".aws"),
+    ("CLOUDSDK_CONFIG", ".config/gcloud"),
     ("GOOGLE_APPLICATION_CREDENTIALS", ".config/gcloud"),
 ];
 /// Files of the agent folder that may hold keys. Each is hidden wherever a link takes it.

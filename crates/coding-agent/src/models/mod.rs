@@ -1,10 +1,14 @@
 //! Which model answers, and with what: the four facts that are resolved before any request.
 
 mod choice;
+mod clouds;
 mod keys;
+mod login;
 mod registry;
 mod select;
+mod tokens;
 
 pub use choice::{Choice, ModelRequest};
-pub use keys::{remove_key, save_key};
+pub use keys::{Keyless, remove_key, save_key};
+pub use login::{Approval, SignIn};
 pub use registry::ModelRegistry;

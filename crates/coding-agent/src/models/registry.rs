@@ -17,6 +17,7 @@ use crate::models::keys::StoredKey;
 #[derive(Debug)]
 pub struct ModelRegistry {
     pub(super) path: PathBuf,
+    pub(super) folders: crate::config::Folders,
     pub(super) custom: BTreeMap<String, Provider>,
     pub(super) stored_keys: BTreeMap<String, StoredKey>,
     /// A provider and the key given for it on the command line.
@@ -74,6 +75,7 @@ impl ModelRegistry {
             custom: jsonc::read::<ModelsFile>(&path)?.providers,
             stored_keys: jsonc::read(&config.folders.agent.join("auth.json"))?,
             path,
+            folders: config.folders.clone(),
             flag_key: None,
             transport: Transport::new(config.settings.transport_options()).into(),
             secrets: Arc::default(),

@@ -27,7 +27,8 @@ impl ModelRegistry {
             let named = named.filter(|(name, _)| provider.is_none_or(|given| given == *name));
             readings.extend(named.map(|(name, id)| (vec![name], id, thinking)));
             let mut providers = provider.map_or_else(|| self.providers(), |given| vec![given]);
-            providers.sort_by_key(|each| (!self.has_credentials(each), Some(*each) != preferred));
+            providers
+                .sort_by_key(|each| (!self.has_credentials(each), Some(*each) != preferred, self.is_ambient(each)));
             // Hosts put the maker in their ids, as in `openai/gpt-oss-120b`, but the maker itself comes first.
             let rank = if provider.is_none() && named.is_some() { &mut last_resorts } else { &mut readings };
             rank.push((providers, text, thinking));
@@ -63,12 +64,12 @@ impl ModelRegistry {
     /// The first provider that has a key, else the first local server that answers.
     pub async fn first_available(&self) -> Result<Arc<Model>, Error> {
         for provider in self.providers().into_iter().filter(|provider| self.has_credentials(provider)) {
-            if !self.listings(provider).await.is_empty() {
+            if !self.is_ambient(provider) && !self.listings(provider).await.is_empty() {
                 return self.default_of(provider).await;
             }
         }
-        if let Some(provider) = self.stored_keys.keys().find(|provider| catalog::find(provider).is_some()) {
-            return Err(self.missing_key(provider));
+        if let Some(error) = self.why_nothing_is_chosen() {
+            return Err(error);
         }
         Err(Error::no_key(
             "there is no model to use: no provider has a key, and no local server is running",
@@ -83,6 +84,9 @@ impl ModelRegistry {
             .iter()
             .find(|id| **id == name)
             .or_else(|| providers.iter().find(|id| id.eq_ignore_ascii_case(name)));
+        if let (None, Some(error)) = (found, self.unusable_login(name)) {
+            return Err(error);
+        }
         found.copied().ok_or_else(|| {
             Error::usage(
                 format!("there is no provider named `{name}`"),

@@ -1,4 +1,4 @@
-//! Saves and removes providers' keys.
+//! Saves and removes providers' keys and logins.
 
 use std::collections::BTreeMap;
 
@@ -6,11 +6,11 @@ use ai::catalog::display_name;
 use ai::local::LocalServer;
 use coding_agent::Error;
 use coding_agent::config::jsonc;
-use coding_agent::models::{self, ModelRegistry};
+use coding_agent::models::{self, Keyless, ModelRegistry, SignIn};
 use serde::de::IgnoredAny;
 
 use crate::commands::flow::Flow;
-use crate::desk::Desk;
+use crate::desk::{Desk, Order};
 use crate::dialogs::{Field, Input, Item};
 
 pub(super) async fn login(desk: &Desk, argument: &str) -> Flow {
@@ -22,19 +22,65 @@ pub(super) async fn login(desk: &Desk, argument: &str) -> Flow {
     let items = registry.providers().into_iter().filter(takes_key).map(item).collect();
     let provider = desk.given_or_picked(argument, "Log in to a provider", items).await?;
     let provider = registry.known_provider(&provider)?;
-    let title = format!("API key for {}", display_name(provider));
-    let key = desk.ask(|reply| Input::new(title, Field::hidden(), reply)).await?;
-    if key.is_empty() {
-        return Err(Error::usage("no key was given", "run /login again, and paste it").into());
-    }
-    let id = provider.to_owned();
-    desk.on_disk(move |config| models::save_key(&config.folders, &id, &key)).await?;
+    let (id, name) = (provider.to_owned(), display_name(provider));
+    let note = match choose_way(desk, provider).await? {
+        Some(Keyless::Browser(_)) => {
+            sign_in(desk, registry.sign_in(provider).await?).await?;
+            format!("Signed in to {name}")
+        }
+        Some(Keyless::Ambient(credentials)) => {
+            desk.on_disk(move |config| models::save_key(&config.folders, &id, None)).await?;
+            format!("{name} will use {credentials}")
+        }
+        None => {
+            let key = desk.ask(|reply| Input::new(format!("API key for {name}"), Field::hidden(), reply)).await?;
+            if key.is_empty() {
+                return Err(Error::usage("no key was given", "run /login again, and paste it").into());
+            }
+            desk.on_disk(move |config| models::save_key(&config.folders, &id, Some(&key))).await?;
+            format!("Saved the key for {name}")
+        }
+    };
     // Otherwise a default model that still has no key would stop this start too.
     if desk.session.is_err() && launch.options.model.pattern.is_none() {
         launch.options.model.provider = Some(provider.into());
     }
     desk.reopen(launch).await?;
-    desk.say(format!("Saved the key for {}", display_name(provider)))
+    desk.say(note)
+}
+
+/// `None` stands for an API key.
+async fn choose_way(desk: &Desk, provider: &str) -> Flow<Option<Keyless>> {
+    let Some(keyless) = Keyless::of(provider) else { return Ok(None) };
+    let mut action = keyless.action();
+    action[..1].make_ascii_uppercase();
+    let items = vec![Item::new(None, "Enter an API key", ""), Item::new(Some(keyless), action.as_str(), "")];
+    desk.pick(&format!("Log in to {}", display_name(provider)), items).await
+}
+
+async fn sign_in(desk: &Desk, attempt: SignIn) -> Flow {
+    let lead = if attempt.open_browser() {
+        "Sign in at the page that is opening:"
+    } else {
+        // An address that wraps over several rows is hard to select.
+        desk.order(Order::Copy(attempt.url.to_string()));
+        "Open this page, and sign in:"
+    };
+    desk.say(format!("{lead}\n{}\n{}", attempt.url, SignIn::INSTRUCTIONS))?;
+    let pasted = async {
+        loop {
+            match attempt.pasted(&desk.input("Waiting for the browser, or for its last address", "").await?) {
+                Ok(approval) => return Flow::Ok(approval),
+                Err(error) => desk.order(Order::Error(error)),
+            }
+        }
+    };
+    let approval = tokio::select! {
+        approval = attempt.redirected() => approval?,
+        approval = pasted => approval?,
+    };
+    desk.order(Order::Redraw);
+    Ok(attempt.finish(approval).await?)
 }
 
 pub(super) async fn logout(desk: &Desk, argument: &str) -> Flow {

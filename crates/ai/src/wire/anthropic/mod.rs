@@ -85,7 +85,7 @@ impl Wire for Anthropic {
 }
 
 /// Returns the beta that the fields need.
-fn add_thinking(call: &Call, fields: &mut Value) -> Option<&'static str> {
+pub(super) fn add_thinking(call: &Call, fields: &mut Value) -> Option<&'static str> {
     let (model, level) = (&call.target.model, call.target.thinking);
     let adaptive = model.compat.force_adaptive_thinking;
     let budget = call.thinking_budget().max(MIN_THINKING_BUDGET);

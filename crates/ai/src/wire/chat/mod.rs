@@ -23,7 +23,7 @@ impl Wire for Chat {
     fn envelope(&self, call: &Call) -> Envelope {
         let model = &call.target.model;
         let compat = &model.compat;
-        let mut fields = json!({"model": model.id, "stream": true});
+        let mut fields = json!({"model": call.model_name(), "stream": true});
         let mut set = |wanted: bool, name: &str, value: Value| {
             if wanted {
                 fields[name] = value;

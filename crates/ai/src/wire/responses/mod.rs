@@ -4,6 +4,7 @@ mod events;
 
 use serde_json::{Value, json};
 
+use crate::account::Account;
 use crate::compat::PromptCacheKeyMode;
 use crate::model::{Model, ThinkingLevel};
 use crate::repair::history::{Answer, Part, Piece, Turn};
@@ -17,8 +18,9 @@ pub(super) struct Responses;
 impl Wire for Responses {
     fn envelope(&self, call: &Call) -> Envelope {
         let (model, level) = (&call.target.model, call.target.thinking);
-        let mut fields = json!({"model": model.id, "stream": true, "store": false});
-        if model.compat.supports_max_output_tokens {
+        let mut fields = json!({"model": call.model_name(), "stream": true, "store": false});
+        let is_on_plan = call.target.credentials.account == Account::ChatGpt;
+        if model.compat.supports_max_output_tokens && !is_on_plan {
             fields["max_output_tokens"] = call.output_limit.max(MIN_OUTPUT_TOKENS).into();
         }
         if model.compat.prompt_cache_key_mode != PromptCacheKeyMode::Disabled {
@@ -39,13 +41,20 @@ impl Wire for Responses {
             }
         }
         call.add_sampling_params(&mut fields);
+        let mut lead = (!call.system.is_empty()).then(|| json!({"role": call.system_role(), "content": call.system}));
+        if is_on_plan {
+            // A ChatGPT plan takes no system item, and takes functions only as an item or in a namespace.
+            fields["instructions"] = call.system.into();
+            let tools = fields.as_object_mut().and_then(|fields| fields.shift_remove("tools"));
+            lead = tools.map(|tools| json!({"type": "additional_tools", "role": "developer", "tools": tools}));
+        }
         Envelope {
             path: "/responses".into(),
             key_header: None,
             headers: call.affinity_headers(),
             fields,
             history_field: "input",
-            lead: (!call.system.is_empty()).then(|| json!({"role": call.system_role(), "content": call.system})),
+            lead,
         }
     }
 

@@ -1,0 +1,108 @@
+//! Keeps a login current. A refresh token works once, and its successor exists only in the answer, so one refresh
+//! runs at a time, in a process of its own that outlives an interrupted or killed pi.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::process::Stdio;
+use std::time::Duration;
+
+use ai::account::Account;
+use ai::auth::Credentials;
+use serde_json::{Value, json};
+
+use crate::config::jsonc;
+use crate::error::{Error, ErrorKind};
+use crate::models::keys::{self, StoredKey};
+use crate::models::login::{again, chatgpt};
+use crate::models::{ModelRegistry, tokens};
+
+/// For another process's refresh, and then ours.
+const PATIENCE: Duration = tokens::TIMEOUT.saturating_mul(3);
+
+impl ModelRegistry {
+    pub(in crate::models) async fn refreshed_login(&self, provider: &str) -> Result<Credentials, Error> {
+        let mut login = self.stored_login(provider)?;
+        if is_due(&login, Duration::ZERO) {
+            let outcome = Box::pin(self.refresh_apart(provider)).await;
+            login = self.stored_login(provider)?;
+            // A token is due before it expires, and serves meanwhile if the server is down.
+            if is_due(&login, tokens::EARLY) {
+                outcome?;
+            }
+        }
+        Ok(Credentials {
+            key: login.access,
+            source: "auth.json".into(),
+            account: Account::ChatGpt,
+            ..Credentials::default()
+        })
+    }
+
+    /// The work of `pi auth refresh`. It blocks while another refresh runs. Returns that command's report.
+    pub async fn refresh_login(&self, provider: &str) -> Value {
+        match self.refresh_under_lock(provider).await {
+            Ok(()) => json!({}),
+            Err(error) => {
+                json!({"message": error.message, "hint": error.hint, "isRefusal": error.kind == ErrorKind::NoKey})
+            }
+        }
+    }
+
+    async fn refresh_apart(&self, provider: &str) -> Result<(), Error> {
+        let failed =
+            |cause: &str| Error::failed(format!("the login for {provider} was not refreshed: {cause}"), "try again");
+        let mut command = tokio::process::Command::new(&self.folders.program);
+        command.args(["auth", "refresh", provider]).env("PI_CODING_AGENT_DIR", &self.folders.agent).current_dir("/");
+        let output = tokio::time::timeout(PATIENCE, command.stdin(Stdio::null()).process_group(0).output()).await;
+        let output = output.map_err(|_| failed("it took too long"))?.map_err(|error| failed(&error.to_string()))?;
+        let report: Value = serde_json::from_slice(&output.stdout)
+            .map_err(|_| failed(String::from_utf8_lossy(&output.stderr).trim()))?;
+        match (report["message"].as_str(), report["hint"].as_str().unwrap_or_default()) {
+            (None, _) => Ok(()),
+            (Some(message), hint) if report["isRefusal"] == true => Err(Error::no_key(message, hint)),
+            (Some(message), hint) => Err(Error::failed(message, hint)),
+        }
+    }
+
+    async fn refresh_under_lock(&self, provider: &str) -> Result<(), Error> {
+        let path = keys::auth_file(&self.folders);
+        // Beside the real file, which several agent folders may link to.
+        let lock_path = path.canonicalize().unwrap_or_else(|_| path.clone()).with_file_name(".refresh.lock");
+        let lock = File::create(&lock_path).and_then(|lock| lock.lock().map(|()| lock));
+        let _lock = lock.map_err(|error| Error::unwritable(&lock_path, error))?;
+        let login = self.stored_login(provider)?;
+        if !is_due(&login, Duration::ZERO) {
+            return Ok(());
+        }
+        let (Some(client), Some(spent)) = (&login.client_id, &login.refresh) else {
+            return Err(Error::no_key(format!("the login for {provider} has expired"), again(provider)));
+        };
+        let save = |changed: Value| {
+            jsonc::update(&path, provider, |entry| {
+                // A logout or a new login in the meantime stands.
+                let mut entry = entry?.clone();
+                if entry["refresh"] == *spent {
+                    ai::json::merge(&mut entry, changed);
+                }
+                Some(entry)
+            })
+        };
+        // If the file cannot be saved, that is found out while the token is still unspent.
+        save(json!({}))?;
+        save(chatgpt::refresh(&self.transport, provider, client, spent).await?).map(drop)
+    }
+
+    /// Read anew each time, since any process may have refreshed it.
+    fn stored_login(&self, provider: &str) -> Result<StoredKey, Error> {
+        let mut stored: BTreeMap<String, StoredKey> = jsonc::read(&keys::auth_file(&self.folders))?;
+        let login = stored.remove(provider).filter(|login| login.access.is_some());
+        let login =
+            login.ok_or_else(|| Error::no_key(format!("the login for {provider} was removed"), again(provider)))?;
+        login.access.iter().chain(&login.refresh).for_each(|token| self.secrets.add(token));
+        Ok(login)
+    }
+}
+
+fn is_due(login: &StoredKey, grace: Duration) -> bool {
+    login.expires.is_none_or(|expires| expires + grace.as_millis() as f64 <= ai::now_ms() as f64)
+}

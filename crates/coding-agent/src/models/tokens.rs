@@ -1,0 +1,92 @@
+//! Asks an authorisation server for tokens.
+
+use std::time::Duration;
+
+use ai::{Transport, auth, root_cause};
+use aws_lc_rs::rand;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use reqwest::Url;
+use reqwest::header::{ACCEPT, CONTENT_TYPE};
+use serde_json::Value;
+
+use crate::error::Error;
+
+pub(super) const TIMEOUT: Duration = Duration::from_secs(30);
+/// A token is replaced this long before it expires, so that no request starts with one that is about to.
+pub(super) const EARLY: Duration = Duration::from_secs(3 * 60);
+const MAX_ANSWER_BYTES: usize = 1 << 20;
+const MAX_REASON_CHARS: usize = 200;
+/// The fields of a request that an error must not repeat.
+const SECRET_FIELDS: [&str; 5] = ["assertion", "client_secret", "code", "code_verifier", "refresh_token"];
+
+pub(super) struct Endpoint<'a> {
+    /// Who runs it, as the user knows them.
+    pub name: &'a str,
+    pub url: Url,
+    pub takes_json: bool,
+    /// The next step after a refusal.
+    pub hint: &'a str,
+}
+
+impl Endpoint<'_> {
+    /// A refusal is a [`crate::ErrorKind::NoKey`], and whatever may pass is a failure.
+    pub(super) async fn ask(&self, transport: &Transport, fields: &[(&str, &str)]) -> Result<Value, Error> {
+        let (name, origin) = (self.name, self.url.origin().ascii_serialization());
+        let (status, answer) = self.post(transport, fields).await.map_err(|cause| {
+            Error::failed(format!("{name} cannot be reached at {origin} ({cause})"), "check the network and any proxy")
+        })?;
+        if (200..300).contains(&status) {
+            return Ok(answer);
+        }
+        let reasons = [&answer["error_description"], &answer["error"]["message"], &answer["error"]];
+        let secrets = fields.iter().filter(|(name, _)| SECRET_FIELDS.contains(name)).map(|(_, value)| *value);
+        let reason = auth::mask(reasons.into_iter().find_map(Value::as_str).unwrap_or("no reason given"), secrets);
+        let reason: String = reason.chars().take(MAX_REASON_CHARS).collect();
+        Err(match status {
+            400 | 401 | 403 => Error::no_key(format!("{name} refused the login ({status}: {reason})"), self.hint),
+            _ => Error::failed(format!("{name} failed to give a token ({status}: {reason})"), "try again"),
+        })
+    }
+
+    /// A field that an answer must have.
+    pub(super) fn field<'v>(&self, answer: &'v Value, field: &str) -> Result<&'v str, Error> {
+        let missing = || Error::failed(format!("{} answered without `{field}`", self.name), self.hint);
+        answer[field].as_str().filter(|text| !text.is_empty()).ok_or_else(missing)
+    }
+
+    async fn post(&self, transport: &Transport, fields: &[(&str, &str)]) -> Result<(u16, Value), String> {
+        let (content_type, body) = if self.takes_json {
+            ("application/json", Value::from_iter(fields.iter().copied()).to_string())
+        } else {
+            let mut form = self.url.clone();
+            form.query_pairs_mut().clear().extend_pairs(fields);
+            ("application/x-www-form-urlencoded", form.query().unwrap_or_default().to_owned())
+        };
+        let request = transport.post(self.url.clone())?.timeout(TIMEOUT).body(body);
+        let request = request.header(CONTENT_TYPE, content_type).header(ACCEPT, "application/json");
+        let mut response = request.send().await.map_err(|error| root_cause(&error))?;
+        let mut answer = Vec::new();
+        while answer.len() < MAX_ANSWER_BYTES
+            && let Some(bytes) = response.chunk().await.map_err(|error| root_cause(&error))?
+        {
+            answer.extend_from_slice(&bytes);
+        }
+        Ok((response.status().as_u16(), serde_json::from_slice(&answer).unwrap_or_default()))
+    }
+}
+
+/// How long an answer's access token should be used.
+pub(super) fn useful_life(answer: &Value) -> Duration {
+    let life = Duration::from_secs(answer["expires_in"].as_u64().unwrap_or(3600).min(u32::MAX.into()));
+    life - EARLY.min(life / 2)
+}
+
+pub(super) fn base64_url(bytes: impl AsRef<[u8]>) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(bytes)
+}
+
+pub(super) fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    rand::fill(&mut bytes).expect("the system gives random bytes");
+    bytes
+}
