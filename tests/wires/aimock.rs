@@ -57,3 +57,16 @@ fn reasoning_a_call_and_an_answer_come_through_on_every_wire() {
         assert_eq!(answer["message"]["content"].as_array().unwrap().last().unwrap()["text"], "It says alpha 你好.");
     });
 }
+
+#[test]
+fn a_call_and_an_answer_come_through_on_bedrock() {
+    let rig = rig(Wire::Completions);
+    let (_mock, origin) = Mock::start(&rig);
+    provide(&rig, "amazon-bedrock", json!({"baseUrl": origin, "apiKey": Rig::KEY}));
+    let events = rig.run(&["--mode", "json", "--provider", "amazon-bedrock", "go"]).ok().events();
+    let ends: Vec<_> = events.iter().filter(|event| event["type"] == "message_end").collect();
+    let [_, asked, result, answer] = ends[..] else { panic!("{ends:#?}") };
+    assert_eq!(asked["message"]["content"][0]["thinking"], "I should read it.");
+    assert!(result["message"]["content"][0]["text"].as_str().unwrap().contains("alpha"));
+    assert_eq!(answer["message"]["content"][0]["text"], "It says alpha 你好.");
+}

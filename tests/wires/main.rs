@@ -2,11 +2,14 @@
 
 mod aimock;
 mod basics;
+mod bedrock;
+mod clouds;
 mod deadlines;
 mod dialects;
 mod errors;
 mod history;
 mod images;
+mod logins;
 mod network;
 mod reasoning;
 mod setup;

@@ -1,9 +1,10 @@
 //! Rigs for these tests, and ways to read what they sent.
 
+use std::collections::BTreeMap;
 use std::thread;
 
 use serde_json::{Value, json};
-use testkit::{Reply, Rig, Wire};
+use testkit::{Posted, Reply, Rig, Run, Wire};
 
 /// A model that reasons and sees, with retries that hardly wait.
 pub(crate) fn rig(wire: Wire) -> Rig {
@@ -64,4 +65,19 @@ pub(crate) fn events(events: &[Value]) -> Reply {
 /// The fields of `object` that have one of these names.
 pub(crate) fn only(object: &Value, names: &[&str]) -> Value {
     names.iter().filter_map(|name| Some((*name, object.get(name)?.clone()))).collect()
+}
+
+/// The fields of a form, as a token endpoint reads them.
+pub(crate) fn form(request: &Posted) -> BTreeMap<String, String> {
+    assert_eq!(request.header("content-type"), Some("application/x-www-form-urlencoded"));
+    query(&format!("http://form/?{}", String::from_utf8_lossy(&request.body)))
+}
+
+pub(crate) fn query(url: &str) -> BTreeMap<String, String> {
+    reqwest::Url::parse(url).unwrap().query_pairs().into_owned().collect()
+}
+
+#[track_caller]
+pub(crate) fn assert_stops(run: &Run, words: &[&str]) {
+    assert!(run.code != 0 && words.iter().all(|word| run.err.contains(word)), "{run:#?}");
 }

@@ -83,6 +83,10 @@ impl Response {
         Self { status: 200, content_type: "text/event-stream", writes }
     }
 
+    pub(crate) fn bytes(status: u16, body: Vec<u8>) -> Self {
+        Self { status, content_type: "application/octet-stream", writes: vec![body] }
+    }
+
     pub(crate) fn json(status: u16, body: impl Display) -> Self {
         Self { status, content_type: "application/json", writes: vec![body.to_string().into_bytes()] }
     }

@@ -3,8 +3,10 @@
 //! The [`Server`] speaks four provider wires and refuses the requests that real providers refuse. This crate depends
 //! on no other in the workspace, so a misreading of a wire in the product does not repeat itself here.
 
+pub mod bedrock;
 mod check;
 mod encode;
+mod endpoint;
 mod http;
 mod issued;
 mod reply;
@@ -13,10 +15,12 @@ mod rig;
 mod run;
 mod screen;
 mod server;
+pub mod sigv4;
 pub mod stage;
 mod tls;
 mod wire;
 
+pub use endpoint::{Endpoint, Posted};
 pub use reply::Reply;
 pub use request::Request;
 pub use rig::Rig;

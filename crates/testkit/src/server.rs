@@ -209,6 +209,6 @@ impl Model {
 }
 
 /// A failed assertion poisons the lock that it held; what the lock guards is still sound.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

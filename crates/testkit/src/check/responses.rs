@@ -15,7 +15,9 @@ pub(super) fn read(body: &Value, input: &[Value], issued: &Issued) -> Verdict<Co
     require!(cache_key.chars().count() <= 64, "`prompt_cache_key` is longer than 64 characters");
 
     let mut conversation = Conversation::default();
-    for tool in list(body, "tools")? {
+    let added = input.iter().filter(|item| item["type"] == "additional_tools");
+    let offers: Vec<_> = added.chain([body]).map(|holder| list(holder, "tools")).collect::<Verdict<_>>()?;
+    for tool in offers.into_iter().flatten() {
         let name = string(tool, "name")?;
         require!(name != "python", "the tool name `python` is reserved");
         require!(tool["strict"].is_boolean(), "tool {name:?} must state `strict`");
@@ -37,6 +39,7 @@ pub(super) fn read(body: &Value, input: &[Value], issued: &Issued) -> Verdict<Co
         }
         match kind {
             "message" => message(&mut conversation, item)?,
+            "additional_tools" => require!(item["role"] == "developer", "only the developer can add tools"),
             "reasoning" => reasoning(item, after, issued)?,
             "function_call" => call(&mut conversation, item, &ids, issued)?,
             "function_call_output" => output(&mut conversation, item)?,
