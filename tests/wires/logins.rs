@@ -169,8 +169,9 @@ fn the_screen_signs_in_by_either_way() {
         let vendor = chatgpt();
         let rig = rig_with(&vendor);
         let mut screen = rig.screen(&[], 700, 24);
-        screen.shows("no key");
-        screen.submit("/login openai");
+        // With no key, the screen starts at `/login`, on the default provider.
+        screen.shows("enter choose");
+        screen.write("\r");
         screen.shows("Sign in with ChatGPT");
         screen.write("\x1b[B\r");
         screen.shows("Waiting for the browser");

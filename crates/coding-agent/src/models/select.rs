@@ -27,8 +27,8 @@ impl ModelRegistry {
             let named = named.filter(|(name, _)| provider.is_none_or(|given| given == *name));
             readings.extend(named.map(|(name, id)| (vec![name], id, thinking)));
             let mut providers = provider.map_or_else(|| self.providers(), |given| vec![given]);
-            providers
-                .sort_by_key(|each| (!self.has_credentials(each), Some(*each) != preferred, self.is_ambient(each)));
+            let is_ready = |each| (Some(each) == preferred || !self.is_ambient(each)) && self.has_credentials(each);
+            providers.sort_by_key(|each| (!is_ready(*each), Some(*each) != preferred));
             // Hosts put the maker in their ids, as in `openai/gpt-oss-120b`, but the maker itself comes first.
             let rank = if provider.is_none() && named.is_some() { &mut last_resorts } else { &mut readings };
             rank.push((providers, text, thinking));
