@@ -57,15 +57,19 @@ ask() {
     curl --silent --noproxy '*' --max-time 300 "$@"
 }
 
-serve_model() {
-    local program port deadline
+fetch_model() {
+    local program
     for program in curl python3; do
         command -v "$program" >/dev/null || fail "$program is not on PATH" "install it with your system's package manager"
     done
     mkdir -p "$cache"
     install_llama
     convert_model
+}
 
+serve_model() {
+    local port deadline
+    fetch_model
     port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
     url=http://127.0.0.1:$port
     "$llama_server" --model "$gguf" --alias m --host 127.0.0.1 --port "$port" \

@@ -188,7 +188,7 @@ pub(crate) fn dialect(provider: &str, base_url: &str, api: &str, model: &str) ->
         json!({"maxTokensField": "max_tokens", "thinkingFormat": "together", "supportsReasoningEffort": false})
     } else if is("ollama", ":11434/") || is("lmstudio", ":1234/") {
         json!({"maxTokensField": "max_tokens"})
-    } else if provider == "llama.cpp" {
+    } else if provider == "llama.cpp" || provider == "gguf" {
         json!({"thinkingFormat": "qwen-chat-template", "thinkingTokenBudgetField": "thinking_budget_tokens"})
     } else if provider == "vllm" {
         json!({"thinkingFormat": "qwen-chat-template"})

@@ -66,7 +66,7 @@ async fn run(flags: &Flags) -> Result<ExitCode, Error> {
         (Some(Subcommand::Sessions(arguments)), _) => sessions::run(arguments, &config),
         (Some(Subcommand::Workers(arguments)), _) => workers::run(arguments, &config),
         (None, _) if !flags.export.is_empty() => sessions::export_page(&flags.export, &config),
-        (None, Some(search)) => models::list::run(search, &config).await,
+        (None, Some(search)) => models::list::run(search, false, &config).await,
         (None, None) if interactive::is_wanted(flags) => interactive::run(flags, config).await,
         (None, None) => one_shot::run(flags, config).await,
     }

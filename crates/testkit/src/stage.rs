@@ -72,7 +72,7 @@ pub fn assert_fails(run: &Run, code: i32, parts: &[&str]) {
 impl Rig {
     /// pi does not look for a local server whose models are listed, so none on this machine is ever contacted.
     pub fn without_local_servers(self) -> Self {
-        for server in ["ollama", "llama.cpp", "lmstudio"] {
+        for server in ["ollama", "llama.cpp", "lmstudio", "vllm"] {
             self.provider(server, json!({"models": [{"id": "none", "type": "embedding"}]}));
         }
         self

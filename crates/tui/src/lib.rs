@@ -6,6 +6,7 @@ pub mod desk;
 pub mod dialogs;
 pub mod editor;
 pub mod keys;
+pub mod meter;
 pub mod progress;
 pub mod render;
 pub mod report;

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use crate::report::{self, paint};
 use crate::text::line;
 
-const CLEAR_LINE: &str = "\r\x1b[K";
+pub(crate) const CLEAR_LINE: &str = "\r\x1b[K";
 const DIM: &str = "2";
 const RED: &str = "31";
 /// A shorter wait is not worth a line in a script's log.
@@ -158,7 +158,7 @@ fn title(tool: &str, arguments: &Map<String, Value>) -> String {
     format!("{} {}", if tool == "bash" { "$" } else { tool }, subject.unwrap_or_default())
 }
 
-fn columns() -> usize {
+pub(crate) fn columns() -> usize {
     rustix::termios::tcgetwinsize(io::stderr())
         .ok()
         .map(|size| size.ws_col.into())

@@ -50,13 +50,14 @@ impl ModelRegistry {
 
     pub(crate) async fn target(&self, choice: &Choice, settings: &Settings) -> Result<Target, Error> {
         let (model, thinking) = (choice.model.clone(), choice.thinking(settings));
-        Ok(Target {
+        let target = Target {
             credentials: self.credentials(&model.provider, Some(&model.id)).await?,
             model,
             thinking,
             thinking_budget: settings.thinking_budgets.of(thinking),
             tool_protocol: ToolProtocol::Native,
-        })
+        };
+        self.with_server(target).await
     }
 
     async fn resume(

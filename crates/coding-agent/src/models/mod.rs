@@ -2,8 +2,10 @@
 
 mod choice;
 mod clouds;
+pub mod gguf;
 mod keys;
 mod login;
+mod refresh;
 mod registry;
 mod select;
 mod tokens;
@@ -11,4 +13,5 @@ mod tokens;
 pub use choice::{Choice, ModelRequest};
 pub use keys::{Keyless, remove_key, save_key};
 pub use login::{Approval, SignIn};
+pub use refresh::{CATALOG_SOURCE, refresh_catalog};
 pub use registry::ModelRegistry;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ai::local::LocalServer;
+use ai::local::{Inquiry, LocalServer};
 use ai::{Model, Transport, catalog};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -12,7 +12,9 @@ use serde_json::{Map, Value, json};
 use crate::config::{Config, jsonc};
 use crate::error::Error;
 use crate::grant::Secrets;
+use crate::models::gguf::{self, Servers};
 use crate::models::keys::StoredKey;
+use crate::models::refresh;
 
 #[derive(Debug)]
 pub struct ModelRegistry {
@@ -25,6 +27,8 @@ pub struct ModelRegistry {
     pub(crate) transport: Arc<Transport>,
     /// Learns each key that is resolved.
     pub(super) secrets: Arc<Secrets>,
+    pub(super) servers: Servers,
+    refreshed: PathBuf,
     discovered: Mutex<BTreeMap<&'static str, Provider>>,
     block_images: bool,
 }
@@ -79,15 +83,17 @@ impl ModelRegistry {
             flag_key: None,
             transport: Transport::new(config.settings.transport_options()).into(),
             secrets: Arc::default(),
+            servers: Servers::new(&config.folders),
+            refreshed: refresh::folder(&config.folders),
             discovered: Mutex::default(),
             block_images: config.settings.images.block_images,
         })
     }
 
-    /// The owner's own first, then the built-in ones, then local servers.
+    /// The owner's own first, then the built-in ones, then added models, then local servers.
     pub fn providers(&self) -> Vec<&str> {
-        let shipped =
-            catalog::PROVIDERS.iter().map(|provider| provider.id).chain(LocalServer::ALL.map(LocalServer::provider));
+        let local = [gguf::PROVIDER].into_iter().chain(LocalServer::ALL.map(LocalServer::provider));
+        let shipped = catalog::PROVIDERS.iter().map(|provider| provider.id).chain(local);
         self.custom.keys().map(String::as_str).chain(shipped.filter(|id| !self.custom.contains_key(*id))).collect()
     }
 
@@ -95,8 +101,11 @@ impl ModelRegistry {
     pub async fn available(&self) -> Vec<Result<Arc<Model>, Error>> {
         let mut models = Vec::new();
         for provider in self.providers().into_iter().filter(|provider| self.has_credentials(provider)) {
-            models.extend(self.listings(provider).await.into_iter().map(|listing| self.build(listing)));
+            for listing in self.listings(provider).await {
+                models.push(self.build(self.detailed(listing, false).await));
+            }
         }
+        models.extend(self.servers.library.models().err().map(Err));
         models
     }
 
@@ -104,7 +113,10 @@ impl ModelRegistry {
     pub(super) async fn listings(&self, id: &str) -> Vec<Listing> {
         let own = self.custom.get(id).cloned().unwrap_or_default();
         let shipped = match catalog::find(id) {
-            Some(builtin) => serde_json::from_value(builtin.definition()).ok(),
+            Some(builtin) => serde_json::from_value(refresh::definition(builtin, &self.refreshed)).ok(),
+            None if id == gguf::PROVIDER => {
+                self.servers.library.definition().ok().and_then(|added| serde_json::from_value(added).ok())
+            }
             None if own.models.is_empty() => self.discover(id).await,
             None => None,
         };
@@ -132,7 +144,22 @@ impl ModelRegistry {
         listings.filter(|listing| listing.definition.get("type").is_none_or(|kind| kind == "chat")).collect()
     }
 
-    pub(super) fn build(&self, listing: Listing) -> Result<Arc<Model>, Error> {
+    /// The model that is about to be used.
+    pub(super) async fn take(&self, listing: Listing) -> Result<Arc<Model>, Error> {
+        self.build(self.detailed(listing, true).await)
+    }
+
+    /// Fills in what the server of a discovered model tells of it, under all that the owner has set.
+    async fn detailed(&self, mut listing: Listing, is_for_use: bool) -> Listing {
+        if let Some(server) = LocalServer::of(&listing.provider).filter(|server| self.known(*server).is_some()) {
+            let mut definition = self.inquiry(server).await.details(&listing.id, is_for_use).await;
+            ai::json::merge(&mut definition, listing.definition);
+            listing.definition = definition;
+        }
+        listing
+    }
+
+    fn build(&self, listing: Listing) -> Result<Arc<Model>, Error> {
         let Listing { provider, id, mut definition } = listing;
         let place = |error: Error| Error { hint: format!("correct the entry for {provider}/{id}"), ..error };
         let invalid = |what: &str| place(Error::usage(format!("{}: {provider}/{id} {what}", self.path.display()), ""));
@@ -151,12 +178,24 @@ impl ModelRegistry {
     }
 
     async fn discover(&self, id: &str) -> Option<Provider> {
-        let server = LocalServer::ALL.into_iter().find(|server| server.provider() == id)?;
-        let known = || self.discovered.lock().unwrap_or_else(PoisonError::into_inner);
-        if !known().contains_key(id) {
-            let provider = serde_json::from_value(server.discover(&self.transport).await?).ok()?;
-            known().insert(server.provider(), provider);
+        let server = LocalServer::of(id)?;
+        if self.known(server).is_none() {
+            let provider = serde_json::from_value(self.inquiry(server).await.models().await?).ok()?;
+            self.discovered.lock().unwrap_or_else(PoisonError::into_inner).insert(server.provider(), provider);
         }
-        known().get(id).cloned()
+        self.known(server)
+    }
+
+    fn known(&self, server: LocalServer) -> Option<Provider> {
+        self.discovered.lock().unwrap_or_else(PoisonError::into_inner).get(server.provider()).cloned()
+    }
+
+    async fn inquiry(&self, server: LocalServer) -> Inquiry<'_> {
+        let key = self.credentials(server.provider(), None).await.ok().and_then(|credentials| credentials.key);
+        server.inquiry(&self.transport, self.own_address(server), key)
+    }
+
+    pub(super) fn own_address(&self, server: LocalServer) -> Option<&str> {
+        self.custom.get(server.provider())?.base_url.as_deref()
     }
 }

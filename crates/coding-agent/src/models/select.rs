@@ -7,8 +7,8 @@ use ai::local::LocalServer;
 use ai::{Model, ThinkingLevel, catalog};
 
 use crate::error::Error;
-use crate::models::ModelRegistry;
 use crate::models::registry::Listing;
+use crate::models::{ModelRegistry, gguf};
 
 impl ModelRegistry {
     /// Takes `[provider/]id-or-part-of-it[:thinking]`. Providers that have a key win, and `preferred` among them.
@@ -37,7 +37,7 @@ impl ModelRegistry {
             for (providers, text, thinking) in readings {
                 for provider in providers {
                     if let Some(listing) = best(self.listings(provider).await, text, exactly) {
-                        return Ok((self.build(listing)?, *thinking));
+                        return Ok((self.take(listing).await?, *thinking));
                     }
                 }
             }
@@ -51,14 +51,15 @@ impl ModelRegistry {
 
     /// Exactly this model, as a session or a setting records it.
     pub async fn get(&self, provider: &str, id: &str) -> Option<Result<Arc<Model>, Error>> {
-        self.listings(provider).await.into_iter().find(|listing| listing.id == id).map(|listing| self.build(listing))
+        let listing = self.listings(provider).await.into_iter().find(|listing| listing.id == id)?;
+        Some(self.take(listing).await)
     }
 
     pub async fn default_of(&self, provider: &str) -> Result<Arc<Model>, Error> {
         let provider = self.known_provider(provider)?;
         let listings = self.listings(provider).await;
         let at = listings.iter().position(is_default).unwrap_or(0);
-        self.build(listings.into_iter().nth(at).ok_or_else(|| self.no_models(provider))?)
+        self.take(listings.into_iter().nth(at).ok_or_else(|| self.no_models(provider))?).await
     }
 
     /// The first provider that has a key, else the first local server that answers.
@@ -74,7 +75,7 @@ impl ModelRegistry {
         Err(Error::no_key(
             "there is no model to use: no provider has a key, and no local server is running",
             "set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, run `pi auth login <provider>`, \
-             or start Ollama, llama.cpp or LM Studio",
+             start Ollama, llama.cpp, LM Studio or vLLM, or run `pi models add` with a GGUF file",
         ))
     }
 
@@ -96,8 +97,14 @@ impl ModelRegistry {
     }
 
     fn no_models(&self, provider: &str) -> Error {
-        let hint = match LocalServer::ALL.into_iter().find(|server| server.provider() == provider) {
-            Some(server) => format!("start its server at {} with a model loaded", server.origin()),
+        let hint = match LocalServer::of(provider) {
+            Some(server) => {
+                format!("start its server at {} with a model loaded", server.origin(self.own_address(server)))
+            }
+            None if provider == gguf::PROVIDER => match self.servers.library.models() {
+                Ok(_) => "add one with `pi models add`".into(),
+                Err(error) => error.message,
+            },
             None => "list them under `models` in models.json".into(),
         };
         Error::usage(format!("{provider} has no models"), hint)

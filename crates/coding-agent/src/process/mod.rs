@@ -15,6 +15,7 @@ mod pool;
 mod protocol;
 mod running;
 pub(crate) mod search_path;
+pub(crate) mod service;
 mod tree;
 
 pub(crate) use pool::Processes;

@@ -19,6 +19,7 @@ use tokio::sync::Mutex;
 
 use crate::api::Reach;
 use crate::grant::Grant;
+use crate::process::service;
 use crate::process::{Processes, keeper, launcher};
 
 pub use confinement::Enforcement;
@@ -31,6 +32,7 @@ pub async fn run_helper(name: &OsStr) -> Option<io::Result<()>> {
     match name.to_str()? {
         keeper::NAME => Some(keeper::main().await),
         launcher::NAME => Some(launcher::main(confinement::enter).await),
+        service::NAME => Some(service::main().await),
         _ => None,
     }
 }

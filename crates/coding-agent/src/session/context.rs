@@ -2,10 +2,11 @@
 
 use agent::compact::{self, Limits, Shrink};
 use agent::tree::Tree;
-use ai::Model;
+use ai::{Model, Usage};
 
 use crate::api::CompactionReason;
 use crate::config::Settings;
+use crate::session::cut_prompt;
 
 /// An overflow of a request smaller than this says nothing about the window.
 const MIN_WINDOW: u64 = 4096;
@@ -22,6 +23,7 @@ pub(super) struct ContextPipeline {
     last: Size,
     /// What the server has shown that it takes at most, whatever the model's entry says.
     learned_window: Option<u64>,
+    has_told_of_cut: bool,
     /// The size of the request that overflowed, until one gets through.
     overflowed_at: Option<u64>,
     /// Shrinking got no lower than this, so it is not tried again until there is more to work on.
@@ -42,10 +44,13 @@ pub(super) struct Decision {
 }
 
 impl ContextPipeline {
+    pub(super) fn window(&self, model: &Model) -> u64 {
+        model.context_window.min(self.learned_window.unwrap_or(u64::MAX))
+    }
+
     pub(super) fn limits(&self, model: &Model, settings: &Settings) -> Limits {
-        let window = model.context_window.min(self.learned_window.unwrap_or(u64::MAX));
         let (reserve, recent) = settings.compaction.tokens_for(model);
-        Limits::new(window, self.last.preamble, reserve, recent)
+        Limits::new(self.window(model), self.last.preamble, reserve, recent)
     }
 
     /// `None` if the request can go as it is.
@@ -100,6 +105,29 @@ impl ContextPipeline {
         can_shrink
     }
 
+    /// Learns from the reply that ends `tree`. Returns a warning the first time that the server has cut a prompt.
+    pub(super) fn answered(&mut self, usage: &Usage, tree: &Tree, model: &Model) -> Option<String> {
+        self.forget_overflow();
+        let taken = usage.prompt_tokens();
+        // Most counts are near the estimate, and for those the history is not read.
+        if taken > self.last.total * 2 / 3 {
+            return None;
+        }
+        let context = tree.context();
+        let prompt: Vec<_> = context.split_last()?.1.iter().map(|each| &*each.message).collect();
+        if !cut_prompt::is_cut(taken, self.last.preamble, &prompt) {
+            return None;
+        }
+        self.learned_window = Some(taken);
+        (!std::mem::replace(&mut self.has_told_of_cut, true)).then(|| {
+            format!(
+                "the server of {model} took only {taken} tokens of a longer prompt and dropped the rest, so this reply \
+                 may be wrong. The session now keeps within {taken}. To raise that, restart the server with a larger \
+                 window: OLLAMA_CONTEXT_LENGTH for Ollama, --ctx-size for llama.cpp, Context Length in LM Studio"
+            )
+        })
+    }
+
     pub(super) fn withdraw_demand(&mut self) {
         self.demand = None;
     }
@@ -110,7 +138,7 @@ impl ContextPipeline {
 
     /// For a change of model.
     pub(super) fn forget_window(&mut self) {
-        (self.learned_window, self.overflowed_at, self.floor) = (None, None, 0);
+        (self.learned_window, self.overflowed_at, self.floor, self.has_told_of_cut) = (None, None, 0, false);
     }
 
     /// A request got through, or the run is over.

@@ -6,6 +6,7 @@ mod audience;
 mod checkpoint;
 mod compaction;
 mod context;
+mod cut_prompt;
 mod duty;
 mod employ;
 mod journal;

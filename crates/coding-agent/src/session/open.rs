@@ -64,6 +64,7 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     let grant = Arc::new(Grant::compile(&config, &options.grant, Approvals::new(to_session), &mut notices)?);
     let mut registry = ModelRegistry::load(&config)?;
     registry.report_secrets_to(grant.secrets.clone());
+    registry.guard_programs_by(grant.clone());
     let mut journal = Journal::open(&config.folders, &options.session, &mut notices)?;
     let desk = ApprovalDesk::open(&config.folders, &journal.tree, &grant.approvals, options.can_ask)?;
 

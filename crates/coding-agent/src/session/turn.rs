@@ -44,6 +44,7 @@ pub(super) type PlanReply = oneshot::Sender<Result<(Choice, Runtime), Error>>;
 
 pub(super) enum Report {
     Event(RunEvent),
+    Notice(String),
     Plan(PlanReply),
     Fit(Size, oneshot::Sender<Result<Fit, Error>>),
     /// Answered with the history as it now is.
@@ -147,6 +148,9 @@ impl Link {
 
     async fn current_plan(&self) -> Result<Plan, Error> {
         let (choice, Runtime { preamble, tools }) = self.ask(Report::Plan).await?;
+        if let Some(notice) = self.shared.registry.loading_notice(&choice.model) {
+            _ = self.reports.send(Report::Notice(notice)).await;
+        }
         let target = self.shared.registry.target(&choice, &self.shared.config.settings).await?;
         Ok(Plan { target, preamble, tools })
     }

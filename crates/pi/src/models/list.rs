@@ -6,15 +6,15 @@ use ai::Model;
 use coding_agent::Error;
 use coding_agent::config::Config;
 use coding_agent::models::ModelRegistry;
-
-use crate::output;
+use coding_agent::models::gguf::{self, Library};
+use serde_json::{Value, json};
 
 const HEADINGS: [&str; 7] = ["provider", "model", "context", "max-out", "thinking", "images", "$/M in, out"];
 
-pub(crate) async fn run(search: &str, config: &Config) -> Result<ExitCode, Error> {
+pub(crate) async fn run(search: &str, as_json: bool, config: &Config) -> Result<ExitCode, Error> {
     let registry = ModelRegistry::load(config)?;
     let models = registry.available().await;
-    if models.is_empty() {
+    if models.is_empty() && !as_json {
         registry.first_available().await?;
     }
     let search = search.to_lowercase();
@@ -24,19 +24,37 @@ pub(crate) async fn run(search: &str, config: &Config) -> Result<ExitCode, Error
         let words = format!("{model} {}", model.name).to_lowercase();
         search.split_whitespace().all(|word| words.contains(word))
     });
-    let rows: Vec<_> = [HEADINGS.map(String::from)].into_iter().chain(matching.map(|model| row(&model))).collect();
+    let library = Library::new(&config.folders);
+    if as_json {
+        return super::say(&Value::from_iter(matching.map(|model| object(&model, &library))).to_string());
+    }
+    let rows = matching.map(|model| row(&model, &library));
+    let rows: Vec<_> = [HEADINGS.map(String::from)].into_iter().chain(rows).collect();
     let widths: Vec<_> =
         (0..HEADINGS.len()).map(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0)).collect();
     let lines = rows.iter().map(|row| {
         let line: String = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
         format!("{}\n", line.trim_end())
     });
-    output::print(&lines.collect::<String>())?;
-    Ok(ExitCode::SUCCESS)
+    super::say(&lines.collect::<String>())
 }
 
-fn row(model: &Model) -> [String; HEADINGS.len()] {
+fn object(model: &Model, library: &Library) -> Value {
+    let mut object = json!({
+        "provider": model.provider, "id": model.id, "name": model.name, "api": model.api.name(),
+        "contextWindow": model.context_window, "maxTokens": model.max_tokens,
+        "reasoning": model.reasoning, "images": model.takes_images(), "cost": model.cost,
+    });
+    if let Some(Ok(stored)) = (model.provider == gguf::PROVIDER).then(|| library.find(&model.id)) {
+        object["file"] = library.file(&stored).to_string_lossy().into();
+        object["running"] = library.is_running(&model.id).into();
+    }
+    object
+}
+
+fn row(model: &Model, library: &Library) -> [String; HEADINGS.len()] {
     let yes_or_no = |flag| if flag { "yes" } else { "no" }.into();
+    let state = if model.provider == gguf::PROVIDER && library.is_running(&model.id) { "  running" } else { "" };
     let tokens = |count: u64| match count {
         ..1000 => count.to_string(),
         1000..1_000_000 => format!("{}K", count / 1000),
@@ -49,6 +67,6 @@ fn row(model: &Model) -> [String; HEADINGS.len()] {
         tokens(model.max_tokens),
         yes_or_no(model.reasoning),
         yes_or_no(model.takes_images()),
-        format!("{:.2}, {:.2}", model.cost.input, model.cost.output),
+        format!("{:.2}, {:.2}{state}", model.cost.input, model.cost.output),
     ]
 }

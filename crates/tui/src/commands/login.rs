@@ -16,7 +16,7 @@ use crate::dialogs::{Field, Input, Item};
 pub(super) async fn login(desk: &Desk, argument: &str) -> Flow {
     let mut launch = desk.leave().await?;
     let registry = desk.on_disk(|config| ModelRegistry::load(&config)).await?;
-    let takes_key = |id: &&str| LocalServer::ALL.iter().all(|server| server.provider() != *id);
+    let takes_key = |id: &&str| LocalServer::of(id).is_none() && *id != coding_agent::models::gguf::PROVIDER;
     let item =
         |id: &str| Item::new(id.into(), display_name(id), if registry.has_credentials(id) { "ready" } else { "" });
     let items = registry.providers().into_iter().filter(takes_key).map(item).collect();

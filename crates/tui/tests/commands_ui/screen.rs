@@ -35,7 +35,7 @@ impl Screen {
         let test = json!({"api": "openai-completions", "baseUrl": url, "apiKey": Rig::KEY, "models": models});
         // A local server whose models are listed is never looked for.
         let local = json!({"models": [{"id": "none", "type": "embedding"}]});
-        let providers = json!({"test": test, "ollama": local, "llama.cpp": local, "lmstudio": local});
+        let providers = json!({"test": test, "ollama": local, "llama.cpp": local, "lmstudio": local, "vllm": local});
         rig.put(rig.agent_dir.join("models.json"), json!({"providers": providers}).to_string());
         let folders = Folders::locate(Some(&rig.agent_dir), &rig.repo).unwrap();
         let launch =

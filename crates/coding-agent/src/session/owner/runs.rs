@@ -89,6 +89,7 @@ impl Owner {
     pub(super) async fn hear(&mut self, report: Report) {
         match report {
             Report::Event(event) => self.audience.publish(Event::Run(event)),
+            Report::Notice(message) => self.publish(SessionEvent::Notice { message }),
             Report::Plan(reply) => self.plan(reply),
             Report::Fit(size, reply) => _ = reply.send(self.fit(size)),
             Report::Shrunk(summarised, reply) => _ = reply.send(self.shrunk(summarised)),
@@ -134,7 +135,11 @@ impl Owner {
                 self.shared.snapshots.aim(&self.shared.session_id, Some(&entry.id));
                 self.open_record();
             }
-            Some(Message::Assistant(reply)) if reply.is_complete() => self.context.forget_overflow(),
+            Some(Message::Assistant(reply)) if reply.is_complete() => {
+                if let Some(message) = self.context.answered(&reply.usage, &self.journal.tree, &self.choice.model) {
+                    self.publish(SessionEvent::Notice { message });
+                }
+            }
             _ => {}
         }
     }

@@ -47,7 +47,7 @@ impl Owner {
             network: grant.reach() >= Reach::Network,
             usage,
             context_tokens: size.total,
-            context_window: self.choice.model.context_window,
+            context_window: self.context.window(&self.choice.model),
             breakdown: breakdown.map(|(part, tokens)| (part.into(), tokens)).into(),
             jobs: self.bench.shell.jobs.list(),
             steps: self.steps(),

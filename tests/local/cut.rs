@@ -1,0 +1,41 @@
+//! Servers that drop part of a prompt without saying so.
+
+use testkit::Reply;
+
+use crate::stage::{assert_holds, rig};
+
+const WARNING: &str = "took only";
+
+fn done(input: u64, cached: u64) -> Reply {
+    Reply::text("done").usage(input, cached, 5)
+}
+
+#[test]
+fn a_cut_is_told_once_and_becomes_the_window() {
+    for (taken, words) in [(4096, 8000), (2050, 20_000), (3000, 20_000)] {
+        let (rig, long) = (rig(), "word ".repeat(words));
+        rig.server.script(move |_| done(taken, 0));
+        let run = rig.run(&["-p", &long, "and now?", &long]).ok();
+        assert_holds(&run.err, &[&format!("{WARNING} {taken} tokens"), "OLLAMA_CONTEXT_LENGTH"]);
+        assert_eq!(run.err.matches(WARNING).count(), 1);
+        assert!(rig.server.requests().len() > 3, "nothing was summarised to fit the window");
+    }
+}
+
+#[test]
+fn counts_that_are_absent_partial_or_thrifty_raise_no_alarm() {
+    let (long, some, padded) = ("word ".repeat(20_000), "word ".repeat(4000), format!("a{}", " ".repeat(100_000)));
+    for (prompts, replies) in [
+        (vec![long.as_str()], vec![done(0, 0)]),
+        (vec![&long], vec![done(10, 0)]),
+        (vec![&long], vec![done(4096, 17_000)]),
+        (vec![&padded], vec![done(2048, 0)]),
+        (vec![&long, "more", &some], vec![done(21_000, 0), done(12, 0), done(4096, 0)]),
+        (vec![&long, "more"], vec![done(21_000, 0), done(1500, 0)]),
+    ] {
+        let rig = rig();
+        rig.server.says(replies);
+        let run = rig.run(&[&["-p"], &prompts[..]].concat()).ok();
+        assert!(!run.err.contains(WARNING), "{}", run.err);
+    }
+}

@@ -1,0 +1,122 @@
+//! Added models, and the life of their servers.
+
+use std::fs;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+use testkit::{Reply, Rig, Run, until};
+
+use crate::stage::{assert_fails, assert_holds, is_alive, rig, stall, stop};
+use crate::{gguf, listed};
+
+const STAND_IN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/local/llama_server.py");
+const GO: [&str; 4] = ["--model", "tiny", "-p", "go"];
+
+fn with_tiny() -> Rig {
+    let mut rig = rig();
+    rig.env("PI_LLAMA_SERVER", STAND_IN);
+    rig.env("SCRIPTED_MODEL", rig.server.url());
+    rig.put("my models/Tiny.gguf", gguf(131_072));
+    assert_holds(&rig.run(&["models", "add", "my models/Tiny.gguf"]).ok().out, &["gguf/tiny", "32768"]);
+    rig.server.says([Reply::text("done")]);
+    rig
+}
+
+fn starts(rig: &Rig) -> Vec<Value> {
+    rig.text(rig.home.join("starts")).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn lives(start: &Value) -> bool {
+    ["pid", "minder"].iter().any(|which| is_alive(start[which].as_str().unwrap()))
+}
+
+#[test]
+fn a_server_starts_on_demand_and_ends_after_its_last_user() {
+    let rig = with_tiny();
+    rig.run(&["-p", "with another model"]).ok();
+    assert!(starts(&rig).is_empty() && listed(&rig, "gguf")[0]["running"] == false);
+
+    let run = rig.run(&GO).ok();
+    assert_eq!((run.out.as_str(), rig.server.last().model.as_str()), ("done\n", "tiny"));
+    assert_holds(&run.err, &["starting llama-server for tiny"]);
+    let start = &starts(&rig)[0];
+    assert_holds(start["words"].as_str().unwrap(), &["my models/Tiny.gguf", "--host 127.0.0.1", "--ctx-size 32768"]);
+    until(|| !lives(start));
+}
+
+#[test]
+fn processes_share_one_server_which_outlives_no_kill() {
+    let rig = with_tiny();
+    rig.server.script(|_| stall());
+    let users = [rig.spawn(&GO), rig.spawn(&GO), rig.spawn(&GO)];
+    until(|| rig.text(rig.home.join("starts")).ends_with('\n') && rig.server.requests().len() == 3);
+    let [first, second, last] = users;
+    stop(first, Signal::KILL);
+    stop(second, Signal::KILL);
+    assert!(starts(&rig).len() == 1 && listed(&rig, "gguf")[0]["running"] == true);
+    stop(last, Signal::KILL);
+    until(|| !lives(&starts(&rig)[0]));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_server_ends_with_its_minder_and_a_session_starts_another() {
+    let rig = with_tiny();
+    rig.settings(json!({"retry": {"baseDelayMs": 50}}));
+    rig.server.says([stall(), Reply::text("done")]);
+    let user = rig.spawn(&GO);
+    until(|| rig.server.requests().len() == 1);
+    let minder = starts(&rig)[0]["minder"].as_str().unwrap().parse().unwrap();
+    kill_process(Pid::from_raw(minder).unwrap(), Signal::KILL).unwrap();
+    assert_eq!(Run::wait(user).ok().out, "done\n");
+    assert_holds(&rig.run(&["models", "stop"]).ok().out, &["Stopped tiny"]);
+    until(|| starts(&rig).len() == 2 && !starts(&rig).iter().any(lives));
+}
+
+#[test]
+fn a_server_that_dies_shows_its_log() {
+    let rig = with_tiny();
+    rig.put(rig.home.join("broken"), "");
+    assert_fails(&rig.run(&GO), 1, &["unknown architecture", "status 1", "server.log"]);
+}
+
+#[test]
+fn a_program_that_a_model_could_have_written_is_not_run() {
+    let mut rig = with_tiny();
+    fs::copy(STAND_IN, rig.put("bin/llama-server", "")).unwrap();
+    rig.env("PI_LLAMA_SERVER", "");
+    rig.env("PATH", rig.repo.join("bin"));
+    assert_fails(&rig.run(&GO), 2, &["llama-server is not on PATH", "PI_LLAMA_SERVER"]);
+}
+
+#[test]
+fn removing_stops_the_server_and_keeps_the_owners_file() {
+    let rig = with_tiny();
+    rig.run(&GO).ok();
+    assert_holds(&rig.run(&["models", "remove", "gguf/tiny"]).ok().out, &["Its file stays"]);
+    assert!(!is_alive(starts(&rig)[0]["pid"].as_str().unwrap()));
+    assert!(rig.has("my models/Tiny.gguf") && listed(&rig, "gguf").is_empty());
+    assert_fails(&rig.run(&["models", "remove", "tiny"]), 2, &["no model named `tiny`"]);
+}
+
+#[test]
+fn what_cannot_be_served_is_refused_and_a_window_can_be_changed() {
+    let rig = with_tiny();
+    rig.put("page.gguf", "<html>");
+    rig.put("torn.gguf", &gguf(4096)[..60]);
+    rig.put("tiny.gguf", gguf(4096));
+    rig.put("big-00001-of-00002.gguf", gguf(4096));
+    for (words, error) in [
+        (&["page.gguf"][..], "not a GGUF file"),
+        (&["torn.gguf"], "not a GGUF file"),
+        (&["models/absent.gguf"], "there is no file"),
+        (&["big-00001-of-00002.gguf"], "big-00002-of-00002.gguf is missing"),
+        (&["tiny.gguf"], "the name tiny is taken"),
+        (&["tiny.gguf", "--name", "../up"], "cannot be a model's name"),
+        (&["tiny.gguf", "--name", "other", "--context", "8192"], "trained for a window of 4096"),
+    ] {
+        assert_fails(&rig.run(&[&["models", "add"], words].concat()), 2, &[error]);
+    }
+    rig.run(&["models", "add", "my models/Tiny.gguf", "--context", "65536"]).ok();
+    assert_eq!(listed(&rig, "gguf").iter().map(|model| &model["contextWindow"]).collect::<Vec<_>>(), [65536]);
+}
