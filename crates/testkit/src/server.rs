@@ -185,7 +185,8 @@ impl Model {
                     encode::error(wire, 400, &reason)
                 }
             },
-            ("GET", _) => {
+            // Ollama describes a model in answer to a POST.
+            (method, _) if method == "GET" || head.path() == "/api/show" => {
                 lock(&self.state).documents.get(head.path()).map_or_else(not_found, |json| Response::json(200, json))
             }
             (method, _) => {
