@@ -41,6 +41,7 @@ async fn work(commission: Commission, line: Line) -> Result<Handoff, Error> {
     registry.report_secrets_to(grant.secrets.clone());
     registry.flag_key = flag_key;
     let (grant, state) = (Arc::new(grant), config.folders.state());
+    registry.guard_programs_by(grant.clone());
     let common = Common {
         config: config.into(),
         registry: registry.into(),
