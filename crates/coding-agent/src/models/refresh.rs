@@ -109,6 +109,8 @@ pub(super) fn definition(builtin: &catalog::Builtin, folder: &Path) -> Value {
                 model,
                 json!({"contextWindow": facts.context_window, "maxTokens": facts.max_tokens, "cost": facts.cost}),
             ),
+            // A cloud hosts many makers' models, on more wires than pi speaks.
+            None if builtin.cloud.is_some() => {}
             None => {
                 let mut model = dialect_of_kin(&models[..shipped], &facts.id);
                 ai::json::merge(&mut model, json!(facts));
