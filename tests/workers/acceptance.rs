@@ -124,3 +124,19 @@ fn a_restart_closes_the_gaps_before_a_verifiers_dispatch_and_after_its_verdict()
         assert_eq!(rig.told().matches("Task t1").count(), 1, "{first_lost}");
     }
 }
+
+#[test]
+fn a_check_that_passed_before_the_root_changed_a_file_is_run_again() {
+    let rig = rig();
+    let check = r#"test ! -e broken; status=$?; touch "$TMPDIR/checking"; until [ -e broken ]; do sleep 0.01; done; exit $status"#;
+    let (checking, broken) = (rig.tmp.join("checking"), rig.repo.join("broken"));
+    rig.server.script(move |request| match request {
+        _ if !is_root(request) => says("claim"),
+        _ if request.results().is_empty() => start("JOB", json!({"check": check})),
+        _ if !checking.exists() => act("wait", json!({"timeoutMs": 20})),
+        _ if !broken.exists() => write("broken"),
+        _ => says("idle"),
+    });
+    rig.go(&[]).ok();
+    assert_eq!(rig.column("status"), "failed");
+}

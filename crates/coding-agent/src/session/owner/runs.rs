@@ -88,8 +88,11 @@ impl Owner {
 
     pub(super) async fn hear(&mut self, report: Report) {
         match report {
-            Report::Event(event) => self.audience.publish(Event::Run(event)),
             Report::Notice(message) => self.publish(SessionEvent::Notice { message }),
+            Report::Event(event) => {
+                self.note_call(&event);
+                self.audience.publish(Event::Run(event));
+            }
             Report::Plan(reply) => self.plan(reply),
             Report::Fit(size, reply) => _ = reply.send(self.fit(size)),
             Report::Shrunk(summarised, reply) => _ = reply.send(self.shrunk(summarised)),

@@ -4,7 +4,7 @@ use agent::run::Outcome;
 use agent::tree::EntryKind;
 use ai::{Message, ToolResult};
 
-use crate::api::{Board, SessionEvent, Step, StepStatus, TranscriptPage, WorkCommand};
+use crate::api::{Board, RunEvent, SessionEvent, Step, StepStatus, TranscriptPage, WorkCommand};
 use crate::error::Error;
 use crate::grant::approvals::Appeal;
 use crate::session::journal::Journal;
@@ -157,6 +157,21 @@ impl Owner {
         })?;
         self.crew.iter_mut().zip(delivery).for_each(|(crew, event)| crew.state.apply(event));
         Ok(outcome)
+    }
+
+    /// Keeps the checks of workers' claims apart from the root's own changes.
+    pub(super) fn note_call(&mut self, event: &RunEvent) {
+        let (RunEvent::ToolExecutionStart { tool_name, .. } | RunEvent::ToolExecutionEnd { tool_name, .. }) = event
+        else {
+            return;
+        };
+        let writes = self.runtime.tools.iter().any(|tool| tool.spec().name == *tool_name && !tool.is_read_only());
+        if let Some(crew) = self.crew.as_mut().filter(|_| writes) {
+            crew.note_root_writes(matches!(event, RunEvent::ToolExecutionStart { .. }));
+            if crew.is_active() {
+                self.step();
+            }
+        }
     }
 
     pub(super) fn note_steps(&mut self, result: &ToolResult) {

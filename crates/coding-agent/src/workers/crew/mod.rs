@@ -43,6 +43,8 @@ pub(crate) struct Crew {
     underway: BTreeMap<Chore, Underway>,
     /// The last chore in each worker's transcript and worktree. The next waits for it to end.
     latest: HashMap<Option<WorkerId>, JoinHandle<()>>,
+    /// Whether the root is in a call that can change files, which the rules do not see.
+    root_writes: bool,
     alarm: Option<Instant>,
     reports: mpsc::UnboundedSender<Report>,
     inbox: mpsc::UnboundedReceiver<Report>,
@@ -77,6 +79,7 @@ impl Crew {
             due: Vec::new(),
             underway: BTreeMap::new(),
             latest: HashMap::new(),
+            root_writes: false,
             alarm: None,
             ready: Vec::new(),
             changed: BTreeSet::new(),
@@ -205,6 +208,10 @@ impl Crew {
             Event::TaskAdded { .. } => _ = self.changed.insert(TaskId(self.state.tasks.len())),
             Event::Requested(_) | Event::Answered { .. } | Event::Paused { .. } => {
                 self.changed.extend(&self.state.open)
+            }
+            // It has no fence, so the next one of this worker would be taken for it.
+            Event::Released(released) => {
+                self.underway.retain(|chore, _| !matches!(chore, Chore::Release { worker, .. } if worker == released));
             }
             _ => {}
         }

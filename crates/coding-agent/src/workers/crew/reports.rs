@@ -32,6 +32,7 @@ impl Crew {
             match report {
                 Report::Signal(task, fence, signal) => self.hear_signal(task, fence, signal, root),
                 Report::Ended(task, fence, handoff) => self.hear_end(task, fence, handoff),
+                Report::Done(command) if self.discard_if_disturbed(&command) => {}
                 Report::Done(command) => _ = self.decide(command),
                 Report::Tell(message) => self.news.push(News::Tell(message)),
             }

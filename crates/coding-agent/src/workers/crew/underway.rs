@@ -15,14 +15,34 @@ use crate::workers::rules::{Chore, Command, Conclusion, Examination, Phase, Stag
 pub(super) struct Underway {
     pub orders: mpsc::UnboundedSender<Order>,
     letters_sent: usize,
+    /// Whether the root has made a call that can change files since this began.
+    had_company: bool,
     _cancel: tokio_util::sync::DropGuard,
 }
 
 impl Crew {
+    pub(crate) fn note_root_writes(&mut self, is_writing: bool) {
+        self.root_writes = is_writing;
+        self.underway.values_mut().for_each(|underway| underway.had_company = true);
+    }
+
+    /// What changed during a check that ran beside the root is not the check's own output. It is run again.
+    pub(super) fn discard_if_disturbed(&mut self, report: &Command) -> bool {
+        let Command::Examined(task, fence, Examination::Checked { trees, .. }) = report else { return false };
+        let chore = Chore::Examine(*task, *fence);
+        let had_company = self.underway.get(&chore).is_some_and(|underway| underway.had_company);
+        had_company && trees.0 != trees.1 && self.checks_workspace(chore) && self.underway.remove(&chore).is_some()
+    }
+
+    fn checks_workspace(&self, chore: Chore) -> bool {
+        matches!(chore, Chore::Examine(task, _) if self.state.lane(self.state.task(task)).is_none())
+    }
+
     pub(super) fn keep(&mut self, kept: BTreeSet<Chore>) {
         self.underway.retain(|chore, _| kept.contains(chore));
         for chore in kept {
-            if !self.underway.contains_key(&chore) {
+            let must_wait = self.root_writes && self.checks_workspace(chore);
+            if !must_wait && !self.underway.contains_key(&chore) {
                 self.begin(chore);
             }
         }
@@ -106,6 +126,7 @@ impl Crew {
             }
         });
         self.latest.insert(worker, chore_task);
-        self.underway.insert(chore, Underway { orders, letters_sent, _cancel: cancel.drop_guard() });
+        self.underway
+            .insert(chore, Underway { orders, letters_sent, had_company: false, _cancel: cancel.drop_guard() });
     }
 }
