@@ -12,7 +12,7 @@ fn prefix(request: &Request) -> String {
     body.strip_suffix("]}").expect("the history comes last").into()
 }
 
-fn assert_each_extends_the_last(requests: &[Request]) {
+pub(crate) fn assert_each_extends_the_last(requests: &[Request]) {
     for pair in requests.windows(2) {
         let (earlier, later) = (prefix(&pair[0]), prefix(&pair[1]));
         assert!(later.starts_with(&earlier), "{earlier}\nis not the start of\n{later}");

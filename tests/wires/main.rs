@@ -1,5 +1,6 @@
 //! End-to-end tests of the binary against each provider wire.
 
+mod adapting;
 mod aimock;
 mod basics;
 mod bedrock;
@@ -14,4 +15,5 @@ mod network;
 mod reasoning;
 mod setup;
 mod streams;
+mod text_calls;
 mod thinking;

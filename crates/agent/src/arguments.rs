@@ -1,5 +1,7 @@
 //! Fits a call's arguments to its tool's schema. What has one clear meaning is repaired; what fits is left as it is.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value};
 
 /// Other harnesses' names for a required argument, which models bring along. Compared in [`plain`] spelling.
@@ -12,24 +14,87 @@ const ALIASES: [(&str, &[&str]); 6] = [
     ("pattern", &["query", "regex"]),
 ];
 
+/// Likewise for the values of an enum.
+const SYNONYMS: [(&str, &[&str]); 7] = [
+    ("completed", &["done", "complete", "success"]),
+    ("blocked", &["failed", "partial"]),
+    ("pending", &["todo"]),
+    ("inprogress", &["active", "doing"]),
+    ("tasks", &["list"]),
+    ("result", &["status"]),
+    ("followup", &["send"]),
+];
+
+/// A kind of slip that was put right.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Repair {
+    Null,
+    /// A list or an object came inside a string.
+    Stringified,
+    /// An item came without its list.
+    Wrapped,
+    Unwrapped,
+    /// A number or a boolean came as a string, or the reverse.
+    Scalar,
+    Key,
+    /// One of an enum's values was spelt differently.
+    Choice,
+    /// A command came as a list of words.
+    Argv,
+}
+
+pub type Repairs = BTreeSet<Repair>;
+
+impl Repair {
+    pub const ALL: [Self; 8] = [
+        Self::Null,
+        Self::Stringified,
+        Self::Wrapped,
+        Self::Unwrapped,
+        Self::Scalar,
+        Self::Key,
+        Self::Choice,
+        Self::Argv,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["null", "stringified", "wrapped", "unwrapped", "scalar", "key", "choice", "argv"][self as usize]
+    }
+}
+
 /// The error names the first misfit and shows the wanted shape.
-pub fn conform(schema: &Value, arguments: Map<String, Value>) -> Result<Value, String> {
-    let mut arguments = Value::Object(arguments);
-    match fit(schema, &mut arguments, "") {
-        Ok(()) => Ok(arguments),
+pub fn conform(schema: &Value, arguments: Map<String, Value>) -> Result<(Value, Repairs), String> {
+    let (mut arguments, mut repairs) = (Value::Object(arguments), Repairs::new());
+    match fit(schema, &mut arguments, "", &mut repairs) {
+        Ok(()) => Ok((arguments, repairs)),
         Err(misfit) => Err(format!("Invalid arguments: {misfit}. Call again with {}.", shape(schema))),
     }
 }
 
-fn fit(schema: &Value, value: &mut Value, place: &str) -> Result<(), String> {
+fn fit(schema: &Value, value: &mut Value, place: &str, repairs: &mut Repairs) -> Result<(), String> {
     let Some(wanted) = schema["type"].as_str() else { return Ok(()) };
     if !is_of_type(value, wanted) {
-        *value = coerce(value, wanted).ok_or_else(|| format!("`{place}` must be of type {wanted}"))?;
+        let joined = (place == "command" && wanted == "string").then(|| command_line(value)).flatten();
+        let (fitted, repair) = (joined.map(|line| (line.into(), Repair::Argv)).or_else(|| coerce(value, wanted)))
+            .ok_or_else(|| format!("`{place}` must be of type {wanted}"))?;
+        *value = fitted;
+        repairs.insert(repair);
+    }
+    if let Some(choices) = schema["enum"].as_array().filter(|choices| !choices.contains(value)) {
+        let given = value.as_str().map(plain);
+        let mut alike = choices.iter().filter(|choice| {
+            choice.as_str().map(plain).zip(given.as_deref()).is_some_and(|(choice, given)| {
+                choice == given || SYNONYMS.iter().any(|(known, others)| *known == choice && others.contains(&given))
+            })
+        });
+        let meant = alike.next().filter(|_| alike.next().is_none());
+        *value = meant.ok_or_else(|| format!("`{place}` cannot be {value}"))?.clone();
+        repairs.insert(Repair::Choice);
     }
     match value {
-        Value::Object(fields) => fit_fields(schema, fields, place),
+        Value::Object(fields) => fit_fields(schema, fields, place, repairs),
         Value::Array(items) => (items.iter_mut().enumerate())
-            .try_for_each(|(index, item)| fit(&schema["items"], item, &format!("{place}[{index}]"))),
+            .try_for_each(|(index, item)| fit(&schema["items"], item, &format!("{place}[{index}]"), repairs)),
         _ => Ok(()),
     }
 }
@@ -46,13 +111,21 @@ fn is_of_type(value: &Value, wanted: &str) -> bool {
     }
 }
 
-fn coerce(value: &Value, wanted: &str) -> Option<Value> {
+/// Not for a list of commands or one with the shell's operators in it, which quoting would give another meaning.
+fn command_line(argv: &Value) -> Option<String> {
+    let words: Vec<_> = argv.as_array()?.iter().map(Value::as_str).collect::<Option<_>>()?;
+    let is_operator = |word: &&str| word.trim_start_matches(['1', '2']).starts_with(['|', '&', ';', '<', '>']);
+    let is_argv = words.len() > 1 && !words[0].contains(char::is_whitespace) && !words.iter().any(is_operator);
+    shlex::try_join(words).ok().filter(|_| is_argv)
+}
+
+fn coerce(value: &Value, wanted: &str) -> Option<(Value, Repair)> {
     let coerced = match (value, wanted) {
         (Value::String(text), "boolean") => text.trim().to_lowercase().parse::<bool>().ok()?.into(),
         (Value::String(text), _) => match ai::json::parse::<Value>(text) {
             Ok(Value::String(_)) | Err(_) if wanted == "array" => vec![value.clone()].into(),
             Ok(inner) if is_of_type(&inner, wanted) => inner,
-            inner => coerce(&inner.ok().filter(|inner| !inner.is_string())?, wanted)?,
+            inner => coerce(&inner.ok().filter(|inner| !inner.is_string())?, wanted)?.0,
         },
         (Value::Null, _) => return None,
         (_, "array") => vec![value.clone()].into(),
@@ -62,10 +135,21 @@ fn coerce(value: &Value, wanted: &str) -> Option<Value> {
         (Value::Number(number), "string") if !number.is_f64() => number.to_string().into(),
         _ => return None,
     };
-    is_of_type(&coerced, wanted).then_some(coerced)
+    let repair = match (value, &coerced) {
+        (Value::Array(_), _) => Repair::Unwrapped,
+        (_, Value::Array(items)) if items.first() == Some(value) => Repair::Wrapped,
+        (_, Value::Array(_) | Value::Object(_)) => Repair::Stringified,
+        _ => Repair::Scalar,
+    };
+    is_of_type(&coerced, wanted).then_some((coerced, repair))
 }
 
-fn fit_fields(schema: &Value, fields: &mut Map<String, Value>, place: &str) -> Result<(), String> {
+fn fit_fields(
+    schema: &Value,
+    fields: &mut Map<String, Value>,
+    place: &str,
+    repairs: &mut Repairs,
+) -> Result<(), String> {
     for (name, property) in properties(schema) {
         let required = is_required(schema, name);
         if !fields.contains_key(name)
@@ -73,21 +157,29 @@ fn fit_fields(schema: &Value, fields: &mut Map<String, Value>, place: &str) -> R
             && let Some(value) = fields.shift_remove(&stray)
         {
             fields.insert(name.clone(), value);
+            repairs.insert(Repair::Key);
         }
-        if !required && property["type"].is_string() && fields.get(name) == Some(&Value::Null) {
+        let is_no_choice =
+            |value: &Value| *value == "" && property["enum"].as_array().is_some_and(|all| !all.contains(value));
+        if !required
+            && property["type"].is_string()
+            && fields.get(name).is_some_and(|it| it.is_null() || is_no_choice(it))
+        {
             fields.shift_remove(name);
+            repairs.insert(Repair::Null);
         }
         let place = if place.is_empty() { name.clone() } else { format!("{place}.{name}") };
         if let Some(item) = take_flattened_item(schema, &property["items"], fields) {
             let list = fields.entry(name).or_insert_with(|| Value::Array(Vec::new()));
-            fit(property, list, &place)?;
+            fit(property, list, &place, repairs)?;
+            repairs.insert(Repair::Wrapped);
             list.as_array_mut()
                 .filter(|items| !items.contains(&item))
                 .into_iter()
                 .for_each(|items| items.push(item.clone()));
         }
         match fields.get_mut(name) {
-            Some(value) => fit(property, value, &place)?,
+            Some(value) => fit(property, value, &place, repairs)?,
             None if required => return Err(format!("`{place}` is missing")),
             None => {}
         }
@@ -128,7 +220,10 @@ fn plain(key: &str) -> String {
 }
 
 /// A schema at a glance, such as `{"path": string, "limit"?: integer}`.
-fn shape(schema: &Value) -> String {
+pub(crate) fn shape(schema: &Value) -> String {
+    if let Some(choices) = schema["enum"].as_array() {
+        return choices.iter().map(Value::to_string).collect::<Vec<_>>().join(" | ");
+    }
     match schema["type"].as_str().unwrap_or("any") {
         "object" => {
             let mark = |name| if is_required(schema, name) { "" } else { "?" };
@@ -152,7 +247,37 @@ mod tests {
         let edit = json!({"type": "object", "properties": {"oldText": text, "newText": text}, "required": ["oldText", "newText"]});
         let properties = json!({"path": text, "edits": {"type": "array", "items": edit}, "limit": {"type": "integer"}});
         let schema = json!({"type": "object", "properties": properties, "required": ["path", "edits"]});
-        conform(&schema, serde_json::from_value(arguments).unwrap())
+        conform(&schema, serde_json::from_value(arguments).unwrap()).map(|(arguments, _)| arguments)
+    }
+
+    #[test]
+    fn each_repair_is_named_and_an_unclear_meaning_is_refused() {
+        let mode = json!({"type": "string", "enum": ["in_progress", "done"]});
+        let properties = json!({"command": {"type": "string"}, "mode": mode, "list": {"type": "array"}});
+        let schema = json!({"type": "object", "properties": properties});
+        let conformed = |given| conform(&schema, serde_json::from_value(given).unwrap());
+        for (given, meant, repair) in [
+            (json!({"command": ["echo", "a $b"]}), json!({"command": "echo 'a $b'"}), Repair::Argv),
+            (json!({"command": ["ls -l"]}), json!({"command": "ls -l"}), Repair::Unwrapped),
+            (json!({"command": 1}), json!({"command": "1"}), Repair::Scalar),
+            (json!({"mode": "In Progress"}), json!({"mode": "in_progress"}), Repair::Choice),
+            (json!({"Mode": "done"}), json!({"mode": "done"}), Repair::Key),
+            (json!({"mode": ""}), json!({}), Repair::Null),
+            (json!({"list": "[1]"}), json!({"list": [1]}), Repair::Stringified),
+            (json!({"list": "a"}), json!({"list": ["a"]}), Repair::Wrapped),
+        ] {
+            assert_eq!(conformed(given), Ok((meant, [repair].into())));
+        }
+        for (given, misfit) in [
+            (
+                json!({"mode": "over"}),
+                r#"`mode` cannot be "over". Call again with {"command"?: string, "mode"?: "in_progress" | "done""#,
+            ),
+            (json!({"command": ["cd a", "make"]}), "`command` must be of type string"),
+            (json!({"command": ["ls", "|", "wc"]}), "`command` must be of type string"),
+        ] {
+            assert!(conformed(given).unwrap_err().contains(misfit), "{misfit}");
+        }
     }
 
     #[test]

@@ -3,14 +3,14 @@
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
-use ai::{AssistantMessage, Message, StopReason, ToolCall, ToolResult};
+use ai::{AssistantMessage, Content, Dialect, Message, StopReason, ToolCall, ToolResult};
 use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use crate::arguments;
+use crate::arguments::{self, Repairs};
 use crate::event::RunEvent;
-use crate::host::Host;
+use crate::host::{Attempt, Host};
 use crate::tool::{Call, Output, Tool, ToolError};
 
 const MAX_PARALLEL_CALLS: usize = 16;
@@ -20,6 +20,7 @@ const CANCEL_GRACE: Duration = Duration::from_secs(2);
 pub(crate) struct Calls<'a, H> {
     pub host: &'a H,
     pub tools: &'a [Box<dyn Tool>],
+    pub dialect: Option<Dialect>,
     pub reply: &'a AssistantMessage,
     pub cancel: &'a CancellationToken,
 }
@@ -42,14 +43,19 @@ impl<'a, H: Host> Calls<'a, H> {
         let args = call.arguments.clone();
         self.host.emit(RunEvent::ToolExecutionStart { tool_call_id, tool_name, args }).await;
         let started = Instant::now();
-        let (outcome, duration_ms) = match self.admit(call) {
-            Ok((tool, arguments)) => {
-                (self.execute(tool, call, arguments).await, Some(started.elapsed().as_millis() as u64))
+        let (outcome, duration_ms, repairs) = match self.admit(call) {
+            Ok((tool, (arguments, repairs))) => {
+                (self.execute(tool, call, arguments).await, Some(started.elapsed().as_millis() as u64), repairs)
             }
-            Err(reason) => (Err(reason.into()), None),
+            Err(reason) => (Err(reason.into()), None, Repairs::new()),
         };
         let is_error = outcome.is_err();
-        let (Ok(result) | Err(ToolError(result))) = outcome;
+        let (Ok(mut result) | Err(ToolError(mut result))) = outcome;
+        if !self.cancel.is_cancelled() {
+            let attempt = Attempt { call, tool: self.tool(call), repairs: &repairs, result: &result, is_error };
+            let note = self.host.review(&attempt);
+            result.content.extend(note.map(Content::text));
+        }
         tracing::debug!(tool = call.name, is_error, duration_ms, "tool call");
         let (tool_call_id, tool_name) = (call.id.clone(), call.name.clone());
         let message = Message::ToolResult(ToolResult {
@@ -68,7 +74,7 @@ impl<'a, H: Host> Calls<'a, H> {
         self.tools.iter().find(|tool| tool.spec().name == call.name).map(|tool| &**tool)
     }
 
-    fn admit(&self, call: &ToolCall) -> Result<(&'a dyn Tool, serde_json::Value), String> {
+    fn admit(&self, call: &ToolCall) -> Result<(&'a dyn Tool, (serde_json::Value, Repairs)), String> {
         if self.cancel.is_cancelled() {
             return Err("Not run: the user cancelled.".into());
         }
@@ -76,14 +82,17 @@ impl<'a, H: Host> Calls<'a, H> {
         if self.reply.stop_reason == StopReason::Length {
             return Err("Not run: your reply hit the output limit. Send it again in smaller pieces.".into());
         }
+        if let Some(reason) = &call.malformed {
+            let shape = self.tool(call).map(|tool| format!(", with {}", arguments::shape(&tool.spec().parameters)));
+            let form = self.dialect.map(|dialect| format!(" Its form is:\n{}", dialect.example()));
+            let (shape, form) = (shape.unwrap_or_default(), form.unwrap_or_default());
+            return Err(format!("Not run: the arguments {reason}. Send the whole call again{shape}.{form}"));
+        }
         let Some(tool) = self.tool(call) else {
             let names: Vec<_> = self.tools.iter().map(|tool| tool.spec().name.as_str()).collect();
             let choice = if names.is_empty() { "none".into() } else { names.join(", ") };
             return Err(format!("There is no tool named {:?}. Available: {choice}.", call.name));
         };
-        if let Some(reason) = &call.malformed {
-            return Err(format!("Not run: the arguments {reason}. Send the whole call again."));
-        }
         Ok((tool, arguments::conform(&tool.spec().parameters, call.arguments.clone())?))
     }
 

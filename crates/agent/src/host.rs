@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ai::{Failure, Message, Target};
+use ai::{Failure, Message, Target, ToolCall};
 
+use crate::arguments::Repairs;
 use crate::event::RunEvent;
 use crate::queue::Queue;
-use crate::tool::Tool;
+use crate::tool::{Output, Tool};
 use crate::tree::Preamble;
 
 pub trait Host: Sync {
@@ -25,8 +26,23 @@ pub trait Host: Sync {
 
     fn emit(&self, event: RunEvent) -> impl Future<Output = ()> + Send;
 
+    /// Told how each call went, unless the run was cancelled. What it returns is added to the result.
+    fn review(&self, _: &Attempt) -> Option<String> {
+        None
+    }
+
     /// Takes what has been waiting for this point.
     fn take(&self, queue: Queue) -> impl Future<Output = Vec<Message>> + Send;
+}
+
+/// A call, and what came of it.
+pub struct Attempt<'a> {
+    pub call: &'a ToolCall,
+    /// `None` if there is no such tool.
+    pub tool: Option<&'a dyn Tool>,
+    pub repairs: &'a Repairs,
+    pub result: &'a Output,
+    pub is_error: bool,
 }
 
 /// All of a request but its history, and the tools that answer it.

@@ -91,7 +91,8 @@ impl<H: Host> Run<'_, H> {
                     let attempt = std::mem::take(attempt);
                     self.host.emit(RunEvent::AutoRetryEnd { success: true, attempt, final_error: None }).await;
                 }
-                let calls = Calls { host: self.host, tools: &plan.tools, reply, cancel: self.cancel };
+                let dialect = plan.target.tool_protocol.dialect();
+                let calls = Calls { host: self.host, tools: &plan.tools, dialect, reply, cancel: self.cancel };
                 for batch in calls.batches() {
                     let mut results = pin!(calls.run(&batch));
                     while let Some(result) = results.next().await {

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::dialect::{Dialect, Scanner};
 use crate::failure::FailureKind;
 use crate::http::{self, Transport};
 use crate::message::{Message, ToolSpec};
 use crate::model::Model;
 use crate::repair::history::{self, Piece, Refusals, Repair, Turn};
 use crate::repair::names::{self, CallIds};
-use crate::request::{Context, Target, ToolProtocol};
+use crate::request::{Context, Target};
 use crate::response::Response;
 use crate::wire::{self, Call, Decoder, Envelope};
 
@@ -21,6 +22,7 @@ const MAX_CACHE_KEY_BYTES: usize = 64;
 #[derive(Debug, Default)]
 pub struct Conversation {
     model: Option<Arc<Model>>,
+    dialect: Option<Dialect>,
     refusals: Refusals,
     /// The exchanges that are over, and their JSON: each item followed by a comma.
     settled: Vec<Arc<Message>>,
@@ -32,17 +34,21 @@ impl Conversation {
     /// Prepares a request. It leaves when the response is first awaited.
     pub fn send(&mut self, transport: &Transport, target: Target, context: Context) -> Response {
         let model = target.model.clone();
-        let offered = match target.tool_protocol {
-            ToolProtocol::Native => context.tools,
-        };
+        let dialect = target.tool_protocol.dialect();
+        if dialect != self.dialect {
+            *self = Self { dialect, ..Self::default() };
+        }
         let on_wire = |tool: &ToolSpec| ToolSpec { name: names::tool_name(&model, &tool.name).into(), ..tool.clone() };
-        let tools: Vec<_> = offered.iter().map(on_wire).collect();
+        let tools: Vec<_> = context.tools.iter().map(on_wire).collect();
+        let taught = dialect.filter(|_| !tools.is_empty());
+        let system = taught.map(|dialect| dialect.system_prompt(context.system.trim(), &tools));
         let output_limit = context.output_limit(&model);
         let envelope = wire::of(model.api).envelope(&Call {
             target: &target,
-            system: context.system.trim(),
-            tools: &tools,
-            has_tool_history: context.messages.iter().any(|message| matches!(**message, Message::ToolResult(_))),
+            system: system.as_deref().unwrap_or(context.system.trim()),
+            tools: if dialect.is_some() { &[] } else { &tools },
+            has_tool_history: dialect.is_none()
+                && context.messages.iter().any(|message| matches!(**message, Message::ToolResult(_))),
             cache_key: &context.cache_key[..context.cache_key.floor_char_boundary(MAX_CACHE_KEY_BYTES)],
             output_limit,
         });
@@ -51,8 +57,12 @@ impl Conversation {
         let request = http::request(transport, &target, &envelope, body);
 
         let mut response = Response::new(Decoder::new(target), request);
-        let aliases = tools.into_iter().zip(offered).map(|(alias, tool)| (alias.name, tool.name.clone()));
+        let aliases = tools.iter().zip(context.tools).map(|(alias, tool)| (alias.name.clone(), tool.name.clone()));
         response.decoder.reply.aliases = aliases.collect();
+        if let Some(dialect) = taught {
+            let scanner = Scanner::new(dialect, tools, response.decoder.reply.aliases.clone());
+            response.read_calls_from_text(scanner, context.estimated_tokens());
+        }
         response.decoder.reply.output_limit = Some(output_limit);
         response.remedies = vec![FailureKind::StaleReasoning, FailureKind::RejectedImage];
         response.remedies.retain(|kind| self.refusals.can_remedy(*kind, &model, context.messages));
@@ -97,7 +107,7 @@ impl Conversation {
             refusals.note(model, position, message);
         }
         if !extends || refusals != self.refusals {
-            *self = Self { model: Some(model.clone()), refusals, ..Self::default() };
+            *self = Self { model: Some(model.clone()), dialect: self.dialect, refusals, ..Self::default() };
         }
     }
 
@@ -108,7 +118,8 @@ impl Conversation {
         if self.json.is_empty() && !matches!(turns.first(), Some(Turn::User(_))) {
             turns.insert(0, history::opening_turn());
         }
-        let items = wire::of(model.api).items(model, &turns);
+        let on_wire = |turns: &[Turn]| wire::of(model.api).items(model, turns);
+        let items = self.dialect.map_or_else(|| on_wire(&turns), |dialect| dialect.replay(&turns, on_wire));
         let pieces =
             turns.into_iter().flat_map(|turn| if let Turn::Assistant(pieces) = turn { pieces } else { Vec::new() });
         let ids = pieces.filter_map(|piece| if let Piece::Call { id, .. } = piece { Some(id) } else { None });

@@ -8,6 +8,7 @@ pub mod auth;
 pub mod catalog;
 mod compat;
 mod conversation;
+mod dialect;
 mod failure;
 mod http;
 pub mod json;
@@ -23,6 +24,7 @@ mod wire;
 
 pub use compat::Compat;
 pub use conversation::Conversation;
+pub use dialect::{Dialect, TextCalls};
 pub use failure::{Failure, FailureKind};
 pub use http::{Transport, TransportOptions, is_loopback, root_cause};
 pub use message::*;

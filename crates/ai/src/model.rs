@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::compat::{self, Compat};
+use crate::dialect::TextCalls;
 use crate::json;
 use crate::usage::Prices;
 
@@ -53,6 +54,8 @@ pub struct Model {
     pub sampling_params_by_thinking_level: BTreeMap<ThinkingLevel, Map<String, Value>>,
     #[serde(default)]
     pub compat: Compat,
+    #[serde(default)]
+    pub text_tool_call_protocol: Option<TextCalls>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -39,6 +39,8 @@ pub(crate) struct Draft {
     pub id: String,
     pub name: String,
     pub namespace: Option<String>,
+    /// Why a call that was written as text cannot be read.
+    pub fault: Option<String>,
     closed: bool,
 }
 
@@ -164,7 +166,7 @@ impl Reply {
             Kind::Text => Block::Text { text: draft.text.clone(), signature },
             Kind::Thinking => Block::Thinking { text: draft.text.clone(), signature, redacted: draft.redacted },
             Kind::Call => {
-                let parsed = arguments::parse(&draft.text);
+                let parsed = draft.fault.clone().map_or_else(|| arguments::parse(&draft.text), Err);
                 let malformed = parsed.as_ref().err().cloned();
                 let (id, name) = (draft.id.clone(), self.real_name(&draft.name).into());
                 let (arguments, namespace) = (parsed.unwrap_or_default(), draft.namespace.clone());

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use crate::auth::Credentials;
+use crate::dialect::Dialect;
 use crate::message::{Block, Content, Message, ToolSpec};
 use crate::model::{Model, ThinkingLevel};
 
@@ -30,10 +31,23 @@ pub struct Target {
 }
 
 /// How tools are offered to a model, and how its calls come back.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum ToolProtocol {
     /// The wire's own fields.
+    #[default]
     Native,
+    /// The system prompt, and the text of messages.
+    Text(Dialect),
+}
+
+impl ToolProtocol {
+    pub fn dialect(self) -> Option<Dialect> {
+        if let Self::Text(dialect) = self { Some(dialect) } else { None }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.dialect().map_or("native", Dialect::name)
+    }
 }
 
 #[derive(Debug, Clone, Copy)]

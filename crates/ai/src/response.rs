@@ -5,10 +5,12 @@ use std::time::Duration;
 use reqwest::RequestBuilder;
 use tokio::time::{Instant, timeout, timeout_at};
 
+use crate::dialect::Scanner;
 use crate::failure::{Failure, FailureKind};
 use crate::http::{Problem, Timeouts, root_cause};
 use crate::message::{AssistantMessage, StopReason};
 use crate::reply::Delta;
+use crate::request::BYTES_PER_TOKEN;
 use crate::usage::Usage;
 use crate::wire::Decoder;
 
@@ -22,6 +24,8 @@ pub struct Response {
     pub(crate) decoder: Decoder,
     state: State,
     next_delivery: Instant,
+    /// For a model that writes its calls as text, with an estimate of the prompt's tokens.
+    scanner: Option<(Box<Scanner>, u64)>,
     /// The refusals that leaving something out of this request would cure.
     pub(crate) remedies: Vec<FailureKind>,
 }
@@ -46,11 +50,42 @@ impl Response {
                 State::Over
             }
         };
-        Self { decoder, state, next_delivery: Instant::now(), remedies: Vec::new() }
+        Self { decoder, state, next_delivery: Instant::now(), scanner: None, remedies: Vec::new() }
+    }
+
+    pub(crate) fn read_calls_from_text(&mut self, scanner: Scanner, prompt_tokens: u64) {
+        self.scanner = Some((scanner.into(), prompt_tokens));
     }
 
     /// Waits for the reply to change. `None` means that it is over, well or badly.
     pub async fn next(&mut self) -> Option<Vec<Delta>> {
+        loop {
+            let deltas = self.next_from_wire().await;
+            let Some((scanner, prompt_tokens)) = &mut self.scanner else { return deltas };
+            deltas.into_iter().flatten().for_each(|delta| scanner.hear(delta));
+            let is_cut = scanner.reply.done;
+            if self.decoder.reply.done {
+                scanner.end();
+            }
+            let deltas = std::mem::take(&mut scanner.reply.deltas);
+            if is_cut && self.decoder.failure().is_none() {
+                let reply = &mut self.decoder.reply;
+                if !reply.done {
+                    // Hanging up stops the model, but its count comes last, and budgets need one.
+                    let output = reply.progress as u64 / BYTES_PER_TOKEN;
+                    let input = if reply.usage.prompt_tokens() == 0 { *prompt_tokens } else { 0 };
+                    reply.usage += Usage::from_inclusive(input, 0, 0, output);
+                    self.state = State::Over;
+                }
+                (reply.stop, reply.done) = (Some(StopReason::Stop), true);
+            }
+            if !deltas.is_empty() || self.decoder.is_over() {
+                return Some(deltas).filter(|deltas| !deltas.is_empty());
+            }
+        }
+    }
+
+    async fn next_from_wire(&mut self) -> Option<Vec<Delta>> {
         while !self.decoder.is_over() && !self.decoder.has_deltas() {
             if let Err(problem) = self.advance().await {
                 self.decoder.fail(problem);
@@ -66,7 +101,14 @@ impl Response {
 
     /// The reply so far.
     pub fn message(&self) -> AssistantMessage {
-        self.decoder.message()
+        let mut message = self.decoder.message();
+        if let Some((scanner, _)) = &self.scanner {
+            message.content = scanner.reply.blocks();
+            if message.stop_reason == StopReason::Stop && message.tool_calls().next().is_some() {
+                message.stop_reason = StopReason::ToolUse;
+            }
+        }
+        message
     }
 
     /// The reply as it ends. One that was still arriving is marked aborted.
@@ -78,7 +120,7 @@ impl Response {
             }
             _ => problem,
         });
-        let mut message = self.decoder.message();
+        let mut message = self.message();
         if message.stop_reason == StopReason::Pending {
             message.stop_reason = StopReason::Aborted;
         }

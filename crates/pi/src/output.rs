@@ -16,6 +16,16 @@ pub(crate) fn print(text: &str) -> Result<(), Error> {
     write!(stdout, "{text}{newline}").and_then(|()| stdout.flush()).map_err(unwritable)
 }
 
+pub(crate) fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let rows: Vec<_> = [headings.map(String::from)].into_iter().chain(rows).collect();
+    let widths: Vec<_> = (0..N).map(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0)).collect();
+    let lines = rows.iter().map(|row| {
+        let line: String = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        format!("{}\n", line.trim_end())
+    });
+    lines.collect()
+}
+
 /// The last line of a failed run in JSON mode.
 pub(crate) fn print_error_event(error: &Error) {
     _ = print(&json!({"type": "error", "message": error.message, "hint": error.hint}).to_string());

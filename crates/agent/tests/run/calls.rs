@@ -36,7 +36,7 @@ async fn a_call_that_cannot_run_is_told_why_and_the_others_go_on() {
         host.server.last().results(),
         [
             "There is no tool named \"absent\". Available: look, change.",
-            "Not run: the arguments end before their JSON is complete. Send the whole call again.",
+            "Not run: the arguments end before their JSON is complete. Send the whole call again, with {\"tag\": string}.",
             "Invalid arguments: `tag` is missing. Call again with {\"tag\": string}.",
             "b",
         ]

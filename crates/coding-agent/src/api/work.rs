@@ -148,11 +148,8 @@ pub struct Step {
 #[serde(rename_all = "snake_case")]
 pub enum StepStatus {
     #[default]
-    #[serde(alias = "todo")]
     Pending,
-    #[serde(alias = "in-progress")]
     InProgress,
-    #[serde(alias = "done")]
     Completed,
 }
 

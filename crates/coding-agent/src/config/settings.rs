@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use agent::queue::Delivery;
 use agent::retry::RetryPolicy;
-use ai::{ThinkingBudgets, ThinkingLevel, TransportOptions};
+use ai::{TextCalls, ThinkingBudgets, ThinkingLevel, TransportOptions};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -43,6 +43,7 @@ pub struct Settings {
     pub shell_timeout_seconds: Option<u64>,
     pub(super) session_dir: Option<PathBuf>,
     pub images: Images,
+    pub tool_repair: ToolRepair,
     pub sandbox: SandboxSettings,
     pub worker_delegation: WorkerSettings,
     pub worktree_sync: WorktreeSettings,
@@ -96,6 +97,19 @@ pub(crate) struct ResourceLists {
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
 pub struct Images {
     pub block_images: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default, expecting = "an object")]
+pub struct ToolRepair {
+    pub text_protocol: Option<TextCalls>,
+    teach: Option<bool>,
+}
+
+impl ToolRepair {
+    pub fn teaches(&self) -> bool {
+        self.teach != Some(false)
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ai::{Model, Target, ThinkingLevel, ToolProtocol};
+use ai::{Model, Target, ThinkingLevel};
 
 use crate::config::Settings;
 use crate::error::Error;
@@ -52,10 +52,10 @@ impl ModelRegistry {
         let (model, thinking) = (choice.model.clone(), choice.thinking(settings));
         let target = Target {
             credentials: self.credentials(&model.provider, Some(&model.id)).await?,
+            tool_protocol: self.tool_protocol(&model, settings),
             model,
             thinking,
             thinking_budget: settings.thinking_budgets.of(thinking),
-            tool_protocol: ToolProtocol::Native,
         };
         self.with_server(target).await
     }

@@ -2,16 +2,27 @@
 
 mod choice;
 mod clouds;
+mod fitness;
 pub mod gguf;
+mod host_state;
 mod keys;
+mod lessons;
 mod login;
+mod probe;
+mod protocol;
 mod refresh;
 mod registry;
+mod repeats;
 mod select;
 mod tokens;
+mod trials;
 
 pub use choice::{Choice, ModelRequest};
+pub use fitness::Fitness;
+pub use host_state::{HostStateStore, ModelRecord, Score, Verdict};
 pub use keys::{Keyless, remove_key, save_key};
 pub use login::{Approval, SignIn};
+pub use probe::{Probe, ProbeStep};
+pub(crate) use protocol::ToolProtocolController;
 pub use refresh::{CATALOG_SOURCE, refresh_catalog};
 pub use registry::ModelRegistry;

@@ -11,7 +11,8 @@ use serde_json::{Map, Value, json};
 
 use crate::config::{Config, jsonc};
 use crate::error::Error;
-use crate::grant::Secrets;
+use crate::grant::{Role, Secrets};
+use crate::models::HostStateStore;
 use crate::models::gguf::{self, Servers};
 use crate::models::keys::StoredKey;
 use crate::models::refresh;
@@ -31,6 +32,7 @@ pub struct ModelRegistry {
     refreshed: PathBuf,
     discovered: Mutex<BTreeMap<&'static str, Provider>>,
     block_images: bool,
+    pub host_state: HostStateStore,
 }
 
 #[derive(Default, Deserialize)]
@@ -81,6 +83,7 @@ impl ModelRegistry {
             path,
             folders: config.folders.clone(),
             flag_key: None,
+            host_state: HostStateStore::new(&config.folders, Role::of_this_process()),
             transport: Transport::new(config.settings.transport_options()).into(),
             secrets: Arc::default(),
             servers: Servers::new(&config.folders),

@@ -194,6 +194,7 @@ impl Parts {
             seen,
             post,
         };
+        let system = system + &registry.lessons(&choice.model, &config.settings, &journal.tree);
         let runtime = Runtime::build(&bench, system, journal.hides_messages());
         journal.stage_change(EntryKind::Preamble(runtime.preamble.clone()));
 
@@ -203,7 +204,9 @@ impl Parts {
             follow_up: Waiting::new(settings.follow_up_mode),
             context: Waiting::new(Delivery::All),
         };
-        let shared = Arc::new(Shared { config, registry, snapshots, session_id: journal.header.id.clone() });
+        let keeps_evidence = bench.grant.role() == Role::Root && journal.store.is_some();
+        let shared =
+            Arc::new(Shared { keeps_evidence, config, registry, snapshots, session_id: journal.header.id.clone() });
         let mut owner = Owner {
             turns: Turns::new(shared.clone()),
             audience: Audience::default(),

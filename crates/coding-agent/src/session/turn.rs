@@ -1,9 +1,9 @@
 //! A run as a child task. It holds none of the session's state, and asks the owner for whatever it needs.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use agent::event::RunEvent;
-use agent::host::{Host, Plan, Recovery};
+use agent::host::{Attempt, Host, Plan, Recovery};
 use agent::queue::Queue;
 use agent::run::{Outcome, Run};
 use agent::tree::Preamble;
@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 use crate::error::Error;
-use crate::models::{Choice, ModelRegistry};
+use crate::models::{Choice, ModelRegistry, ToolProtocolController};
 use crate::runtime::Runtime;
 use crate::session::compaction::{CompactionController, Summarised};
 use crate::session::context::Size;
@@ -29,6 +29,8 @@ pub(super) struct Shared {
     pub registry: Arc<ModelRegistry>,
     pub snapshots: Arc<Snapshots>,
     pub session_id: String,
+    /// Whether what its runs show of a model is saved: not for a worker, or a session that leaves no trace.
+    pub keeps_evidence: bool,
 }
 
 pub(super) enum Work {
@@ -81,12 +83,13 @@ pub(super) struct Turns {
 struct Link {
     shared: Arc<Shared>,
     reports: mpsc::Sender<Report>,
+    protocol: Arc<Mutex<ToolProtocolController>>,
 }
 
 impl Turns {
     pub(super) fn new(shared: Arc<Shared>) -> Self {
         let (sender, reports) = mpsc::channel(REPORTS_IN_FLIGHT);
-        let link = Link { shared, reports: sender };
+        let link = Link { shared, reports: sender, protocol: Arc::default() };
         Self { link, reports, conversation: Some(Conversation::default()), cancel: CancellationToken::new() }
     }
 
@@ -97,6 +100,7 @@ impl Turns {
     pub(super) fn start(&mut self, mut history: Vec<Arc<Message>>, work: Work) {
         let mut conversation = self.conversation.take().expect("only one run is started at a time");
         self.cancel = CancellationToken::new();
+        *self.link.protocol() = ToolProtocolController::new(&self.link.shared.config.settings);
         let (link, cancel) = (self.link.clone(), self.cancel.clone());
         tokio::spawn(async move {
             let Shared { registry, session_id, snapshots, .. } = &*link.shared;
@@ -116,6 +120,10 @@ impl Turns {
                         .map(Some)
                 }
             };
+            let evidence = link.protocol().take_evidence();
+            for each in evidence.into_iter().filter(|_| link.shared.keeps_evidence) {
+                each.save(&registry.host_state).await;
+            }
             let changes = snapshots.finish().await;
             _ = link.reports.send(Report::Finished(Box::new(Finished { outcome, changes, conversation }))).await;
         });
@@ -140,6 +148,10 @@ pub(super) fn size(preamble: &Preamble, messages: &[Arc<Message>]) -> Size {
 }
 
 impl Link {
+    fn protocol(&self) -> MutexGuard<'_, ToolProtocolController> {
+        self.protocol.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     async fn ask<T>(&self, report: impl FnOnce(oneshot::Sender<T>) -> Report) -> T {
         let (reply, answer) = oneshot::channel();
         _ = self.reports.send(report(reply)).await;
@@ -175,6 +187,7 @@ impl Host for Link {
 
     async fn plan(&self, history: &mut Vec<Arc<Message>>) -> Result<Plan, Error> {
         let plan = self.current_plan().await?;
+        self.protocol().begin_turn(&plan.target, &self.shared.registry.host_state)?;
         let size = size(&plan.preamble, history);
         match self.ask(|reply| Report::Fit(size, reply)).await? {
             Fit::AsItIs => return Ok(plan),
@@ -189,11 +202,18 @@ impl Host for Link {
     }
 
     async fn commit(&self, message: Arc<Message>) -> Result<(), Error> {
+        if matches!(*message, Message::User(_)) {
+            self.protocol().start_afresh();
+        }
         self.ask(|reply| Report::Commit(message, reply)).await
     }
 
     async fn emit(&self, event: RunEvent) {
         _ = self.reports.send(Report::Event(event)).await;
+    }
+
+    fn review(&self, attempt: &Attempt) -> Option<String> {
+        self.protocol().review(attempt)
     }
 
     async fn take(&self, queue: Queue) -> Vec<Message> {

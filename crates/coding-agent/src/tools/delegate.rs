@@ -61,13 +61,10 @@ static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Action {
     Start,
-    #[serde(alias = "list")]
     Tasks,
     Wait,
-    #[serde(alias = "status")]
     Result,
     Transcript,
-    #[serde(alias = "followUp", alias = "send")]
     FollowUp,
     Interrupt,
     Resume,

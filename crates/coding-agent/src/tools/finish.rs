@@ -25,9 +25,7 @@ struct Arguments {
 #[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Status {
-    #[serde(alias = "done", alias = "success")]
     Completed,
-    #[serde(alias = "failed", alias = "partial")]
     Blocked,
 }
 

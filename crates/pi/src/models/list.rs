@@ -28,15 +28,7 @@ pub(crate) async fn run(search: &str, as_json: bool, config: &Config) -> Result<
     if as_json {
         return super::say(&Value::from_iter(matching.map(|model| object(&model, &library))).to_string());
     }
-    let rows = matching.map(|model| row(&model, &library));
-    let rows: Vec<_> = [HEADINGS.map(String::from)].into_iter().chain(rows).collect();
-    let widths: Vec<_> =
-        (0..HEADINGS.len()).map(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0)).collect();
-    let lines = rows.iter().map(|row| {
-        let line: String = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
-        format!("{}\n", line.trim_end())
-    });
-    super::say(&lines.collect::<String>())
+    super::say(&crate::output::table(HEADINGS, matching.map(|model| row(&model, &library))))
 }
 
 fn object(model: &Model, library: &Library) -> Value {

@@ -1,7 +1,9 @@
 //! `pi models`: the models that pi can use, and those that it serves itself.
 
 mod added;
+mod fitness;
 pub(crate) mod list;
+mod probe;
 
 use std::process::ExitCode;
 
@@ -36,6 +38,10 @@ pub(crate) enum ModelsCommand {
         #[arg(long, value_name = "URL", default_value = CATALOG_SOURCE)]
         from: String,
     },
+    /// Find out how a model can call tools, and use that from now on. Spends tokens
+    Probe(probe::Arguments),
+    /// Measure tool calls, editing, summarising and speed. Spends tokens
+    Fitness(fitness::Arguments),
 }
 
 pub(crate) async fn run(command: &ModelsCommand, config: &Config) -> Result<ExitCode, Error> {
@@ -48,6 +54,8 @@ pub(crate) async fn run(command: &ModelsCommand, config: &Config) -> Result<Exit
             let (models, providers) = refresh_catalog(config, from).await?;
             say(&format!("Catalog refreshed. Providers: {providers}; models: {models}."))
         }
+        ModelsCommand::Probe(arguments) => probe::run(arguments, config).await,
+        ModelsCommand::Fitness(arguments) => fitness::run(arguments, config).await,
     }
 }
 
