@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use ai::ThinkingLevel;
 use clap::{ArgAction, ArgGroup, Parser, ValueEnum};
+use coding_agent::api::FrontEnd;
 use coding_agent::config::{SandboxMode, SandboxSettings, TuiMode};
 use coding_agent::grant::{GrantOptions, Role, ToolSelection};
 use coding_agent::models::ModelRequest;
@@ -363,7 +364,9 @@ impl Flags {
             grant: self.grant_options(),
             skills: Sources { paths: self.skill.clone(), skip_discovery: self.no_skills },
             templates: Sources { paths: self.prompt_template.clone(), skip_discovery: self.no_prompt_templates },
+            extensions: Sources::default(),
             can_ask: false,
+            front_end: if self.mode == Mode::Json { FrontEnd::Json } else { FrontEnd::Print },
             budget: RunBudget { tokens: self.budget_tokens, usd: self.budget_usd },
             prompt: PromptOptions {
                 replace: self.system_prompt.clone(),

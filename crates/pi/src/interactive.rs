@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use coding_agent::Error;
+use coding_agent::api::FrontEnd;
 use coding_agent::config::Config;
 use coding_agent::session::SessionOptions;
 use tui::desk::Launch;
@@ -27,7 +28,7 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
     let launch = Launch {
         folders: config.folders.clone(),
         trust: flags.trust(),
-        options: SessionOptions { can_ask: true, ..flags.session_options() },
+        options: SessionOptions { can_ask: true, front_end: FrontEnd::Tui, ..flags.session_options() },
         scoped_models: Some(flags.models.clone()).filter(|patterns| !patterns.is_empty()),
         is_planning: false,
     };

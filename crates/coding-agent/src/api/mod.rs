@@ -1,5 +1,6 @@
 //! All that a front end knows of a session: commands go in; a snapshot and numbered events come out.
 
+mod extension;
 mod work;
 
 use std::path::PathBuf;
@@ -18,6 +19,9 @@ use crate::config::SandboxMode;
 use crate::error::Error;
 use crate::snapshots;
 
+pub use extension::{
+    DialogAnswer, DialogKind, ExtensionDialog, ExtensionDisplay, FrontEnd, PendingDialog, Placement, Severity,
+};
 pub use work::{
     Acceptance, AttemptView, Board, Step, StepStatus, TaskStatus, TaskView, TranscriptPage, WorkCommand, WorkRequest,
 };
@@ -27,7 +31,7 @@ pub const OWN_COMMAND: &str = "own-command-";
 
 #[derive(Debug)]
 pub enum Command {
-    /// Starts a run. Refused while one is under way.
+    /// Starts a run. Refused while one is under way. One that an extension takes for itself settles all the same.
     Prompt(Prompt),
     /// Lands once the current reply's tool calls are done. Starts a run if there is none.
     Steer(Prompt),
@@ -68,6 +72,11 @@ pub enum Command {
     Background,
     StopJob(i32),
     Work(WorkCommand),
+    /// Answers the extension's dialog with this id.
+    AnswerDialog(u64, DialogAnswer),
+    /// Reads the profile, resources and extensions again, and keeps the old ones if the new are not sound. Settles
+    /// like a prompt.
+    Reload,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -161,6 +170,23 @@ pub enum SessionEvent {
     StepsChanged {
         steps: Vec<Step>,
     },
+    /// Only sent to a front end that can ask.
+    DialogOpened(PendingDialog),
+    /// It was answered, its time ran out, or its extension has gone.
+    DialogClosed {
+        id: u64,
+    },
+    ExtensionDisplay(ExtensionDisplay),
+    /// An extension failed, and the session goes on.
+    ExtensionError {
+        extension_path: String,
+        event: String,
+        error: String,
+    },
+    /// An extension asks the front end to end, once the session has settled.
+    ShutdownRequested,
+    /// The commands in [`Status`] are others now.
+    CommandsChanged,
     /// Something that the user should know, such as what was denied.
     Notice {
         message: String,
@@ -283,6 +309,9 @@ pub struct Snapshot {
     pub messages: Vec<Arc<Message>>,
     pub is_running: bool,
     pub approvals: Vec<PendingApproval>,
+    pub dialogs: Vec<PendingDialog>,
+    /// What extensions show now, and what they said before anybody listened.
+    pub displays: Vec<ExtensionDisplay>,
     /// What the user should know about how the session started.
     pub notices: Vec<String>,
 }

@@ -7,6 +7,7 @@ use agent::tree::{EntryKind, Tree};
 use ai::{Content, Message, ToolResult};
 use tokio::sync::{mpsc, watch};
 
+use crate::api::FrontEnd;
 use crate::archive::SessionChoice;
 use crate::config::Config;
 use crate::error::Error;
@@ -37,6 +38,8 @@ pub struct SessionOptions {
     pub templates: Sources,
     /// Whether a front end will answer approval requests. If not, the answer is no, at once.
     pub can_ask: bool,
+    pub front_end: FrontEnd,
+    pub extensions: Sources,
     pub prompt: PromptOptions,
     pub budget: RunBudget,
 }

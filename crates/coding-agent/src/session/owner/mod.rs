@@ -192,6 +192,13 @@ impl Owner {
             Command::Background => self.bench.shell.jobs.take_foreground(&self.bench.shell.logs)?,
             Command::StopJob(id) => self.bench.shell.jobs.stop(id)?,
             Command::Work(command) => return self.direct(command).await,
+            Command::AnswerDialog(id, _) => {
+                return Err(Error::usage(
+                    format!("no dialog {id} is open"),
+                    "it was answered already, or has timed out",
+                ));
+            }
+            Command::Reload => return Err(Error::usage("this session cannot reload", "start pi again")),
             Command::SetModel(pattern) => {
                 let registry = &self.shared.registry;
                 let (model, thinking) = registry.find(None, &pattern, Some(&self.choice.model.provider)).await?;
@@ -340,6 +347,8 @@ impl Owner {
             messages: self.journal.tree.messages(),
             is_running: self.turns.is_running(),
             approvals: self.desk.pending(),
+            dialogs: Vec::new(),
+            displays: Vec::new(),
             notices: self.notices.clone(),
         }
     }
