@@ -9,6 +9,7 @@ mod git;
 pub mod grant;
 pub mod images;
 pub mod lanes;
+pub mod mcp;
 pub mod models;
 mod process;
 pub mod resources;

@@ -367,6 +367,7 @@ impl Flags {
             extensions: Sources::default(),
             can_ask: false,
             front_end: if self.mode == Mode::Json { FrontEnd::Json } else { FrontEnd::Print },
+            mcp_servers: Vec::new(),
             budget: RunBudget { tokens: self.budget_tokens, usd: self.budget_usd },
             prompt: PromptOptions {
                 replace: self.system_prompt.clone(),

@@ -42,6 +42,8 @@ pub struct SessionOptions {
     pub extensions: Sources,
     pub prompt: PromptOptions,
     pub budget: RunBudget,
+    /// Besides those of mcp.json.
+    pub mcp_servers: Vec<crate::mcp::Server>,
 }
 
 /// What differs between a root's session and a worker's.
