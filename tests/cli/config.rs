@@ -101,10 +101,10 @@ fn a_projects_settings_lie_over_the_owners_key_by_key() {
 fn flags_select_the_tools() {
     let rig = rig();
     for (flags, tools) in [
-        (&[][..], "read bash edit write grep find fetch delegate steps"),
+        (&[][..], "read bash edit write grep find fetch delegate steps memory"),
         (&["--tools", "ls, read"], "read ls"),
-        (&["-t", "-bash,+ls"], "read edit write grep find ls fetch delegate steps"),
-        (&["-xt", "bash,write", "--exclude-tools", "*d"], "edit grep fetch delegate steps"),
+        (&["-t", "-bash,+ls"], "read edit write grep find ls fetch delegate steps memory"),
+        (&["-xt", "bash,write", "--exclude-tools", "*d"], "edit grep fetch delegate steps memory"),
         (&["--tools", "read,bash", "-xt", "bash"], "read"),
         (&["--no-tools"], ""),
     ] {

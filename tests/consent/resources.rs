@@ -101,8 +101,9 @@ fn skills_and_templates_are_called_by_name() {
     assert_holds(&request.user_texts()[0], &["steps-release\n</skill>\n\n2.1"]);
     assert_eq!(request.user_texts()[1..], ["Review a b for bugs.", "Review a for style.", "/etc/hosts is odd"]);
     assert_fails(&rig.run(&["-p", "/skill:relaese"]), 2, &["no skill named", "`release`"]);
-    let bare = sent(&rig, &["-ns", "-np", "/review a"]);
-    assert!(bare.user_texts() == ["/review a"] && !bare.system.contains("about-release"));
+    let bare = sent(&rig, &["-ns", "-np", "/tidy a"]);
+    assert!(bare.user_texts() == ["/tidy a"] && !bare.system.contains("about-release"));
+    assert_fails(&rig.run(&["-np", "-p", "/review a"]), 2, &["no uncommitted changes"]);
 }
 
 #[test]

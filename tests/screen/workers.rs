@@ -38,6 +38,15 @@ fn waiting(rig: &Rig, starts: Vec<Value>) -> Screen {
 }
 
 #[test]
+fn research_is_shown_with_its_citations_checked() {
+    let rig = rig();
+    rig.server.says([Reply::text("See gone.c:1")]);
+    let mut screen = launch(&rig, &[]);
+    screen.submit("/research where?");
+    screen.shows("gone.c:1 [unverified: no such file can be read]");
+}
+
+#[test]
 fn the_root_is_free_while_a_worker_runs_and_is_woken_by_its_end() {
     let rig = rig();
     let mut screen = waiting(&rig, vec![start("tidy up")]);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use coding_agent::api::{Answer, Command, Event, SessionEvent, WorkCommand};
 use coding_agent::config::{Config, Folders};
-use coding_agent::session::{AgentSession, Events, SessionOptions};
+use coding_agent::session::{AgentSession, Events, SessionChoice, SessionOptions};
 
 use crate::cast::*;
 
@@ -12,9 +12,14 @@ struct Seat(AgentSession, Events);
 
 impl Seat {
     async fn new(rig: &Rig) -> Self {
+        Self::at(rig, SessionChoice::default()).await
+    }
+
+    async fn at(rig: &Rig, session: SessionChoice) -> Self {
         let folders = Folders { program: PI.into(), ..Folders::locate(Some(&rig.agent_dir), &rig.repo).unwrap() };
         let config = Config::load_with_home(folders, Some(&rig.home), None).unwrap();
-        let session = AgentSession::open(config, SessionOptions { can_ask: true, ..Default::default() }).await.unwrap();
+        let session =
+            AgentSession::open(config, SessionOptions { can_ask: true, session, ..Default::default() }).await.unwrap();
         let (_, events) = session.subscribe().await.unwrap();
         Self(session, events)
     }
@@ -84,6 +89,8 @@ async fn a_profiles_tool_that_the_session_lacks_is_granted_by_the_user() {
     let request = seat.sees(asked).await;
     assert!(request.question.contains("use fetch") && rig.of_workers().is_empty());
     seat.direct(WorkCommand::Answer { request: request.id, is_approved: true }).await;
+    seat.sees(|event| matches!(event, SessionEvent::WorkRequestResolved { is_approved: Some(true), .. }).then_some(()))
+        .await;
     seat.finish().await;
     assert_eq!(rig.of_workers()[0].tools, ["fetch", "finish"]);
 }
@@ -117,4 +124,55 @@ async fn a_goal_with_no_check_is_judged_by_a_verifier() {
     seat.finish().await;
     assert_holds(&rig.told(), &["no-docs"]);
     assert_eq!(rig.board()["goal"]["verdict"], "accepted");
+}
+
+#[tokio::test]
+async fn a_pause_and_a_withdrawn_request_are_told() {
+    let rig = rig();
+    rig.profile("odd", json!({"toolNames": ["fetch"]}));
+    rig.settings(json!({"defaultTools": ["delegate"]}));
+    rig.cast([start("JOB", json!({"profile": "odd"}))], |_| says("claim"));
+    let mut seat = Seat::new(&rig).await;
+    seat.prompt().await;
+    seat.sees(|event| matches!(event, SessionEvent::WorkRequested { .. }).then_some(())).await;
+    seat.direct(WorkCommand::Pause { goal: None, is_paused: true }).await;
+    seat.sees(|event| (event == SessionEvent::WorkPaused { goal: None, is_paused: true }).then_some(())).await;
+    seat.direct(WorkCommand::Cancel("t1".into())).await;
+    seat.sees(|event| matches!(event, SessionEvent::WorkRequestResolved { is_approved: None, .. }).then_some(())).await;
+    seat.0.close().await;
+}
+
+#[tokio::test]
+async fn an_answer_outlasts_what_the_user_does_while_the_root_waits() {
+    let rig = rig();
+    rig.cast([job("JOB"), says("the-answer")], |_| stall());
+    let mut seat = Seat::new(&rig).await;
+    let waits = |event| (event == SessionEvent::AgentWaiting).then_some(());
+    for command in [
+        Command::Prompt("ROOT".into()),
+        Command::Shell { command: "true".into(), private: false },
+        Command::compact(""),
+    ] {
+        seat.0.send(command).await.unwrap();
+        seat.sees(waits).await;
+    }
+    seat.direct(WorkCommand::Cancel("t1".into())).await;
+    let answer = |event| if let SessionEvent::AgentSettled { answer, .. } = event { Some(answer) } else { None };
+    assert_eq!(seat.sees(answer).await.as_deref(), Some("the-answer"));
+    seat.0.close().await;
+}
+
+#[tokio::test]
+async fn an_abort_stops_a_check_that_began_again_with_the_session() {
+    let rig = rig();
+    rig.cast([], |_| says("unused"));
+    let child = rig.spawn(&["--until", "touch began; sleep 600", "-p", "ROOT"]);
+    until(|| rig.has("began"));
+    stop(child, Signal::KILL);
+    let seat = Seat::at(&rig, SessionChoice::Latest).await;
+    let status = async || seat.0.board().await.unwrap().goal.unwrap().status.name();
+    assert_eq!(status().await, "verifying");
+    seat.0.send(Command::Abort).await.unwrap();
+    assert_ne!(status().await, "verifying");
+    seat.0.close().await;
 }

@@ -9,6 +9,7 @@ mod front_end;
 mod goals;
 mod overrides;
 mod profiles;
+mod research;
 mod scripts;
 
 testkit::stage!();

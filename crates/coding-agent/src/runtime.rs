@@ -22,6 +22,7 @@ use crate::tools::fetch::Fetch;
 use crate::tools::files::{Edit, Find, Grep, Ls, Read, SeenFiles, Write};
 use crate::tools::finish::Finish;
 use crate::tools::masked::Masked;
+use crate::tools::memory::{self, Notes};
 use crate::tools::process::RunProcess;
 use crate::tools::python::Python;
 use crate::tools::recall::{self, PathRequest, Recall};
@@ -113,6 +114,7 @@ impl Runtime {
                 "run_process" => Box::new(RunProcess::new(shell.clone())),
                 "python" => Box::new(Python::new(shell.clone())),
                 delegate::NAME if !delegations.is_closed() => Box::new(Delegate(delegations.clone())),
+                memory::NAME => Box::new(Notes::new(grant.clone())),
                 steps::NAME => Box::new(Steps),
                 recall::NAME if has_hidden_messages => Box::new(Recall(recalls.clone())),
                 _ => return None,

@@ -90,8 +90,8 @@ fn current_flags(launch: &Launch) -> Vec<String> {
     let session = if let SessionChoice::Id(id) = &options.session { Some(id.as_str()) } else { None };
     let single = [
         ("session", session),
-        ("provider", model.provider.as_deref()),
-        ("model", model.pattern.as_deref()),
+        ("provider", model.provider.as_deref().filter(|_| !model.is_implied)),
+        ("model", model.pattern.as_deref().filter(|_| !model.is_implied)),
         ("thinking", model.thinking.map(|level| level.name())),
         ("sandbox", grant.sandbox.mode.map(|mode| mode.name())),
         ("resource-profile-json", grant.profile_json.as_deref()),

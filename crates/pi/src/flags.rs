@@ -251,6 +251,8 @@ pub(crate) enum Subcommand {
     Sessions(crate::sessions::Arguments),
     /// Show a session's workers and goal, and answer their requests
     Workers(crate::workers::Arguments),
+    /// Show the notes, and accept, reject or roll back changes to them
+    Memory(crate::memory::Arguments),
     #[command(flatten)]
     Undo(crate::undo::UndoCommand),
     /// Say what the sandbox enforces on this machine
@@ -356,6 +358,7 @@ impl Flags {
         SessionOptions {
             session,
             model: ModelRequest {
+                is_implied: false,
                 provider: self.provider.clone(),
                 pattern: self.model.clone(),
                 thinking: self.thinking,

@@ -7,6 +7,7 @@ mod flags;
 mod input;
 mod interactive;
 mod logging;
+mod memory;
 mod models;
 mod one_shot;
 mod output;
@@ -65,6 +66,7 @@ async fn run(flags: &Flags) -> Result<ExitCode, Error> {
         (Some(Subcommand::Doctor), _) => doctor::run(&config, &flags.grant_options()).await,
         (Some(Subcommand::Sessions(arguments)), _) => sessions::run(arguments, &config),
         (Some(Subcommand::Workers(arguments)), _) => workers::run(arguments, &config),
+        (Some(Subcommand::Memory(arguments)), _) => memory::run(arguments, &config),
         (None, _) if !flags.export.is_empty() => sessions::export_page(&flags.export, &config),
         (None, Some(search)) => models::list::run(search, false, &config).await,
         (None, None) if interactive::is_wanted(flags) => interactive::run(flags, config).await,

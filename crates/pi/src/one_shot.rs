@@ -8,7 +8,7 @@ use coding_agent::Error;
 use coding_agent::api::{Command, Event, Numbered, Prompt, SessionEvent, WorkCommand};
 use coding_agent::config::Config;
 use coding_agent::session::{AgentSession, Events};
-use coding_agent::slash::{self, Slash};
+use coding_agent::slash::{self, Translation};
 use tokio::time::{sleep, timeout};
 use tui::progress::Progress;
 
@@ -67,15 +67,21 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
 
 impl Listener {
     async fn ask_all(&mut self, session: &AgentSession, prompts: Vec<Prompt>, checks: &[String]) -> Result<(), Error> {
-        let last = prompts.len() - 1;
-        for (position, prompt) in prompts.into_iter().enumerate() {
-            if position == last && !checks.is_empty() {
-                session
-                    .send(Command::Work(WorkCommand::SetGoal { text: prompt.text.clone(), checks: checks.into() }))
-                    .await?;
+        let calls_command = prompts.iter().any(|prompt| slash::parse(&prompt.text).is_some());
+        let own = if calls_command { session.status().await?.commands } else { Vec::new() };
+        let goal = prompts.last().filter(|_| !checks.is_empty()).map(|last| last.text.clone());
+        // A command that is refused stops the script before anything is spent.
+        let translations = prompts.into_iter().map(|prompt| slash::translate(prompt, &own, Command::Prompt));
+        let mut translations = translations.collect::<Result<Vec<_>, _>>()?;
+        if let (Some(text), Some(last)) = (goal, translations.last_mut()) {
+            last.commands.insert(0, Command::Work(WorkCommand::SetGoal { text, checks: checks.into() }));
+        }
+        for Translation { commands, settles } in translations {
+            self.answer.take_if(|_| settles);
+            for command in commands {
+                self.is_running = settles;
+                session.send(command).await?;
             }
-            (self.answer, self.is_running) = (None, true);
-            session.send(command(prompt)).await?;
             self.until_settled().await?;
         }
         Ok(())
@@ -96,8 +102,16 @@ impl Listener {
                 }
                 self.progress.show(&event);
                 self.json.iter_mut().for_each(|json| json.push(&event));
-                if let Event::Session(SessionEvent::AgentSettled { answer, error, .. }) = event {
-                    (self.answer, failure, self.is_running) = (answer, error, false);
+                match event {
+                    Event::Session(SessionEvent::ResearchEnd { report, failure: cause, .. }) => {
+                        self.answer = report;
+                        failure = cause.map(|cause| Error::failed(cause, "`pi workers` shows how it stands"));
+                    }
+                    Event::Session(SessionEvent::AgentSettled { answer, error, .. }) => {
+                        (self.answer, failure, self.is_running) =
+                            (answer.or(self.answer.take()), error.or(failure), false);
+                    }
+                    _ => {}
                 }
             }
             if let Some(json) = &mut self.json {
@@ -105,12 +119,5 @@ impl Listener {
             }
         }
         failure.map_or(Ok(()), Err)
-    }
-}
-
-fn command(prompt: Prompt) -> Command {
-    match slash::parse(&prompt.text) {
-        Some((Slash { name: "compact", .. }, focus)) => Command::compact(focus),
-        _ => Command::Prompt(prompt),
     }
 }

@@ -52,6 +52,10 @@ impl Progress {
             Event::Session(SessionEvent::WorkRequested { request }) => {
                 return self.notice(&format!("request {} waits for your answer: {}", request.id, request.question));
             }
+            Event::Session(SessionEvent::RoutingStart { tier, model, reason }) => {
+                let route = crate::text::route(*tier, model, reason);
+                return if self.is_drawn { self.print(DIM, &route) } else { self.notice(&route) };
+            }
             Event::Session(SessionEvent::CompactionStart { .. }) if self.is_drawn => {
                 return self.set("compacting".into());
             }

@@ -41,6 +41,10 @@ pub fn clock(time: Duration) -> String {
     }
 }
 
+pub fn route(tier: coding_agent::config::Tier, model: &str, reason: &str) -> String {
+    format!("routed to the {} tier, {model}: {reason}", tier.name())
+}
+
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::watch;
 
-use crate::config::SandboxMode;
+use crate::config::{SandboxMode, Tier};
 use crate::error::Error;
 use crate::snapshots;
 
@@ -26,6 +26,8 @@ pub use work::{
     Acceptance, AttemptView, Board, Step, StepStatus, TaskStatus, TaskView, TranscriptPage, WorkCommand, WorkRequest,
 };
 
+/// Names the latest goal, wherever a task is named.
+pub const LATEST_GOAL: &str = "goal";
 /// How the call id of a [`Command::Shell`] begins.
 pub const OWN_COMMAND: &str = "own-command-";
 
@@ -54,7 +56,7 @@ pub enum Command {
     },
     /// Stops the run and drops what was queued for it. Workers go on.
     Abort,
-    /// Takes `pattern[:thinking]`, and holds from the next request on.
+    /// Takes `pattern[:thinking]`, and holds from the next request on. With a router, `auto` hands the choice back.
     SetModel(String),
     SetThinking(ThinkingLevel),
     SetName(String),
@@ -167,6 +169,33 @@ pub enum SessionEvent {
     WorkRequested {
         request: WorkRequest,
     },
+    WorkRequestResolved {
+        id: String,
+        /// `None` if it was withdrawn.
+        is_approved: Option<bool>,
+    },
+    WorkPaused {
+        /// `None` for all work.
+        goal: Option<String>,
+        is_paused: bool,
+    },
+    /// Research that the user asked for has ended. The root is told with its next prompt.
+    ResearchEnd {
+        task: String,
+        report: Option<String>,
+        failure: Option<String>,
+    },
+    /// This tier answers until its `routing_end`, which comes before the next start and before the run settles.
+    RoutingStart {
+        tier: Tier,
+        model: String,
+        reason: String,
+    },
+    RoutingEnd {
+        tier: Tier,
+        model: String,
+        outcome: RoutingOutcome,
+    },
     StepsChanged {
         steps: Vec<Step>,
     },
@@ -191,6 +220,17 @@ pub enum SessionEvent {
     Notice {
         message: String,
     },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum RoutingOutcome {
+    Done,
+    Escalated,
+    /// By the tier for a new prompt, or by a model that the user chose.
+    Replaced,
+    Aborted,
+    Failed,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -325,6 +365,9 @@ pub struct Status {
     pub is_stored: bool,
     pub model: Arc<Model>,
     pub thinking: ThinkingLevel,
+    /// Whether the user has named the model, and the level that they have asked for.
+    pub is_pinned: bool,
+    pub wanted_thinking: Option<ThinkingLevel>,
     pub sandbox: SandboxMode,
     pub network: bool,
     pub usage: Usage,

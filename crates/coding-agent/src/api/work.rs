@@ -12,9 +12,13 @@ pub enum WorkCommand {
         text: String,
         checks: Vec<String>,
     },
-    /// Sends the uncommitted changes to the reviewer.
+    /// Sends the uncommitted changes to the reviewer. Settles like a prompt.
     Review {
         focus: String,
+    },
+    /// Gives a question to a read-only worker. Settles like a prompt.
+    Research {
+        question: String,
     },
     /// Steers a task, takes up one that is stuck, or gives its worker another.
     FollowUp {

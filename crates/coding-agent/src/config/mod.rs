@@ -4,6 +4,7 @@ pub mod files;
 mod folders;
 pub mod jsonc;
 pub mod profile;
+mod routing;
 mod settings;
 pub(crate) mod spelling;
 pub(crate) mod trust;
@@ -12,6 +13,7 @@ mod workers;
 use std::path::{Path, PathBuf};
 
 pub use folders::Folders;
+pub use routing::{RouterSettings, Tier};
 pub use settings::{SandboxMode, SandboxSettings, Settings, TuiMode};
 pub use trust::save_trust;
 

@@ -8,7 +8,7 @@ use globset::{Glob, GlobMatcher};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::config::{Config, Folders, files, jsonc, spelling};
+use crate::config::{Config, Folders, RouterSettings, files, jsonc, spelling};
 use crate::error::Error;
 
 const KEYS: [&str; 7] = ["name", "description", "model", "thinking", "soul", "modelRouter", "resources"];
@@ -41,6 +41,8 @@ pub struct Profile {
     pub thinking: Option<ThinkingLevel>,
     /// A persona, for the system prompt.
     pub soul: Option<String>,
+    #[serde(rename = "modelRouter")]
+    pub router: Option<RouterSettings>,
     resources: BTreeMap<String, Rule>,
 }
 
@@ -130,6 +132,7 @@ impl Profile {
             model: later.model.or(self.model),
             thinking: later.thinking.or(self.thinking),
             soul: later.soul.or(self.soul),
+            router: Some(later.router.unwrap_or_default().over(&self.router.unwrap_or_default())),
             resources,
         }
     }

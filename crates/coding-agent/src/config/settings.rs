@@ -12,6 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::config::jsonc;
+use crate::config::routing::{ResearchSettings, RouterSettings};
 use crate::config::trust::DefaultTrust;
 use crate::config::workers::{WorkerSettings, WorktreeSettings};
 use crate::error::Error;
@@ -28,6 +29,8 @@ pub struct Settings {
     pub model_thinking_levels: HashMap<String, ThinkingLevel>,
     pub thinking_budgets: ThinkingBudgets,
     pub fallback_models: Vec<String>,
+    pub model_router: RouterSettings,
+    pub research_lane: ResearchSettings,
     pub enabled_models: Vec<String>,
     pub theme: Option<String>,
     pub tui_mode: Option<TuiMode>,

@@ -31,8 +31,9 @@ const MOVED_BY: [(&str, &str); 10] = [
 ];
 /// Files of the agent folder that may hold keys. Each is hidden wherever a link takes it.
 const AGENT_SECRETS: [&str; 4] = ["auth.json", "models.json", "mcp.json", "settings.json"];
-/// What in the agent folder can widen the sandbox.
-const AGENT_CONTROLS: [&str; 6] = ["settings.json", "models.json", "mcp.json", "trust.json", "extensions", "profiles"];
+/// What in the agent folder can widen the sandbox, or is obeyed by later sessions.
+const AGENT_CONTROLS: [&str; 7] =
+    ["settings.json", "models.json", "mcp.json", "trust.json", "extensions", "profiles", "memory"];
 /// Folders of the agent folder that models are meant to read or run.
 const AGENT_RESOURCES: [&str; 5] = ["skills", "prompts", "bin", "git", "npm"];
 const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
@@ -229,7 +230,7 @@ impl Layout {
         let controls = AGENT_CONTROLS
             .map(|name| folders.agent.join(name))
             .into_iter()
-            .chain([folders.state().join("approvals.json")]);
+            .chain(["approvals.json", "memory"].map(|name| folders.state().join(name)));
         protected.extend(
             controls
                 .flat_map(|path| real_path(&path))

@@ -4,8 +4,8 @@ use globset::Glob;
 
 use crate::error::Error;
 
-const BUILT_IN: [&str; 12] =
-    ["read", "bash", "edit", "write", "grep", "find", "ls", "fetch", "ask", "recall", "delegate", "steps"];
+const BUILT_IN: [&str; 13] =
+    ["read", "bash", "edit", "write", "grep", "find", "ls", "fetch", "ask", "recall", "delegate", "steps", "memory"];
 const OFF_BY_DEFAULT: &str = "ls";
 
 /// Entries are names or globs. A list of only `+name` and `-name` adjusts the selection; any other replaces it.

@@ -15,6 +15,8 @@ pub struct ModelRequest {
     pub pattern: Option<String>,
     pub thinking: Option<ThinkingLevel>,
     pub api_key: Option<String>,
+    /// It only says which model a session had before it was reopened, so the router may overrule it.
+    pub is_implied: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]

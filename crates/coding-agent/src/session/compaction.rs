@@ -6,8 +6,13 @@ use ai::{BYTES_PER_TOKEN, Target};
 use serde_json::json;
 
 use crate::api::CompactionReason;
+use crate::config::Tier;
+use crate::routing::Job;
 use crate::session::checkpoint::Checkpoint;
 use crate::session::turn::Shared;
+
+/// A model that would need more pieces than this would lose the thread.
+const MAX_CHEAP_PIECES: u64 = 6;
 
 pub(super) struct CompactionController {
     pub purpose: Purpose,
@@ -57,17 +62,23 @@ impl CompactionController {
             limits,
         };
         let messages: Vec<_> = context.iter().map(|each| each.message.clone()).collect();
+        let first_new = context.iter().take_while(|each| matches!(each.entry.kind, EntryKind::Compaction(_))).count();
+        let new = &messages[first_new.min(cut)..cut];
         let mut summary = None;
-        if matches!(purpose, Purpose::Compaction { reason, .. } if reason != CompactionReason::Overflow) {
+        let tokens = new.iter().map(|message| message.estimated_tokens()).sum();
+        if let Some((target, limits)) = cheap_tier(shared, target, limits, tokens).await {
+            let mut cheap = Summariser { target: &target, limits, ..summariser };
+            summary = cheap.in_pieces(checkpoint.notes.clone(), new).await.ok().map(Ok);
+            summariser.usage = cheap.usage;
+        }
+        if summary.is_none()
+            && matches!(purpose, Purpose::Compaction { reason, .. } if reason != CompactionReason::Overflow)
+        {
             summary = summariser.in_place(preamble, &messages).await;
         }
         let summary = match summary {
             Some(summary) => summary,
-            None => {
-                let first_new =
-                    context.iter().take_while(|each| matches!(each.entry.kind, EntryKind::Compaction(_))).count();
-                summariser.in_pieces(checkpoint.notes.clone(), &messages[first_new.min(cut)..cut]).await
-            }
+            None => summariser.in_pieces(checkpoint.notes.clone(), new).await,
         };
         let shortfall = summary.map(|notes| checkpoint.notes = notes).err();
         let usage = Some(summariser.usage);
@@ -90,4 +101,16 @@ impl CompactionController {
         };
         Summarised { purpose, entry, shortfall }
     }
+}
+
+/// The cheap tier and the limits of its own window, unless it is at work anyway or `tokens` are too many for it.
+async fn cheap_tier(shared: &Shared, at_work: &Target, limits: Limits, tokens: u64) -> Option<(Target, Limits)> {
+    let choice = shared.registry.tier(&shared.router, Tier::Cheap, Job::Summary).await?.ok()?;
+    let (reserve, recent) = shared.config.settings.compaction.tokens_for(&choice.model);
+    let own = Limits::new(choice.model.context_window, 0, reserve, recent);
+    if choice.model == at_work.model || tokens > MAX_CHEAP_PIECES * own.threshold {
+        return None;
+    }
+    let target = shared.registry.target(&choice, &shared.config.settings).await.ok()?;
+    Some((target, Limits { summary: own.summary.min(limits.summary), ..own }))
 }

@@ -18,6 +18,7 @@ mod prompt;
 mod recovery;
 mod rewind;
 mod stored_work;
+mod title;
 mod turn;
 
 use std::sync::Arc;

@@ -9,19 +9,21 @@ use tokio::sync::{mpsc, watch};
 
 use crate::api::FrontEnd;
 use crate::archive::SessionChoice;
-use crate::config::Config;
+use crate::config::{Config, RouterSettings};
 use crate::error::Error;
 use crate::grant::approvals::Appeal;
 use crate::grant::{Approvals, Grant, GrantOptions, Role};
+use crate::memory::Memory;
 use crate::models::{Choice, ModelRegistry, ModelRequest};
 use crate::resources::Sources;
 use crate::resources::system_prompt::{self, PromptOptions};
+use crate::routing::AUTO;
 use crate::runtime::{Post, Resources, Runtime, Workbench};
 use crate::session::approvals::ApprovalDesk;
 use crate::session::audience::Audience;
 use crate::session::employ::employ;
 use crate::session::journal::Journal;
-use crate::session::owner::{Inbox, Owner, Queues};
+use crate::session::owner::{Inbox, Owner, Queues, recorded_pin};
 use crate::session::turn::{Shared, Turns};
 use crate::snapshots::Snapshots;
 use crate::tools::bash::{Logs, Shell};
@@ -74,6 +76,8 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     let desk = ApprovalDesk::open(&config.folders, &journal.tree, &grant.approvals, options.can_ask)?;
 
     let (request, profile) = (&mut options.model, grant.profile());
+    let has_router = RouterSettings::of(&config.settings, profile).is_on();
+    let is_auto = has_router && request.pattern.as_deref() == Some(AUTO) && request.provider.is_none();
     if request.pattern.is_none() && request.provider.is_none() {
         request.pattern = profile.and_then(|profile| profile.model.clone());
     }
@@ -81,7 +85,22 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
         EntryKind::ModelChange { provider, model_id } => Some((provider.as_str(), model_id.as_str())),
         _ => None,
     });
-    let mut choice = registry.choose(&options.model, recorded, &config.settings, &mut notices).await?;
+    let is_pinned = match (recorded_pin(&journal.tree), recorded) {
+        _ if is_auto || request.is_implied => false,
+        _ if request.pattern.is_some() || request.provider.is_some() => true,
+        // From before there was a router, when only the user could have left the default.
+        (None, Some(recorded)) if has_router => {
+            let default = registry.by_default(&config.settings).await;
+            !default.is_ok_and(|(model, _)| (model.provider.as_str(), model.id.as_str()) == recorded)
+        }
+        (pin, _) => pin == Some(true),
+    };
+    let is_routed = has_router && !is_pinned;
+    if is_routed {
+        (request.provider, request.pattern) = (None, None);
+    }
+    let mut choice =
+        registry.choose(&options.model, recorded.filter(|_| !is_routed), &config.settings, &mut notices).await?;
     choice.wanted_thinking = choice.wanted_thinking.or(profile.and_then(|profile| profile.thinking)).or(journal
         .tree
         .latest(|kind| match kind {
@@ -103,6 +122,8 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     let (logs, snapshots) = (Logs::new(&config.folders, is_stored), Snapshots::new(grant.clone()));
     let resources = Resources::load(&config, &grant, &options.skills, &options.templates, &mut notices)?;
     let system = system_prompt::build(&config, &grant, &options.prompt, &resources.skills, &journal.header)?;
+    let system =
+        if options.prompt.skip_instructions { system } else { system + &notes(&mut journal, &grant, &mut notices) };
     let (config, registry) = (Arc::new(config), Arc::new(registry));
     let common = Common {
         config: config.clone(),
@@ -133,6 +154,9 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
         notices,
     };
     let mut owner = Owner { crew, ..parts.assemble() };
+    (owner.router.is_pinned, owner.router.default) = (is_pinned, is_routed.then(|| owner.choice.clone()));
+    owner.record_pin();
+    owner.titler.is_wanted = options.front_end == FrontEnd::Tui && has_router && !owner.journal.is_stored();
     owner.rest.wakes_from = owner.crew.as_ref().filter(|_| options.can_ask).map(|crew| crew.state.notices_made);
     // Workers that were suspended go on before any prompt.
     if owner.crew.as_ref().is_some_and(|crew| !crew.state.workers.is_empty()) {
@@ -142,6 +166,24 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
         note_on_lost_tasks(&owner.journal.tree).map(|note| owner.queues.context.push(note));
     }
     Ok(owner)
+}
+
+/// A session keeps the notes that it began with, so that its requests only grow.
+fn notes(journal: &mut Journal, grant: &Grant, notices: &mut Vec<String>) -> String {
+    const KIND: &str = "memory";
+    let kinds = || journal.tree.entries().iter().map(|entry| &entry.kind);
+    if kinds().any(|kind| matches!(kind, EntryKind::Preamble(_))) {
+        let kept = kinds().find_map(|kind| match kind {
+            EntryKind::Custom { custom_type, data } if custom_type == KIND => data.as_str(),
+            _ => None,
+        });
+        return kept.unwrap_or_default().into();
+    }
+    let notes = Memory::for_model(grant, notices);
+    if !notes.is_empty() {
+        journal.stage(EntryKind::Custom { custom_type: KIND.into(), data: notes.as_str().into() });
+    }
+    notes
 }
 
 /// A fork or an import has the conversation about its original's workers, but not the workers.
@@ -210,14 +252,23 @@ impl Parts {
             context: Waiting::new(Delivery::All),
         };
         let keeps_evidence = bench.grant.role() == Role::Root && journal.store.is_some();
-        let shared =
-            Arc::new(Shared { keeps_evidence, config, registry, snapshots, session_id: journal.header.id.clone() });
+        let router = RouterSettings::of(settings, bench.grant.profile());
+        let shared = Arc::new(Shared {
+            keeps_evidence,
+            router,
+            config,
+            registry,
+            snapshots,
+            session_id: journal.header.id.clone(),
+        });
         let mut owner = Owner {
             turns: Turns::new(shared.clone()),
             audience: Audience::default(),
             context: Default::default(),
             compacting: None,
             recovery: Default::default(),
+            router: Default::default(),
+            titler: Default::default(),
             answer: None,
             crew: None,
             rest: Default::default(),
@@ -235,7 +286,7 @@ impl Parts {
             notices,
         };
         owner.adopt(owner.choice.clone());
-        owner.record_choice();
+        owner.record_model();
         owner
     }
 }

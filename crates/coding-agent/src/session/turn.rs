@@ -11,7 +11,7 @@ use ai::{Context, Conversation, Failure, Message};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use crate::config::Config;
+use crate::config::{Config, RouterSettings};
 use crate::error::Error;
 use crate::models::{Choice, ModelRegistry, ToolProtocolController};
 use crate::runtime::Runtime;
@@ -28,6 +28,7 @@ pub(super) struct Shared {
     pub config: Arc<Config>,
     pub registry: Arc<ModelRegistry>,
     pub snapshots: Arc<Snapshots>,
+    pub router: RouterSettings,
     pub session_id: String,
     /// Whether what its runs show of a model is saved: not for a worker, or a session that leaves no trace.
     pub keeps_evidence: bool,
@@ -54,6 +55,8 @@ pub(super) enum Report {
     Commit(Arc<Message>, oneshot::Sender<Result<(), Error>>),
     Take(Queue, oneshot::Sender<Vec<Message>>),
     Recover(Failure, u32, oneshot::Sender<Recovery>),
+    /// The model cannot be reached. Answered with whether the next plan has another.
+    Unusable(String, oneshot::Sender<bool>),
     Finished(Box<Finished>),
 }
 
@@ -159,12 +162,17 @@ impl Link {
     }
 
     async fn current_plan(&self) -> Result<Plan, Error> {
-        let (choice, Runtime { preamble, tools }) = self.ask(Report::Plan).await?;
-        if let Some(notice) = self.shared.registry.loading_notice(&choice.model) {
-            _ = self.reports.send(Report::Notice(notice)).await;
+        loop {
+            let (choice, Runtime { preamble, tools }) = self.ask(Report::Plan).await?;
+            if let Some(notice) = self.shared.registry.loading_notice(&choice.model) {
+                _ = self.reports.send(Report::Notice(notice)).await;
+            }
+            match self.shared.registry.target(&choice, &self.shared.config.settings).await {
+                Ok(target) => return Ok(Plan { target, preamble, tools }),
+                Err(error) if self.ask(|reply| Report::Unusable(error.message.clone(), reply)).await => {}
+                Err(error) => return Err(error),
+            }
         }
-        let target = self.shared.registry.target(&choice, &self.shared.config.settings).await?;
-        Ok(Plan { target, preamble, tools })
     }
 
     async fn shrink(

@@ -7,6 +7,7 @@ pub(crate) mod fetch;
 pub mod files;
 pub(crate) mod finish;
 pub(crate) mod masked;
+pub(crate) mod memory;
 pub mod process;
 pub mod python;
 pub(crate) mod recall;

@@ -121,7 +121,8 @@ impl Common {
             "run_process" => !profile.execution_policy.allowed_executables.is_empty(),
             other => !matches!(other, "delegate" | "steps" | "ask" | "finish"),
         });
-        read_only |= tools.iter().all(|tool| matches!(tool.as_str(), "read" | "grep" | "find" | "ls" | "recall"));
+        read_only |=
+            tools.iter().all(|tool| matches!(tool.as_str(), "read" | "grep" | "find" | "ls" | "recall" | "memory"));
 
         // Checks run in the worker's folder, so the choice of another could make them pass.
         if order.path.is_some() && (profile.workspace_path.is_some() || !profile.checks.is_empty()) {
@@ -151,6 +152,7 @@ impl Common {
             worktree,
             process: profile.process,
             birth: None,
+            errand: None,
         })
     }
 

@@ -2,12 +2,14 @@
 
 mod birth;
 mod chores;
+mod citations;
 mod commission;
 mod common;
 mod crew;
 mod desk;
 pub(crate) mod line;
 mod profile;
+mod research;
 mod review;
 pub mod rules;
 pub(crate) mod view;

@@ -1,4 +1,4 @@
-//! Orchestration profiles: the owner's reusable terms for a kind of work. Three are built in.
+//! Orchestration profiles: the owner's reusable terms for a kind of work. Four are built in.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -13,7 +13,14 @@ use crate::error::Error;
 use crate::grant::ExecutionPolicy;
 
 pub(super) const REVIEW: &str = "review";
-const BUILT_IN: [(&str, &str); 3] = [
+pub(super) const RESEARCH: &str = "research";
+const RESEARCH_TOOLS: [&str; 4] = ["read", "grep", "find", "ls"];
+const BUILT_IN: [(&str, &str); 4] = [
+    (
+        RESEARCH,
+        "Research the question in the files, and change nothing. Answer briefly. Back each finding with its place and \
+         a few exact words from there, as in: src/a.c:12 \"int retries\". The host checks every one.",
+    ),
     ("explore", "Find things out, and change nothing. Give the file and line for each thing that you report."),
     ("implement", "Make the change that is asked for, no more, and test it. Another agent will check your work."),
     (
@@ -88,7 +95,20 @@ impl Profile {
         })?;
         let writes = name == "implement";
         let instructions = (*instructions).into();
-        Ok(Self { instructions, read_only: !writes, require_independent_verification: writes, ..Self::default() })
+        let mut profile =
+            Self { instructions, read_only: !writes, require_independent_verification: writes, ..Self::default() };
+        if name == RESEARCH {
+            let settings = &config.settings.research_lane;
+            profile.tool_names = Some(RESEARCH_TOOLS.map(Into::into).into());
+            profile.budget = Budget {
+                max_cost_usd: Some(settings.max_usd.unwrap_or(0.25)),
+                max_wall_clock_ms: settings.max_wall_clock_ms.unwrap_or(120_000),
+                max_tool_calls: Some(40),
+                ..Budget::default()
+            };
+        }
+        let flaw = profile.flaw().map(|_| Error::usage("a limit in `researchLane` is not above 0", "correct it"));
+        flaw.map_or(Ok(profile), Err)
     }
 
     /// What has the right shape, but could only pass every task or hold each up for ever.

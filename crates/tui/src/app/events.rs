@@ -49,6 +49,13 @@ impl App {
         self.status_is_stale = true;
         match event {
             SessionEvent::Notice { message } => self.transcript.note(Role::Warning, &message),
+            SessionEvent::RoutingStart { tier, model, reason } => {
+                self.transcript.note(Role::Dim, &text::route(tier, &model, &reason));
+            }
+            SessionEvent::ResearchEnd { report, failure, .. } => {
+                report.iter().for_each(|report| self.transcript.markdown(report));
+                failure.iter().for_each(|failure| self.transcript.note(Role::Warning, failure));
+            }
             SessionEvent::JobEnded { command, ending, .. } => {
                 self.transcript.note(Role::Dim, &format!("The job `{}` {ending}.", text::line(&command, 40)));
             }

@@ -126,7 +126,8 @@ impl App {
                 options.model.api_key = None;
             }
             (options.model.provider, options.model.pattern, options.model.thinking) =
-                (Some(status.model.provider.clone()), Some(status.model.id.clone()), Some(status.thinking));
+                (Some(status.model.provider.clone()), Some(status.model.id.clone()), status.wanted_thinking);
+            options.model.is_implied = !status.is_pinned;
         }
         if before.is_none() {
             let own = self.own_commands();

@@ -56,6 +56,10 @@ pub(super) async fn profile(desk: &Desk, argument: &str) -> Flow {
     let grant = &mut launch.options.grant;
     grant.profiles = if name == NO_PROFILE && !names.contains(&name) { Vec::new() } else { vec![name.clone()] };
     grant.profile_json = None;
+    // The profile may name a model or tiers, which only the user's own choice overrules.
+    if launch.options.model.is_implied && launch.options.model.api_key.is_none() {
+        launch.options.model = Default::default();
+    }
     desk.reopen(launch).await?;
     desk.say(format!("Profile: {name}"))
 }

@@ -51,6 +51,15 @@ impl Desk {
         Ok(self.live()?.send(command).await?)
     }
 
+    /// Carries out a command that needs no screen.
+    pub(super) async fn call(&self, name: &str, argument: &str) -> Flow {
+        let prompt = format!("/{name} {argument}").as_str().into();
+        for command in coding_agent::slash::translate(prompt, &[], Command::FollowUp)?.commands {
+            self.send(command).await?;
+        }
+        Ok(())
+    }
+
     pub(super) async fn status(&self) -> Result<Status, Error> {
         self.live()?.status().await
     }

@@ -4,6 +4,7 @@ mod access;
 mod changes;
 mod flow;
 mod login;
+mod memory;
 mod model;
 mod outline;
 mod quit;
@@ -15,15 +16,10 @@ mod tree;
 mod work;
 
 use coding_agent::Error;
-use coding_agent::api::Command;
 
 use crate::commands::flow::{Flow, finish};
 use crate::desk::{Desk, Order};
 use crate::dialogs::Act;
-
-const INIT: &str = "Look through this project, then write AGENTS.md for a coding agent that is new to it, or improve \
-    the one that is there. Give the commands that build, test and lint it, its layout, and the conventions that the code \
-    does not make plain. Keep it under a page, and state only what you have checked.";
 
 pub async fn run(desk: Desk, name: &'static str, argument: String) -> Result<(), Error> {
     finish(dispatch(&desk, name, argument.trim()).await)
@@ -71,13 +67,14 @@ async fn dispatch(desk: &Desk, name: &str, argument: &str) -> Flow {
         "trust" => access::trust(desk, argument).await,
         "jobs" => access::jobs(desk, argument).await,
         "goal" => work::goal(desk, argument).await,
-        "review" => work::review(desk, argument).await,
+        "review" => work::hand_over(desk, name, argument, "The uncommitted changes are with the reviewer").await,
+        "research" => work::research(desk, argument).await,
+        "memory" => memory::review(desk, argument).await,
         "workers" => {
             desk.order(Order::Board);
             Ok(())
         }
-        "compact" => desk.send(Command::compact(argument)).await,
-        "init" => desk.send(Command::FollowUp(INIT.into())).await,
+        "compact" | "init" => desk.call(name, argument).await,
         "quit" => quit::quit(desk).await,
         _ => Err(Error::usage(format!("there is no command /{name}"), "/help lists them").into()),
     }

@@ -89,11 +89,17 @@ async fn set(desk: &Desk, pattern: String) -> Flow {
     if desk.session.is_ok() {
         desk.send(Command::SetModel(pattern)).await?;
         desk.order(Order::Refresh);
-        return desk.say(format!("Model: {}", desk.status().await?.model));
+        let status = desk.status().await?;
+        return desk.say(if status.is_pinned {
+            format!("Model: {}", status.model)
+        } else {
+            "Model: by the router".into()
+        });
     }
     // The default model may be the very reason that there is no session.
     let mut launch = desk.launch.clone();
     (launch.options.model.provider, launch.options.model.pattern) = (None, Some(pattern));
+    launch.options.model.is_implied = false;
     desk.reopen(launch).await?;
     Ok(())
 }

@@ -1,61 +1,44 @@
 //! Goals, reviews, and what the board's keys do.
 
-use coding_agent::Error;
 use coding_agent::api::{Command, TaskStatus, TaskView, WorkCommand};
+use coding_agent::slash::GOAL_USAGE;
 
 use crate::commands::flow::Flow;
 use crate::desk::{Desk, Order};
 use crate::dialogs::{Act, Choice};
 use crate::roster::Roster;
 
-const USAGE: &str = "/goal TEXT sets one, and /goal TEXT --until COMMAND gives it a check";
-const UNTIL: &str = "--until";
-
 pub(super) async fn goal(desk: &Desk, argument: &str) -> Flow {
-    if !matches!(argument, "" | "pause" | "resume" | "done" | "clear") {
-        return set_goal(desk, argument).await.inspect_err(|_| desk.order(Order::Draft(format!("/goal {argument}"))));
-    }
-    let roster = Roster::from(desk.live()?.board().await?);
-    let Some(goal) = roster.goal() else { return desk.say(format!("There is no goal. {USAGE}")) };
-    let id = goal.view.id.clone();
-    let (command, note) = match argument {
-        "pause" => (WorkCommand::Pause { goal: Some(id), is_paused: true }, "The goal is paused"),
-        "resume" => (WorkCommand::Resume(id), "The goal goes on"),
-        "done" => (WorkCommand::Accept(id), "The goal is reached, on your word"),
-        "clear" => (WorkCommand::Cancel(id), "The goal is cleared"),
-        _ => return desk.say(format!("{}\n{}", goal.name(), goal.facts().join("\n"))),
+    let note = match argument {
+        "" => None,
+        "pause" => Some("The goal is paused"),
+        "resume" => Some("The goal goes on"),
+        "done" => Some("The goal is reached, on your word"),
+        "clear" => Some("The goal is cleared"),
+        _ => {
+            return desk
+                .call("goal", argument)
+                .await
+                .inspect_err(|_| desk.order(Order::Draft(format!("/goal {argument}"))));
+        }
     };
-    direct(desk, command, note).await
-}
-
-async fn set_goal(desk: &Desk, argument: &str) -> Flow {
-    let (text, check) = split_goal(argument);
-    if text.is_empty() || check == Some("") {
-        let missing = if text.is_empty() { "the goal has no text" } else { "--until has no command" };
-        return Err(Error::usage(missing, USAGE).into());
+    let roster = Roster::from(desk.live()?.board().await?);
+    match (roster.goal(), note) {
+        (None, _) => desk.say(format!("There is no goal. {GOAL_USAGE}")),
+        (Some(goal), None) => desk.say(format!("{}\n{}", goal.name(), goal.facts().join("\n"))),
+        (Some(_), Some(note)) => hand_over(desk, "goal", argument, note).await,
     }
-    let checks = check.into_iter().map(Into::into).collect();
-    desk.send(Command::Work(WorkCommand::SetGoal { text: text.clone(), checks })).await?;
-    desk.send(Command::FollowUp(text.as_str().into())).await
 }
 
-/// The command is the rest of its line, less any quotes around all of it, as a shell would have needed.
-fn split_goal(argument: &str) -> (String, Option<&str>) {
-    let is_edge = |c: Option<char>| c.is_none_or(char::is_whitespace);
-    let mut parts = argument.match_indices(UNTIL).map(|(at, _)| (&argument[..at], &argument[at + UNTIL.len()..]));
-    let found = parts.find(|(before, after)| {
-        is_edge(before.chars().next_back()) && (is_edge(after.chars().next()) || after.starts_with('='))
-    });
-    let Some((before, after)) = found else { return (argument.into(), None) };
-    let (command, later_lines) = after.split_once('\n').unwrap_or((after, ""));
-    let command = command.trim_start_matches('=').trim();
-    let unquoted = |quote| command.strip_prefix(quote)?.strip_suffix(quote).filter(|inner| !inner.contains(quote));
-    let text = format!("{}\n{later_lines}", before.trim_end());
-    (text.trim().into(), Some(unquoted('\'').or(unquoted('"')).unwrap_or(command)))
+pub(super) async fn research(desk: &Desk, argument: &str) -> Flow {
+    let question =
+        if argument.is_empty() { desk.input("What should be researched?", "").await? } else { argument.into() };
+    hand_over(desk, "research", &question, "The question is with a worker").await
 }
 
-pub(super) async fn review(desk: &Desk, focus: &str) -> Flow {
-    direct(desk, WorkCommand::Review { focus: focus.into() }, "The uncommitted changes are with the reviewer").await
+pub(super) async fn hand_over(desk: &Desk, name: &str, argument: &str, note: &str) -> Flow {
+    desk.call(name, argument).await?;
+    desk.say(note)
 }
 
 pub(super) async fn act(desk: &Desk, act: Act) -> Flow {
@@ -105,22 +88,4 @@ async fn retire(desk: &Desk, TaskView { id, title, status, worktree, .. }: TaskV
 async fn direct(desk: &Desk, command: WorkCommand, note: &str) -> Flow {
     desk.send(Command::Work(command)).await?;
     desk.say(note)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_command_is_the_rest_of_the_line() {
-        for (argument, text, command) in [
-            ("fix it --until cargo test -- --until x", "fix it", Some("cargo test -- --until x")),
-            ("fix it --until='make all'\nand be brief", "fix it\nand be brief", Some("make all")),
-            ("fix it --until 'a' && 'b'", "fix it", Some("'a' && 'b'")),
-            ("add --until-dawn and `--until`", "add --until-dawn and `--until`", None),
-            ("--until", "", Some("")),
-        ] {
-            assert_eq!(split_goal(argument), (text.into(), command));
-        }
-    }
 }

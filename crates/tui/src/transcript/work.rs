@@ -16,6 +16,10 @@ pub(super) fn subject(tool: &str, arguments: &Map<String, Value>) -> Option<Stri
             let instructions = argument("instructions").or(argument("message"));
             instructions.map_or(head.clone(), |instructions| format!("{head}: {}", instructions.trim()))
         }
+        "memory" => {
+            let parts = [argument("action"), argument("name"), argument("text").or(argument("old"))];
+            parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+        }
         "steps" => String::new(),
         "finish" => {
             let verdict = argument("verdict").or(argument("status")).map(|verdict| format!("{verdict}: "));

@@ -1,6 +1,7 @@
 //! The task that owns a session's state. It carries out commands, and serves the run.
 
 mod history;
+mod routing;
 mod runs;
 mod serve_duty;
 mod status;
@@ -28,6 +29,7 @@ use crate::session::journal::Journal;
 use crate::session::own_command::OwnCommand;
 use crate::session::recovery::ForegroundRecoveryController;
 use crate::session::rewind::{Rewind, writing_task};
+use crate::session::title::Titler;
 use crate::session::turn::{Shared, Turns, Work};
 use crate::session::{Request, prompt};
 use crate::tools::bash::{Environment, JobExit};
@@ -35,6 +37,7 @@ use crate::tools::delegate::Delegation;
 use crate::tools::recall::PathRequest;
 use crate::workers::Crew;
 
+pub(super) use routing::recorded_pin;
 pub(super) use runs::Queues;
 
 pub(super) struct Owner {
@@ -52,6 +55,8 @@ pub(super) struct Owner {
     pub context: ContextPipeline,
     pub compacting: Option<CompactionReason>,
     pub recovery: ForegroundRecoveryController,
+    pub router: routing::Router,
+    pub titler: Titler,
     pub answer: Option<AnswerCheck>,
     pub audience: Audience,
     pub notices: Vec<String>,
@@ -83,11 +88,17 @@ impl Owner {
                 },
                 Some(exit) = self.inbox.job_exits.recv() => self.note_job_exit(exit),
                 Some(reply) = self.inbox.recalls.recv() => self.recall(reply),
+                Some((title, usage)) = self.titler.next() => {
+                    self.journal.spent.add(usage.into());
+                    // One that cannot be saved now goes with the next entry.
+                    _ = self.name().is_none().then(|| self.set_name(title));
+                }
                 () = self.audience.catch_up(), if is_behind => {}
                 report = self.turns.next_report(), if !is_behind => self.hear(report).await,
                 Some(call) = self.inbox.delegations.recv(), if !is_behind => self.delegate(call).await,
                 Some(reports) = async { Some(self.crew.as_mut()?.next().await) }, if !is_behind => {
                     self.crew.as_mut().expect("it has just reported").hear(reports, self.journal.spent);
+                    self.research_if_idle().await;
                     self.advance();
                 }
                 Some(appeal) = self.inbox.appeals.recv(), if !is_behind => {
@@ -199,24 +210,23 @@ impl Owner {
                 ));
             }
             Command::Reload => return Err(Error::usage("this session cannot reload", "start pi again")),
-            Command::SetModel(pattern) => {
-                let registry = &self.shared.registry;
-                let (model, thinking) = registry.find(None, &pattern, Some(&self.choice.model.provider)).await?;
-                registry.credentials(&model.provider, Some(&model.id)).await?;
-                self.change_choice(Choice { model, wanted_thinking: thinking.or(self.choice.wanted_thinking) });
-            }
+            Command::SetModel(pattern) => self.set_model(&pattern).await?,
             Command::SetThinking(level) => {
+                self.router.default.iter_mut().for_each(|default| default.wanted_thinking = Some(level));
                 self.change_choice(Choice { wanted_thinking: Some(level), ..self.choice.clone() })
             }
-            Command::SetName(name) => {
-                if self.name().as_ref() != Some(&name) {
-                    self.journal.stage(EntryKind::SessionInfo { name: Some(name.clone()) });
-                }
-                self.journal.save_if_stored()?;
-                self.publish(SessionEvent::SessionInfoChanged { name });
-            }
+            Command::SetName(name) => self.set_name(name)?,
         }
         self.journal.save_if_stored()
+    }
+
+    fn set_name(&mut self, name: String) -> Result<(), Error> {
+        if self.name().as_ref() != Some(&name) {
+            self.journal.stage(EntryKind::SessionInfo { name: Some(name.clone()) });
+        }
+        self.journal.save_if_stored()?;
+        self.publish(SessionEvent::SessionInfoChanged { name });
+        Ok(())
     }
 
     fn message(&mut self, prompt: Prompt) -> Result<Message, Error> {
@@ -314,11 +324,16 @@ impl Owner {
         }
     }
 
-    pub(super) fn record_choice(&mut self) {
-        let model = &self.choice.model;
+    fn record_choice(&mut self) {
+        self.record_model();
+        self.record_pin();
+    }
+
+    pub(super) fn record_model(&mut self) {
+        let Choice { model, wanted_thinking } = self.own_choice().clone();
         self.journal
             .stage_change(EntryKind::ModelChange { provider: model.provider.clone(), model_id: model.id.clone() });
-        if let Some(thinking_level) = self.choice.wanted_thinking {
+        if let Some(thinking_level) = wanted_thinking {
             self.journal.stage_change(EntryKind::ThinkingLevelChange { thinking_level });
         }
     }

@@ -8,13 +8,15 @@ use agent::run::Outcome;
 use agent::tree::{Entry, EntryKind};
 use ai::{Content, Failure, FailureKind, Message};
 
-use crate::api::{Event, Prompt, SessionEvent};
+use crate::api::{Event, Prompt, RoutingOutcome, SessionEvent};
 use crate::error::Error;
+use crate::memory::reflection;
 use crate::session::answer::AnswerCheck;
 use crate::session::owner::Owner;
 use crate::session::recovery::Remedy;
 use crate::session::rewind::is_prompt;
 use crate::session::turn::{Finished, PlanReply, Report, Work};
+use crate::tools::memory;
 use crate::workers::Crew;
 
 pub(in crate::session) struct Queues {
@@ -45,7 +47,8 @@ impl Owner {
     }
 
     /// One transaction: if the prompts cannot be saved, the context that was waiting for them goes on waiting.
-    pub(super) fn start(&mut self, prompts: Vec<Message>) -> Result<(), Error> {
+    pub(super) fn start(&mut self, mut prompts: Vec<Message>) -> Result<(), Error> {
+        prompts.extend(self.cue(&prompts));
         let (notices, delivery) = self.crew.as_ref().and_then(Crew::notices).unzip();
         let messages: Vec<_> = self.queues.context.iter().cloned().chain(notices).chain(prompts).collect();
         let entries: Vec<_> = self.deliver(delivery, |journal| {
@@ -59,15 +62,24 @@ impl Owner {
             self.open_record();
         }
         self.recovery = Default::default();
+        self.router.expect_run();
         self.turns.start(self.history(), Work::Answer(entries.len()));
         Ok(())
+    }
+
+    /// What asks the root for a note, if one of these prompts corrects it.
+    fn cue(&self, prompts: &[Message]) -> Option<Message> {
+        let can_propose = self.crew.is_some() && self.runtime.tools.iter().any(|tool| tool.spec().name == memory::NAME);
+        let replies = |kind: &EntryKind| Some(kind.message()?.as_assistant()?.text());
+        let last_reply = (can_propose && !prompts.is_empty()).then(|| self.journal.tree.latest(replies))??;
+        prompts.iter().find_map(|prompt| reflection::cue(prompt, &last_reply))
     }
 
     pub(super) fn abort(&mut self) {
         self.turns.cancel();
         self.context.withdraw_demand();
         self.take_queued();
-        if !self.turns.is_running() && self.is_waiting() {
+        if !self.turns.is_running() && (self.is_waiting() || self.is_judging_goal()) {
             self.stay_put(Ok(Some(Outcome::Cancelled)));
         }
     }
@@ -93,7 +105,8 @@ impl Owner {
                 self.note_call(&event);
                 self.audience.publish(Event::Run(event));
             }
-            Report::Plan(reply) => self.plan(reply),
+            Report::Plan(reply) => self.plan(reply).await,
+            Report::Unusable(cause, reply) => _ = reply.send(self.route_past(&cause)),
             Report::Fit(size, reply) => _ = reply.send(self.fit(size)),
             Report::Shrunk(summarised, reply) => _ = reply.send(self.shrunk(summarised)),
             Report::Commit(message, reply) => _ = reply.send(self.commit(message)),
@@ -107,7 +120,7 @@ impl Owner {
         self.journal.tree.context().into_iter().map(|each| each.message).collect()
     }
 
-    fn plan(&mut self, reply: PlanReply) {
+    async fn plan(&mut self, reply: PlanReply) {
         if let Some(duty) = &mut self.duty {
             if duty.hold(reply, &self.journal) {
                 self.turns.cancel();
@@ -118,7 +131,13 @@ impl Owner {
         if within_budget.is_err() {
             self.step();
         }
-        _ = reply.send(within_budget.map(|()| (self.choice.clone(), self.runtime.clone())));
+        _ = reply.send(match within_budget {
+            Ok(()) => {
+                let runtime = self.route().await;
+                Ok((self.choice.clone(), runtime))
+            }
+            Err(error) => Err(error),
+        });
     }
 
     pub(super) fn commit(&mut self, message: Arc<Message>) -> Result<(), Error> {
@@ -133,6 +152,7 @@ impl Owner {
 
     fn note_stored(&mut self, entry: &Entry) {
         self.duty.iter().zip(entry.kind.message()).for_each(|(duty, message)| duty.note_stored(&message));
+        entry.kind.message().inspect(|message| self.router.note_stored(message));
         match entry.kind.message().as_deref() {
             Some(Message::User(_)) if self.journal.is_stored() && self.duty.is_none() => {
                 self.shared.snapshots.aim(&self.shared.session_id, Some(&entry.id));
@@ -158,6 +178,8 @@ impl Owner {
         let is_outage = matches!(failure.kind, FailureKind::Quota | FailureKind::Throttle | FailureKind::Transient);
         if is_outage && self.duty.is_some() {
             return Recovery::GiveUp;
+        } else if self.route_past_failure(failure, attempt) {
+            return Recovery::Changed;
         }
         match self.recovery.decide(failure, attempt, &self.choice, &self.shared).await {
             Remedy::Same(recovery) => recovery,
@@ -169,6 +191,7 @@ impl Owner {
             Remedy::Compact => Recovery::GiveUp,
             Remedy::Switch { to, notice } => {
                 // Not recorded as the session's model, so that the next start tries the owner's first choice again.
+                self.end_routing(RoutingOutcome::Failed);
                 self.adopt(to);
                 self.publish(SessionEvent::Notice { message: notice });
                 Recovery::Changed
@@ -178,6 +201,7 @@ impl Owner {
 
     fn take(&mut self, queue: Queue) -> Vec<Message> {
         let mut messages = self.dequeue(queue);
+        messages.extend(self.cue(&messages));
         messages.extend(self.duty.as_mut().and_then(|duty| duty.take_letters(&mut self.journal)));
         let is_last_word =
             messages.is_empty() && !self.crew.as_ref().is_some_and(|crew| crew.is_active() || crew.would_wake(0));
@@ -207,6 +231,14 @@ impl Owner {
         self.turns.finished(&mut finished);
         self.context.forget_overflow();
         self.abandon_compaction();
+        self.end_routing(match finished.outcome {
+            Ok(Some(Outcome::Done) | None) => RoutingOutcome::Done,
+            Ok(Some(Outcome::Cancelled)) => RoutingOutcome::Aborted,
+            _ => RoutingOutcome::Failed,
+        });
+        if self.titler.is_wanted && finished.outcome == Ok(Some(Outcome::Done)) && self.name().is_none() {
+            self.titler.ask(self.shared.clone(), self.first_prompt().unwrap_or_default());
+        }
         self.consider_waiting_appeals();
         self.desk.withdraw(None).into_iter().for_each(|withdrawn| self.publish(withdrawn));
         finished.changes.into_iter().for_each(|changes| self.publish(SessionEvent::FilesChanged(changes)));
@@ -222,7 +254,10 @@ impl Owner {
     }
 
     pub(super) fn settle(&mut self, outcome: Result<Option<Outcome>, Error>) {
-        let reply = self.journal.last_message().and_then(Message::as_assistant);
+        // The user may have run a command of their own since the answer.
+        let is_aside = |message: &Message| matches!(message, Message::Custom(_)) && outcome == Ok(Some(Outcome::Done));
+        let last = self.journal.tree.latest(|kind| kind.message().filter(|message| !is_aside(message)));
+        let reply = last.as_deref().and_then(Message::as_assistant);
         let text =
             reply.filter(|reply| reply.is_complete() && reply.tool_calls().next().is_none()).map(|reply| reply.text());
         let aborted = outcome == Ok(Some(Outcome::Cancelled));

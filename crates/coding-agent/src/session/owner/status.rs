@@ -10,6 +10,15 @@ use crate::session::turn;
 const TITLE_CHARS: usize = 80;
 
 impl Owner {
+    pub(super) fn first_prompt(&self) -> Option<String> {
+        self.journal.tree.entries().iter().find_map(|entry| match &entry.kind {
+            EntryKind::Message { message } if matches!(**message, Message::User(_)) => {
+                Some(ai::Content::joined(message.input()).into())
+            }
+            _ => None,
+        })
+    }
+
     pub(super) fn status(&self) -> Status {
         let (tree, preamble, grant) = (&self.journal.tree, &self.runtime.preamble, &self.bench.grant);
         let mut usage = Usage::default();
@@ -29,13 +38,7 @@ impl Owner {
             ("Replies", tokens(|message| matches!(message, Message::Assistant(_)))),
             ("Tool results", tokens(|message| matches!(message, Message::ToolResult(_)))),
         ];
-        let first_prompt = tree.entries().iter().find_map(|entry| match &entry.kind {
-            EntryKind::Message { message } if matches!(**message, Message::User(_)) => {
-                Some(ai::Content::joined(message.input()).into())
-            }
-            _ => None,
-        });
-        let title = self.name().or(first_prompt).unwrap_or_default();
+        let title = self.name().or_else(|| self.first_prompt()).unwrap_or_default();
         Status {
             id: self.journal.header.id.clone(),
             name: self.name(),
@@ -43,6 +46,8 @@ impl Owner {
             is_stored: self.journal.is_stored(),
             model: self.choice.model.clone(),
             thinking: self.choice.thinking(&self.shared.config.settings),
+            is_pinned: self.router.is_pinned,
+            wanted_thinking: self.own_choice().wanted_thinking,
             sandbox: grant.mode(),
             network: grant.reach() >= Reach::Network,
             usage,

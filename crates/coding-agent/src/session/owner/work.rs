@@ -4,7 +4,7 @@ use agent::run::Outcome;
 use agent::tree::EntryKind;
 use ai::{Message, ToolResult};
 
-use crate::api::{Board, RunEvent, SessionEvent, Step, StepStatus, TranscriptPage, WorkCommand};
+use crate::api::{Board, LATEST_GOAL, RunEvent, SessionEvent, Step, StepStatus, TranscriptPage, WorkCommand};
 use crate::error::Error;
 use crate::grant::approvals::Appeal;
 use crate::session::journal::Journal;
@@ -26,6 +26,14 @@ pub(in crate::session) struct Rest {
     pub wakes_from: Option<u64>,
 }
 
+impl Rest {
+    /// The session settles once the work that the user has just begun is over.
+    fn wait_from(&mut self, notice: u64) {
+        self.outcome.get_or_insert(Ok(None));
+        self.wakes_from.get_or_insert(notice);
+    }
+}
+
 impl Owner {
     pub(super) async fn delegate(&mut self, first: Delegation) {
         // Calls that were made together share one wait for the disk.
@@ -38,9 +46,15 @@ impl Owner {
     }
 
     pub(super) async fn direct(&mut self, command: WorkCommand) -> Result<(), Error> {
+        let choice = match command {
+            WorkCommand::Research { .. } => self.research_choice().await,
+            _ => self.own_choice().clone(),
+        };
         let crew = self.crew.as_mut().ok_or_else(no_crew)?;
-        crew.obey(command.clone(), Root { choice: &self.choice, tree: &self.journal.tree }).await?;
-        let goal = crew.state.open_goal().map(|goal| goal.to_string());
+        crew.obey(command.clone(), Root { choice: &choice, tree: &self.journal.tree }).await?;
+        let is_goal =
+            |name: &str| crew.state.open_goal().is_some_and(|goal| name == LATEST_GOAL || name == goal.to_string());
+        let next_notice = crew.state.notices_made;
         match command {
             WorkCommand::SetGoal { checks, .. } if !checks.is_empty() => {
                 let text = format!("When you stop, the host runs `{}`, which must pass.", checks.join("` and `"));
@@ -48,10 +62,13 @@ impl Owner {
             }
             // The goal is judged again, and its failure sends the root on.
             WorkCommand::Resume(task) | WorkCommand::Pause { goal: Some(task), is_paused: false }
-                if goal.as_ref() == Some(&task) && !self.turns.is_running() =>
+                if is_goal(&task) && !self.turns.is_running() =>
             {
                 self.rest.claims_goal = true;
-                self.rest.outcome.get_or_insert(Ok(None));
+                self.rest.wait_from(next_notice);
+            }
+            WorkCommand::Review { .. } | WorkCommand::Research { .. } if !self.turns.is_running() => {
+                self.rest.wait_from(next_notice);
             }
             _ => {}
         }
@@ -73,7 +90,8 @@ impl Owner {
             (_, Some(duty)) => duty.outcome = Some(outcome),
             (Ok(Some(Outcome::Done) | None), _) if self.crew.is_some() => {
                 self.rest.claims_goal |= outcome == Ok(Some(Outcome::Done));
-                self.rest.outcome = Some(outcome);
+                // A `!` command or a compaction does not take the place of an answer that waits.
+                self.rest.outcome = self.rest.outcome.take().filter(|_| outcome == Ok(None)).or(Some(outcome));
                 self.advance();
                 if self.rest.outcome.is_some() {
                     self.publish(SessionEvent::AgentWaiting);
@@ -94,6 +112,30 @@ impl Owner {
         self.rest.outcome.is_some()
     }
 
+    /// A check that a kill cut off begins again with the session, though the root waits for nothing.
+    pub(super) fn is_judging_goal(&self) -> bool {
+        let state = self.crew.as_ref().map(|crew| &crew.state);
+        state.is_some_and(|state| {
+            state.open_goal().is_some_and(|goal| matches!(state.task(goal).phase, Phase::Judging(..)))
+        })
+    }
+
+    pub(super) async fn research_if_idle(&mut self) {
+        if !self.shared.config.settings.research_lane.enabled || self.turns.is_running() {
+            return;
+        }
+        self.step();
+        let is_due = |crew: &&Crew| self.rest.wakes_from.is_some_and(|first| crew.would_wake(first));
+        let Some((question, errand)) = self.crew.as_ref().filter(is_due).and_then(Crew::idle_question) else { return };
+        let choice = self.research_choice().await;
+        if let Some(crew) = &mut self.crew
+            && let Err(error) =
+                crew.research(&question, errand, Root { choice: &choice, tree: &self.journal.tree }).await
+        {
+            self.publish(SessionEvent::Notice { message: format!("the goal cannot be researched: {error}") });
+        }
+    }
+
     /// The root is no longer claiming anything.
     pub(super) fn stir(&mut self) {
         self.rest = Rest { wakes_from: Some(0), ..Rest::default() };
@@ -106,7 +148,7 @@ impl Owner {
     pub(super) fn advance(&mut self) {
         self.step();
         let Some(crew) = self.crew.as_mut().filter(|_| !self.turns.is_running()) else { return };
-        let is_woken = self.rest.wakes_from.is_some_and(|first| crew.would_wake(first));
+        let is_woken = self.rest.wakes_from.is_some_and(|first| crew.would_wake(first)) && !crew.is_researching_goal();
         let is_busy = crew.is_active() || self.desk.can_ask && !crew.state.requests.is_empty();
         if let Some(error) = crew.halted.clone() {
             self.rest.outcome.take().into_iter().for_each(|_| self.settle(Err(error.clone())));

@@ -18,8 +18,10 @@ use tokio::time::Instant;
 
 use super::desk::Calls;
 use super::line::Employ;
-use super::rules::{self, Chore, Command, Effect, Event, Limits, Rejection, Spend, State, TaskId, WorkerId};
-use super::{Common, view};
+use super::rules::{
+    self, Actor, Chore, Command, Effect, Event, Limits, Phase, Rejection, Request, Spend, State, TaskId, WorkerId,
+};
+use super::{Common, research, view};
 use crate::api::{Answer, ApprovalRequest, SessionEvent};
 use crate::error::Error;
 use reports::Report;
@@ -118,6 +120,12 @@ impl Crew {
         while self.halted.is_none() {
             self.due = rules::due(&self.state, now_ms());
             let command = match self.due.first() {
+                // Nobody asked for it, so nobody is asked to pay for more.
+                Some(Effect::Do(Command::Ask(Request { task: Some(task), .. })))
+                    if research::is_idle(&self.state, *task) =>
+                {
+                    Command::Cancel(*task, Actor::User)
+                }
                 Some(Effect::Do(command)) => command.clone(),
                 Some(Effect::Compile(worker)) => self.common.compile(&self.state, *worker),
                 _ => break,
@@ -216,6 +224,19 @@ impl Crew {
             _ => {}
         }
         self.unsaved.push(event.clone());
-        self.state.apply(event);
+        let told: Vec<_> = self.state.requests.keys().copied().filter(|id| id.0 < self.requests_told).collect();
+        self.state.apply(event.clone());
+        for id in told.into_iter().filter(|id| !self.state.requests.contains_key(id)) {
+            let is_approved = if let Event::Answered { is_approved, .. } = event { Some(is_approved) } else { None };
+            self.news.push(News::Event(SessionEvent::WorkRequestResolved { id: id.to_string(), is_approved }));
+        }
+        let news = match event {
+            Event::Paused { goal, is_paused } => {
+                Some(SessionEvent::WorkPaused { goal: goal.map(|goal| goal.to_string()), is_paused })
+            }
+            Event::Moved { task, phase: Phase::Ended(..), .. } => research::report(&self.state, task),
+            _ => None,
+        };
+        self.news.extend(news.map(News::Event));
     }
 }

@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Crew, Report};
 use crate::error::Error;
 use crate::workers::chores::{self, Trial};
+use crate::workers::citations;
 use crate::workers::line::{Line, Order};
 use crate::workers::rules::{Chore, Command, Conclusion, Examination, Phase, Stage};
 
@@ -73,10 +74,15 @@ impl Crew {
                 let (signals, employ) = (reports.clone(), self.employ);
                 let signal = Box::new(move |signal| _ = signals.send(Report::Signal(task, fence, signal)));
                 let (worker, line) = (assignment.worker, Line { orders: orders_out, signal });
-                (
-                    Some(worker),
-                    Box::pin(async move { Report::Ended(task, fence, employ(common, assignment, line).await) }),
-                )
+                let work = async move {
+                    let cited = citations::Checker::of(&common, &assignment);
+                    let mut handoff = employ(common, assignment, line).await;
+                    if let (Some(checker), Ok(claim)) = (cited, &mut handoff.result) {
+                        checker.mark(claim).await;
+                    }
+                    Report::Ended(task, fence, handoff)
+                };
+                (Some(worker), Box::pin(work))
             }
             Chore::Examine(task, fence) => {
                 let trial = trial(task);

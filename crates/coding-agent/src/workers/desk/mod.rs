@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::rules::{Actor, Command, Rejection, State, TaskId, WorkerId};
 use super::{Crew, view};
+use crate::api::LATEST_GOAL;
 use crate::error::Error;
 use crate::models::Choice;
 use crate::tools::delegate::{Action, Arguments, Delegation, Order, Reply};
@@ -155,7 +156,7 @@ impl Crew {
         Ok(Answer::Standing(TaskId(self.state.tasks.len() - 1), commission.withheld))
     }
 
-    fn submit(&mut self, command: Command) -> Result<(), Error> {
+    pub(super) fn submit(&mut self, command: Command) -> Result<(), Error> {
         self.halted.clone().map_or(Ok(()), Err)?;
         Ok(self.decide(command)?)
     }
@@ -164,6 +165,9 @@ impl Crew {
 /// A worker's id names its latest task.
 fn find(state: &State, name: &str) -> Result<TaskId, Error> {
     let of_worker = || Some(state.workers.get(WorkerId::parse(name)?.0)?.task);
+    if name == LATEST_GOAL {
+        return state.latest_goal().ok_or_else(|| Error::usage("there is no goal", "set one with /goal TEXT"));
+    }
     let found = TaskId::parse(name).filter(|task| task.0 < state.tasks.len()).or_else(of_worker);
     found.ok_or_else(|| Error::usage(format!("there is no task or worker `{}`", excerpt(name, 80)), LIST_HINT))
 }

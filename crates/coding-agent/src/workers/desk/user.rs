@@ -7,7 +7,7 @@ use crate::api::{Board, TranscriptPage, WorkCommand};
 use crate::error::Error;
 use crate::tools::delegate::Order;
 use crate::workers::profile::REVIEW;
-use crate::workers::rules::{Actor, Command, RequestId, State};
+use crate::workers::rules::{Actor, Command, Errand, RequestId, State};
 use crate::workers::{Crew, review, view};
 
 impl Crew {
@@ -23,6 +23,7 @@ impl Crew {
                 let order = Order { instructions, profile: Some(REVIEW.into()), ..Order::default() };
                 self.common.commission(order, Vec::new(), &root).await?.command
             }
+            WorkCommand::Research { question } => return self.research(&question, Errand::Asked, root).await,
             other => users_command(&self.state, other)?,
         };
         self.submit(command)
@@ -59,7 +60,7 @@ pub(crate) fn users_command(state: &State, command: WorkCommand) -> Result<Comma
         WorkCommand::Answer { request, is_approved } => {
             Command::Answer { request: find_request(state, &request)?, is_approved }
         }
-        WorkCommand::SetGoal { .. } | WorkCommand::Review { .. } => {
+        WorkCommand::SetGoal { .. } | WorkCommand::Review { .. } | WorkCommand::Research { .. } => {
             return Err(Error::usage("that needs a session at work", "continue it with -c"));
         }
     })

@@ -23,7 +23,7 @@ pub use ids::{Fence, RequestId, TaskId, WorkerId};
 pub use state::{
     Attempt, Ending, Evidence, Need, Notice, Objective, Phase, Request, Source, Stage, State, Task, Worker,
 };
-pub use terms::{Birth, Budget, Claim, Contract, Criterion, Limits, Spend, Terms, Verdict};
+pub use terms::{Birth, Budget, Claim, Contract, Criterion, Errand, Limits, Spend, Terms, Verdict};
 
 /// Of open tasks, each counted with the verifier that it will need.
 pub const MAX_OPEN_TASKS: usize = 256;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ai::Message;
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Claim, Contract, Fence, Limits, RequestId, Spend, TaskId, Terms, WorkerId};
+use super::{Actor, Claim, Contract, Errand, Fence, Limits, RequestId, Spend, TaskId, Terms, WorkerId};
 use crate::grant::{Authority, WorkerGrant};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -206,6 +206,13 @@ impl State {
 
     pub fn contract(&self, task: &Task) -> Option<&Contract> {
         task.worker.map(|worker| &*self.worker(worker).contract)
+    }
+
+    /// A worker's later tasks are ordinary ones.
+    pub fn errand(&self, task: &Task) -> Option<&Errand> {
+        let errand = self.contract(task)?.errand.as_ref()?;
+        let first = self.tasks.iter().find(|each| each.worker == task.worker)?;
+        std::ptr::eq(first, task).then_some(errand)
     }
 
     /// The worker in whose worktree a task is done. A verifier works in its subject's.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ai::{Message, ThinkingLevel};
 use serde::{Deserialize, Serialize};
 
+use super::TaskId;
 use crate::grant::WorkerGrant;
 
 /// Who a worker is. It never changes.
@@ -24,6 +25,18 @@ pub struct Contract {
     pub process: bool,
     /// The digest of the turns that it starts with.
     pub birth: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub errand: Option<Errand>,
+}
+
+/// Research that the root did not ask for, so its end starts no run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Errand {
+    /// By the user.
+    Asked,
+    /// `open` holds the positions of the criteria that the goal had not met.
+    Idle { goal: TaskId, open: Vec<usize> },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

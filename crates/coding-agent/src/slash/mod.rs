@@ -1,7 +1,11 @@
 //! The slash commands. Help, completion and every front end read this one table.
 
+mod translate;
+
 use crate::config::spelling;
 use crate::error::Error;
+
+pub use translate::{GOAL_USAGE, Translation, translate};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Slash {
@@ -16,7 +20,7 @@ const fn slash(name: &'static str, arguments: &'static str, about: &'static str)
 
 pub const COMMANDS: &[Slash] = &[
     slash("help", "", "List the commands"),
-    slash("model", "[pattern]", "Choose the model"),
+    slash("model", "[pattern|auto]", "Choose the model"),
     slash("thinking", "[level]", "Choose how hard the model thinks"),
     slash("scoped-models", "[patterns]", "Choose the models to cycle through"),
     slash("settings", "", "Change common settings"),
@@ -41,6 +45,8 @@ pub const COMMANDS: &[Slash] = &[
     slash("goal", "[text] [--until command]", "Keep the model at work until a goal is reached"),
     slash("workers", "", "See, steer and stop the workers"),
     slash("review", "[focus]", "Have a worker review the uncommitted changes"),
+    slash("research", "[question]", "Have a worker look into a question"),
+    slash("memory", "[accept|reject|rollback]", "Review what the model would remember"),
     slash("copy", "", "Copy the last answer"),
     slash("export", "[file]", "Write this session to a file"),
     slash("import", "<file>", "Continue the session in a JSONL file"),
@@ -51,7 +57,7 @@ pub const COMMANDS: &[Slash] = &[
 ];
 
 /// Common names for a template, which the user's own keeps.
-const YIELDING: [&str; 3] = ["goal", "review", "workers"];
+const YIELDING: [&str; 5] = ["goal", "memory", "research", "review", "workers"];
 
 impl Slash {
     /// `own` holds the name and description of each of the user's commands.

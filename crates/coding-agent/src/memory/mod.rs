@@ -1,0 +1,81 @@
+//! Notes that outlast a session. A model only proposes changes to them, and the user decides.
+
+mod change;
+mod ledger;
+pub(crate) mod reflection;
+
+use std::path::PathBuf;
+
+use agent::compact::excerpt;
+use serde::{Deserialize, Serialize};
+
+use crate::config::profile::Kind;
+use crate::config::{Folders, files};
+use crate::error::Error;
+use crate::grant::Grant;
+
+pub use change::{Change, Edit, Standing};
+pub use ledger::Decision;
+
+/// Of each file.
+const MAX_BYTES: usize = 4000;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    User,
+    #[default]
+    Project,
+}
+
+/// All of it is in the agent folder, which no clone brings along and the sandbox hides.
+pub struct Memory {
+    folders: Folders,
+}
+
+impl Scope {
+    pub const ALL: [Self; 2] = [Self::User, Self::Project];
+
+    pub fn name(self) -> &'static str {
+        ["user", "project"][self as usize]
+    }
+}
+
+impl Memory {
+    pub fn new(folders: &Folders) -> Self {
+        Self { folders: folders.clone() }
+    }
+
+    pub fn path(&self, scope: Scope) -> PathBuf {
+        match scope {
+            Scope::User => self.folders.agent.join("memory/USER.md"),
+            Scope::Project => self.folders.state().join("memory/MEMORY.md"),
+        }
+    }
+
+    pub fn notes(&self, scope: Scope) -> Result<String, Error> {
+        let text = files::read_text(&self.path(scope))?.unwrap_or_default();
+        Ok(text.trim().lines().collect::<Vec<_>>().join("\n"))
+    }
+
+    /// The notes as a model gets them. A file that cannot be read costs only itself and a notice.
+    pub(crate) fn for_model(grant: &Grant, notices: &mut Vec<String>) -> String {
+        let (memory, mut all) = (Self::new(&grant.folders), String::new());
+        for scope in Scope::ALL {
+            let path = memory.path(scope);
+            let names = [path.file_name().unwrap_or_default().to_string_lossy(), path.to_string_lossy()];
+            if grant.profile().is_some_and(|profile| !profile.admits(Kind::Agents, &[&names[0], &names[1]])) {
+                continue;
+            }
+            let mut notes = memory.notes(scope).map_err(|error| notices.push(error.message)).unwrap_or_default();
+            grant.secrets.mask(&mut notes);
+            if notes.len() > MAX_BYTES {
+                notices.push(format!("{} is over {MAX_BYTES} bytes, so models get only part; shorten it", names[1]));
+            }
+            if !notes.is_empty() {
+                all += &format!("\n\n<memory about=\"{}\">\n{}\n</memory>", scope.name(), excerpt(&notes, MAX_BYTES));
+            }
+        }
+        all
+    }
+}

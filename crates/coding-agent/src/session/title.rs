@@ -1,0 +1,53 @@
+//! Has the cheap tier name a session, beside whatever else goes on. Any failure leaves it unnamed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use agent::compact::excerpt;
+use ai::{Content, Context, Conversation, Message, StopReason, ThinkingLevel, Usage};
+use tokio::task::JoinSet;
+
+use crate::config::Tier;
+use crate::models::Choice;
+use crate::routing::Job;
+use crate::session::turn::Shared;
+
+const SYSTEM: &str = "Give the request a title of at most six words. Do not answer it. Write only the title.";
+const PROMPT_BYTES: usize = 2000;
+const MAX_CHARS: usize = 60;
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+
+/// Dropping it stops the request.
+#[derive(Default)]
+pub(super) struct Titler {
+    /// It asks once at most.
+    pub is_wanted: bool,
+    asking: JoinSet<Option<(String, Usage)>>,
+}
+
+impl Titler {
+    pub(super) fn ask(&mut self, shared: Arc<Shared>, prompt: String) {
+        self.is_wanted = false;
+        self.asking.spawn(async move { tokio::time::timeout(TIME_LIMIT, title(&shared, &prompt)).await.ok()? });
+    }
+
+    pub(super) async fn next(&mut self) -> Option<(String, Usage)> {
+        self.asking.join_next().await?.ok()?
+    }
+}
+
+async fn title(shared: &Shared, prompt: &str) -> Option<(String, Usage)> {
+    let cheap = shared.registry.tier(&shared.router, Tier::Cheap, Job::Summary).await?.ok()?;
+    let choice = Choice { wanted_thinking: Some(ThinkingLevel::Off), ..cheap };
+    let target = shared.registry.target(&choice, &shared.config.settings).await.ok()?;
+    let request = format!("<request>\n{}\n</request>", excerpt(prompt, PROMPT_BYTES));
+    let messages = [Message::user(vec![Content::text(request)]).into()];
+    let context = Context { system: SYSTEM, tools: &[], messages: &messages, cache_key: "" };
+    let mut response = Conversation::default().send(&shared.registry.transport, target, context);
+    while response.next().await.is_some() {}
+    let (reply, _) = response.finish();
+    let text = reply.text();
+    let line = text.trim().lines().next()?.trim_matches(|c: char| c.is_whitespace() || "\"'`*#.".contains(c));
+    let title: String = line.chars().filter(|c| !c.is_control()).take(MAX_CHARS).collect();
+    (reply.stop_reason == StopReason::Stop && !title.is_empty()).then_some((title, reply.usage))
+}

@@ -1,0 +1,32 @@
+//! The user's own words in a prompt, for rules that look for English phrases.
+
+/// Beyond this, a prompt is pasted material.
+const MAX_BYTES: usize = 4096;
+
+/// In lower case, each with one space on either side. Attached files and code blocks are left out.
+pub(crate) struct Wording(String);
+
+impl Wording {
+    pub(crate) fn of(prompt: &str) -> Self {
+        let own = prompt.rsplit_once("\n</file>").map_or(prompt, |(_, own)| own);
+        let prose = own[..own.floor_char_boundary(MAX_BYTES)].split("```").step_by(2).collect::<Vec<_>>().join(" ");
+        let prose = prose.to_lowercase().replace(['\'', '’'], "");
+        // The parts of a name such as `release.sh` are not words.
+        let words = prose.split(|c: char| !c.is_alphanumeric() && !"._/-".contains(c));
+        let words = words.map(|word| word.trim_matches(['.', '-'])).filter(|word| !word.is_empty());
+        Self(words.fold(" ".into(), |all, word| all + word + " "))
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.0.split_whitespace().count()
+    }
+
+    /// The first of some phrases, which `|` parts, that occurs anywhere.
+    pub(crate) fn find<'a>(&self, phrases: &'a str) -> Option<&'a str> {
+        phrases.split('|').find(|phrase| self.0.contains(&format!(" {phrase} ")))
+    }
+
+    pub(crate) fn opens_with(&self, phrases: &str) -> bool {
+        phrases.split('|').any(|phrase| self.0.starts_with(&format!(" {phrase} ")))
+    }
+}

@@ -1,0 +1,66 @@
+//! Reviews what the model has proposed to remember.
+
+use coding_agent::memory::{Change, Decision, Memory, Scope, Standing};
+
+use crate::commands::flow::{Flow, unknown_argument};
+use crate::desk::Desk;
+use crate::dialogs::{Choice, Item};
+
+const USAGE: &str = "/memory reviews the proposals; /memory accept, reject and rollback take a change's number";
+
+pub(super) async fn review(desk: &Desk, argument: &str) -> Flow {
+    let (word, id) = argument.split_once(' ').unwrap_or((argument, ""));
+    let id = (!id.is_empty()).then(|| id.trim().parse()).transpose().map_err(|_| unknown_argument(id, USAGE))?;
+    let changes = desk.on_disk(|config| Memory::new(&config.folders).changes()).await?;
+    let with = |status| changes.iter().filter(move |change| change.status == status);
+    match (word, id) {
+        ("accept", Some(id)) => decide(desk, Decision::Accept, Some(id)).await,
+        ("reject", _) => decide(desk, Decision::Reject, id).await,
+        ("rollback", None) if with(Standing::Accepted).count() > 1 => {
+            let item = |change: &Change| Item::new(change.id, change.edit.to_string().replace('\n', " "), "");
+            let items = with(Standing::Accepted).rev().map(item).collect();
+            decide(desk, Decision::RollBack, Some(desk.pick("Roll back", items).await?)).await
+        }
+        ("rollback", _) => decide(desk, Decision::RollBack, id).await,
+        ("" | "accept", None) if with(Standing::Proposed).next().is_some() => {
+            for change in with(Standing::Proposed) {
+                let (title, detail) = (format!("Accept proposal {}?", change.id), change.edit.to_string());
+                let answers = [("y yes", Some(Decision::Accept)), ("n no", Some(Decision::Reject)), ("s skip", None)];
+                if let Some(decision) =
+                    desk.ask(|reply| Choice::between(&title, &detail, answers, reply).postponable()).await?
+                {
+                    decide(desk, decision, Some(change.id)).await?;
+                }
+            }
+            Ok(())
+        }
+        ("" | "accept" | "list", None) => show(desk, with(Standing::Proposed).count()).await,
+        _ => Err(unknown_argument(argument, USAGE).into()),
+    }
+}
+
+async fn decide(desk: &Desk, decision: Decision, id: Option<u64>) -> Flow {
+    let change = desk.on_disk(move |config| Memory::new(&config.folders).decide(decision, id)).await?;
+    let effect = if decision == Decision::Reject { "" } else { ", for new sessions" };
+    let gist = change.edit.to_string();
+    desk.say(format!(
+        "Change {} is {}{effect}: {}",
+        change.id,
+        change.status.name(),
+        gist.lines().next().unwrap_or_default()
+    ))
+}
+
+async fn show(desk: &Desk, waiting: usize) -> Flow {
+    let files = desk.on_disk(|config| {
+        let memory = Memory::new(&config.folders);
+        let file = |scope| {
+            memory.notes(scope).map(|notes| format!("{}\n{notes}", memory.path(scope).display()).trim().to_owned())
+        };
+        Scope::ALL.into_iter().map(file).collect::<Result<Vec<_>, _>>()
+    });
+    desk.say(format!(
+        "{}\nProposals that wait: {waiting}. /memory rollback takes back a change.",
+        files.await?.join("\n")
+    ))
+}

@@ -1,0 +1,6 @@
+//! Routing and memory, end to end.
+
+mod memory;
+mod routing;
+
+testkit::stage!();
