@@ -4,6 +4,7 @@ mod branches;
 mod compaction;
 mod recovery;
 mod undo;
+mod windows;
 
 use serde_json::{Value, json};
 use testkit::stage::bash;

@@ -57,6 +57,7 @@ fn talk(step: usize) -> Reply {
 fn with_small_window() -> Rig {
     let rig = rig();
     rig.configure(testkit::Wire::Completions, json!({"contextWindow": 12_000, "maxTokens": 1000}));
+    rig.settings(json!({"defaultTools": ["+delegate", "+steps"]}));
     rig.without_local_servers()
 }
 

@@ -26,6 +26,8 @@ pub struct Call {
     pub cancel: CancellationToken,
     /// Takes the output so far, for display. Use `try_send`: a slow screen must not hold up a tool.
     pub progress: mpsc::Sender<Output>,
+    /// The most text that the model has room for. A tool's own limit may be lower.
+    pub max_output_bytes: usize,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -48,7 +50,7 @@ pub fn subject(arguments: &Map<String, Value>) -> Option<&str> {
 impl Call {
     /// A call that nothing watches or cancels.
     pub fn new(arguments: Value) -> Self {
-        Self { arguments, cancel: CancellationToken::new(), progress: mpsc::channel(1).0 }
+        Self { arguments, cancel: CancellationToken::new(), progress: mpsc::channel(1).0, max_output_bytes: usize::MAX }
     }
 
     /// Takes the arguments as the tool's own type.

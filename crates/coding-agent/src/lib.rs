@@ -23,6 +23,7 @@ pub mod snapshots;
 mod store;
 pub mod tools;
 pub mod web;
+mod window;
 mod wording;
 pub mod workers;
 

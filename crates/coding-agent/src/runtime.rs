@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use agent::tool::Tool;
 use agent::tree::Preamble;
-use ai::Transport;
+use ai::{Content, CustomMessage, Message, Transport};
 use tokio::sync::mpsc;
 
 use crate::config::Config;
@@ -12,6 +12,7 @@ use crate::error::Error;
 use crate::grant::Grant;
 use crate::lanes::Lane;
 use crate::resources::skills::{self, Skill};
+use crate::resources::system_prompt::SystemPrompt;
 use crate::resources::templates::{self, Template};
 use crate::resources::{self, Sources};
 use crate::snapshots::Snapshots;
@@ -19,14 +20,16 @@ use crate::tools::ask::Ask;
 use crate::tools::bash::{Bash, Shell};
 use crate::tools::delegate::{self, Delegate, Delegation};
 use crate::tools::fetch::Fetch;
-use crate::tools::files::{Edit, Find, Grep, Ls, Read, SeenFiles, Write};
+use crate::tools::files::{self, Edit, Find, Grep, Ls, Read, SeenFiles, Write};
 use crate::tools::finish::Finish;
+use crate::tools::fitted::Fitted;
 use crate::tools::masked::Masked;
 use crate::tools::memory::{self, Notes};
 use crate::tools::process::RunProcess;
 use crate::tools::python::Python;
 use crate::tools::recall::{self, PathRequest, Recall};
 use crate::tools::steps::{self, Steps};
+use crate::window::Window;
 
 #[derive(Clone)]
 pub(crate) struct Runtime {
@@ -37,6 +40,7 @@ pub(crate) struct Runtime {
 /// What tools are made from. It outlasts a generation.
 pub(crate) struct Workbench {
     pub grant: Arc<Grant>,
+    pub system: SystemPrompt,
     pub seen: Arc<SeenFiles>,
     pub shell: Arc<Shell>,
     pub transport: Arc<Transport>,
@@ -66,6 +70,22 @@ impl Workbench {
         Box::new(Masked {
             tool: Box::new(Bash::for_user(self.shell.clone(), is_private)),
             secrets: self.grant.secrets.clone(),
+        })
+    }
+
+    /// Goes ahead of the first prompt in a small window, whose model would guess at names rather than look.
+    /// It is a message because files come and go, and the system prompt must not.
+    pub(crate) fn overview(&self) -> Option<Message> {
+        self.grant.tools().iter().any(|tool| tool == "read").then(|| {
+            let mut text = files::overview(&self.grant);
+            self.grant.secrets.mask(&mut text);
+            let content = vec![Content::text(text)];
+            Message::Custom(CustomMessage {
+                custom_type: "files".into(),
+                content,
+                display: false,
+                timestamp: ai::now_ms(),
+            })
         })
     }
 }
@@ -98,8 +118,8 @@ impl Resources {
 
 impl Runtime {
     /// A tool that the grant does not name is never constructed.
-    pub(crate) fn build(bench: &Workbench, system: String, has_hidden_messages: bool) -> Self {
-        let Workbench { grant, seen, shell, transport, snapshots, recalls, delegations, can_ask, post } = bench;
+    pub(crate) fn build(bench: &Workbench, window: Window, has_hidden_messages: bool) -> Self {
+        let Workbench { grant, system, seen, shell, transport, snapshots, recalls, delegations, can_ask, post } = bench;
         let construct = |name: &String| -> Option<Box<dyn Tool>> {
             let tool: Box<dyn Tool> = match name.as_str() {
                 "read" => Box::new(Read::new(grant.clone(), seen.clone())),
@@ -123,11 +143,28 @@ impl Runtime {
                 Some(lane) => lane.guard(tool),
                 None => tool,
             };
-            Some(Box::new(Masked { tool: snapshots.record(tool), secrets: grant.secrets.clone() }))
+            let tool = Masked { tool: snapshots.record(tool), secrets: grant.secrets.clone() };
+            Some(Box::new(Fitted::new(Box::new(tool), window)))
         };
+        let has_shell = grant.tools().iter().any(|tool| tool == "bash");
+        let is_offered = |name: &&String| grant.named_tools.contains(name) || window.suits(name, has_shell);
         let finish = post.as_ref().map(|post| Box::new(Finish::new(post.is_verifier)) as Box<dyn Tool>);
-        let tools: Arc<[_]> = grant.tools().iter().filter_map(construct).chain(finish).collect();
-        let preamble = Preamble { system, tools: tools.iter().map(|tool| tool.spec().clone()).collect() };
+        let tools: Arc<[_]> = grant.tools().iter().filter(is_offered).filter_map(construct).chain(finish).collect();
+        let preamble =
+            Preamble { system: system.text(window), tools: tools.iter().map(|tool| tool.spec().clone()).collect() };
         Self { preamble: preamble.into(), tools }
+    }
+
+    /// A warning, if the preamble leaves the conversation less than half of the window. Nothing is cut to fit.
+    pub(crate) fn crowding(&self, window: Window) -> Option<String> {
+        let Preamble { system, tools } = &*self.preamble;
+        let tokens = ai::Context { system, tools, messages: &[], cache_key: "" }.preamble_tokens();
+        (tokens > window.0 / 2).then(|| {
+            format!(
+                "instructions and tools take about {tokens} of this model's {} tokens; shorten AGENTS.md, pass \
+                 --no-context-files or --no-skills, or pick a model with a larger window",
+                window.0
+            )
+        })
     }
 }

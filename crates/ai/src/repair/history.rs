@@ -124,7 +124,13 @@ impl Repair<'_> {
         for (position, message) in positioned() {
             if matches!(message, Message::User(_) | Message::Custom(_)) {
                 let parts = self.parts(position, message.input());
-                turns.push(Turn::User(if parts.is_empty() { vec![Part::Text(BLANK_MESSAGE)] } else { parts }));
+                let parts = if parts.is_empty() { vec![Part::Text(BLANK_MESSAGE)] } else { parts };
+                // A hidden opening note shares the prompt's turn, since some chat templates refuse two user turns.
+                let follows_note = position == 1 && matches!(&*messages[0], Message::Custom(note) if !note.display);
+                match turns.last_mut() {
+                    Some(Turn::User(note)) if follows_note => note.extend(parts),
+                    _ => turns.push(Turn::User(parts)),
+                }
             }
         }
         turns

@@ -88,7 +88,7 @@ pub(crate) fn update(
     Ok(existed)
 }
 
-fn options() -> ParseOptions {
+pub(crate) fn options() -> ParseOptions {
     // Bare words and missing commas are more often slips than intent.
     ParseOptions { allow_loose_object_property_names: false, allow_missing_commas: false, ..ParseOptions::default() }
 }

@@ -63,6 +63,8 @@ pub struct Grant {
     mode: SandboxMode,
     network: bool,
     tools: Vec<String>,
+    /// Those that were asked for by name, and not just left on.
+    pub(crate) named_tools: Vec<String>,
     profile: Option<Profile>,
     role: Role,
     execution: ExecutionPolicy,
@@ -140,6 +142,7 @@ impl Grant {
             network: flags.network || settings.network,
             keep_env: both(|each| &each.keep_env),
             role: options.role,
+            named_tools: options.tools.named(&config.settings.tool_lists),
             execution: ExecutionPolicy::default(),
             sites: vec![all_sites.home.clone()],
             cwd: folders.cwd.clone(),

@@ -39,6 +39,16 @@ impl ToolSelection {
         };
         Ok(BUILT_IN.into_iter().filter(is_on).map(Into::into).collect())
     }
+
+    /// The tools that a list asks for by name, which a model gets whatever its window.
+    pub(crate) fn named(&self, from_settings: &[Vec<String>]) -> Vec<String> {
+        let entries = from_settings.iter().chain(&self.tools).flatten();
+        entries
+            .map(|entry| entry.trim_start_matches('+'))
+            .filter(|name| BUILT_IN.contains(name))
+            .map(Into::into)
+            .collect()
+    }
 }
 
 fn apply(list: &[String], name: &str, before: bool) -> bool {

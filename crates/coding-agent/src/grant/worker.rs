@@ -115,6 +115,7 @@ impl Grant {
             network: self.network || !self.is_confined(),
             profile: self.profile.clone(),
             role: Role::Worker,
+            named_tools: [self.named_tools.as_slice(), &stored.approved.tools].concat(),
             execution: stored.execution.clone(),
             keep_env: self.keep_env.clone(),
             denied: self.denied.clone(),

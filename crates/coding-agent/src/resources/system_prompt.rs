@@ -8,8 +8,13 @@ use crate::error::Error;
 use crate::grant::Grant;
 use crate::resources::instructions::{self, Instructions};
 use crate::resources::skills::{self, Skill};
+use crate::window::Window;
 
 const ROLE: &str = "You are pi, a coding agent in the user's terminal.";
+
+/// In place of the role and the rules, for a small window. docs/local-models.md says how to measure a change to it.
+const SMALL: &str = "You are a coding agent. Use the tools to do what the user asks. Read a file before you edit it. \
+                     If a call fails, correct it and call again.";
 
 /// Each rule, and the tools of which the session needs one for it to make sense.
 const RULES: [(&[&str], &str); 7] = [
@@ -33,18 +38,40 @@ pub struct PromptOptions {
     pub skip_instructions: bool,
 }
 
+/// Read once, and put together for each model.
+pub(crate) struct SystemPrompt {
+    opening: String,
+    small_opening: String,
+    /// What the user and the project say, which every model gets whole.
+    sections: Vec<String>,
+    surroundings: Vec<String>,
+    /// Remembered notes, and what the model was taught from its own slips. It comes last.
+    pub learned: String,
+}
+
+impl SystemPrompt {
+    pub(crate) fn text(&self, window: Window) -> String {
+        // A weak model copies any path that it is shown into its calls.
+        let (opening, surroundings) =
+            if window.is_small() { (&self.small_opening, &[][..]) } else { (&self.opening, &self.surroundings[..]) };
+        let sections = [opening].into_iter().chain(&self.sections).chain(surroundings).map(|section| section.trim());
+        sections.filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n\n") + &self.learned
+    }
+}
+
 pub(crate) fn build(
     config: &Config,
     grant: &Grant,
     options: &PromptOptions,
     skills: &[Skill],
     header: &Header,
-) -> Result<String, Error> {
+) -> Result<SystemPrompt, Error> {
     let cwd = grant.cwd();
-    let mut sections = vec![match &options.replace {
-        Some(given) => text_or_file(cwd, given)?,
-        None => configured(config, "SYSTEM.md")?.unwrap_or_else(|| built_in(grant)),
-    }];
+    let own = match &options.replace {
+        Some(given) => Some(text_or_file(cwd, given)?),
+        None => configured(config, "SYSTEM.md")?,
+    };
+    let mut sections = Vec::new();
     sections.extend(grant.profile().and_then(|profile| profile.soul.clone()).filter(|_| options.replace.is_none()));
     sections.extend(configured(config, "APPEND_SYSTEM.md")?);
     for given in &options.append {
@@ -59,15 +86,15 @@ pub(crate) fn build(
     if grant.tools().iter().any(|tool| tool == "read" || tool == "bash") {
         sections.extend(skills::section(skills));
     }
-    sections.extend(sandbox(grant));
     let (os, date) = (std::env::consts::OS, header.timestamp.strftime("%F"));
-    sections.push(format!("Working directory: {}\nSystem: {os}. Session started: {date}.", cwd.display()));
-    Ok(sections
-        .iter()
-        .map(|section| section.trim())
-        .filter(|section| !section.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n\n"))
+    let place = format!("Working directory: {}\nSystem: {os}. Session started: {date}.", cwd.display());
+    Ok(SystemPrompt {
+        opening: own.clone().unwrap_or_else(|| built_in(grant)),
+        small_opening: own.unwrap_or_else(|| if grant.tools().is_empty() { built_in(grant) } else { SMALL.into() }),
+        surroundings: sandbox(grant).into_iter().chain([place]).collect(),
+        learned: String::new(),
+        sections,
+    })
 }
 
 fn built_in(grant: &Grant) -> String {

@@ -16,7 +16,7 @@ use crate::grant::{Approvals, Grant, GrantOptions, Role};
 use crate::memory::Memory;
 use crate::models::{Choice, ModelRegistry, ModelRequest};
 use crate::resources::Sources;
-use crate::resources::system_prompt::{self, PromptOptions};
+use crate::resources::system_prompt::{self, PromptOptions, SystemPrompt};
 use crate::routing::AUTO;
 use crate::runtime::{Post, Resources, Runtime, Workbench};
 use crate::session::approvals::ApprovalDesk;
@@ -29,6 +29,7 @@ use crate::snapshots::Snapshots;
 use crate::tools::bash::{Logs, Shell};
 use crate::tools::delegate;
 use crate::tools::files::SeenFiles;
+use crate::window::Window;
 use crate::workers::{Common, Crew, RunBudget};
 
 #[derive(Debug, Clone, Default)]
@@ -57,7 +58,7 @@ pub(super) struct Parts {
     pub journal: Journal,
     pub choice: Choice,
     pub resources: Resources,
-    pub system: String,
+    pub system: SystemPrompt,
     pub desk: ApprovalDesk,
     pub logs: Logs,
     pub snapshots: Arc<Snapshots>,
@@ -121,9 +122,10 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     let is_stored = options.session != SessionChoice::Unsaved;
     let (logs, snapshots) = (Logs::new(&config.folders, is_stored), Snapshots::new(grant.clone()));
     let resources = Resources::load(&config, &grant, &options.skills, &options.templates, &mut notices)?;
-    let system = system_prompt::build(&config, &grant, &options.prompt, &resources.skills, &journal.header)?;
-    let system =
-        if options.prompt.skip_instructions { system } else { system + &notes(&mut journal, &grant, &mut notices) };
+    let mut system = system_prompt::build(&config, &grant, &options.prompt, &resources.skills, &journal.header)?;
+    if !options.prompt.skip_instructions {
+        system.learned += &notes(&mut journal, &grant, &mut notices);
+    }
     let (config, registry) = (Arc::new(config), Arc::new(registry));
     let common = Common {
         config: config.clone(),
@@ -213,12 +215,12 @@ impl Parts {
             mut journal,
             choice,
             resources,
-            system,
+            mut system,
             desk,
             logs,
             snapshots,
             post,
-            notices,
+            mut notices,
         } = self;
         let seen = Arc::new(SeenFiles::default());
         let newest_first: Vec<_> = journal.tree.path().collect();
@@ -230,6 +232,7 @@ impl Parts {
         if !config.settings.worker_delegation.enabled {
             delegations.close();
         }
+        system.learned += &registry.lessons(&choice.model, &config.settings, &journal.tree);
         let bench = Workbench {
             shell: Arc::new(Shell::new(&config, grant.clone(), logs, for_commands, job_notices)),
             transport: registry.transport.clone(),
@@ -238,11 +241,12 @@ impl Parts {
             delegations: to_delegate,
             can_ask: desk.can_ask,
             grant,
+            system,
             seen,
             post,
         };
-        let system = system + &registry.lessons(&choice.model, &config.settings, &journal.tree);
-        let runtime = Runtime::build(&bench, system, journal.hides_messages());
+        let runtime = Runtime::build(&bench, Window::of(&choice.model), journal.hides_messages());
+        notices.extend(runtime.crowding(Window::of(&choice.model)));
         journal.stage_change(EntryKind::Preamble(runtime.preamble.clone()));
 
         let settings = &config.settings;

@@ -27,7 +27,7 @@ impl OwnCommand {
         host.emit(RunEvent::ToolExecutionStart { tool_call_id: id.clone(), tool_name: name(), args: args.clone() })
             .await;
         let (started, (progress, mut updates)) = (Instant::now(), mpsc::channel(1));
-        let mut running = pin!(self.bash.run(Call { arguments: args.clone().into(), cancel, progress }));
+        let mut running = pin!(self.bash.run(Call { cancel, progress, ..Call::new(args.clone().into()) }));
         let outcome = loop {
             tokio::select! {
                 outcome = &mut running => break outcome,

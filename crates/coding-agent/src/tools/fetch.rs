@@ -97,7 +97,7 @@ impl Tool for Fetch {
                 return Err(format!("The page has only {} bytes.", text.len()).into());
             }
             let start = text.floor_char_boundary(offset);
-            let end = text.floor_char_boundary(start + PAGE_BYTES);
+            let end = text.floor_char_boundary(start + PAGE_BYTES.min(call.max_output_bytes));
             let page = without_tag(&text[start..end]);
             let rest = if end < text.len() {
                 format!("\n[Bytes {start}-{end} of {}. Continue with offset={end}.]", text.len())

@@ -64,18 +64,20 @@ impl Tool for Recall {
             _ = self.0.send(reply).await;
             let path = call.cancel.run_until_cancelled(path).await.and_then(Result::ok).ok_or("Cancelled.")?;
             let path = path.map_err(|error| error.message)?;
-            let work = move || if id.is_empty() { search(&path, &query, offset) } else { read(&path, &id, offset) };
+            let page = PAGE_BYTES.min(call.max_output_bytes);
+            let work =
+                move || if id.is_empty() { search(&path, &query, offset) } else { read(&path, &id, offset, page) };
             Ok(tokio::task::spawn_blocking(work).await.map_err(|error| error.to_string())??)
         })
     }
 }
 
-fn read(path: &[Arc<Entry>], id: &str, offset: usize) -> Result<Output, String> {
+fn read(path: &[Arc<Entry>], id: &str, offset: usize, page: usize) -> Result<Output, String> {
     let message = path.iter().find(|entry| entry.id == id).and_then(|entry| entry.kind.message());
     let message = message.ok_or_else(|| format!("There is no entry {id}. Give a query to find one."))?;
     let text = text(&message);
     let start = text.floor_char_boundary(offset);
-    let end = text.floor_char_boundary(start + PAGE_BYTES);
+    let end = text.floor_char_boundary(start + page);
     let rest = if end < text.len() {
         format!("\n[Bytes {start}-{end} of {}. Continue with offset={end}.]", text.len())
     } else {

@@ -6,6 +6,7 @@ mod project;
 mod read;
 mod save;
 mod search;
+mod syntax;
 mod write;
 
 use project::Project;

@@ -66,5 +66,5 @@ fn a_missing_path_names_near_matches() {
     let project = Project::with("src/main.rs", "");
     assert_refused(project.read("src/mian.rs"), "src/mian.rs does not exist. Did you mean src/main.rs?");
     assert_refused(project.read("lib/main.rs"), "Did you mean src/main.rs?");
-    assert_refused(project.read("zebra"), "Use find");
+    assert_refused(project.read("zebra"), "Files in the working directory: src/main.rs");
 }

@@ -35,6 +35,7 @@ use crate::session::{Request, prompt};
 use crate::tools::bash::{Environment, JobExit};
 use crate::tools::delegate::Delegation;
 use crate::tools::recall::PathRequest;
+use crate::window::Window;
 use crate::workers::Crew;
 
 pub(super) use routing::recorded_pin;
@@ -318,7 +319,16 @@ impl Owner {
         if choice.model != self.choice.model {
             self.context.forget_window();
         }
+        let window = Window::of(&choice.model);
+        let is_resized = window != Window::of(&self.choice.model);
         self.choice = choice;
+        if is_resized {
+            self.refresh_runtime();
+            self.runtime
+                .crowding(window)
+                .into_iter()
+                .for_each(|message| self.publish(SessionEvent::Notice { message }));
+        }
         if level != before {
             self.publish(SessionEvent::ThinkingLevelChanged { level });
         }
@@ -340,7 +350,7 @@ impl Owner {
 
     /// `recall` is offered once there is something to recall. By then the cached prefix is lost anyway.
     pub(super) fn refresh_runtime(&mut self) {
-        self.runtime = Runtime::build(&self.bench, self.runtime.preamble.system.clone(), self.journal.hides_messages());
+        self.runtime = Runtime::build(&self.bench, Window::of(&self.choice.model), self.journal.hides_messages());
         self.journal.stage_change(EntryKind::Preamble(self.runtime.preamble.clone()));
     }
 

@@ -17,6 +17,7 @@ use crate::session::recovery::Remedy;
 use crate::session::rewind::is_prompt;
 use crate::session::turn::{Finished, PlanReply, Report, Work};
 use crate::tools::memory;
+use crate::window::Window;
 use crate::workers::Crew;
 
 pub(in crate::session) struct Queues {
@@ -50,7 +51,10 @@ impl Owner {
     pub(super) fn start(&mut self, mut prompts: Vec<Message>) -> Result<(), Error> {
         prompts.extend(self.cue(&prompts));
         let (notices, delivery) = self.crew.as_ref().and_then(Crew::notices).unzip();
-        let messages: Vec<_> = self.queues.context.iter().cloned().chain(notices).chain(prompts).collect();
+        let is_first_in_small = Window::of(&self.choice.model).is_small() && self.history().is_empty();
+        let overview = is_first_in_small.then(|| self.bench.overview()).flatten();
+        let context = overview.into_iter().chain(self.queues.context.iter().cloned());
+        let messages: Vec<_> = context.chain(notices).chain(prompts).collect();
         let entries: Vec<_> = self.deliver(delivery, |journal| {
             messages.into_iter().map(|message| journal.stage(EntryKind::Message { message: message.into() })).collect()
         })?;

@@ -8,15 +8,15 @@ use serde_json::json;
 
 use crate::tools::bash::log::{Log, Logs, MAX_LOG_BYTES};
 
-const HEAD_BYTES: usize = 10 << 10;
-/// The end is where a command says how it went.
-const TAIL_BYTES: usize = 30 << 10;
+const MAX_BYTES: usize = 40 << 10;
 const PREVIEW_BYTES: usize = 4 << 10;
 /// A cut moves at most this far to fall between lines.
 const MAX_SHIFT: usize = 1024;
 
 pub(super) struct Capture<'a> {
     logs: &'a Logs,
+    /// The most that is returned.
+    limit: usize,
     /// Empty until the output proves too long to return whole.
     head: Vec<u8>,
     tail: Tail,
@@ -32,14 +32,20 @@ pub(super) struct Tail {
 }
 
 impl<'a> Capture<'a> {
-    pub(super) fn new(logs: &'a Logs) -> Self {
-        Self { logs, head: Vec::new(), tail: Tail::new(HEAD_BYTES + TAIL_BYTES), total: 0, log: None }
+    pub(super) fn new(logs: &'a Logs, room: usize) -> Self {
+        let limit = room.min(MAX_BYTES);
+        Self { logs, limit, head: Vec::new(), tail: Tail::new(limit), total: 0, log: None }
+    }
+
+    /// The rest goes to the end, which is where a command says how it went.
+    fn head_bytes(&self) -> usize {
+        self.limit / 4
     }
 
     pub(super) fn push(&mut self, bytes: &[u8]) {
         self.total += bytes.len() as u64;
-        if self.log.is_none() && self.total > (HEAD_BYTES + TAIL_BYTES) as u64 {
-            self.head = self.tail.bytes.iter().chain(bytes).take(HEAD_BYTES + 1).copied().collect();
+        if self.log.is_none() && self.total > self.limit as u64 {
+            self.head = self.tail.bytes.iter().chain(bytes).take(self.head_bytes() + 1).copied().collect();
             self.log = Some(self.logs.create().and_then(|mut log| log.append(&self.tail.bytes).map(|()| log)));
         }
         if let Some(Ok(log)) = &mut self.log
@@ -74,7 +80,8 @@ impl<'a> Capture<'a> {
         let (mut text, details) = match &self.log {
             None => (String::from_utf8_lossy(&self.tail.bytes).into_owned(), None),
             Some(log) => {
-                let (head, tail) = (first(&self.head, HEAD_BYTES), self.tail.last(TAIL_BYTES));
+                let (head, tail) =
+                    (first(&self.head, self.head_bytes()), self.tail.last(self.limit - self.head_bytes()));
                 let left_out = self.total - (head.len() + tail.len()) as u64;
                 let rest = match log {
                     Ok(log) if log.length as u64 == self.total => {
@@ -146,10 +153,11 @@ pub(crate) fn shorten(output: &mut Output, limit: usize) {
 
 /// Up to `limit` bytes of a longer text, ending on a line if one is near, and always on a character.
 fn first(bytes: &[u8], limit: usize) -> &[u8] {
-    let start = limit - MAX_SHIFT;
+    let shift = MAX_SHIFT.min(limit / 2);
+    let start = limit - shift;
     let near = &bytes[start..=limit];
     let line = memchr::memrchr(b'\n', near).map(|end| end + 1);
-    &bytes[..start + line.or_else(|| near.iter().rposition(starts_character)).unwrap_or(MAX_SHIFT)]
+    &bytes[..start + line.or_else(|| near.iter().rposition(starts_character)).unwrap_or(shift)]
 }
 
 fn starts_character(byte: &u8) -> bool {

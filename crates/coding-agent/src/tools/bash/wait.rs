@@ -75,7 +75,7 @@ impl Shell {
             Caller::Host => (oneshot::channel().1, "", false, ""),
         };
         let Started { mut process, reach, processes, lease } = started;
-        let (mut capture, mut mask) = (Capture::new(&self.logs), self.grant.secrets.stream());
+        let (mut capture, mut mask) = (Capture::new(&self.logs, call.max_output_bytes), self.grant.secrets.stream());
         let (mut deadline, mut next_update) = (pin!(sleep(limit)), pin!(sleep(PROGRESS_INTERVAL)));
         let mut has_news = false;
         let ending = loop {

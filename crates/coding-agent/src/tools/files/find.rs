@@ -7,7 +7,6 @@ use ai::ToolSpec;
 use ignore::DirEntry;
 use serde::Deserialize;
 use serde_json::json;
-use tokio_util::sync::CancellationToken;
 
 use super::blocking;
 use super::listing::{Listing, Row};
@@ -61,12 +60,13 @@ impl Tool for Find {
         Box::pin(async move {
             let arguments: Arguments = call.parse()?;
             let root = Target::readable(&self.grant, arguments.path.as_deref().unwrap_or("."), &call.cancel).await?;
-            blocking::run(move || find(&root, &arguments, &call.cancel)).await
+            blocking::run(move || find(&root, &arguments, &call)).await
         })
     }
 }
 
-fn find(root: &Target, arguments: &Arguments, cancel: &CancellationToken) -> Result<Output, ToolError> {
+fn find(root: &Target, arguments: &Arguments, call: &Call) -> Result<Output, ToolError> {
+    let cancel = &call.cancel;
     if !root.metadata()?.is_dir() {
         return Err(format!("{root} is not a directory. Give the folder to search as path.").into());
     }
@@ -78,6 +78,6 @@ fn find(root: &Target, arguments: &Arguments, cancel: &CancellationToken) -> Res
         let slash = if entry.file_type().is_some_and(|kind| kind.is_dir()) { "/" } else { "" };
         vec![Row::result(root.grant.display(entry.path()) + slash)]
     };
-    let listing = walk::collect(root, Listing::new(arguments.limit, DEFAULT_LIMIT), cancel, || visit)?;
+    let listing = walk::collect(root, Listing::new(arguments.limit, DEFAULT_LIMIT, call), cancel, || visit)?;
     Ok(listing.finish("matching paths", "narrow pattern or path"))
 }

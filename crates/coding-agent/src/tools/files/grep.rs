@@ -11,7 +11,6 @@ use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContex
 use ignore::DirEntry;
 use serde::Deserialize;
 use serde_json::json;
-use tokio_util::sync::CancellationToken;
 
 use super::blocking::{self, Cancellable};
 use super::excerpt::{self, MAX_LINE_BYTES};
@@ -21,8 +20,9 @@ use super::walk::{self, Glob};
 use crate::grant::{Grant, open_resolved};
 
 const DEFAULT_LIMIT: usize = 100;
-/// Little enough that a match always fits in the output after the lines before it.
 const MAX_CONTEXT: usize = 50;
+/// Enough that a match always fits in the output after the lines before it.
+const BYTES_PER_CONTEXT_LINE: usize = 1024;
 /// What one thread may hold of a line and its context.
 const MAX_BUFFER_BYTES: usize = 16 << 20;
 
@@ -80,12 +80,13 @@ impl Tool for Grep {
         Box::pin(async move {
             let arguments: Arguments = call.parse()?;
             let root = Target::readable(&self.grant, arguments.path.as_deref().unwrap_or("."), &call.cancel).await?;
-            blocking::run(move || grep(&root, &arguments, &call.cancel)).await
+            blocking::run(move || grep(&root, &arguments, &call)).await
         })
     }
 }
 
-fn grep(root: &Target, arguments: &Arguments, cancel: &CancellationToken) -> Result<Output, ToolError> {
+fn grep(root: &Target, arguments: &Arguments, call: &Call) -> Result<Output, ToolError> {
+    let cancel = &call.cancel;
     if !root.metadata()?.is_dir() {
         // Refuses a pipe or a device, which the walk would pass over in silence.
         root.head(0)?;
@@ -93,8 +94,9 @@ fn grep(root: &Target, arguments: &Arguments, cancel: &CancellationToken) -> Res
     let matcher = matcher(arguments)?;
     let glob = arguments.glob.as_deref().filter(|glob| !glob.is_empty());
     let glob = &glob.map(|glob| Glob::new(glob, root)).transpose()?;
-    let listing = Listing::new(arguments.limit, DEFAULT_LIMIT);
-    let (limit, context) = (listing.limit(), arguments.context.unwrap_or(0).min(MAX_CONTEXT));
+    let listing = Listing::new(arguments.limit, DEFAULT_LIMIT, call);
+    let most_context = (super::output_bytes(call) / BYTES_PER_CONTEXT_LINE).min(MAX_CONTEXT);
+    let (limit, context) = (listing.limit(), arguments.context.unwrap_or(0).min(most_context));
 
     let visitor = || {
         let matcher = matcher.clone();
@@ -160,7 +162,7 @@ struct Hits<'a> {
     root: &'a Target,
     entry: &'a DirEntry,
     matcher: &'a RegexMatcher,
-    limit: usize,
+    limit: Size,
     /// Context that is shown only if the match after it is.
     before: String,
     rows: Vec<Row>,

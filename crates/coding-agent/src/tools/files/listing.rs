@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use agent::tool::Output;
+use agent::tool::{Call, Output};
 
-use super::MAX_OUTPUT_BYTES;
+use super::output_bytes;
 
 /// Text to show, and how it counts against the limits.
 pub(super) struct Row {
@@ -22,7 +22,7 @@ pub(super) struct Size {
 pub(super) struct Listing {
     rows: BTreeMap<PathBuf, Vec<Row>>,
     size: Size,
-    limit: usize,
+    limit: Size,
 }
 
 impl Row {
@@ -45,21 +45,21 @@ impl Size {
         Self { results: self.results - row.size.results, bytes: self.bytes - row.size.bytes }
     }
 
-    pub(super) fn exceeds(self, limit: usize) -> bool {
-        self.results > limit || self.bytes > MAX_OUTPUT_BYTES
+    pub(super) fn exceeds(self, limit: Self) -> bool {
+        self.results > limit.results || self.bytes > limit.bytes
     }
 }
 
 impl Listing {
-    pub(super) fn new(limit: Option<usize>, default: usize) -> Self {
+    pub(super) fn new(limit: Option<usize>, default: usize, call: &Call) -> Self {
         Self {
             rows: BTreeMap::new(),
             size: Size::default(),
-            limit: limit.filter(|&limit| limit > 0).unwrap_or(default),
+            limit: Size { results: limit.filter(|&limit| limit > 0).unwrap_or(default), bytes: output_bytes(call) },
         }
     }
 
-    pub(super) fn limit(&self) -> usize {
+    pub(super) fn limit(&self) -> Size {
         self.limit
     }
 
@@ -86,11 +86,11 @@ impl Listing {
         let (mut lines, mut size) = (Vec::new(), Size::default());
         for row in self.rows.into_values().flatten() {
             size = size.plus(&row);
-            if size.results > self.limit {
-                lines.push(format!("[More than {} {plural}. Raise limit, or {narrow}.]", self.limit));
+            if size.results > self.limit.results {
+                lines.push(format!("[More than {} {plural}. Raise limit, or {narrow}.]", self.limit.results));
                 break;
-            } else if size.bytes > MAX_OUTPUT_BYTES {
-                lines.push(format!("[Cut at 50 KB. To see the rest, {narrow}.]"));
+            } else if size.bytes > self.limit.bytes {
+                lines.push(format!("[Cut at {} KB. To see the rest, {narrow}.]", self.limit.bytes >> 10));
                 break;
             }
             lines.push(row.text);

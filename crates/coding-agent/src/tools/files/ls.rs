@@ -6,7 +6,6 @@ use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
 use ai::ToolSpec;
 use serde::Deserialize;
 use serde_json::json;
-use tokio_util::sync::CancellationToken;
 
 use super::blocking;
 use super::listing::{Listing, Row};
@@ -56,16 +55,17 @@ impl Tool for Ls {
         Box::pin(async move {
             let arguments: Arguments = call.parse()?;
             let root = Target::readable(&self.grant, arguments.path.as_deref().unwrap_or("."), &call.cancel).await?;
-            blocking::run(move || ls(&root, &arguments, &call.cancel)).await
+            blocking::run(move || ls(&root, &arguments, &call)).await
         })
     }
 }
 
-fn ls(root: &Target, arguments: &Arguments, cancel: &CancellationToken) -> Result<Output, ToolError> {
+fn ls(root: &Target, arguments: &Arguments, call: &Call) -> Result<Output, ToolError> {
+    let cancel = &call.cancel;
     if !root.metadata()?.is_dir() {
         return Err(format!("{root} is not a directory. Use read for a file.").into());
     }
-    let mut listing = Listing::new(arguments.limit, DEFAULT_LIMIT);
+    let mut listing = Listing::new(arguments.limit, DEFAULT_LIMIT, call);
     let is_hidden = root.grant.hider(&root.path);
     for entry in root.path.read_dir().map_err(|error| root.cannot_read(error))? {
         if cancel.is_cancelled() {

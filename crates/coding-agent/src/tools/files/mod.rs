@@ -8,10 +8,12 @@ mod find;
 mod grep;
 mod listing;
 mod ls;
+mod nearby;
 mod preview;
 mod read;
 mod save;
 mod seen;
+mod syntax;
 mod target;
 mod walk;
 mod write;
@@ -20,12 +22,17 @@ pub use edit::Edit;
 pub use find::Find;
 pub use grep::Grep;
 pub use ls::Ls;
+pub(crate) use nearby::overview;
 pub use read::Read;
 pub use seen::SeenFiles;
 pub use write::Write;
 
 /// The most text that one call returns, not counting its closing note.
 const MAX_OUTPUT_BYTES: usize = 50 * 1024;
+
+fn output_bytes(call: &agent::tool::Call) -> usize {
+    call.max_output_bytes.min(MAX_OUTPUT_BYTES)
+}
 
 /// The most of a file that `edit` and `write` hold in memory.
 const MAX_EDIT_BYTES: usize = 32 << 20;

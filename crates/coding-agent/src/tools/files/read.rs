@@ -9,10 +9,9 @@ use ai::{Content, ToolSpec};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Deserialize;
 use serde_json::json;
-use tokio_util::sync::CancellationToken;
 
-use super::MAX_OUTPUT_BYTES;
 use super::blocking::{self, Cancellable};
+use super::output_bytes;
 use super::seen::{HASH_LIMIT, SeenFiles, fingerprint};
 use super::target::Target;
 use crate::grant::Grant;
@@ -25,7 +24,7 @@ const SNIFF_BYTES: u64 = 8000;
 
 static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
     name: "read".into(),
-    description: "Read a text file (up to 2000 lines or 50 KB a call) or view an image.".into(),
+    description: "Read a text file (a long one in pages) or view an image.".into(),
     parameters: json!({
         "type": "object",
         "properties": {
@@ -69,17 +68,12 @@ impl Tool for Read {
             let arguments: Arguments = call.parse()?;
             let (target, seen) =
                 (Target::readable(&self.grant, &arguments.path, &call.cancel).await?, self.seen.clone());
-            blocking::run(move || read(&target, &arguments, &seen, &call.cancel)).await
+            blocking::run(move || read(&target, &arguments, &seen, &call)).await
         })
     }
 }
 
-fn read(
-    target: &Target,
-    arguments: &Arguments,
-    seen: &SeenFiles,
-    cancel: &CancellationToken,
-) -> Result<Output, ToolError> {
+fn read(target: &Target, arguments: &Arguments, seen: &SeenFiles, call: &Call) -> Result<Output, ToolError> {
     let (head, rest) = target.head(HASH_LIMIT)?;
     let fingerprint = fingerprint(&target.path, &head);
     let mark_seen = |output: Output| output.with_details(json!({ "seen": seen.record(&target.path, fingerprint) }));
@@ -93,7 +87,7 @@ fn read(
         };
     }
 
-    let mut text = decoded(Cancellable(head.chain(rest), cancel));
+    let mut text = decoded(Cancellable(head.chain(rest), &call.cancel));
     let first = arguments.offset.unwrap_or(1).max(1);
     let skipped = skip_lines(&mut text, first - 1).map_err(failed)?;
     if text.fill_buf().map_err(failed)?.is_empty() {
@@ -108,7 +102,8 @@ fn read(
         _ => Ok(String::new()),
     };
     let limit = arguments.limit.filter(|&limit| limit > 0).unwrap_or(MAX_LINES).min(MAX_LINES);
-    let Page { mut lines, count, stop } = page(&mut text, limit).map_err(failed)?;
+    let max_bytes = output_bytes(call);
+    let Page { mut lines, count, stop } = page(&mut text, limit, max_bytes).map_err(failed)?;
     let next = first + count;
     let note = match stop {
         Stop::End => return Ok(mark_seen(Output::text(lines))),
@@ -116,7 +111,10 @@ fn read(
             format!("Lines {first}-{}{}. Continue with offset={next}.", next - 1, of_total().map_err(failed)?)
         }
         Stop::LongLine => {
-            format!("Line {first} is cut at 50 KB; use grep or bash for the rest. Any next line is at offset={next}.")
+            let size = max_bytes >> 10;
+            format!(
+                "Line {first} is cut at {size} KB; use grep or bash for the rest. Any next line is at offset={next}."
+            )
         }
         Stop::Binary => format!("Line {next} holds binary data. Use bash for it, or skip it with offset={}.", next + 1),
     };
@@ -169,12 +167,12 @@ enum Stop {
     Binary,
 }
 
-fn page(text: &mut impl BufRead, limit: usize) -> io::Result<Page> {
+fn page(text: &mut impl BufRead, limit: usize, max_bytes: usize) -> io::Result<Page> {
     let (mut lines, mut count, mut bytes) = (String::new(), 0, Vec::new());
     let stop = loop {
         bytes.clear();
         // One character past the limit tells a line that fits from one that does not.
-        if text.take(MAX_OUTPUT_BYTES as u64 + 4).read_until(b'\n', &mut bytes)? == 0 {
+        if text.take(max_bytes as u64 + 4).read_until(b'\n', &mut bytes)? == 0 {
             break Stop::End;
         } else if count == limit {
             break Stop::Full;
@@ -182,11 +180,11 @@ fn page(text: &mut impl BufRead, limit: usize) -> io::Result<Page> {
             break Stop::Binary;
         }
         let line = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
-        let fits = lines.len() + line.len() <= MAX_OUTPUT_BYTES;
+        let fits = lines.len() + line.len() <= max_bytes;
         if !fits && count > 0 {
             break Stop::Full;
         }
-        lines.push_str(&line[..line.floor_char_boundary(MAX_OUTPUT_BYTES)]);
+        lines.push_str(&line[..line.floor_char_boundary(max_bytes)]);
         count += 1;
         if !fits {
             break Stop::LongLine;

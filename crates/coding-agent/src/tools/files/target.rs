@@ -1,5 +1,7 @@
 //! The path that a call names, and what to tell the model when it cannot be used.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::fmt;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
@@ -8,7 +10,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::walk;
+use super::nearby;
 use crate::grant::{Grant, open_resolved};
 
 /// How many names to look at for a suggestion.
@@ -42,7 +44,7 @@ impl Target {
     pub(super) fn head(&self, limit: usize) -> Result<(Vec<u8>, File), String> {
         let metadata = self.metadata()?;
         if metadata.is_dir() {
-            return Err(format!("{self} is a directory. Name a file in it; find lists them."));
+            return Err(format!("{self} is a directory. Files in it: {}", nearby::names(&self.grant, &self.path)));
         } else if !metadata.is_file() {
             return Err(format!("{self} is a pipe, socket or device, not a regular file. Use bash for it."));
         }
@@ -57,12 +59,12 @@ impl Target {
             return format!("Cannot read {self}: {error}.");
         }
         match self.near_matches().as_slice() {
-            [] => format!("{self} does not exist. Use find to locate it."),
+            [] => format!("{self} does not exist. {}", nearby::overview(&self.grant)),
             near => format!("{self} does not exist. Did you mean {}?", near.join(" or ")),
         }
     }
 
-    /// Names much like the first missing part of the path, then files of the same name elsewhere.
+    /// Files of the same name elsewhere, names much like the first missing part of the path, then other extensions.
     fn near_matches(&self) -> Vec<String> {
         let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let missing = self.path.ancestors().take_while(|path| !path.exists()).last().unwrap_or(&self.path);
@@ -73,10 +75,19 @@ impl Target {
             .collect();
         alike.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
 
-        let project = walk::builder(self.grant.cwd()).build().take(MAX_CANDIDATES).flatten();
-        let namesakes = project.map(|entry| entry.into_path()).filter(|path| path.file_name() == self.path.file_name());
-        let near = alike.into_iter().map(|(_, path)| path).chain(namesakes);
-        near.filter(|path| !self.grant.is_hidden(path)).take(3).map(|path| self.grant.display(&path)).collect()
+        // The same name beats the same stem; then the more of the path's end agrees, the better.
+        let stem = |path: &Path| path.file_stem().map(|stem| stem.to_ascii_lowercase());
+        let agreement = |path: &Path| path.iter().rev().zip(self.path.iter().rev()).take_while(|(a, b)| a == b).count();
+        let project = nearby::entries(&self.grant, self.grant.cwd()).take(MAX_CANDIDATES).map(|(path, _)| path);
+        let mut namesakes: Vec<_> = project.filter(|path| stem(path) == stem(&self.path)).collect();
+        namesakes.sort_by_key(|path| Reverse(agreement(path)));
+        let (same, others): (Vec<_>, Vec<_>) = namesakes.into_iter().partition(|path| agreement(path) > 0);
+        let mut named = HashSet::new();
+        let near = same.into_iter().chain(alike.into_iter().map(|(_, path)| path)).chain(others);
+        near.filter(|path| !self.grant.is_hidden(path) && named.insert(path.clone()))
+            .take(3)
+            .map(|path| self.grant.display(&path))
+            .collect()
     }
 }
 

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::encoding::{Encoding, would_lose_bytes};
 use super::seen::{SeenFiles, fingerprint};
 use super::target::Target;
-use super::{MAX_EDIT_BYTES, blocking, preview, save};
+use super::{MAX_EDIT_BYTES, blocking, preview, save, syntax};
 use crate::config::files;
 use crate::grant::{Grant, open_resolved};
 
@@ -73,9 +73,9 @@ impl Tool for Write {
 }
 
 fn write(target: &Target, content: String, seen: &SeenFiles, cancel: &CancellationToken) -> Result<Output, ToolError> {
-    let _lock = save::lock(cancel)?;
+    let lock = save::lock(cancel)?;
     let failed = |error| format!("Cannot write {target}: {error}.");
-    let (verb, bytes) = if target.path.try_exists().map_err(failed)? {
+    let (verb, old, bytes) = if target.path.try_exists().map_err(failed)? {
         let (old, _) = target.head(MAX_EDIT_BYTES)?;
         if seen.is_stale(&target.path, &old) {
             return Err(format!("{target} has changed since you last saw it. Read it again, then write.").into());
@@ -88,13 +88,15 @@ fn write(target: &Target, content: String, seen: &SeenFiles, cancel: &Cancellati
         }
         let bytes = in_form_of(&old, content)?;
         save::replace(&target.path, &bytes).map_err(failed)?;
-        ("Replaced", bytes)
+        ("Replaced", Some(old), bytes)
     } else {
         save::create(&target.path, content.as_bytes()).map_err(failed)?;
-        ("Created", content.into_bytes())
+        ("Created", None, content.into_bytes())
     };
     let details = json!({ "seen": seen.record(&target.path, fingerprint(&target.path, &bytes)) });
-    Ok(Output::text(format!("{verb} {target} ({} bytes).", bytes.len())).with_details(details))
+    drop(lock);
+    let note = old.and_then(|old| syntax::note(target, &old, &bytes)).unwrap_or_default();
+    Ok(Output::text(format!("{verb} {target} ({} bytes).{note}", bytes.len())).with_details(details))
 }
 
 /// `read` hides a byte-order mark and CRLF, so a model cannot be asked to repeat them.

@@ -10,6 +10,8 @@ use crate::tools::files::excerpt;
 
 pub(super) const MAX_PLACES: usize = 5;
 const MAX_QUOTED_LINES: usize = 40;
+/// A file this short is quoted in place of asking for a read.
+const MAX_WHOLE_BYTES: usize = 1000;
 /// Lines less alike than this would only mislead.
 const MIN_LIKENESS: f64 = 0.25;
 
@@ -33,8 +35,12 @@ pub(super) fn not_found(view: &View, old: &str) -> String {
     }
     match nearest(&text, &needle, height) {
         Some(first) => format!(
-            "was not found. Copy it exactly from the nearest text.\n\n{}",
+            "was not found. Call edit again, and copy it exactly from the nearest text.\n\n{}",
             quote(view, first..first + height, 0)
+        ),
+        None if (1..=MAX_WHOLE_BYTES).contains(&view.text.len()) => format!(
+            "was not found, nor anything like it. Call edit again with text copied from the file.\n\n{}",
+            quote(view, 0..MAX_QUOTED_LINES, 0)
         ),
         None => "was not found, nor anything like it. Read the file and copy the text exactly.".into(),
     }

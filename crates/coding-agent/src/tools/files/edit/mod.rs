@@ -19,7 +19,7 @@ use self::view::{Fold, View};
 use super::encoding::{Encoding, would_lose_bytes};
 use super::seen::{SeenFiles, fingerprint};
 use super::target::Target;
-use super::{MAX_EDIT_BYTES, blocking, save};
+use super::{MAX_EDIT_BYTES, blocking, save, syntax};
 use crate::grant::Grant;
 
 static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
@@ -102,7 +102,7 @@ fn edit(
     seen: &SeenFiles,
     cancel: &CancellationToken,
 ) -> Result<Output, ToolError> {
-    let _lock = save::lock(cancel)?;
+    let lock = save::lock(cancel)?;
     let (before, _) = target.head(MAX_EDIT_BYTES + 1)?;
     if before.len() > MAX_EDIT_BYTES {
         return Err(
@@ -117,6 +117,7 @@ fn edit(
     let after = encoding.encode(splice::apply(&text, 0..text.len(), &splices));
     let stale = seen.is_stale(&target.path, &before);
     save::replace(&target.path, &after).map_err(|error| format!("Cannot write {target}: {error}."))?;
+    drop(lock);
 
     let mut report = format!("Edited {target}.");
     let mut details = diff::details(&target.to_string(), &text, &splices);
@@ -128,6 +129,7 @@ fn edit(
     } else {
         details["seen"] = seen.record(&target.path, fingerprint(&target.path, &after));
     }
+    report.extend(syntax::note(target, &before, &after));
     Ok(Output::text(report).with_details(details))
 }
 
