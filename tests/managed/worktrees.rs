@@ -24,7 +24,7 @@ fn race(rig: &Rig, profile: &str, before: &str, after: Vec<Reply>) {
     let one = vec![bash(&format!("{}; sed -i s/1/one/ a", gate.follow()))];
     let two = [vec![bash(&format!("{before}; {}", gate.hold()))], after].concat();
     play(rig, [(ROOT, root), ("one", one), ("two", two)]);
-    rig.run(&["-p", "go"]).ok();
+    assert_eq!(rig.run(&["-p", "go"]).ok().err, "");
     assert_all_landed(rig, 2);
 }
 
@@ -123,4 +123,17 @@ fn a_kill_at_any_step_of_a_landing_lands_it_once() {
         assert_all_landed(&rig, 1);
         assert_eq!(rig.text("a"), "1\n2\n3\n4\n5\n6\n");
     }
+}
+
+#[test]
+fn many_open_land_and_go_while_the_root_runs_commands() {
+    const NAMES: [&str; 6] = ["p", "q", "r", "s", "t", "u"];
+    let rig = rig();
+    let mut root: Vec<_> = NAMES.iter().map(|name| start(name, Some("lane"))).collect();
+    root.extend(std::iter::repeat_n(bash("git status; sleep 0.05"), 20));
+    let mut parts = NAMES.map(|name| (name, vec![write(name, name)])).to_vec();
+    parts.push((ROOT, root));
+    play::<7>(&rig, parts.try_into().unwrap());
+    assert_eq!(rig.run(&["-p", "go"]).ok().err, "");
+    assert_all_landed(&rig, NAMES.len());
 }

@@ -9,7 +9,7 @@ use crate::config::Folders;
 use crate::error::Error;
 use crate::grant::{Anchored, open_resolved};
 use crate::lanes::plumbing::{Plumbing, SIDES, shown, split};
-use crate::lanes::record::Record;
+use crate::lanes::record::{self, Record};
 use crate::lanes::{Plan, Synced};
 
 const SAVE_MESSAGE: &str = "Work in progress";
@@ -58,6 +58,7 @@ impl<'a> Worktree<'a> {
         }
         Folders::create_private(&plan.path).map_err(&failed)?;
         if !is_linked {
+            let _list = lock_list(plan)?;
             // Git wants an empty folder, which the lane's may not be.
             let scratch = plan.private.join(&plan.name);
             remove(&scratch).and_then(|()| remove(&git_dir)).map_err(&failed)?;
@@ -187,11 +188,17 @@ pub(super) fn release(plan: &Plan, discard: bool) -> Result<bool, Error> {
     if plan.path.exists() {
         fs::rename(&plan.path, &trash).map_err(&failed)?;
     }
-    remove(&trash).and_then(|()| remove(&git_dir(plan))).map_err(&failed)?;
+    remove(&trash).map_err(&failed)?;
+    lock_list(plan).and_then(|_list| remove(&git_dir(plan)).map_err(&failed))?;
     clear_locks(plan);
     users.run(&["update-ref", "-d", &reference(plan)])?;
     remove(&Record::path(plan)).map_err(&failed)?;
     Ok(true)
+}
+
+/// Git fails on meeting another worktree that is half made or half removed, and the sandbox's guard would put it back.
+fn lock_list(plan: &Plan) -> Result<impl Sized, Error> {
+    Ok((record::lock(&plan.landing_lock.with_extension("worktrees"))?, plan.home.watch()))
 }
 
 /// Under the lane's own lock, any of git's for it was left by a process that died.

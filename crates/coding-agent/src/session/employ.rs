@@ -31,6 +31,12 @@ const IN_WORKTREE: &str = "You are in a git worktree of your own. Do not commit:
 
 pub(super) fn employ(common: Arc<Common>, assignment: Assignment, line: Line) -> BoxFuture<'static, Handoff> {
     Box::pin(async move {
+        // In this process, whose guard watches the repository.
+        if let Some(owner) = assignment.lane
+            && let Err(error) = async { common.lane(owner)?.open().await }.await
+        {
+            return error.into();
+        }
         match assignment.contract.process {
             true => managed::supervise(&common, assignment, line).await,
             false => work(&common, assignment, line).await,
@@ -53,9 +59,6 @@ async fn open(common: &Common, assignment: Assignment, line: Line) -> Result<Own
         Error::failed(message, "put it back in models.json and resume the task, or start another worker")
     })??;
     let lane = lane.map(|owner| common.lane(owner)).transpose()?;
-    if let Some(lane) = &lane {
-        lane.open().await?;
-    }
     let (to_session, appeals) = mpsc::unbounded_channel();
     let grant =
         Arc::new(common.grant.for_worker(&grant, lane.as_ref().map(|lane| lane.path()), Approvals::new(to_session)));
