@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use ai::{Content, Message};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Queue {
@@ -13,7 +13,7 @@ pub enum Queue {
     FollowUp,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Delivery {
     All,
@@ -23,7 +23,7 @@ pub enum Delivery {
 
 #[derive(Debug, Default)]
 pub struct Waiting {
-    delivery: Delivery,
+    pub delivery: Delivery,
     messages: VecDeque<Message>,
 }
 

@@ -110,6 +110,11 @@ impl Resources {
         templates.chain(skills.map(|skill| (format!("skill:{}", skill.name), skill.description.clone()))).collect()
     }
 
+    pub(crate) fn command_files(&self) -> Vec<(String, std::path::PathBuf)> {
+        let templates = self.templates.iter().map(|template| (template.name.clone(), template.path.clone()));
+        templates.chain(self.skills.iter().map(|skill| (format!("skill:{}", skill.name), skill.path.clone()))).collect()
+    }
+
     /// A prompt that calls a skill or a template becomes what that says.
     pub(crate) fn expand(&self, text: String) -> Result<String, Error> {
         Ok(resources::expand(&text, &self.skills, &self.templates)?.unwrap_or(text))

@@ -369,6 +369,7 @@ impl Flags {
             templates: Sources { paths: self.prompt_template.clone(), skip_discovery: self.no_prompt_templates },
             extensions: Sources::default(),
             can_ask: false,
+            editor: None,
             front_end: if self.mode == Mode::Json { FrontEnd::Json } else { FrontEnd::Print },
             mcp_servers: Vec::new(),
             budget: RunBudget { tokens: self.budget_tokens, usd: self.budget_usd },

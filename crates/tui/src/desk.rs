@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use coding_agent::Error;
+use coding_agent::api::Status;
 use coding_agent::config::{Config, Folders, SandboxMode};
-use coding_agent::session::{AgentSession, SessionOptions};
+use coding_agent::session::{AgentSession, SessionChoice, SessionOptions};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::dialogs::Dialog;
@@ -64,6 +65,20 @@ pub type Wake = Arc<dyn Fn() + Send + Sync>;
 impl Launch {
     pub fn config(&self) -> Result<Config, Error> {
         Config::load(self.folders.clone(), self.trust)
+    }
+
+    /// Makes this open the session again as it is now. A key from the command line stays with its provider.
+    pub fn follow(&mut self, status: &Status) {
+        let (session, model) = (&mut self.options.session, &mut self.options.model);
+        if status.is_stored {
+            *session = SessionChoice::Id(status.id.clone());
+        }
+        if model.provider.as_ref().is_some_and(|provider| !provider.eq_ignore_ascii_case(&status.model.provider)) {
+            model.api_key = None;
+        }
+        (model.provider, model.pattern, model.thinking) =
+            (Some(status.model.provider.clone()), Some(status.model.id.clone()), status.wanted_thinking);
+        model.is_implied = !status.is_pinned;
     }
 
     /// With what planning changes in them.

@@ -8,12 +8,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub use agent::event::RunEvent;
+pub use agent::queue::{Delivery, Queue};
 use agent::tree::Compaction;
 use ai::{Image, Message, Model, ThinkingLevel, Usage};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 
 use crate::config::{SandboxMode, Tier};
 use crate::error::Error;
@@ -39,6 +40,8 @@ pub enum Command {
     Steer(Prompt),
     /// Lands once the model has nothing more to do. Starts a run if there is none.
     FollowUp(Prompt),
+    /// Waits in that queue, for this run or the next, and starts nothing.
+    Enqueue(Queue, Prompt),
     /// Goes ahead of the next prompt, and starts nothing.
     AddContext(Prompt),
     /// Summarises the older part of the conversation. Settles like a prompt.
@@ -60,6 +63,7 @@ pub enum Command {
     SetModel(String),
     SetThinking(ThinkingLevel),
     SetName(String),
+    SetSwitches(Switches),
     /// Answers the approval request with this id.
     Answer(u64, Answer),
     /// Answers the question with this id. An empty answer declines.
@@ -88,6 +92,37 @@ pub struct Prompt {
     pub attachments: Vec<Attachment>,
     /// A JSON Schema that the run's answer must meet.
     pub output_schema: Option<Value>,
+}
+
+/// They start as the settings say, and a change lasts until the session closes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Switches {
+    pub steering: Delivery,
+    pub follow_up: Delivery,
+    pub auto_compaction: bool,
+    pub auto_retry: bool,
+}
+
+/// Serialises as upstream's result of `bash`.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ShellOutcome {
+    pub output: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    pub cancelled: bool,
+    pub truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub full_output_path: Option<String>,
+}
+
+/// From the file tools to the user's editor, once the grant has allowed the path. Dropping the reply declines.
+#[derive(Debug)]
+pub enum BufferRequest {
+    /// Asks for the text as the editor shows it, saved or not.
+    Read(PathBuf, oneshot::Sender<String>),
+    /// The file has this text now, unsaved changes included.
+    Write(PathBuf, String, oneshot::Sender<()>),
 }
 
 /// A text file or an image that the user hands over.
@@ -358,6 +393,15 @@ pub struct Snapshot {
 
 #[derive(Debug, Clone)]
 pub struct Status {
+    pub last_event: u64,
+    pub is_running: bool,
+    /// The root has stopped, but the session has not settled.
+    pub is_waiting: bool,
+    pub is_compacting: bool,
+    pub switches: Switches,
+    /// The texts that wait in each queue.
+    pub steering: Vec<String>,
+    pub follow_up: Vec<String>,
     pub id: String,
     pub name: Option<String>,
     /// The name, or else the start of the first prompt.
@@ -379,6 +423,8 @@ pub struct Status {
     pub steps: Vec<Step>,
     /// The name and description of each skill and template that can be called with a slash.
     pub commands: Vec<(String, String)>,
+    /// By name, the files of those that are skills or templates.
+    pub command_files: Vec<(String, PathBuf)>,
 }
 
 #[derive(Debug, Clone)]
@@ -418,5 +464,19 @@ impl Command {
 impl From<&str> for Prompt {
     fn from(text: &str) -> Self {
         Self { text: text.into(), ..Self::default() }
+    }
+}
+
+/// Completes "this allows …".
+impl std::fmt::Display for Rule {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Read { path } => write!(f, "reading {}", path.display()),
+            Self::Write { path } => write!(f, "writing {}", path.display()),
+            Self::Host { host } => write!(f, "fetching from {host}"),
+            Self::Command { pattern, reach: Reach::Sandbox } => write!(f, "`{pattern}` in the sandbox"),
+            Self::Command { pattern, reach: Reach::Network } => write!(f, "`{pattern}` with the network"),
+            Self::Command { pattern, reach: Reach::Full } => write!(f, "`{pattern}` with no sandbox"),
+        }
     }
 }

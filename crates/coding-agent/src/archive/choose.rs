@@ -23,6 +23,11 @@ pub enum SessionChoice {
     Unsaved,
 }
 
+/// The id of this folder's session that [`SessionChoice::Existing`] would open.
+pub fn find(folders: &Folders, wanted: &str) -> Result<Option<String>, Error> {
+    Project::survey(folders, &Store::open(&folders.state())?)?.find(wanted)
+}
+
 /// The id to open or create, with all that upstream has of it in the store. `None` leaves it to chance.
 pub(crate) fn choose(
     folders: &Folders,

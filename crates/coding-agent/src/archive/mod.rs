@@ -13,8 +13,8 @@ mod upstream;
 mod worktrees;
 
 pub use catalog::{Scope, Summary, WorkersShare, list, search};
-pub use choose::SessionChoice;
 pub(crate) use choose::choose;
+pub use choose::{SessionChoice, find};
 pub(crate) use copy::copy;
 pub use delete::{Deleted, delete};
 pub use export::{Export, Format, export};

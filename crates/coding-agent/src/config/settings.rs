@@ -221,10 +221,18 @@ impl Settings {
         Ok(Self { merged, tool_lists, resource_lists, ..settings })
     }
 
+    pub(crate) fn retries(&self) -> bool {
+        self.retry.enabled != Some(false)
+    }
+
     pub fn retry_policy(&self) -> RetryPolicy {
+        self.retry_policy_if(self.retries())
+    }
+
+    pub(crate) fn retry_policy_if(&self, is_enabled: bool) -> RetryPolicy {
         let retry = &self.retry;
         RetryPolicy {
-            max_retries: if retry.enabled == Some(false) { 0 } else { retry.max_retries.unwrap_or(3) },
+            max_retries: if is_enabled { retry.max_retries.unwrap_or(3) } else { 0 },
             base_delay: Duration::from_millis(retry.base_delay_ms.unwrap_or(2000)),
             max_delay: Duration::from_millis(retry.max_agent_delay_ms.unwrap_or(60_000)),
             max_requested_delay: match retry.provider.max_retry_delay_ms.unwrap_or(3_600_000) {

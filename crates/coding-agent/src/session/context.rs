@@ -23,6 +23,8 @@ pub(super) struct ContextPipeline {
     last: Size,
     /// What the server has shown that it takes at most, whatever the model's entry says.
     learned_window: Option<u64>,
+    /// Overrules `compaction.enabled`.
+    pub compacts: Option<bool>,
     has_told_of_cut: bool,
     /// The size of the request that overflowed, until one gets through.
     overflowed_at: Option<u64>,
@@ -44,6 +46,10 @@ pub(super) struct Decision {
 }
 
 impl ContextPipeline {
+    pub(super) fn is_automatic(&self, settings: &Settings) -> bool {
+        self.compacts.unwrap_or(settings.compaction.is_enabled())
+    }
+
     pub(super) fn window(&self, model: &Model) -> u64 {
         model.context_window.min(self.learned_window.unwrap_or(u64::MAX))
     }
@@ -65,7 +71,7 @@ impl ContextPipeline {
         self.last = size;
         let limits = self.limits(model, settings);
         let is_full = size.total > limits.threshold && size.total > self.floor + limits.threshold / 8;
-        let by_size = (is_full && settings.compaction.is_enabled())
+        let by_size = (is_full && self.is_automatic(settings))
             .then_some(Demand { reason: CompactionReason::Threshold, focus: None });
         let demand = self.demand.take().or(by_size)?;
         let shrink = plan(tree, &limits, demand.reason != CompactionReason::Threshold, can_recall);
@@ -92,8 +98,7 @@ impl ContextPipeline {
     pub(super) fn overflowed(&mut self, tree: &Tree, model: &Model, settings: &Settings) -> bool {
         let size = self.last.total;
         // Another round is worth it only if the last one made real headway.
-        if !settings.compaction.is_enabled()
-            || self.overflowed_at.replace(size).is_some_and(|before| size > before * 3 / 4)
+        if !self.is_automatic(settings) || self.overflowed_at.replace(size).is_some_and(|before| size > before * 3 / 4)
         {
             return false;
         }

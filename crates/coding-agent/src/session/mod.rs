@@ -25,11 +25,16 @@ use std::sync::Arc;
 
 use agent::tree::Entry;
 use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
 
-use crate::api::{Board, Command, Numbered, Prompt, Rewound, Snapshot, Status, TranscriptPage, UndoScope};
+use crate::api::{
+    Board, Command, Numbered, Prompt, Rewound, ShellOutcome, Snapshot, Status, TranscriptPage, UndoScope,
+};
 use crate::config::Config;
 use crate::error::Error;
+use crate::models::Round;
 use crate::snapshots::FileDiff;
+use crate::tools::bash::Shell;
 
 pub use crate::archive::SessionChoice;
 pub use crate::resources::system_prompt::PromptOptions;
@@ -69,6 +74,9 @@ enum Request {
         whole_session: bool,
         reply: Reply<Vec<FileDiff>>,
     },
+    /// For slow work that needs none of the owner's state.
+    Lend(oneshot::Sender<(Arc<turn::Shared>, Arc<Shell>)>),
+    Note(Box<ai::Message>, Reply<()>),
     Close(oneshot::Sender<()>),
 }
 
@@ -128,6 +136,31 @@ impl AgentSession {
     /// The agent's changes to files: in the last prompt that made any, or in the whole session.
     pub async fn diff(&self, whole_session: bool) -> Result<Vec<FileDiff>, Error> {
         self.ask(|reply| Request::Diff { whole_session, reply }).await?
+    }
+
+    /// The models to choose from. `scope` holds patterns in place of the `enabledModels` setting.
+    pub async fn models(&self, scope: Option<&[String]>) -> Result<Round, Error> {
+        let (shared, _) = self.ask(Request::Lend).await?;
+        Ok(shared.registry.round(scope.unwrap_or(&shared.config.settings.enabled_models)).await)
+    }
+
+    /// Like [`Command::Shell`], but beside any run, and with its output sent to `listener` and not as events.
+    pub async fn shell(
+        &self,
+        command: &str,
+        is_private: bool,
+        listener: mpsc::Sender<String>,
+        cancel: CancellationToken,
+    ) -> Result<ShellOutcome, Error> {
+        let (_, shell) = self.ask(Request::Lend).await?;
+        let outcome = shell.run_for_user(command, listener, cancel).await;
+        let outcome = outcome.map_err(|reason| Error::failed(reason, "check the shellPath setting"))?;
+        if !is_private {
+            let status = outcome.exit_code.map_or("unknown".into(), |status| status.to_string());
+            let note = own_command::note(command, &status, &outcome.output);
+            self.ask(|reply| Request::Note(note.into(), reply)).await??;
+        }
+        Ok(outcome)
     }
 
     /// Stops any run, suspends any workers, and returns once all is saved and every process has ended.

@@ -7,7 +7,7 @@ use agent::tree::{EntryKind, Tree};
 use ai::{Content, Message, ToolResult};
 use tokio::sync::{mpsc, watch};
 
-use crate::api::FrontEnd;
+use crate::api::{BufferRequest, FrontEnd};
 use crate::archive::SessionChoice;
 use crate::config::{Config, RouterSettings};
 use crate::error::Error;
@@ -41,6 +41,8 @@ pub struct SessionOptions {
     pub templates: Sources,
     /// Whether a front end will answer approval requests. If not, the answer is no, at once.
     pub can_ask: bool,
+    /// Where the root's file tools ask for unsaved buffers.
+    pub editor: Option<mpsc::Sender<BufferRequest>>,
     pub front_end: FrontEnd,
     pub extensions: Sources,
     pub prompt: PromptOptions,
@@ -159,6 +161,7 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     (owner.router.is_pinned, owner.router.default) = (is_pinned, is_routed.then(|| owner.choice.clone()));
     owner.record_pin();
     owner.titler.is_wanted = options.front_end == FrontEnd::Tui && has_router && !owner.journal.is_stored();
+    options.editor.map(|editor| owner.bench.seen.buffers.editor.set(editor));
     owner.rest.wakes_from = owner.crew.as_ref().filter(|_| options.can_ask).map(|crew| crew.state.notices_made);
     // Workers that were suspended go on before any prompt.
     if owner.crew.as_ref().is_some_and(|crew| !crew.state.workers.is_empty()) {

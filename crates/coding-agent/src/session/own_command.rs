@@ -46,10 +46,15 @@ impl OwnCommand {
             Some(details) if details.get("jobId").is_some() => "pending",
             _ => "0",
         };
-        let note = format!("The user ran `{}` (exit status {status}):\n{output}", self.command);
+        let note = note(&self.command, status, &output);
         let duration_ms = Some(started.elapsed().as_millis() as u64);
         host.emit(RunEvent::ToolExecutionEnd { tool_call_id: id, tool_name: name(), result, is_error, duration_ms })
             .await;
-        if self.private { Ok(()) } else { host.commit(Message::custom("shell", note).into()).await }
+        if self.private { Ok(()) } else { host.commit(note.into()).await }
     }
+}
+
+/// What the model is told.
+pub(super) fn note(command: &str, status: &str, output: &str) -> Message {
+    Message::custom("shell", format!("The user ran `{command}` (exit status {status}):\n{output}"))
 }

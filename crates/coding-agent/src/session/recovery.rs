@@ -10,6 +10,8 @@ use crate::session::turn::Shared;
 pub(super) struct ForegroundRecoveryController {
     /// The models that have failed for good during this run.
     spent: Vec<String>,
+    /// Overrules `retry.enabled`.
+    pub retries: Option<bool>,
 }
 
 pub(super) enum Remedy {
@@ -23,6 +25,10 @@ pub(super) enum Remedy {
 }
 
 impl ForegroundRecoveryController {
+    pub(super) fn begin_run(&mut self) {
+        self.spent.clear();
+    }
+
     /// In order: a retry, then the owner's next fallback model, then a smaller request.
     pub(super) async fn decide(
         &mut self,
@@ -32,7 +38,7 @@ impl ForegroundRecoveryController {
         shared: &Shared,
     ) -> Remedy {
         let settings = &shared.config.settings;
-        let retry = settings.retry_policy().recovery(failure, attempt);
+        let retry = settings.retry_policy_if(self.retries.unwrap_or(settings.retries())).recovery(failure, attempt);
         // With somewhere else to go, a very long wait counts as an outage.
         let is_soon = matches!(retry, Recovery::Retry { delay, .. } if delay <= 2 * settings.retry_policy().max_delay);
         match failure.kind {

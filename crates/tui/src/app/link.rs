@@ -118,16 +118,7 @@ impl App {
             self.status = session.status().await.ok();
         }
         if let Some(status) = &self.status {
-            let options = &mut self.launch.options;
-            if status.is_stored {
-                options.session = SessionChoice::Id(status.id.clone());
-            }
-            if before.as_ref().is_some_and(|before| before.model.provider != status.model.provider) {
-                options.model.api_key = None;
-            }
-            (options.model.provider, options.model.pattern, options.model.thinking) =
-                (Some(status.model.provider.clone()), Some(status.model.id.clone()), status.wanted_thinking);
-            options.model.is_implied = !status.is_pinned;
+            self.launch.follow(status);
         }
         if before.is_none() {
             let own = self.own_commands();

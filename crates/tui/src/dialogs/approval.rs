@@ -1,6 +1,6 @@
 //! Asks whether the model may go beyond the sandbox.
 
-use coding_agent::api::{Answer, ApprovalRequest, Reach, Rule};
+use coding_agent::api::{Answer, ApprovalRequest, Rule};
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -99,17 +99,6 @@ fn lay_out(request: &ApprovalRequest, asker: &str, width: u16, theme: &Theme) ->
         _ => plain(&request.detail, Role::Warning),
     });
     rows.extend(plain(&format!("Why: {}", request.reason), Role::Text));
-    rows.extend(request.rules.iter().flat_map(|rule| plain(&format!("s and a allow: {}", describe(rule)), Role::Dim)));
+    rows.extend(request.rules.iter().flat_map(|rule| plain(&format!("s and a allow: {rule}"), Role::Dim)));
     rows
-}
-
-fn describe(rule: &Rule) -> String {
-    match rule {
-        Rule::Read { path } => format!("reading {}", path.display()),
-        Rule::Write { path } => format!("writing {}", path.display()),
-        Rule::Host { host } => format!("fetching from {host}"),
-        Rule::Command { pattern, reach: Reach::Sandbox } => format!("`{pattern}` in the sandbox"),
-        Rule::Command { pattern, reach: Reach::Network } => format!("`{pattern}` with the network"),
-        Rule::Command { pattern, reach: Reach::Full } => format!("`{pattern}` with no sandbox"),
-    }
 }

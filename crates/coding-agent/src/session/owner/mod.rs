@@ -164,6 +164,8 @@ impl Owner {
                     Rewind { journal: &mut self.journal, snapshots: &self.shared.snapshots }.diff(whole_session).await,
                 );
             }
+            Request::Lend(reply) => _ = reply.send((self.shared.clone(), self.bench.shell.clone())),
+            Request::Note(note, reply) => _ = reply.send(self.add_note(*note)),
             Request::Close(_) => {}
         }
     }
@@ -173,6 +175,8 @@ impl Owner {
             Command::Prompt(prompt) => return self.require_idle().and_then(|()| self.submit(prompt, Queue::Steering)),
             Command::Steer(prompt) => return self.submit(prompt, Queue::Steering),
             Command::FollowUp(prompt) => return self.submit(prompt, Queue::FollowUp),
+            Command::Enqueue(queue, prompt) => return self.enqueue(prompt, queue),
+            Command::SetSwitches(switches) => self.set_switches(switches),
             Command::AddContext(context) => {
                 let content = self.message(context)?.input().to_vec();
                 let message = ai::CustomMessage {

@@ -32,18 +32,34 @@ impl Owner {
         prompt.text = self.resources.expand(prompt.text)?;
         let answer = prompt.output_schema.as_ref().map(AnswerCheck::new).transpose()?;
         let message = self.message(prompt)?;
+        if self.turns.is_running() { self.line_up(message, queue) } else { self.start(vec![message]) }?;
+        self.answer = answer.or(self.answer.take());
+        Ok(())
+    }
+
+    pub(super) fn enqueue(&mut self, mut prompt: Prompt, queue: Queue) -> Result<(), Error> {
+        prompt.text = self.resources.expand(prompt.text)?;
+        self.message(prompt).and_then(|message| self.line_up(message, queue))
+    }
+
+    /// A message that starts nothing. During a run it rides along with the next request.
+    pub(super) fn add_note(&mut self, note: Message) -> Result<(), Error> {
         if !self.turns.is_running() {
-            self.start(vec![message])?;
-        } else if self.queues.of(queue).push(message) {
-            self.publish_queues();
-            self.crew.iter_mut().filter(|_| queue == Queue::Steering).for_each(Crew::end_waits);
-        } else {
+            return self.commit(note.into());
+        }
+        let is_queued = self.queues.context.push(note);
+        is_queued.then_some(()).ok_or_else(|| Error::usage("too much context is queued already", "wait for the run"))
+    }
+
+    fn line_up(&mut self, message: Message, queue: Queue) -> Result<(), Error> {
+        if !self.queues.of(queue).push(message) {
             return Err(Error::usage(
                 format!("{} messages are queued already", Waiting::CAPACITY),
                 "wait for some to land",
             ));
         }
-        self.answer = answer.or(self.answer.take());
+        self.publish_queues();
+        self.crew.iter_mut().filter(|_| queue == Queue::Steering).for_each(Crew::end_waits);
         Ok(())
     }
 
@@ -65,7 +81,7 @@ impl Owner {
             self.aim_snapshots();
             self.open_record();
         }
-        self.recovery = Default::default();
+        self.recovery.begin_run();
         self.router.expect_run();
         self.turns.start(self.history(), Work::Answer(entries.len()));
         Ok(())

@@ -3,7 +3,7 @@
 use agent::tree::EntryKind;
 use ai::{Message, Usage};
 
-use crate::api::{Reach, Status};
+use crate::api::{Reach, Status, Switches};
 use crate::session::owner::Owner;
 use crate::session::turn;
 
@@ -17,6 +17,21 @@ impl Owner {
             }
             _ => None,
         })
+    }
+
+    fn switches(&self) -> Switches {
+        let settings = &self.shared.config.settings;
+        Switches {
+            steering: self.queues.steering.delivery,
+            follow_up: self.queues.follow_up.delivery,
+            auto_compaction: self.context.is_automatic(settings),
+            auto_retry: self.recovery.retries.unwrap_or(settings.retries()),
+        }
+    }
+
+    pub(super) fn set_switches(&mut self, switches: Switches) {
+        (self.queues.steering.delivery, self.queues.follow_up.delivery) = (switches.steering, switches.follow_up);
+        (self.context.compacts, self.recovery.retries) = (Some(switches.auto_compaction), Some(switches.auto_retry));
     }
 
     pub(super) fn status(&self) -> Status {
@@ -40,6 +55,14 @@ impl Owner {
         ];
         let title = self.name().or_else(|| self.first_prompt()).unwrap_or_default();
         Status {
+            last_event: self.audience.last_event,
+            is_running: self.turns.is_running(),
+            is_waiting: self.is_waiting(),
+            is_compacting: self.compacting.is_some(),
+            switches: self.switches(),
+            steering: self.queues.steering.texts(),
+            follow_up: self.queues.follow_up.texts(),
+            command_files: self.resources.command_files(),
             id: self.journal.header.id.clone(),
             name: self.name(),
             title: title.trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect(),

@@ -75,6 +75,11 @@ impl<'a> Capture<'a> {
         }
     }
 
+    /// All of the output, if it is short enough to return.
+    pub(super) fn whole(&self) -> Option<String> {
+        self.log.is_none().then(|| String::from_utf8_lossy(&self.tail.bytes).into())
+    }
+
     /// `remarks` are lines to follow the output.
     pub(super) fn finish(self, remarks: Vec<String>) -> Output {
         let (mut text, details) = match &self.log {

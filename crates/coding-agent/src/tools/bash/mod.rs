@@ -2,6 +2,7 @@
 
 mod capture;
 mod check;
+mod echo;
 mod job;
 mod log;
 mod permission;

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agent::tool::{Call, Output, ToolError};
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
 use crate::api::Reach;
 use crate::process::{Activity, Exit, Launch};
 use crate::tools::bash::capture::Capture;
+use crate::tools::bash::echo::Echo;
 use crate::tools::bash::job::{self, Handover};
 use crate::tools::bash::shell::Started;
 use crate::tools::bash::{Shell, refusal};
@@ -27,12 +28,16 @@ pub(super) enum Caller<'a> {
     /// A tool that starts one program.
     Program,
     Host,
+    /// Is sent all of the output as it comes.
+    User(&'a mpsc::Sender<String>),
 }
 
 pub(super) struct Ended {
     pub output: Output,
     /// `None` if it was ended, or goes on as a job.
     pub exit: Option<Exit>,
+    /// For the user: the output with nothing added, unless it had to be cut.
+    pub verbatim: Option<String>,
     has_failed: bool,
 }
 
@@ -72,12 +77,12 @@ impl Shell {
                 " Give it a longer `timeout`, or `background: true`.",
             ),
             Caller::Program => (oneshot::channel().1, "", false, " Give it a longer `timeout`."),
-            Caller::Host => (oneshot::channel().1, "", false, ""),
+            Caller::Host | Caller::User(_) => (oneshot::channel().1, "", false, ""),
         };
         let Started { mut process, reach, processes, lease } = started;
         let (mut capture, mut mask) = (Capture::new(&self.logs, call.max_output_bytes), self.grant.secrets.stream());
         let (mut deadline, mut next_update) = (pin!(sleep(limit)), pin!(sleep(PROGRESS_INTERVAL)));
-        let mut has_news = false;
+        let (mut has_news, mut echo) = (false, Echo::new(caller));
         let ending = loop {
             tokio::select! {
                 biased;
@@ -87,7 +92,7 @@ impl Shell {
                     let (started, log) = (Started { process, reach, processes, lease }, capture.into_log(log));
                     let handover = Handover { since, so_far, unmasked, is_private };
                     let output = job::watch(self, command.into(), started, log, Duration::MAX, Some(handover)).await;
-                    return Ended { output, exit: None, has_failed: false };
+                    return Ended { output, exit: None, verbatim: None, has_failed: false };
                 }
                 () = &mut deadline => break Err(format!("The command timed out after {limit:?} and was ended.{advice}")),
                 () = &mut next_update, if has_news => {
@@ -97,7 +102,8 @@ impl Shell {
                 }
                 activity = process.next() => match activity {
                     Activity::Output(bytes) => {
-                        mask.push(bytes, |safe| capture.push(safe));
+                        mask.push(bytes, |safe| keep(safe, &mut capture, &mut echo));
+                        echo.send(false, &call.cancel).await;
                         has_news = true;
                     }
                     Activity::Exited(exit) => break Ok(exit),
@@ -110,9 +116,11 @@ impl Shell {
                 let (shell, lease) = (self.clone(), lease.clone());
                 processes.release(process, async move { shell.sandbox.after_command(lease).await });
             }
-            Err(_) => process.end(|bytes| mask.push(bytes, |safe| capture.push(safe))).await,
+            Err(_) => process.end(|bytes| mask.push(bytes, |safe| keep(safe, &mut capture, &mut echo))).await,
         }
-        capture.push(&mask.finish());
+        keep(&mask.finish(), &mut capture, &mut echo);
+        echo.send(true, &call.cancel).await;
+        let verbatim = matches!(caller, Caller::User(_)).then(|| capture.whole()).flatten();
         self.sandbox.after_command(lease).await;
         let exit = ending.as_ref().ok().copied();
         let failure = match ending {
@@ -126,8 +134,13 @@ impl Shell {
             notes.extend(refusal::explain(&self.grant, reach, &capture.preview(), has_failed));
         }
         let output = capture.finish(notes.into_iter().map(|note| format!("[{note}]")).chain(failure).collect());
-        Ended { output, exit, has_failed }
+        Ended { output, exit, verbatim, has_failed }
     }
+}
+
+fn keep(bytes: &[u8], capture: &mut Capture, echo: &mut Echo) {
+    capture.push(bytes);
+    echo.push(bytes);
 }
 
 /// A `timeout` argument.

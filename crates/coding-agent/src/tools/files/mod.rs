@@ -1,6 +1,7 @@
 //! The tools that read, change and search files.
 
 mod blocking;
+mod buffers;
 mod edit;
 mod encoding;
 mod excerpt;

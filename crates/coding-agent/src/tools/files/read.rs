@@ -1,6 +1,5 @@
 //! `read`: a page of a text file of any size, or an image.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read as _};
 use std::sync::{Arc, LazyLock};
 
@@ -66,8 +65,9 @@ impl Tool for Read {
     fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
         Box::pin(async move {
             let arguments: Arguments = call.parse()?;
-            let (target, seen) =
+            let (mut target, seen) =
                 (Target::readable(&self.grant, &arguments.path, &call.cancel).await?, self.seen.clone());
+            seen.buffers.consult(&mut target, &call.cancel).await;
             blocking::run(move || read(&target, &arguments, &seen, &call)).await
         })
     }
@@ -122,7 +122,7 @@ fn read(target: &Target, arguments: &Arguments, seen: &SeenFiles, call: &Call) -
     Ok(mark_seen(Output::text(lines)))
 }
 
-fn image(target: &Target, mut bytes: Vec<u8>, rest: File) -> Result<Output, String> {
+fn image(target: &Target, mut bytes: Vec<u8>, rest: impl io::Read) -> Result<Output, String> {
     let size = target.metadata()?.len();
     if size > MAX_IMAGE_BYTES {
         return Err(format!(

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::buffers::Buffers;
 use crate::grant::real_path;
 
 /// A file of this size or more is known by its length and time, which spares reading all of it.
@@ -17,7 +18,10 @@ pub(super) const HASH_LIMIT: usize = 4 << 20;
 const ENTRY_TYPE: &str = "seen-files";
 
 #[derive(Debug, Default)]
-pub struct SeenFiles(Mutex<HashMap<PathBuf, String>>);
+pub struct SeenFiles {
+    fingerprints: Mutex<HashMap<PathBuf, String>>,
+    pub(crate) buffers: Buffers,
+}
 
 #[derive(Deserialize)]
 struct Sighting {
@@ -78,7 +82,7 @@ impl SeenFiles {
     }
 
     fn files(&self) -> MutexGuard<'_, HashMap<PathBuf, String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.fingerprints.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fmt;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,14 +17,17 @@ use crate::grant::{Grant, open_resolved};
 const MAX_CANDIDATES: usize = 5000;
 
 /// A path that the grant has allowed. It displays as the model should see it.
+#[derive(Clone)]
 pub(super) struct Target {
     pub path: PathBuf,
     pub grant: Arc<Grant>,
+    /// What the user's editor has in place of the file's bytes.
+    pub unsaved: Option<Arc<[u8]>>,
 }
 
 impl Target {
     pub(super) async fn readable(grant: &Arc<Grant>, path: &str, cancel: &CancellationToken) -> Result<Self, String> {
-        Ok(Self { path: grant.readable(path, cancel).await?.into_path(), grant: grant.clone() })
+        Ok(Self { path: grant.readable(path, cancel).await?.into_path(), grant: grant.clone(), unsaved: None })
     }
 
     pub(super) async fn writable(
@@ -33,7 +36,7 @@ impl Target {
         cancel: &CancellationToken,
         diff: impl FnOnce(&Path) -> String,
     ) -> Result<Self, String> {
-        Ok(Self { path: grant.writable(path, cancel, diff).await?.into_path(), grant: grant.clone() })
+        Ok(Self { path: grant.writable(path, cancel, diff).await?.into_path(), grant: grant.clone(), unsaved: None })
     }
 
     pub(super) fn metadata(&self) -> Result<Metadata, String> {
@@ -41,7 +44,10 @@ impl Target {
     }
 
     /// Opens a regular file and reads up to `limit` bytes of it.
-    pub(super) fn head(&self, limit: usize) -> Result<(Vec<u8>, File), String> {
+    pub(super) fn head(&self, limit: usize) -> Result<(Vec<u8>, Box<dyn Read>), String> {
+        if let Some(bytes) = &self.unsaved {
+            return Ok((bytes.to_vec(), Box::new(io::empty())));
+        }
         let metadata = self.metadata()?;
         if metadata.is_dir() {
             return Err(format!("{self} is a directory. Files in it: {}", nearby::names(&self.grant, &self.path)));
@@ -51,7 +57,7 @@ impl Target {
         let mut bytes = Vec::with_capacity(metadata.len().min(limit as u64) as usize);
         let file = open_resolved(&self.path).map_err(|error| self.cannot_read(error))?;
         (&file).take(limit as u64).read_to_end(&mut bytes).map_err(|error| self.cannot_read(error))?;
-        Ok((bytes, file))
+        Ok((bytes, Box::new(file)))
     }
 
     pub(super) fn cannot_read(&self, error: io::Error) -> String {

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::encoding::{Encoding, would_lose_bytes};
 use super::seen::{SeenFiles, fingerprint};
 use super::target::Target;
-use super::{MAX_EDIT_BYTES, blocking, preview, save, syntax};
+use super::{MAX_EDIT_BYTES, preview, save, syntax};
 use crate::config::files;
 use crate::grant::{Grant, open_resolved};
 
@@ -67,7 +67,8 @@ impl Tool for Write {
                 preview::diff(&self.grant, path, [(files::decode(&old.unwrap_or_default()).as_str(), content.as_str())])
             };
             let (target, seen) = (Target::writable(&self.grant, &path, &call.cancel, diff).await?, self.seen.clone());
-            blocking::run(move || write(&target, content, &seen, &call.cancel)).await
+            let cancel = call.cancel.clone();
+            self.seen.buffers.change(target, &cancel, move |target| write(&target, content, &seen, &call.cancel)).await
         })
     }
 }
@@ -100,7 +101,7 @@ fn write(target: &Target, content: String, seen: &SeenFiles, cancel: &Cancellati
 }
 
 /// `read` hides a byte-order mark and CRLF, so a model cannot be asked to repeat them.
-fn in_form_of(old: &[u8], mut content: String) -> Result<Vec<u8>, &'static str> {
+pub(super) fn in_form_of(old: &[u8], mut content: String) -> Result<Vec<u8>, &'static str> {
     let encoding = Encoding::of(old);
     let text = encoding.decode(old).unwrap_or_default();
     if would_lose_bytes(&text, &content) {

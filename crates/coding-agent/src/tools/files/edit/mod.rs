@@ -19,7 +19,7 @@ use self::view::{Fold, View};
 use super::encoding::{Encoding, would_lose_bytes};
 use super::seen::{SeenFiles, fingerprint};
 use super::target::Target;
-use super::{MAX_EDIT_BYTES, blocking, save, syntax};
+use super::{MAX_EDIT_BYTES, save, syntax};
 use crate::grant::Grant;
 
 static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
@@ -91,7 +91,8 @@ impl Tool for Edit {
             let changes = edits.iter().map(|edit| (edit.old_text.as_str(), edit.new_text.as_str()));
             let diff = |path: &std::path::Path| super::preview::diff(&self.grant, path, changes);
             let (target, seen) = (Target::writable(&self.grant, &path, &call.cancel, diff).await?, self.seen.clone());
-            blocking::run(move || edit(&target, &edits, &seen, &call.cancel)).await
+            let cancel = call.cancel.clone();
+            self.seen.buffers.change(target, &cancel, move |target| edit(&target, &edits, &seen, &call.cancel)).await
         })
     }
 }

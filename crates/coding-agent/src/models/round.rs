@@ -1,0 +1,74 @@
+//! The models and thinking levels that a user can step through.
+
+use std::sync::Arc;
+
+use ai::{Model, ThinkingLevel};
+
+use crate::models::ModelRegistry;
+
+type Scoped = (Arc<Model>, Option<ThinkingLevel>);
+
+#[derive(Debug, Clone)]
+pub struct Round {
+    /// All that can be used.
+    pub available: Vec<Arc<Model>>,
+    /// Those that the user's patterns name.
+    pub scoped: Vec<Scoped>,
+}
+
+impl ModelRegistry {
+    pub async fn round(&self, patterns: &[String]) -> Round {
+        let available: Vec<_> = self.available().await.into_iter().flatten().collect();
+        let mut scoped: Vec<Scoped> = Vec::new();
+        for pattern in patterns {
+            if pattern.contains('*') {
+                let fitting =
+                    available.iter().filter(|model| fits(pattern, &model.to_string()) || fits(pattern, &model.id));
+                scoped.extend(fitting.map(|model| (model.clone(), None)));
+            } else if let Ok(found) = self.find(None, pattern, None).await {
+                scoped.push(found);
+            }
+        }
+        // A model that came twice would trap the cycle.
+        let mut unseen = available.clone();
+        scoped.retain(|(model, _)| unseen.extract_if(.., |each| each == model).count() > 0);
+        Round { available, scoped }
+    }
+}
+
+impl Round {
+    /// The pattern that picks the next model, unless the current one is alone.
+    pub fn after(self, current: &Model, forward: bool) -> Option<String> {
+        let mut round = self.scoped;
+        if round.is_empty() {
+            round.extend(self.available.into_iter().map(|model| (model, None)));
+        }
+        if !forward {
+            round.reverse();
+        }
+        Some(match after(&round, |(model, _)| model.to_string() == current.to_string())? {
+            (model, Some(level)) => format!("{model}:{}", level.name()),
+            (model, None) => model.to_string(),
+        })
+    }
+}
+
+pub fn thinking_levels(model: &Model) -> Vec<ThinkingLevel> {
+    ThinkingLevel::ALL.into_iter().filter(|level| model.supports(*level)).collect()
+}
+
+pub fn next_thinking_level(model: &Model, current: ThinkingLevel) -> Option<ThinkingLevel> {
+    after(&thinking_levels(model), |level| *level == current).copied()
+}
+
+/// A `*` stands for any text.
+fn fits(pattern: &str, name: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
+    name.strip_prefix(start)
+        .is_some_and(|name| (0..=name.len()).any(|at| name.get(at..).is_some_and(|end| fits(rest, end))))
+}
+
+fn after<T>(round: &[T], is_current: impl Fn(&T) -> bool) -> Option<&T> {
+    let next = round.iter().position(&is_current).map_or(0, |at| (at + 1) % round.len());
+    round.get(next).filter(|each| !is_current(each))
+}
