@@ -226,6 +226,10 @@ pub(crate) struct Flags {
     #[arg(long, hide = true)]
     offline: bool,
 
+    /// Upstream's RPC clients pass it, and no theme is read without the screen
+    #[arg(long, hide = true)]
+    no_themes: bool,
+
     /// Print the version
     #[arg(short = 'v', long, action = ArgAction::Version)]
     version: (),
@@ -237,10 +241,14 @@ pub(crate) enum Mode {
     Text,
     /// Every event, as a line of JSON
     Json,
+    /// The same, with commands read from stdin
+    Rpc,
 }
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Subcommand {
+    /// Serve an editor over the Agent Client Protocol
+    Acp,
     /// Store, remove and check API keys
     #[command(subcommand)]
     Auth(AuthCommand),
@@ -296,7 +304,12 @@ pub(crate) enum AuthCommand {
 impl Flags {
     /// Exits on bad usage, and after printing the help or the version.
     pub(crate) fn read() -> Self {
-        Self::parse_from(Self::command_line())
+        let mut words: Vec<_> = Self::command_line().collect();
+        // An editor's settings put the flags after `acp`, and they are the flags of any session.
+        if matches!(&words[..], [_, first, next, ..] if first == "acp" && next.as_encoded_bytes().starts_with(b"-")) {
+            words[1..].rotate_left(1);
+        }
+        Self::parse_from(words)
     }
 
     pub(crate) fn command_line() -> impl Iterator<Item = OsString> {

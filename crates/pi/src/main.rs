@@ -1,5 +1,6 @@
 //! The `pi` binary: reads the command line, and hands over to a front end.
 
+mod acp;
 mod auth;
 mod detach;
 mod doctor;
@@ -12,6 +13,8 @@ mod models;
 mod one_shot;
 mod output;
 mod parent;
+mod remote;
+mod rpc;
 mod sessions;
 mod signals;
 mod undo;
@@ -55,11 +58,18 @@ fn main() -> ExitCode {
 async fn run(flags: &Flags) -> Result<ExitCode, Error> {
     signals::survive_file_size_limit();
     parent::follow();
-    let folders = Folders::locate(flags.agent_dir().as_deref(), Path::new("."))?;
+    // An editor names each session's folder, and may start pi in one that is gone or has broken settings.
+    let is_acp = matches!(flags.command, Some(Subcommand::Acp));
+    let cwd = if is_acp && std::env::current_dir().is_err() { "/" } else { "." };
+    let folders = Folders::locate(flags.agent_dir().as_deref(), Path::new(cwd))?;
     let folders = Folders { session_dir: flags.session_dir(), ..folders };
     logging::start(&folders)?;
+    if is_acp {
+        return acp::run(flags, folders).await;
+    }
     let config = Config::load(folders, flags.trust())?;
     match (&flags.command, &flags.list_models) {
+        (Some(Subcommand::Acp), _) => unreachable!("it needs no settings of this folder"),
         (Some(Subcommand::Auth(command)), _) => auth::run(command, &config).await,
         (Some(Subcommand::Models(command)), _) => models::run(command, &config).await,
         (Some(Subcommand::Undo(command)), _) => undo::run(command, &config, &flags.grant_options()).await,
@@ -69,6 +79,7 @@ async fn run(flags: &Flags) -> Result<ExitCode, Error> {
         (Some(Subcommand::Memory(arguments)), _) => memory::run(arguments, &config),
         (None, _) if !flags.export.is_empty() => sessions::export_page(&flags.export, &config),
         (None, Some(search)) => models::list::run(search, false, &config).await,
+        (None, None) if flags.mode == Mode::Rpc => rpc::run(flags, config.folders).await,
         (None, None) if interactive::is_wanted(flags) => interactive::run(flags, config).await,
         (None, None) => one_shot::run(flags, config).await,
     }

@@ -58,6 +58,6 @@ impl JsonLines {
     }
 }
 
-fn unwritable(error: io::Error) -> Error {
+pub(crate) fn unwritable(error: io::Error) -> Error {
     Error::failed(format!("cannot write to stdout: {error}"), "check what stdout is connected to")
 }

@@ -5,6 +5,7 @@
 
 pub mod bedrock;
 mod check;
+mod driver;
 mod encode;
 mod endpoint;
 mod http;
@@ -20,6 +21,7 @@ pub mod stage;
 mod tls;
 mod wire;
 
+pub use driver::Driver;
 pub use endpoint::{Endpoint, Posted};
 pub use reply::Reply;
 pub use request::Request;

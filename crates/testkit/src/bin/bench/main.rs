@@ -1,5 +1,6 @@
 //! Times a pi binary on generated work: `cargo run -p pirs-testkit --bin bench -- target/release/pi [SEED [PART]]`.
 
+mod protocols;
 mod workers;
 
 use std::path::Path;
@@ -17,7 +18,7 @@ const COMMANDS: usize = 30;
 fn main() -> ExitCode {
     let mut args = std::env::args().skip(1);
     let Some(Ok(binary)) = args.next().map(|path| Path::new(&path).canonicalize()) else {
-        eprintln!("usage: bench BINARY [SEED [sandbox|sessions|snapshots|screen|workers]]");
+        eprintln!("usage: bench BINARY [SEED [sandbox|sessions|snapshots|screen|workers|protocols]]");
         return ExitCode::from(2);
     };
     let mut rng = args.next().and_then(|seed| seed.parse().ok()).map_or_else(Rng::new, Rng::with_seed);
@@ -42,6 +43,10 @@ fn main() -> ExitCode {
         [20, 200].into_iter().for_each(|count| workers::starts(&rig(), count));
         [20, 200].into_iter().for_each(|count| workers::crowd(&rig(), count, &mut rng));
         [10_000, 100_000].into_iter().for_each(|events| workers::recovery(&rig(), events));
+    }
+    if wants("protocols") {
+        protocols::one_prompt(&rig().without_local_servers());
+        protocols::idle_sessions(&rig().without_local_servers(), 100);
     }
     ExitCode::SUCCESS
 }

@@ -57,11 +57,7 @@ pub(crate) fn crowd(rig: &Rig, count: usize, rng: &mut Rng) {
             Reply::text(&answer).chunk(answer.len() / PIECES as usize).delay(PAUSE)
         }
     });
-    // The child inherits the limit that most systems set.
-    let own = getrlimit(Resource::Nofile);
-    setrlimit(Resource::Nofile, Rlimit { current: Some(1024), ..own }).expect("lower the limit");
-    let child = rig.command(&["-p", "go"]).spawn().expect("start pi");
-    setrlimit(Resource::Nofile, own).expect("restore the limit");
+    let child = with_usual_limit(|| rig.command(&["-p", "go"]).spawn().expect("start pi"));
     _ = started.send(child.id());
     Run::wait(child).ok();
 
@@ -133,8 +129,17 @@ fn is_root(request: &Request) -> bool {
     request.tools.iter().any(|tool| tool == "delegate")
 }
 
+/// The child inherits the limit on descriptors that most systems set.
+pub(crate) fn with_usual_limit<T>(start: impl FnOnce() -> T) -> T {
+    let own = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: Some(1024), ..own }).expect("lower the limit");
+    let child = start();
+    setrlimit(Resource::Nofile, own).expect("restore the limit");
+    child
+}
+
 /// Only Linux tells.
-fn peak_megabytes(pid: u32) -> Option<f64> {
+pub(crate) fn peak_megabytes(pid: u32) -> Option<f64> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?;
     Some(kilobytes.parse::<f64>().ok()? / 1024.0)

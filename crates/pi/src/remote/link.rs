@@ -1,0 +1,94 @@
+//! A session and its events, for a front end that must tell the events before a command from those after it.
+
+use coding_agent::Error;
+use coding_agent::api::{Command, Event, FrontEnd, SessionEvent, Snapshot, Status};
+use coding_agent::config::Folders;
+use coding_agent::session::{AgentSession, Events, SessionOptions};
+use tui::desk::Launch;
+
+use crate::flags::Flags;
+
+pub(crate) struct Link {
+    pub session: AgentSession,
+    /// Would open the session again, as it stood when the link last caught up.
+    pub launch: Launch,
+    events: Events,
+    heard: u64,
+}
+
+impl Link {
+    pub(crate) fn launch(flags: &Flags, folders: Folders) -> Result<Launch, Error> {
+        if !flags.words.is_empty() || flags.resume || flags.output_schema.is_some() || !flags.until.is_empty() {
+            let message = "prompts, @files, --resume, --until and --output-schema have no place in a protocol";
+            return Err(Error::usage(message, "leave them out, and have the client send the prompts"));
+        }
+        Ok(Launch {
+            folders,
+            trust: flags.trust(),
+            options: SessionOptions { can_ask: true, front_end: FrontEnd::Rpc, ..flags.session_options() },
+            scoped_models: Some(flags.models.clone()).filter(|patterns| !patterns.is_empty()),
+            is_planning: false,
+        })
+    }
+
+    /// Also returns, as events, what was asked or shown before anybody listened.
+    pub(crate) async fn open(mut launch: Launch) -> Result<(Self, Snapshot, Vec<Event>), Error> {
+        let session = AgentSession::open(launch.config()?, launch.session_options()).await?;
+        let (snapshot, events) = session.subscribe().await?;
+        launch.follow(&session.status().await?);
+        let link = Self { session, launch, events, heard: snapshot.last_event };
+        let earlier = (snapshot.approvals.iter().cloned().map(SessionEvent::ApprovalRequested))
+            .chain(snapshot.dialogs.iter().cloned().map(SessionEvent::DialogOpened))
+            .chain(snapshot.displays.iter().cloned().map(SessionEvent::ExtensionDisplay));
+        let earlier = earlier.map(Event::Session).collect();
+        Ok((link, snapshot, earlier))
+    }
+
+    /// The workers' requests that wait in the store, as events.
+    pub(crate) async fn work_requests(&self) -> Vec<Event> {
+        let requests = self.session.board().await.unwrap_or_default().requests;
+        requests.into_iter().map(|request| Event::Session(SessionEvent::WorkRequested { request })).collect()
+    }
+
+    /// Cancelling this loses nothing. `None` once the session has closed.
+    pub(crate) async fn next(&mut self) -> Option<Event> {
+        let numbered = self.events.recv().await?;
+        self.heard = numbered.number;
+        Some(numbered.event)
+    }
+
+    /// How the session stands, and the events that led there.
+    pub(crate) async fn catch_up(&mut self) -> Result<(Status, Vec<Event>), Error> {
+        let (status, mut events) = (self.session.status().await?, Vec::new());
+        while self.heard < status.last_event
+            && let Some(event) = self.next().await
+        {
+            events.push(event);
+        }
+        self.launch.follow(&status);
+        Ok((status, events))
+    }
+
+    /// Ends any run, and returns the events up to its end.
+    pub(crate) async fn stop(&mut self) -> Vec<Event> {
+        // It stops even if saving fails, and the run's end reports that.
+        _ = self.session.send(Command::Abort).await;
+        let mut all = Vec::new();
+        while let Ok((status, events)) = self.catch_up().await {
+            all.extend(events);
+            if !status.is_running {
+                break;
+            }
+            all.extend(self.next().await);
+        }
+        all
+    }
+
+    /// Returns the last events, once every process has ended.
+    pub(crate) async fn close(&mut self) -> Vec<Event> {
+        let mut events = self.stop().await;
+        self.session.close().await;
+        events.extend(std::iter::from_fn(|| self.events.try_recv().ok()).map(|late| late.event));
+        events
+    }
+}
