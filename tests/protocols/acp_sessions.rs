@@ -105,10 +105,7 @@ fn a_mode_keeps_the_session_and_its_model() {
 
     assert_eq!(pi.ask("session/set_mode", json!({"sessionId": session, "modeId": "read-only"}))["result"], json!({}));
     plays(&rig, [Reply::call("write", json!({"path": "made", "content": "x"}))]);
-    let turn = pi.prompt(&session, "two");
-    let asked = pi.request("session/request_permission");
-    pi.choose(&asked, "reject_once");
-    pi.response(turn);
+    pi.turn(&session, "two");
     assert!(!rig.has("made") && rig.server.last().model == "deep" && rig.server.last().user_texts() == ["one", "two"]);
     pi.attach("session/close", &session, &rig.repo);
     assert!(pi.attach("session/load", &session, &rig.repo)["result"].is_object());

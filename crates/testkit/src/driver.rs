@@ -66,7 +66,7 @@ impl Driver {
             assert!(start.elapsed() < PATIENCE, "lines keep coming, such as {:?}", self.seen.last());
             match self.lines.recv_timeout(PATIENCE) {
                 Ok(line) => self.keep(&line),
-                Err(error) => panic!("{error}, after {:#}", json!(self.seen[self.seen.len().saturating_sub(8)..])),
+                Err(error) => panic!("{error}, after {}", json!(self.seen[self.seen.len().saturating_sub(8)..])),
             }
         }
     }

@@ -16,7 +16,7 @@ const THINKING: &str = "thinking";
 
 const MODES: [(Mode, &str, &str); 4] = [
     (Mode::Plan, "Plan", "Changes nothing, and ends with a plan"),
-    (Mode::Sandbox(SandboxMode::ReadOnly), "Read-only", "Asks before any change"),
+    (Mode::Sandbox(SandboxMode::ReadOnly), "Read-only", "Changes nothing unasked"),
     (Mode::Sandbox(SandboxMode::Workspace), "Workspace", "Writes in this folder, and asks to go further"),
     (Mode::Sandbox(SandboxMode::Off), "No sandbox", "Has your full authority, and never asks"),
 ];
