@@ -71,6 +71,17 @@ fn each_session_has_its_own_folder_and_the_processes_counts_for_nothing() {
 }
 
 #[test]
+fn a_session_opened_after_the_store_was_removed_is_stored_anew() {
+    let rig = rig();
+    let mut pi = Editor::new(&rig);
+    pi.session(&rig.repo);
+    std::fs::remove_dir_all(rig.store().parent().unwrap()).unwrap();
+    let session = pi.session(&rig.repo);
+    pi.turn(&session, "go");
+    assert_holds(&rig.run(&["sessions", "list"]).ok().out, &[&session[..8]]);
+}
+
+#[test]
 fn closing_cancels_the_turns_and_ends_the_commands() {
     let rig = rig();
     rig.settings(json!({"sandbox": {"mode": "off"}}));

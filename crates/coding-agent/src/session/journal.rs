@@ -35,11 +35,12 @@ pub(super) struct Journal {
 
 impl Journal {
     pub(super) fn open(folders: &Folders, choice: &SessionChoice, notices: &mut Vec<String>) -> Result<Self, Error> {
-        let mut store = (*choice != SessionChoice::Unsaved).then(|| Store::open(&folders.state())).transpose()?;
-        let id = store.as_mut().map(|store| archive::choose(folders, store, choice, notices)).transpose()?;
+        let store = (*choice != SessionChoice::Unsaved).then(|| SharedStore::open(&folders.state())).transpose()?;
+        let id =
+            store.as_ref().map(|store| archive::choose(folders, &mut store.lock(), choice, notices)).transpose()?;
         let header = archive::new_header(folders, id.flatten());
         let lock = store.as_ref().map(|_| SessionLock::take(&folders.state(), &header.id)).transpose()?;
-        Self::read(store.map(Into::into), lock, header, false)
+        Self::read(store, lock, header, false)
     }
 
     /// For a caller that holds the session's lock itself.

@@ -7,9 +7,11 @@ mod files;
 mod index;
 mod lock;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use jiff::Timestamp;
 use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior, params};
@@ -26,11 +28,26 @@ pub(crate) struct Store {
     path: PathBuf,
 }
 
-/// One connection for a session and all of its workers.
+/// One connection for all of a project's sessions in this process, and their workers.
 #[derive(Clone)]
 pub(crate) struct SharedStore(Arc<Mutex<Store>>);
 
 impl SharedStore {
+    /// A connection takes as much memory as the rest of an idle session, and an editor may keep a hundred open.
+    pub(crate) fn open(folder: &Path) -> Result<Self, Error> {
+        // By inode, since a store that was moved away or deleted must not take new sessions.
+        static OPEN: Mutex<BTreeMap<(u64, u64), Weak<Mutex<Store>>>> = Mutex::new(BTreeMap::new());
+        let identity = || folder.join(Store::FILE).metadata().ok().map(|file| (file.dev(), file.ino()));
+        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        open.retain(|_, store| store.strong_count() > 0);
+        if let Some(store) = identity().and_then(|file| open.get(&file)?.upgrade()) {
+            return Ok(Self(store));
+        }
+        let store = Self::from(Store::open(folder)?);
+        open.extend(identity().map(|file| (file, Arc::downgrade(&store.0))));
+        Ok(store)
+    }
+
     pub(crate) fn lock(&self) -> MutexGuard<'_, Store> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
