@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::arguments::{self, Repairs};
 use crate::event::RunEvent;
 use crate::host::{Attempt, Host};
-use crate::tool::{Call, Output, Tool, ToolError};
+use crate::tool::{Call, GATEWAY, Output, Tool, ToolError};
 
 const MAX_PARALLEL_CALLS: usize = 16;
 /// How long a cancelled tool has to hand over what it has.
@@ -89,6 +89,13 @@ impl<'a, H: Host> Calls<'a, H> {
             return Err(format!("Not run: the arguments {reason}. Send the whole call again{shape}.{form}"));
         }
         let Some(tool) = self.tool(call) else {
+            // A model that has found a tool may well call it by its qualified name.
+            if let Some(gateway) =
+                self.tools.iter().find(|tool| tool.spec().name == GATEWAY && call.name.contains("__"))
+            {
+                let order = serde_json::json!({"name": call.name, "arguments": call.arguments});
+                return Ok((&**gateway, (order, Repairs::new())));
+            }
             let names: Vec<_> = self.tools.iter().map(|tool| tool.spec().name.as_str()).collect();
             let choice = if names.is_empty() { "none".into() } else { names.join(", ") };
             return Err(format!("There is no tool named {:?}. Available: {choice}.", call.name));

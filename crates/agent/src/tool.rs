@@ -8,6 +8,9 @@ use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+/// A tool of this name runs those that are not declared, given a `name` and `arguments`.
+pub const GATEWAY: &str = "call_tool";
+
 pub trait Tool: Send + Sync {
     fn spec(&self) -> &ToolSpec;
 

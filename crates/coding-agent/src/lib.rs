@@ -12,6 +12,7 @@ pub mod lanes;
 pub mod mcp;
 pub mod memory;
 pub mod models;
+pub mod packages;
 mod process;
 pub mod resources;
 mod routing;

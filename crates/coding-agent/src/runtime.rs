@@ -11,6 +11,7 @@ use crate::config::Config;
 use crate::error::Error;
 use crate::grant::Grant;
 use crate::lanes::Lane;
+use crate::mcp::{Servers, Toolbox};
 use crate::resources::skills::{self, Skill};
 use crate::resources::system_prompt::SystemPrompt;
 use crate::resources::templates::{self, Template};
@@ -47,6 +48,7 @@ pub(crate) struct Workbench {
     pub snapshots: Arc<Snapshots>,
     pub recalls: mpsc::Sender<PathRequest>,
     pub delegations: mpsc::UnboundedSender<Delegation>,
+    pub mcp: Arc<Servers>,
     pub can_ask: bool,
     pub post: Option<Post>,
 }
@@ -65,6 +67,15 @@ pub(crate) struct Resources {
 }
 
 impl Workbench {
+    fn mcp_tools(&self, window: Window) -> Vec<Box<dyn Tool>> {
+        let (snapshots, secrets) = (self.snapshots.clone(), self.grant.secrets.clone());
+        let dress = Arc::new(move |tool| {
+            let tool = Masked { tool: snapshots.record(tool), secrets: secrets.clone() };
+            Box::new(Fitted::new(Box::new(tool), window)) as _
+        });
+        Toolbox { servers: self.mcp.clone(), grant: self.grant.clone(), shell: self.shell.clone(), dress }.declared()
+    }
+
     /// For commands that the user types, which need nobody's leave.
     pub(crate) fn users_bash(&self, is_private: bool) -> Box<dyn Tool> {
         Box::new(Masked {
@@ -124,7 +135,8 @@ impl Resources {
 impl Runtime {
     /// A tool that the grant does not name is never constructed.
     pub(crate) fn build(bench: &Workbench, window: Window, has_hidden_messages: bool) -> Self {
-        let Workbench { grant, system, seen, shell, transport, snapshots, recalls, delegations, can_ask, post } = bench;
+        let Workbench { grant, system, seen, shell, transport, snapshots, recalls, delegations, can_ask, post, .. } =
+            bench;
         let construct = |name: &String| -> Option<Box<dyn Tool>> {
             let tool: Box<dyn Tool> = match name.as_str() {
                 "read" => Box::new(Read::new(grant.clone(), seen.clone())),
@@ -154,7 +166,14 @@ impl Runtime {
         let has_shell = grant.tools().iter().any(|tool| tool == "bash");
         let is_offered = |name: &&String| grant.named_tools.contains(name) || window.suits(name, has_shell);
         let finish = post.as_ref().map(|post| Box::new(Finish::new(post.is_verifier)) as Box<dyn Tool>);
-        let tools: Arc<[_]> = grant.tools().iter().filter(is_offered).filter_map(construct).chain(finish).collect();
+        let tools: Arc<[_]> = grant
+            .tools()
+            .iter()
+            .filter(is_offered)
+            .filter_map(construct)
+            .chain(bench.mcp_tools(window))
+            .chain(finish)
+            .collect();
         let preamble =
             Preamble { system: system.text(window), tools: tools.iter().map(|tool| tool.spec().clone()).collect() };
         Self { preamble: preamble.into(), tools }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use ai::catalog::display_name;
 use coding_agent::Error;
 use coding_agent::config::Config;
-use coding_agent::models::{self, Keyless, ModelRegistry, SignIn};
+use coding_agent::models::{self, Approval, Keyless, ModelRegistry, Visit};
 use serde_json::json;
 use tokio::sync::mpsc;
 
@@ -32,7 +32,9 @@ pub(crate) async fn run(command: &AuthCommand, config: &Config) -> Result<ExitCo
                     format!("{} will use {name}.", display_name(provider))
                 }
                 (None, _) => {
-                    sign_in(registry.sign_in(provider).await?).await?;
+                    let attempt = registry.sign_in(provider).await?;
+                    let approval = visit(&attempt.visit).await?;
+                    attempt.finish(approval).await?;
                     format!("Signed in to {provider}.")
                 }
             };
@@ -61,10 +63,10 @@ pub(crate) async fn run(command: &AuthCommand, config: &Config) -> Result<ExitCo
     Ok(ExitCode::SUCCESS)
 }
 
-async fn sign_in(attempt: SignIn) -> Result<(), Error> {
+pub(crate) async fn visit(attempt: &Visit) -> Result<Approval, Error> {
     let lead =
         if attempt.open_browser() { "Sign in at the page that is opening:" } else { "Open this page, and sign in:" };
-    output::print(&format!("{lead}\n\n{}\n\n{}", attempt.url, SignIn::INSTRUCTIONS))?;
+    output::print(&format!("{lead}\n\n{}\n\n{}", attempt.url, Visit::INSTRUCTIONS))?;
     let (sender, mut lines) = mpsc::channel(1);
     std::thread::spawn(move || {
         io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.blocking_send(line))
@@ -79,11 +81,10 @@ async fn sign_in(attempt: SignIn) -> Result<(), Error> {
         }
         None
     };
-    let approval = tokio::select! {
-        approval = attempt.redirected() => approval?,
-        Some(approval) = pasted => approval,
-    };
-    attempt.finish(approval).await
+    tokio::select! {
+        approval = attempt.redirected() => approval,
+        Some(approval) = pasted => Ok(approval),
+    }
 }
 
 /// `None` if the user takes the way without a key.

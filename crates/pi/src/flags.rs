@@ -142,6 +142,10 @@ pub(crate) struct Flags {
     #[arg(long, alias = "no-builtin-tools", conflicts_with = "tools", help_heading = "Tools")]
     no_tools: bool,
 
+    /// Start no MCP server
+    #[arg(long, help_heading = "Tools")]
+    no_mcp: bool,
+
     /// read-only, workspace (the default) or off
     #[arg(long, value_name = "MODE", global = true, help_heading = "Sandbox")]
     sandbox: Option<SandboxMode>,
@@ -211,11 +215,11 @@ pub(crate) struct Flags {
     no_context_files: bool,
 
     /// Trust this project's .pi folder for this run
-    #[arg(short, long, help_heading = "Configuration")]
+    #[arg(short, long, global = true, help_heading = "Configuration")]
     approve: bool,
 
     /// Ignore this project's .pi folder for this run (-na)
-    #[arg(long, conflicts_with = "approve", help_heading = "Configuration")]
+    #[arg(long, conflicts_with = "approve", global = true, help_heading = "Configuration")]
     no_approve: bool,
 
     /// Where settings, keys and sessions are kept [default: $PI_CODING_AGENT_DIR, else ~/.pi/agent]
@@ -263,6 +267,11 @@ pub(crate) enum Subcommand {
     Memory(crate::memory::Arguments),
     #[command(flatten)]
     Undo(crate::undo::UndoCommand),
+    /// Add, remove, try and sign in to MCP servers
+    #[command(subcommand)]
+    Mcp(crate::mcp::McpCommand),
+    #[command(flatten)]
+    Packages(crate::packages::PackageCommand),
     /// Say what the sandbox enforces on this machine
     Doctor,
 }
@@ -342,7 +351,12 @@ impl Flags {
         GrantOptions {
             tools: ToolSelection {
                 tools: if self.no_tools { Some(Vec::new()) } else { self.tools.as_ref().map(names) },
-                exclude: self.exclude_tools.iter().flat_map(names).collect(),
+                exclude: self
+                    .exclude_tools
+                    .iter()
+                    .flat_map(names)
+                    .chain(self.no_mcp.then(|| "mcp__*".into()))
+                    .collect(),
             },
             sandbox: SandboxSettings {
                 mode: self.sandbox,

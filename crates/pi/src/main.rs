@@ -8,10 +8,12 @@ mod flags;
 mod input;
 mod interactive;
 mod logging;
+mod mcp;
 mod memory;
 mod models;
 mod one_shot;
 mod output;
+mod packages;
 mod parent;
 mod remote;
 mod rpc;
@@ -73,6 +75,8 @@ async fn run(flags: &Flags) -> Result<ExitCode, Error> {
         (Some(Subcommand::Auth(command)), _) => auth::run(command, &config).await,
         (Some(Subcommand::Models(command)), _) => models::run(command, &config).await,
         (Some(Subcommand::Undo(command)), _) => undo::run(command, &config, &flags.grant_options()).await,
+        (Some(Subcommand::Mcp(command)), _) => mcp::run(command, &config, &flags.grant_options()).await,
+        (Some(Subcommand::Packages(command)), _) => packages::run(command, &config),
         (Some(Subcommand::Doctor), _) => doctor::run(&config, &flags.grant_options()).await,
         (Some(Subcommand::Sessions(arguments)), _) => sessions::run(arguments, &config),
         (Some(Subcommand::Workers(arguments)), _) => workers::run(arguments, &config),

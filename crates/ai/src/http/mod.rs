@@ -81,7 +81,8 @@ impl Transport {
         })
     }
 
-    fn pool(&self, url: &Url) -> Result<&Client, String> {
+    /// The client for a URL, on the same terms.
+    pub fn pool(&self, url: &Url) -> Result<&Client, String> {
         let (local, secure) = (is_loopback(url), url.scheme() == "https");
         let slot = &self.clients[usize::from(local)][usize::from(secure)];
         if let Some(client) = slot.get() {

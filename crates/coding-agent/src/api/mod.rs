@@ -348,6 +348,10 @@ pub enum Rule {
     Host {
         host: String,
     },
+    /// An MCP tool, in a read-only session.
+    Tool {
+        name: String,
+    },
     /// Shell words; a last `*` stands for any more.
     Command {
         pattern: String,
@@ -473,6 +477,7 @@ impl std::fmt::Display for Rule {
         match self {
             Self::Read { path } => write!(f, "reading {}", path.display()),
             Self::Write { path } => write!(f, "writing {}", path.display()),
+            Self::Tool { name } => write!(f, "using {name}"),
             Self::Host { host } => write!(f, "fetching from {host}"),
             Self::Command { pattern, reach: Reach::Sandbox } => write!(f, "`{pattern}` in the sandbox"),
             Self::Command { pattern, reach: Reach::Network } => write!(f, "`{pattern}` with the network"),

@@ -44,6 +44,11 @@ impl Folders {
         self.cwd.join(".pi")
     }
 
+    /// The project's configuration, or else the owner's.
+    pub fn scope(&self, is_local: bool) -> PathBuf {
+        if is_local { self.project() } else { self.agent.clone() }
+    }
+
     /// What pi keeps for this working directory. The name is for people; the hash keeps projects apart.
     pub fn state(&self) -> PathBuf {
         let name = self.cwd.file_name().unwrap_or_default().to_string_lossy();

@@ -75,9 +75,10 @@ pub(crate) fn update(
     let existing = named.pop();
     named.into_iter().for_each(CstObjectProp::remove);
     let existed = existing.is_some();
-    let value = change(parse(path, &text)?.unwrap_or_default().get(key));
+    let old = parse(path, &text)?.unwrap_or_default();
+    let value = change(old.get(key));
     match (existing, &value) {
-        (Some(property), Some(value)) => property.set_value(input(value)),
+        (Some(property), Some(value)) => assign(&property, &old[key], value),
         (Some(property), None) => property.remove(),
         (None, Some(value)) => _ = object.append(key, input(value)),
         (None, None) => return Ok(false),
@@ -86,6 +87,30 @@ pub(crate) fn update(
     draft.write_all(root.to_string().as_bytes()).and_then(|()| draft.as_file().sync_all()).map_err(failed)?;
     draft.persist(&real).map_err(|error| failed(error.error))?;
     Ok(existed)
+}
+
+/// Touches only what differs, so that the comments inside an object or a list stay too.
+fn assign(property: &CstObjectProp, old: &Value, new: &Value) {
+    match (old, new, property.object_value(), property.array_value()) {
+        _ if old == new => {}
+        (Value::Object(old), Value::Object(new), Some(object), _) if object.properties().len() == old.len() => {
+            for (field, (name, before)) in object.properties().into_iter().zip(old) {
+                match new.get(name) {
+                    Some(after) => assign(&field, before, after),
+                    None => field.remove(),
+                }
+            }
+            let added = new.iter().filter(|(name, _)| !old.contains_key(*name));
+            added.for_each(|(name, value)| _ = object.append(name, input(value)));
+        }
+        (Value::Array(old), Value::Array(new), _, Some(list)) => {
+            let mut wanted = new.iter().peekable();
+            let dropped = list.elements().into_iter().zip(old).filter(|(_, item)| wanted.next_if_eq(item).is_none());
+            dropped.for_each(|(element, _)| element.remove());
+            wanted.for_each(|item| _ = list.append(input(item)));
+        }
+        _ => property.set_value(input(new)),
+    }
 }
 
 pub(crate) fn options() -> ParseOptions {

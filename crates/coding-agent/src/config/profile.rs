@@ -80,6 +80,10 @@ impl Profile {
         self.rule(kind).is_some_and(|rule| hits(&rule.allow) && !hits(&rule.block))
     }
 
+    pub(crate) fn allowed(&self, kind: Kind) -> impl Iterator<Item = &str> {
+        self.rule(kind).into_iter().flat_map(|rule| &rule.allow).map(|pattern| pattern.0.glob().glob())
+    }
+
     /// False if the whole kind is denied.
     pub fn admits_any(&self, kind: Kind) -> bool {
         let is_everything = |pattern: &Pattern| matches!(pattern.0.glob().glob(), "*" | "**");

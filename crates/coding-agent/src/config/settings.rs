@@ -94,6 +94,7 @@ pub(crate) struct ResourceLists {
     pub folder: PathBuf,
     pub skills: Vec<String>,
     pub prompts: Vec<String>,
+    pub packages: Vec<crate::packages::Entry>,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -6,6 +6,7 @@ pub(crate) mod approvals;
 mod charter;
 mod denied;
 mod files;
+mod mcp;
 mod paths;
 mod places;
 mod secrets;
@@ -65,6 +66,7 @@ pub struct Grant {
     tools: Vec<String>,
     /// Those that were asked for by name, and not just left on.
     pub(crate) named_tools: Vec<String>,
+    mcp: mcp::McpSelection,
     profile: Option<Profile>,
     role: Role,
     execution: ExecutionPolicy,
@@ -143,6 +145,7 @@ impl Grant {
             keep_env: both(|each| &each.keep_env),
             role: options.role,
             named_tools: options.tools.named(&config.settings.tool_lists),
+            mcp: mcp::McpSelection::new(&options.tools, &config.settings.tool_lists),
             execution: ExecutionPolicy::default(),
             sites: vec![all_sites.home.clone()],
             cwd: folders.cwd.clone(),

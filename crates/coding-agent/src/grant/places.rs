@@ -30,10 +30,10 @@ const MOVED_BY: [(&str, &str); 10] = [
     ("GOOGLE_APPLICATION_CREDENTIALS", ".config/gcloud"),
 ];
 /// Files of the agent folder that may hold keys. Each is hidden wherever a link takes it.
-const AGENT_SECRETS: [&str; 4] = ["auth.json", "models.json", "mcp.json", "settings.json"];
+const AGENT_SECRETS: [&str; 5] = ["auth.json", "models.json", "mcp.json", "mcp-auth.json", "settings.json"];
 /// What in the agent folder can widen the sandbox, or is obeyed by later sessions.
-const AGENT_CONTROLS: [&str; 7] =
-    ["settings.json", "models.json", "mcp.json", "trust.json", "extensions", "profiles", "memory"];
+const AGENT_CONTROLS: [&str; 8] =
+    ["settings.json", "models.json", "mcp.json", "mcp-auth.json", "trust.json", "extensions", "profiles", "memory"];
 /// Folders of the agent folder that models are meant to read or run.
 const AGENT_RESOURCES: [&str; 5] = ["skills", "prompts", "bin", "git", "npm"];
 const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];

@@ -3,6 +3,7 @@
 use globset::Glob;
 
 use crate::error::Error;
+use crate::grant::mcp::McpSelection;
 
 const BUILT_IN: [&str; 13] =
     ["read", "bash", "edit", "write", "grep", "find", "ls", "fetch", "ask", "recall", "delegate", "steps", "memory"];
@@ -51,7 +52,7 @@ impl ToolSelection {
     }
 }
 
-fn apply(list: &[String], name: &str, before: bool) -> bool {
+pub(super) fn apply(list: &[String], name: &str, before: bool) -> bool {
     let (changes, plain): (Vec<_>, Vec<_>) = list.iter().partition(|entry| entry.starts_with(['+', '-']));
     match changes.iter().rfind(|change| matches(&change[1..], name)) {
         Some(change) => change.starts_with('+'),
@@ -61,10 +62,11 @@ fn apply(list: &[String], name: &str, before: bool) -> bool {
 }
 
 fn is_unknown(entry: &str) -> bool {
-    !entry.contains('*') && !BUILT_IN.contains(&entry.strip_prefix(['+', '-']).unwrap_or(entry))
+    let name = entry.strip_prefix(['+', '-']).unwrap_or(entry);
+    !name.contains('*') && !BUILT_IN.contains(&name) && !McpSelection::knows(name)
 }
 
-fn matches(pattern: &str, name: &str) -> bool {
+pub(super) fn matches(pattern: &str, name: &str) -> bool {
     pattern == name
         || pattern.contains('*') && Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(name))
 }

@@ -123,6 +123,7 @@ impl Grant {
             secrets: Arc::clone(&self.secrets),
             cwd,
             tools,
+            mcp: Default::default(),
             layout,
             sites,
             approvals,

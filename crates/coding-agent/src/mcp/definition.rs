@@ -1,4 +1,21 @@
-//! What says how to reach a server.
+//! What says how to reach a server, and how its tools reach the model.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use ai::auth;
+use globset::Glob;
+use reqwest::Url;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::error::Error;
+use crate::grant::Secrets;
+use crate::mcp::PREFIX;
+use crate::models::keys::{is_secret_header, last_word, literal};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_TIMEOUT_SECONDS: f64 = 24.0 * 3600.0;
 
 /// A server that a front end brings, such as an editor's. Its values are used as they are.
 #[derive(Clone, PartialEq)]
@@ -13,9 +30,187 @@ pub enum Address {
     Http { url: String, headers: Vec<(String, String)> },
 }
 
+/// An entry of mcp.json.
+#[derive(Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default, expecting = "an object with `command` or `url`")]
+pub struct Definition {
+    #[serde(skip)]
+    pub name: String,
+    /// From a front end, which has no way to choose an exposure.
+    #[serde(skip)]
+    pub(super) is_brought: bool,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    pub(super) command: Option<String>,
+    pub(super) args: Vec<String>,
+    pub(super) env: BTreeMap<String, String>,
+    pub(super) cwd: Option<String>,
+    url: Option<String>,
+    pub(super) headers: BTreeMap<String, String>,
+    pub(super) oauth: OAuth,
+    auth: Option<Value>,
+    timeout: Option<f64>,
+    protocol: Protocol,
+    enabled: Option<bool>,
+    pub(super) exposure: Exposure,
+    /// In the file's order, which ranks the patterns.
+    tool_exposure: Map<String, Value>,
+    pub(super) description: Option<String>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default, expecting = "an object")]
+pub(super) struct OAuth {
+    pub client_id: Option<String>,
+    pub client_secret: Option<String>,
+    pub client_name: Option<String>,
+    pub callback_port: Option<u16>,
+    pub callback_url: Option<String>,
+    pub scope: Option<String>,
+    pub auth_server_metadata_url: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Exposure {
+    /// Found by a search.
+    #[default]
+    #[serde(alias = "codemode", alias = "codemode-deferred")]
+    Deferred,
+    Direct,
+    Hidden,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+enum Protocol {
+    #[default]
+    #[serde(rename = "auto")]
+    Auto,
+    #[serde(rename = "2026-07-28")]
+    Stateless,
+}
+
+impl Definition {
+    pub fn is_enabled(&self) -> bool {
+        self.enabled != Some(false)
+    }
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let fault = |message: &str, hint: &str| Err(Error::usage(message, hint));
+        if self.name.is_empty() || !self.name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
+            return fault("its name is not valid", "use only letters, digits, _ and -");
+        }
+        match (self.kind.as_deref(), &self.command, &self.url) {
+            (Some("sse"), ..) => return fault("the SSE transport is not supported", "use its address at /mcp"),
+            (None | Some("stdio"), Some(command), None) if !command.trim().is_empty() => {}
+            (None | Some("http" | "streamable-http"), None, Some(_)) if self.url().is_some() => {}
+            (_, None, Some(_)) if self.url().is_none() => {
+                return fault("its `url` is not an http or https address", "give it in full, from https://");
+            }
+            _ => return fault("it needs either a `command` or a `url`", "give one, and no `type` that differs"),
+        }
+        if self.auth.is_some() {
+            return fault("`auth` is not supported, since servers get no provider's key", "give it `headers`");
+        }
+        if self.timeout.is_some_and(|seconds| seconds <= 0.0) {
+            return fault("its `timeout` is not above 0", "give it in seconds");
+        }
+        match self.tool_exposure.iter().find(|(_, exposure)| Exposure::deserialize(*exposure).is_err()) {
+            Some((tool, _)) => fault(&format!("`{tool}` has an unknown exposure"), "use direct, deferred or hidden"),
+            None => Ok(()),
+        }
+    }
+
+    /// As in `mcp__docs__`.
+    pub(super) fn prefix(&self) -> String {
+        format!("{PREFIX}{}__", identifier(&self.name))
+    }
+
+    pub(super) fn url(&self) -> Option<Url> {
+        Url::parse(self.url.as_ref()?).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+    }
+
+    /// The address that a sign-in would be for. A server that is sent a key of its own has none.
+    pub(super) fn oauth_url(&self) -> Option<Url> {
+        self.url().filter(|_| !self.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization")))
+    }
+
+    pub(super) fn timeout(&self) -> Duration {
+        self.timeout.map_or(DEFAULT_TIMEOUT, |seconds| Duration::from_secs_f64(seconds.min(MAX_TIMEOUT_SECONDS)))
+    }
+
+    pub(super) fn is_stateless(&self) -> bool {
+        self.protocol == Protocol::Stateless
+    }
+
+    /// `tool` is the server's own name for it.
+    pub(super) fn exposure_of(&self, tool: &str) -> Exposure {
+        let fits = |pattern: &str| {
+            pattern.contains('*') && Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(tool))
+        };
+        let by_pattern = || self.tool_exposure.iter().find(|(pattern, _)| fits(pattern)).map(|(_, value)| value);
+        let chosen = self.tool_exposure.get(tool).or_else(by_pattern);
+        chosen.and_then(|value| Exposure::deserialize(value).ok()).unwrap_or(self.exposure)
+    }
+
+    /// Whether some tool of its could have this exposure.
+    pub(super) fn may_expose(&self, exposure: Exposure) -> bool {
+        let mut chosen = self.tool_exposure.values().flat_map(Exposure::deserialize);
+        self.exposure == exposure || chosen.any(|each| each == exposure)
+    }
+
+    /// Tells `secrets` of the keys that can be known without running a command.
+    pub(super) fn report_secrets(&self, secrets: &Secrets) {
+        for (name, value) in self.env.iter().chain(&self.headers).filter(|(_, value)| !value.starts_with('!')) {
+            let variables = auth::variables_in(value);
+            variables.iter().filter(|name| is_secret(name)).for_each(|name| secrets.add_variable(name));
+            auth::interpolate(value).iter().filter(|_| is_secret(name)).for_each(|key| secrets.add(last_word(key)));
+        }
+    }
+}
+
+impl From<&Server> for Definition {
+    fn from(Server { name, address }: &Server) -> Self {
+        let exact = |pairs: &[(String, String)]| pairs.iter().map(|(key, text)| (key.clone(), literal(text))).collect();
+        let named = Self { name: identifier(name), is_brought: true, exposure: Exposure::Direct, ..Self::default() };
+        match address {
+            Address::Stdio { command, args, env } => {
+                Self { command: Some(command.clone()), args: args.clone(), env: exact(env), ..named }
+            }
+            Address::Http { url, headers } => Self { url: Some(url.clone()), headers: exact(headers), ..named },
+        }
+    }
+}
+
 /// An address may hold keys.
 impl std::fmt::Debug for Server {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter.debug_struct("Server").field("name", &self.name).finish_non_exhaustive()
     }
+}
+
+/// Fills in `env` or `headers`. What a command prints counts as a key.
+pub(super) async fn resolve(
+    values: &BTreeMap<String, String>,
+    secrets: &Secrets,
+) -> Result<Vec<(String, String)>, Error> {
+    let mut resolved = Vec::new();
+    for (name, given) in values {
+        let value = auth::resolve(given).await.map_err(|reason| {
+            Error::usage(format!("its {name} cannot be used because {reason}"), "correct that, or mcp.json")
+        })?;
+        if given.starts_with('!') {
+            secrets.add(last_word(&value));
+        }
+        resolved.push((name.clone(), value));
+    }
+    Ok(resolved)
+}
+
+pub(super) fn identifier(name: &str) -> String {
+    name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
+}
+
+fn is_secret(name: &str) -> bool {
+    is_secret_header(name) || ["passw", "cookie"].iter().any(|word| name.to_lowercase().contains(word))
 }

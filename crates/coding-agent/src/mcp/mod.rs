@@ -1,5 +1,24 @@
 //! Tools, resources and prompts from servers that speak the Model Context Protocol.
+//!
+//! Only `client` and `http` know of `rmcp`. The rest handles plain JSON, so that one bad item costs only itself.
 
+mod catalog;
+mod client;
+mod connection;
+mod content;
 mod definition;
+pub mod file;
+mod http;
+pub mod oauth;
+mod prompts;
+mod resources;
+mod search;
+mod servers;
+mod tools;
 
-pub use definition::{Address, Server};
+pub use definition::{Address, Definition, Exposure, Server};
+pub use servers::{Report, Servers, Standing};
+pub(crate) use tools::Toolbox;
+
+/// How the name of every server's tools and prompts starts.
+pub(crate) const PREFIX: &str = "mcp__";

@@ -246,16 +246,16 @@ fn cloud_of(provider: &str) -> Option<Cloud> {
     catalog::find(provider)?.cloud
 }
 
-fn is_secret_header(name: &str) -> bool {
+pub(crate) fn is_secret_header(name: &str) -> bool {
     ["auth", "key", "token", "secret"].iter().any(|word| name.to_lowercase().contains(word))
 }
 
 /// Drops a scheme such as `Bearer`.
-fn last_word(value: &str) -> &str {
+pub(crate) fn last_word(value: &str) -> &str {
     value.split_whitespace().last().unwrap_or_default()
 }
 
-fn literal(key: &str) -> String {
+pub(crate) fn literal(key: &str) -> String {
     key.replace('$', "$$").replace('!', "$!")
 }
 

@@ -5,21 +5,21 @@ use std::time::Duration;
 use ai::{Transport, auth, root_cause};
 use aws_lc_rs::rand;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use reqwest::Url;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
+use reqwest::{RequestBuilder, Url};
 use serde_json::Value;
 
 use crate::error::Error;
 
-pub(super) const TIMEOUT: Duration = Duration::from_secs(30);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(30);
 /// A token is replaced this long before it expires, so that no request starts with one that is about to.
-pub(super) const EARLY: Duration = Duration::from_secs(3 * 60);
+pub(crate) const EARLY: Duration = Duration::from_secs(3 * 60);
 const MAX_ANSWER_BYTES: usize = 1 << 20;
 const MAX_REASON_CHARS: usize = 200;
 /// The fields of a request that an error must not repeat.
 const SECRET_FIELDS: [&str; 5] = ["assertion", "client_secret", "code", "code_verifier", "refresh_token"];
 
-pub(super) struct Endpoint<'a> {
+pub(crate) struct Endpoint<'a> {
     /// Who runs it, as the user knows them.
     pub name: &'a str,
     pub url: Url,
@@ -30,7 +30,7 @@ pub(super) struct Endpoint<'a> {
 
 impl Endpoint<'_> {
     /// A refusal is a [`crate::ErrorKind::NoKey`], and whatever may pass is a failure.
-    pub(super) async fn ask(&self, transport: &Transport, fields: &[(&str, &str)]) -> Result<Value, Error> {
+    pub(crate) async fn ask(&self, transport: &Transport, fields: &[(&str, &str)]) -> Result<Value, Error> {
         let (name, origin) = (self.name, self.url.origin().ascii_serialization());
         let (status, answer) = self.post(transport, fields).await.map_err(|cause| {
             Error::failed(format!("{name} cannot be reached at {origin} ({cause})"), "check the network and any proxy")
@@ -49,7 +49,7 @@ impl Endpoint<'_> {
     }
 
     /// A field that an answer must have.
-    pub(super) fn field<'v>(&self, answer: &'v Value, field: &str) -> Result<&'v str, Error> {
+    pub(crate) fn field<'v>(&self, answer: &'v Value, field: &str) -> Result<&'v str, Error> {
         let missing = || Error::failed(format!("{} answered without `{field}`", self.name), self.hint);
         answer[field].as_str().filter(|text| !text.is_empty()).ok_or_else(missing)
     }
@@ -62,30 +62,34 @@ impl Endpoint<'_> {
             form.query_pairs_mut().clear().extend_pairs(fields);
             ("application/x-www-form-urlencoded", form.query().unwrap_or_default().to_owned())
         };
-        let request = transport.post(self.url.clone())?.timeout(TIMEOUT).body(body);
-        let request = request.header(CONTENT_TYPE, content_type).header(ACCEPT, "application/json");
-        let mut response = request.send().await.map_err(|error| root_cause(&error))?;
-        let mut answer = Vec::new();
-        while answer.len() < MAX_ANSWER_BYTES
-            && let Some(bytes) = response.chunk().await.map_err(|error| root_cause(&error))?
-        {
-            answer.extend_from_slice(&bytes);
-        }
-        Ok((response.status().as_u16(), serde_json::from_slice(&answer).unwrap_or_default()))
+        receive(transport.post(self.url.clone())?.header(CONTENT_TYPE, content_type).body(body)).await
     }
 }
 
+/// The status, and the body if it is JSON.
+pub(crate) async fn receive(request: RequestBuilder) -> Result<(u16, Value), String> {
+    let request = request.timeout(TIMEOUT).header(ACCEPT, "application/json");
+    let mut response = request.send().await.map_err(|error| root_cause(&error))?;
+    let mut answer = Vec::new();
+    while answer.len() < MAX_ANSWER_BYTES
+        && let Some(bytes) = response.chunk().await.map_err(|error| root_cause(&error))?
+    {
+        answer.extend_from_slice(&bytes);
+    }
+    Ok((response.status().as_u16(), serde_json::from_slice(&answer).unwrap_or_default()))
+}
+
 /// How long an answer's access token should be used.
-pub(super) fn useful_life(answer: &Value) -> Duration {
+pub(crate) fn useful_life(answer: &Value) -> Duration {
     let life = Duration::from_secs(answer["expires_in"].as_u64().unwrap_or(3600).min(u32::MAX.into()));
     life - EARLY.min(life / 2)
 }
 
-pub(super) fn base64_url(bytes: impl AsRef<[u8]>) -> String {
+pub(crate) fn base64_url(bytes: impl AsRef<[u8]>) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(bytes)
 }
 
-pub(super) fn random<const N: usize>() -> [u8; N] {
+pub(crate) fn random<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     rand::fill(&mut bytes).expect("the system gives random bytes");
     bytes

@@ -16,6 +16,7 @@ mod protocol;
 mod running;
 pub(crate) mod search_path;
 pub(crate) mod service;
+pub(crate) mod tether;
 mod tree;
 
 pub(crate) use pool::Processes;

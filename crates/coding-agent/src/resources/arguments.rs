@@ -1,7 +1,7 @@
 //! A template's arguments: how they are split, and the placeholders that they fill.
 
 /// Not a shell's rules, because this is prose: the apostrophe in `doesn't` and a quote left open are text.
-pub(super) fn split(typed: &str) -> Vec<String> {
+pub(crate) fn split(typed: &str) -> Vec<String> {
     let mut arguments = Vec::new();
     let mut rest = typed.trim_start();
     while !rest.is_empty() {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::config::profile::{Gate, Kind};
 use crate::config::{Config, Folders, trust};
 use crate::error::Error;
+use crate::resources::packaged;
 use crate::resources::path_list::PathList;
 
 const SKILL_FILE: &str = "SKILL.md";
@@ -97,11 +98,19 @@ fn discover(kind: Kind, config: &Config, notices: &mut Vec<String>) -> Result<Ve
             found.extend(search(kind, place, notices).into_iter().filter(|file| list.keeps(file)));
         }
     }
+    found.extend(packaged(kind, config, notices).into_iter().map(Found::new));
     Ok(found)
 }
 
-/// A Markdown file, or those directly in a folder and, for skills, each SKILL.md below it. Shallowest first, by name.
-fn search(kind: Kind, place: &Path, notices: &mut Vec<String>) -> Vec<Found> {
+/// A file of the kind, or those directly in a folder and, for skills, each SKILL.md below it. Shallowest first, by name.
+/// A folder with an index file is one extension.
+pub(super) fn search(kind: Kind, place: &Path, notices: &mut Vec<String>) -> Vec<Found> {
+    let (endings, markers): (&[_], &[_]) = match kind {
+        Kind::Skills => (&["md"], &[SKILL_FILE]),
+        Kind::Extensions => (&["ts", "js"], &["index.ts", "index.js"]),
+        Kind::Themes => (&["json"], &[]),
+        _ => (&["md"], &[]),
+    };
     let mut found = Vec::new();
     let mut entered = HashSet::new();
     let mut budget = MAX_ENTRIES;
@@ -110,11 +119,14 @@ fn search(kind: Kind, place: &Path, notices: &mut Vec<String>) -> Vec<Found> {
         let Ok(metadata) = path.metadata() else { continue };
         if !metadata.is_dir() {
             // Opening a pipe would wait for ever.
-            if metadata.is_file() && depth <= 1 && path.extension().is_some_and(|extension| extension == "md") {
+            if metadata.is_file()
+                && depth <= 1
+                && path.extension().is_some_and(|it| endings.iter().any(|ending| it == *ending))
+            {
                 found.push(Found::new(path));
             }
-        } else if kind == Kind::Skills && path.join(SKILL_FILE).is_file() {
-            found.push(Found::new(path.join(SKILL_FILE)));
+        } else if let Some(file) = markers.iter().map(|name| path.join(name)).find(|file| file.is_file()) {
+            found.push(Found::new(file));
         } else if (kind == Kind::Skills || depth == 0) && path.canonicalize().is_ok_and(|real| entered.insert(real)) {
             match children(&path, &mut budget) {
                 Ok(children) => waiting.extend(children.into_iter().map(|child| (child, depth + 1))),

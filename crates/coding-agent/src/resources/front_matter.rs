@@ -42,6 +42,6 @@ fn as_text(line: &str) -> String {
 }
 
 /// Text for a list: on one line, and of at most `limit` characters.
-pub(super) fn one_line(text: &str, limit: usize) -> String {
+pub(crate) fn one_line(text: &str, limit: usize) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(limit).collect()
 }

@@ -1,15 +1,17 @@
 //! Text that the owner and the project put in front of the model.
 
-mod arguments;
+pub(crate) mod arguments;
 mod discovery;
-mod front_matter;
+pub(crate) mod front_matter;
 pub mod instructions;
+mod packaged;
 mod path_list;
 pub mod skills;
 pub(crate) mod system_prompt;
 pub mod templates;
 
 pub use discovery::Sources;
+pub use packaged::packaged;
 
 use crate::error::Error;
 use crate::resources::skills::Skill;

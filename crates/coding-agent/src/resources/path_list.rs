@@ -1,4 +1,4 @@
-//! The `skills` and `prompts` lists of settings.json.
+//! The lists of paths and patterns in settings.json, and in a package's manifest.
 
 use std::path::{Path, PathBuf};
 
@@ -6,12 +6,15 @@ use globset::{Glob, GlobSet};
 
 use crate::config::Folders;
 use crate::error::Error;
+use crate::packages::is_plain;
 use crate::resources::discovery::Found;
 
 /// `path` adds, `!glob` leaves out, `+path` overrules a glob, and `-path` overrules all.
 pub(super) struct PathList<'a> {
     base: &'a Path,
     pub added: Vec<PathBuf>,
+    /// If there are any, only what they match is kept.
+    wanted: GlobSet,
     excluded: GlobSet,
     forced: Vec<PathBuf>,
     removed: Vec<PathBuf>,
@@ -21,28 +24,44 @@ impl<'a> PathList<'a> {
     pub(super) fn parse(base: &'a Path, entries: &[String]) -> Result<Self, Error> {
         let marked = |mark| entries.iter().filter_map(move |entry| entry.strip_prefix(mark));
         let resolve = |entry: &str| base.join(Folders::expand_home(entry));
-        let globs = marked('!').map(|entry| Glob::new(&Folders::expand_home(entry).to_string_lossy()));
-        let excluded = globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new).map_err(|error| {
-            Error::usage(format!("{}/settings.json: {error}", base.display()), "correct or remove that entry")
-        })?;
-        let plain = entries.iter().map(String::as_str).filter(|entry| !entry.starts_with(['!', '+', '-']));
+        let plain = entries.iter().map(String::as_str).filter(|entry| is_plain(entry));
         Ok(Self {
             base,
             added: plain.chain(marked('+')).map(resolve).collect(),
-            excluded,
+            wanted: GlobSet::empty(),
+            excluded: globs(base, marked('!'))?,
             forced: marked('+').map(resolve).collect(),
             removed: marked('-').map(resolve).collect(),
         })
+    }
+
+    /// Narrows what a package declares, so a plain entry is a glob that adds nothing.
+    pub(super) fn filter(base: &'a Path, entries: &[String]) -> Result<Self, Error> {
+        let plain = entries.iter().map(String::as_str).filter(|entry| is_plain(entry));
+        Ok(Self { wanted: globs(base, plain)?, ..Self::parse(base, entries)? })
     }
 
     pub(super) fn keeps(&self, file: &Found) -> bool {
         // A skill also goes by the path of its folder.
         let paths = || file.path.ancestors().take(if file.is_skill_file() { 2 } else { 1 });
         let is_in = |list: &[PathBuf]| paths().any(|path| list.iter().any(|listed| listed == path));
-        let mut names = paths()
+        let names = paths()
             .flat_map(|path| [Some(path), path.strip_prefix(self.base).ok(), path.file_name().map(Path::new)])
             .flatten()
             .chain([Path::new(&file.name)]);
-        !is_in(&self.removed) && (is_in(&self.forced) || !names.any(|name| self.excluded.is_match(name)))
+        let hits = |globs: &GlobSet| names.clone().any(|name| globs.is_match(name));
+        let is_wanted = (self.wanted.is_empty() || hits(&self.wanted)) && !hits(&self.excluded);
+        !is_in(&self.removed) && (is_in(&self.forced) || is_wanted)
     }
+}
+
+fn globs<'a>(base: &Path, patterns: impl Iterator<Item = &'a str>) -> Result<GlobSet, Error> {
+    let globs =
+        patterns.map(|entry| Glob::new(&Folders::expand_home(entry.trim_start_matches("./")).to_string_lossy()));
+    globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new).map_err(|error| {
+        Error::usage(
+            format!("a pattern for {} is not valid: {error}", base.display()),
+            "correct or remove that entry in settings.json",
+        )
+    })
 }

@@ -20,7 +20,7 @@ use tokio::sync::Mutex;
 use crate::api::Reach;
 use crate::grant::Grant;
 use crate::process::service;
-use crate::process::{Processes, keeper, launcher};
+use crate::process::{Processes, keeper, launcher, tether};
 
 pub use confinement::Enforcement;
 use guard::Reverted;
@@ -33,6 +33,7 @@ pub async fn run_helper(name: &OsStr) -> Option<io::Result<()>> {
         keeper::NAME => Some(keeper::main().await),
         launcher::NAME => Some(launcher::main(confinement::enter).await),
         service::NAME => Some(service::main().await),
+        tether::NAME => Some(tether::main().await),
         _ => None,
     }
 }

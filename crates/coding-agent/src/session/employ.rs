@@ -86,6 +86,7 @@ async fn open(common: &Common, assignment: Assignment, line: Line) -> Result<Own
         desk: ApprovalDesk::default(),
         logs: Logs::new(&common.config.folders, common.is_stored),
         snapshots,
+        mcp: Default::default(),
         post: Some(Post { is_verifier, lane }),
         notices: Vec::new(),
         journal,

@@ -32,6 +32,7 @@ use crate::api::{
 };
 use crate::config::Config;
 use crate::error::Error;
+use crate::mcp::{self, Servers};
 use crate::models::Round;
 use crate::snapshots::FileDiff;
 use crate::tools::bash::Shell;
@@ -60,6 +61,7 @@ enum Request {
     Subscribe(oneshot::Sender<(Snapshot, Events)>),
     Status(oneshot::Sender<Status>),
     Board(oneshot::Sender<Board>),
+    Mcp(oneshot::Sender<Arc<Servers>>),
     Transcript(String, i64, Reply<TranscriptPage>),
     TakeQueued(oneshot::Sender<Vec<Prompt>>),
     Entries(Reply<Vec<Arc<Entry>>>),
@@ -88,7 +90,13 @@ impl AgentSession {
     }
 
     /// Returns once the command is accepted. What comes of it arrives as events.
-    pub async fn send(&self, command: Command) -> Result<(), Error> {
+    pub async fn send(&self, mut command: Command) -> Result<(), Error> {
+        // Here, because the session must not wait for a server.
+        if let Command::Prompt(prompt) | Command::Steer(prompt) | Command::FollowUp(prompt) = &mut command
+            && prompt.text.strip_prefix('/').is_some_and(|name| name.starts_with(mcp::PREFIX))
+        {
+            Box::pin(self.mcp().await?.expand(prompt)).await?;
+        }
         self.ask(|reply| Request::Command(command, reply)).await?
     }
 
@@ -98,6 +106,10 @@ impl AgentSession {
 
     pub async fn status(&self) -> Result<Status, Error> {
         self.ask(Request::Status).await
+    }
+
+    pub async fn mcp(&self) -> Result<Arc<Servers>, Error> {
+        self.ask(Request::Mcp).await
     }
 
     pub async fn board(&self) -> Result<Board, Error> {

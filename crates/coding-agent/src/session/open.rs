@@ -13,6 +13,7 @@ use crate::config::{Config, RouterSettings};
 use crate::error::Error;
 use crate::grant::approvals::Appeal;
 use crate::grant::{Approvals, Grant, GrantOptions, Role};
+use crate::mcp::{self, Servers};
 use crate::memory::Memory;
 use crate::models::{Choice, ModelRegistry, ModelRequest};
 use crate::resources::Sources;
@@ -48,7 +49,7 @@ pub struct SessionOptions {
     pub prompt: PromptOptions,
     pub budget: RunBudget,
     /// Besides those of mcp.json.
-    pub mcp_servers: Vec<crate::mcp::Server>,
+    pub mcp_servers: Vec<mcp::Server>,
 }
 
 /// What differs between a root's session and a worker's.
@@ -64,6 +65,7 @@ pub(super) struct Parts {
     pub desk: ApprovalDesk,
     pub logs: Logs,
     pub snapshots: Arc<Snapshots>,
+    pub mcp: Arc<Servers>,
     pub post: Option<Post>,
     pub notices: Vec<String>,
 }
@@ -142,6 +144,7 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     };
     let work = (grant.role() == Role::Root).then(|| journal.load_work()).transpose()?;
     let crew = work.map(|state| Crew::new(common.into(), state, options.budget, employ));
+    let mcp = Servers::start(&config, &grant, &registry, &options.mcp_servers, &mut notices)?.into();
     let parts = Parts {
         config,
         registry,
@@ -154,6 +157,7 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
         desk,
         logs,
         snapshots,
+        mcp,
         post: None,
         notices,
     };
@@ -222,6 +226,7 @@ impl Parts {
             desk,
             logs,
             snapshots,
+            mcp,
             post,
             mut notices,
         } = self;
@@ -242,6 +247,7 @@ impl Parts {
             snapshots: snapshots.clone(),
             recalls: to_recall,
             delegations: to_delegate,
+            mcp: mcp.clone(),
             can_ask: desk.can_ask,
             grant,
             system,
@@ -250,7 +256,10 @@ impl Parts {
         };
         let runtime = Runtime::build(&bench, Window::of(&choice.model), journal.hides_messages());
         notices.extend(runtime.crowding(Window::of(&choice.model)));
-        journal.stage_change(EntryKind::Preamble(runtime.preamble.clone()));
+        // Otherwise it is recorded before the first request, when it is whole.
+        if !mcp.declares_tools() {
+            journal.stage_change(EntryKind::Preamble(runtime.preamble.clone()));
+        }
 
         let settings = &config.settings;
         let queues = Queues {
@@ -263,6 +272,7 @@ impl Parts {
         let shared = Arc::new(Shared {
             keeps_evidence,
             router,
+            mcp: mcp.clone(),
             config,
             registry,
             snapshots,
@@ -288,7 +298,7 @@ impl Parts {
             resources,
             desk,
             environment,
-            inbox: Inbox { appeals, job_exits, recalls, delegations },
+            inbox: Inbox { appeals, job_exits, recalls, delegations, mcp_news: mcp.news() },
             queues,
             notices,
         };

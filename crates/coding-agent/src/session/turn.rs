@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::{Config, RouterSettings};
 use crate::error::Error;
+use crate::mcp::Servers;
 use crate::models::{Choice, ModelRegistry, ToolProtocolController};
 use crate::runtime::Runtime;
 use crate::session::compaction::{CompactionController, Summarised};
@@ -29,6 +30,7 @@ pub(super) struct Shared {
     pub registry: Arc<ModelRegistry>,
     pub snapshots: Arc<Snapshots>,
     pub router: RouterSettings,
+    pub mcp: Arc<Servers>,
     pub session_id: String,
     /// Whether what its runs show of a model is saved: not for a worker, or a session that leaves no trace.
     pub keeps_evidence: bool,
@@ -163,6 +165,7 @@ impl Link {
 
     async fn current_plan(&self) -> Result<Plan, Error> {
         loop {
+            self.shared.mcp.settle().await;
             let (choice, Runtime { preamble, tools }) = self.ask(Report::Plan).await?;
             if let Some(notice) = self.shared.registry.loading_notice(&choice.model) {
                 _ = self.reports.send(Report::Notice(notice)).await;

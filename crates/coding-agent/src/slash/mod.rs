@@ -41,6 +41,7 @@ pub const COMMANDS: &[Slash] = &[
     slash("plan", "[task]", "Stay read-only until you accept a plan"),
     slash("sandbox", "[mode]", "Show or change what commands may do"),
     slash("profile", "[name]", "Choose a resource profile"),
+    slash("mcp", "[login|logout|reconnect server]", "Show the MCP servers, or sign in to one"),
     slash("jobs", "[id]", "List and stop background jobs"),
     slash("goal", "[text] [--until command]", "Keep the model at work until a goal is reached"),
     slash("workers", "", "See, steer and stop the workers"),

@@ -6,7 +6,7 @@ use ai::catalog::display_name;
 use ai::local::LocalServer;
 use coding_agent::Error;
 use coding_agent::config::jsonc;
-use coding_agent::models::{self, Keyless, ModelRegistry, SignIn};
+use coding_agent::models::{self, Approval, Keyless, ModelRegistry, Visit};
 use serde::de::IgnoredAny;
 
 use crate::commands::flow::Flow;
@@ -25,7 +25,9 @@ pub(super) async fn login(desk: &Desk, argument: &str) -> Flow {
     let (id, name) = (provider.to_owned(), display_name(provider));
     let note = match choose_way(desk, provider).await? {
         Some(Keyless::Browser(_)) => {
-            sign_in(desk, registry.sign_in(provider).await?).await?;
+            let attempt = registry.sign_in(provider).await?;
+            let approval = visit(desk, &attempt.visit).await?;
+            attempt.finish(approval).await?;
             format!("Signed in to {name}")
         }
         Some(Keyless::Ambient(credentials)) => {
@@ -58,7 +60,7 @@ async fn choose_way(desk: &Desk, provider: &str) -> Flow<Option<Keyless>> {
     desk.pick(&format!("Log in to {}", display_name(provider)), items).await
 }
 
-async fn sign_in(desk: &Desk, attempt: SignIn) -> Flow {
+pub(super) async fn visit(desk: &Desk, attempt: &Visit) -> Flow<Approval> {
     let lead = if attempt.open_browser() {
         "Sign in at the page that is opening:"
     } else {
@@ -66,7 +68,7 @@ async fn sign_in(desk: &Desk, attempt: SignIn) -> Flow {
         desk.order(Order::Copy(attempt.url.to_string()));
         "Open this page, and sign in:"
     };
-    desk.say(format!("{lead}\n{}\n{}", attempt.url, SignIn::INSTRUCTIONS))?;
+    desk.say(format!("{lead}\n{}\n{}", attempt.url, Visit::INSTRUCTIONS))?;
     let pasted = async {
         loop {
             match attempt.pasted(&desk.input("Waiting for the browser, or for its last address", "").await?) {
@@ -80,7 +82,7 @@ async fn sign_in(desk: &Desk, attempt: SignIn) -> Flow {
         approval = pasted => approval?,
     };
     desk.order(Order::Redraw);
-    Ok(attempt.finish(approval).await?)
+    Ok(approval)
 }
 
 pub(super) async fn logout(desk: &Desk, argument: &str) -> Flow {

@@ -4,6 +4,7 @@ mod access;
 mod changes;
 mod flow;
 mod login;
+mod mcp;
 mod memory;
 mod model;
 mod outline;
@@ -65,6 +66,7 @@ async fn dispatch(desk: &Desk, name: &str, argument: &str) -> Flow {
         "sandbox" => access::sandbox(desk, argument).await,
         "profile" => access::profile(desk, argument).await,
         "trust" => access::trust(desk, argument).await,
+        "mcp" => mcp::manage(desk, argument).await,
         "jobs" => access::jobs(desk, argument).await,
         "goal" => work::goal(desk, argument).await,
         "review" => work::hand_over(desk, name, argument, "The uncommitted changes are with the reviewer").await,

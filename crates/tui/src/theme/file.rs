@@ -52,14 +52,18 @@ struct File {
     colors: HashMap<String, Value>,
 }
 
-/// Names and paths, with a trusted project's before the owner's.
+/// Names and paths, with a trusted project's before the owner's, and then packages'.
 pub(super) fn list(config: &Config) -> Vec<(String, PathBuf)> {
     let project = config.project_is_trusted.then(|| config.folders.project());
-    let mut themes = Vec::new();
-    for folder in project.iter().chain([&config.folders.agent]) {
-        let paths = fs::read_dir(folder.join("themes")).into_iter().flatten().flatten().map(|entry| entry.path());
-        themes.extend(paths.filter_map(|path| Some((path.file_name()?.to_str()?.strip_suffix(".json")?.into(), path))));
-    }
+    let folders = project.iter().chain([&config.folders.agent]).flat_map(|folder| fs::read_dir(folder.join("themes")));
+    let paths = folders.flatten().flatten().map(|entry| entry.path());
+    let paths = paths.chain(coding_agent::resources::packaged(
+        coding_agent::config::profile::Kind::Themes,
+        config,
+        &mut Vec::new(),
+    ));
+    let mut themes: Vec<_> =
+        paths.filter_map(|path| Some((path.file_name()?.to_str()?.strip_suffix(".json")?.into(), path))).collect();
     themes.sort_by(|(a, _): &(String, _), (b, _)| a.cmp(b));
     themes
 }

@@ -16,7 +16,7 @@ const MAX_HEAD_BYTES: u64 = 64 << 10;
 const HEAD_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Takes any free port if the preferred one is in use. Also returns the page's address.
-pub(super) async fn listen(preferred_port: u16, path: &str) -> io::Result<(TcpListener, Url)> {
+pub(crate) async fn listen(preferred_port: u16, path: &str) -> io::Result<(TcpListener, Url)> {
     let ports = [preferred_port, 0].map(|port| (Ipv4Addr::LOCALHOST, port).into());
     let listener = TcpListener::bind(&ports[..] as &[std::net::SocketAddr]).await?;
     let url = Url::parse(&format!("http://{}{path}", listener.local_addr()?)).map_err(io::Error::other)?;

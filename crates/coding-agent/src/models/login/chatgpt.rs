@@ -43,21 +43,22 @@ pub(super) fn ask_for_plan(
 
 /// The entry for auth.json.
 pub(super) async fn exchange(sign_in: &SignIn, query: &BTreeMap<String, String>) -> Result<Value, Error> {
-    let client = query.get("client_id").ok_or_else(|| sign_in.failure("OpenAI's redirect names no `client_id`"))?;
+    let client =
+        query.get("client_id").ok_or_else(|| sign_in.visit.failure("OpenAI's redirect names no `client_id`"))?;
     let hint = again(&sign_in.provider);
     let endpoint = endpoint(&hint)?;
     let fields = [
         ("grant_type", "authorization_code"),
         ("client_id", client),
         ("code", &query["code"]),
-        ("code_verifier", &sign_in.verifier),
-        ("redirect_uri", sign_in.redirect.as_str()),
+        ("code_verifier", &sign_in.visit.verifier),
+        ("redirect_uri", sign_in.visit.redirect.as_str()),
         ("resource", RESOURCE),
     ];
     let answer = endpoint.ask(&sign_in.transport, &fields).await?;
     // The identity is not used, and TLS vouches for the issuer, so the token's signature is left unchecked.
     if claims(endpoint.field(&answer, "id_token")?).is_none_or(|claims| claims["nonce"] != sign_in.nonce) {
-        return Err(sign_in.failure("OpenAI's answer belongs to another sign-in"));
+        return Err(sign_in.visit.failure("OpenAI's answer belongs to another sign-in"));
     }
     let scopes: Vec<_> = endpoint.field(&answer, "scope")?.split_whitespace().collect();
     if !scopes.contains(&PLAN_SCOPE) {

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use ai::account::Account;
 use ai::auth::Credentials;
 use serde_json::{Value, json};
 
-use crate::config::jsonc;
+use crate::config::{Folders, jsonc};
 use crate::error::{Error, ErrorKind};
 use crate::models::keys::{self, StoredKey};
 use crate::models::login::{again, chatgpt};
@@ -23,7 +24,7 @@ impl ModelRegistry {
     pub(in crate::models) async fn refreshed_login(&self, provider: &str) -> Result<Credentials, Error> {
         let mut login = self.stored_login(provider)?;
         if is_due(&login, Duration::ZERO) {
-            let outcome = Box::pin(self.refresh_apart(provider)).await;
+            let outcome = Box::pin(refresh_apart(&self.folders, &["auth", "refresh", provider], provider)).await;
             login = self.stored_login(provider)?;
             // A token is due before it expires, and serves meanwhile if the server is down.
             if is_due(&login, tokens::EARLY) {
@@ -40,36 +41,12 @@ impl ModelRegistry {
 
     /// The work of `pi auth refresh`. It blocks while another refresh runs. Returns that command's report.
     pub async fn refresh_login(&self, provider: &str) -> Value {
-        match self.refresh_under_lock(provider).await {
-            Ok(()) => json!({}),
-            Err(error) => {
-                json!({"message": error.message, "hint": error.hint, "isRefusal": error.kind == ErrorKind::NoKey})
-            }
-        }
-    }
-
-    async fn refresh_apart(&self, provider: &str) -> Result<(), Error> {
-        let failed =
-            |cause: &str| Error::failed(format!("the login for {provider} was not refreshed: {cause}"), "try again");
-        let mut command = tokio::process::Command::new(&self.folders.program);
-        command.args(["auth", "refresh", provider]).env("PI_CODING_AGENT_DIR", &self.folders.agent).current_dir("/");
-        let output = tokio::time::timeout(PATIENCE, command.stdin(Stdio::null()).process_group(0).output()).await;
-        let output = output.map_err(|_| failed("it took too long"))?.map_err(|error| failed(&error.to_string()))?;
-        let report: Value = serde_json::from_slice(&output.stdout)
-            .map_err(|_| failed(String::from_utf8_lossy(&output.stderr).trim()))?;
-        match (report["message"].as_str(), report["hint"].as_str().unwrap_or_default()) {
-            (None, _) => Ok(()),
-            (Some(message), hint) if report["isRefusal"] == true => Err(Error::no_key(message, hint)),
-            (Some(message), hint) => Err(Error::failed(message, hint)),
-        }
+        report(self.refresh_under_lock(provider).await)
     }
 
     async fn refresh_under_lock(&self, provider: &str) -> Result<(), Error> {
         let path = keys::auth_file(&self.folders);
-        // Beside the real file, which several agent folders may link to.
-        let lock_path = path.canonicalize().unwrap_or_else(|_| path.clone()).with_file_name(".refresh.lock");
-        let lock = File::create(&lock_path).and_then(|lock| lock.lock().map(|()| lock));
-        let _lock = lock.map_err(|error| Error::unwritable(&lock_path, error))?;
+        let _lock = lock_beside(&path)?;
         let login = self.stored_login(provider)?;
         if !is_due(&login, Duration::ZERO) {
             return Ok(());
@@ -77,19 +54,8 @@ impl ModelRegistry {
         let (Some(client), Some(spent)) = (&login.client_id, &login.refresh) else {
             return Err(Error::no_key(format!("the login for {provider} has expired"), again(provider)));
         };
-        let save = |changed: Value| {
-            jsonc::update(&path, provider, |entry| {
-                // A logout or a new login in the meantime stands.
-                let mut entry = entry?.clone();
-                if entry["refresh"] == *spent {
-                    ai::json::merge(&mut entry, changed);
-                }
-                Some(entry)
-            })
-        };
-        // If the file cannot be saved, that is found out while the token is still unspent.
-        save(json!({}))?;
-        save(chatgpt::refresh(&self.transport, provider, client, spent).await?).map(drop)
+        let save = saver(&path, provider, "/refresh", spent)?;
+        save(chatgpt::refresh(&self.transport, provider, client, spent).await?)
     }
 
     /// Read anew each time, since any process may have refreshed it.
@@ -101,6 +67,59 @@ impl ModelRegistry {
         login.access.iter().chain(&login.refresh).for_each(|token| self.secrets.add(token));
         Ok(login)
     }
+}
+
+/// Runs the subcommand in `words`, which refreshes a login and prints a [`report`].
+pub(crate) async fn refresh_apart(folders: &Folders, words: &[&str], name: &str) -> Result<(), Error> {
+    let failed = |cause: &str| Error::failed(format!("the login for {name} was not refreshed: {cause}"), "try again");
+    let mut command = tokio::process::Command::new(&folders.program);
+    command.args(words).env("PI_CODING_AGENT_DIR", &folders.agent).current_dir("/");
+    let output = tokio::time::timeout(PATIENCE, command.stdin(Stdio::null()).process_group(0).output()).await;
+    let output = output.map_err(|_| failed("it took too long"))?.map_err(|error| failed(&error.to_string()))?;
+    let report: Value =
+        serde_json::from_slice(&output.stdout).map_err(|_| failed(String::from_utf8_lossy(&output.stderr).trim()))?;
+    match (report["message"].as_str(), report["hint"].as_str().unwrap_or_default()) {
+        (None, _) => Ok(()),
+        (Some(message), hint) if report["isRefusal"] == true => Err(Error::no_key(message, hint)),
+        (Some(message), hint) => Err(Error::failed(message, hint)),
+    }
+}
+
+pub(crate) fn report(outcome: Result<(), Error>) -> Value {
+    match outcome {
+        Ok(()) => json!({}),
+        Err(error) => {
+            json!({"message": error.message, "hint": error.hint, "isRefusal": error.kind == ErrorKind::NoKey})
+        }
+    }
+}
+
+/// Beside the real file, which several agent folders may link to. It blocks while another refresh runs.
+pub(crate) fn lock_beside(path: &Path) -> Result<File, Error> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.into()).with_file_name(".refresh.lock");
+    File::create(&path).and_then(|lock| lock.lock().map(|()| lock)).map_err(|error| Error::unwritable(&path, error))
+}
+
+/// Merges changes into the entry under `key`, as long as that has the `spent` refresh token at `pointer`.
+pub(crate) fn saver(
+    path: &Path,
+    key: &str,
+    pointer: &str,
+    spent: &str,
+) -> Result<impl Fn(Value) -> Result<(), Error>, Error> {
+    let save = move |changed: Value| {
+        let change = |entry: Option<&Value>| {
+            // A logout or a new login in the meantime stands.
+            let mut entry = entry?.clone();
+            if entry.pointer(pointer).is_some_and(|token| token == spent) {
+                ai::json::merge(&mut entry, changed);
+            }
+            Some(entry)
+        };
+        jsonc::update(path, key, change).map(drop)
+    };
+    // If the file cannot be saved, that is found out while the token is still unspent.
+    save(json!({})).map(|()| save)
 }
 
 fn is_due(login: &StoredKey, grace: Duration) -> bool {

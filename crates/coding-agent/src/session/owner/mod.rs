@@ -73,6 +73,7 @@ pub(super) struct Inbox {
     pub job_exits: mpsc::UnboundedReceiver<JobExit>,
     pub recalls: mpsc::Receiver<PathRequest>,
     pub delegations: mpsc::UnboundedReceiver<Delegation>,
+    pub mcp_news: Option<watch::Receiver<()>>,
 }
 
 impl Owner {
@@ -93,6 +94,9 @@ impl Owner {
                     self.journal.spent.add(usage.into());
                     // One that cannot be saved now goes with the next entry.
                     _ = self.name().is_none().then(|| self.set_name(title));
+                }
+                Some(()) = async { self.inbox.mcp_news.as_mut()?.changed().await.ok() }, if !is_behind => {
+                    self.publish(SessionEvent::CommandsChanged);
                 }
                 () = self.audience.catch_up(), if is_behind => {}
                 report = self.turns.next_report(), if !is_behind => self.hear(report).await,
@@ -128,7 +132,7 @@ impl Owner {
             let report = self.turns.next_report().await;
             self.hear(report).await;
         }
-        self.bench.shell.sandbox.close().await;
+        tokio::join!(self.bench.shell.sandbox.close(), self.bench.mcp.close());
         self.consider_waiting_appeals();
         // Or a resumed session would take its jobs for alive, and stop process ids that others have by then.
         let late_exits = std::iter::from_fn(|| self.inbox.job_exits.try_recv().ok()).filter_map(|exit| exit.notice);
@@ -153,6 +157,7 @@ impl Owner {
             Request::Command(command, reply) => _ = reply.send(self.carry_out(command).await),
             Request::Subscribe(reply) => _ = reply.send((self.snapshot(), self.audience.join())),
             Request::Status(reply) => _ = reply.send(self.status()),
+            Request::Mcp(reply) => _ = reply.send(self.bench.mcp.clone()),
             Request::Board(reply) => _ = reply.send(self.board()),
             Request::Transcript(task, cursor, reply) => _ = reply.send(self.transcript(&task, cursor)),
             Request::TakeQueued(reply) => _ = reply.send(self.take_queued()),

@@ -151,13 +151,22 @@ impl Owner {
         if within_budget.is_err() {
             self.step();
         }
-        _ = reply.send(match within_budget {
+        _ = reply.send(match within_budget.and_then(|()| self.take_up_mcp_tools()) {
             Ok(()) => {
                 let runtime = self.route().await;
                 Ok((self.choice.clone(), runtime))
             }
             Err(error) => Err(error),
         });
+    }
+
+    /// A change of the tools is recorded before the request that shows it.
+    fn take_up_mcp_tools(&mut self) -> Result<(), Error> {
+        if !self.bench.mcp.take_change() {
+            return Ok(());
+        }
+        self.refresh_runtime();
+        self.journal.save_if_stored()
     }
 
     pub(super) fn commit(&mut self, message: Arc<Message>) -> Result<(), Error> {

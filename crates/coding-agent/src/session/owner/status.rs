@@ -79,7 +79,7 @@ impl Owner {
             breakdown: breakdown.map(|(part, tokens)| (part.into(), tokens)).into(),
             jobs: self.bench.shell.jobs.list(),
             steps: self.steps(),
-            commands: self.resources.commands(),
+            commands: [self.resources.commands(), self.bench.mcp.commands()].concat(),
         }
     }
 }

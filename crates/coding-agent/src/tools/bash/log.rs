@@ -38,7 +38,7 @@ impl Logs {
         Ok(Log { file, path, length: 0 })
     }
 
-    pub(super) fn create_file(&self, extension: &str) -> io::Result<(File, PathBuf)> {
+    pub(crate) fn create_file(&self, extension: &str) -> io::Result<(File, PathBuf)> {
         // Commands can write to a temporary folder, and so put a link in its place.
         let (folder, suffix) = (self.folder()?, format!(".{extension}"));
         let entry = Anchored::new(&folder.join(extension), false)?;

@@ -1,0 +1,223 @@
+//! One conversation with a server, on `rmcp`: from the greeting to the end of its process.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use rmcp::model::{
+    CancelledNotificationParam, ClientCapabilities, ClientConfig, ClientRequest, CustomRequest, Implementation,
+    ProtocolVersion,
+};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, NotificationContext, PeerRequestOptions, RunningService,
+    serve_client_with_lifecycle,
+};
+use rmcp::{ClientHandler, Peer, RoleClient, ServiceError};
+use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
+use tokio::process::{Child, ChildStderr};
+use tokio::sync::Notify;
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::Folders;
+use crate::error::Error;
+use crate::mcp::connection::Surroundings;
+use crate::mcp::definition::{self, Definition};
+use crate::mcp::http;
+use crate::process::tether;
+
+const KEPT_LOG_BYTES: usize = 2000;
+const MAX_PAGES: usize = 200;
+const MAX_ITEMS: usize = 5000;
+/// For a last message to a server that may not be listening.
+const FAREWELL: Duration = Duration::from_millis(500);
+
+/// What has to be ended, however far the conversation got.
+#[derive(Default)]
+pub(super) struct Client {
+    process: Option<(Child, JoinHandle<()>)>,
+    /// The end of the server's standard error.
+    log: Arc<Mutex<Vec<u8>>>,
+    service: Option<JoinHandle<()>>,
+    stop: Option<rmcp::service::RunningServiceCancellationToken>,
+    /// Fires when the server has hung up.
+    pub gone: CancellationToken,
+    /// Rings when the server says that its tools or prompts are others now.
+    pub changed: Arc<Notify>,
+}
+
+/// Sends requests for as long as its client lasts.
+#[derive(Clone)]
+pub(super) struct Line {
+    peer: Peer<RoleClient>,
+    definition: Arc<Definition>,
+}
+
+struct Listener(Arc<Notify>);
+
+impl Client {
+    pub(super) async fn open(&mut self, definition: &Arc<Definition>, around: &Surroundings) -> Result<Line, Error> {
+        let mut greeted = self.greet(definition, around, definition.is_stateless()).await?;
+        // Some older servers stop answering after a request that they do not know, so the old greeting goes first.
+        if matches!(greeted, Err(ClientInitializeError::JsonRpcError(_))) && !definition.is_stateless() {
+            self.close().await;
+            greeted = self.greet(definition, around, true).await?.or(greeted);
+        }
+        let service = greeted.map_err(|error| match &error {
+            ClientInitializeError::TransportError { error, .. } => http::explain(&*error.error, definition),
+            ClientInitializeError::ConnectionClosed(_) => hung_up(),
+            _ => failure(format!("its greeting cannot be used: {error}")),
+        })?;
+        let line = Line { peer: service.peer().clone(), definition: definition.clone() };
+        let gone = self.gone.clone();
+        self.stop = Some(service.cancellation_token());
+        self.service = Some(tokio::spawn(async move {
+            _ = service.waiting().await;
+            gone.cancel();
+        }));
+        Ok(line)
+    }
+
+    /// Returns the last that the server wrote to its standard error.
+    pub(super) async fn close(&mut self) -> String {
+        if let Some((stop, service)) = self.stop.take().zip(self.service.take()) {
+            stop.cancel();
+            _ = timeout(FAREWELL, service).await;
+        }
+        if let Some((child, reader)) = self.process.take() {
+            tether::end(child).await;
+            _ = timeout(FAREWELL, reader).await;
+        }
+        let log = std::mem::take(&mut *self.log.lock().unwrap_or_else(PoisonError::into_inner));
+        String::from_utf8_lossy(&log).trim().into()
+    }
+
+    async fn greet(
+        &mut self,
+        definition: &Arc<Definition>,
+        around: &Surroundings,
+        is_stateless: bool,
+    ) -> Result<Result<RunningService<RoleClient, Listener>, ClientInitializeError>, Error> {
+        let listener = Listener(self.changed.clone());
+        let greeting = match is_stateless {
+            true => ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] },
+            false => ClientLifecycleMode::Initialize,
+        };
+        let Some(program) = &definition.command else {
+            let transport = http::transport(definition, around).await?;
+            return Ok(serve_client_with_lifecycle(listener, transport, greeting).await);
+        };
+        let (grant, folders) = (&around.grant, &around.grant.folders);
+        let home = |word: &String| if word.starts_with("~/") { Folders::expand_home(word) } else { word.into() };
+        let folder = folders.cwd.join(Folders::expand_home(definition.cwd.as_deref().unwrap_or(".")));
+        let variables = definition::resolve(&definition.env, &grant.secrets).await?;
+        let mut command = tether::command(&folders.program, home(program));
+        grant.secrets.variables().iter().for_each(|name| _ = command.env_remove(name));
+        let started = command.args(definition.args.iter().map(home)).envs(variables).current_dir(&folder).spawn();
+        let mut child =
+            started.map_err(|error| failure(format!("it cannot start in {}: {error}", folder.display())))?;
+        let streams = child.stdout.take().zip(child.stdin.take()).expect("a tether's streams are piped");
+        let errors = child.stderr.take().expect("a tether's streams are piped");
+        self.process = Some((child, tokio::spawn(keep_end(errors, self.log.clone()))));
+        Ok(serve_client_with_lifecycle(listener, streams, greeting).await)
+    }
+}
+
+impl Line {
+    /// The server's `capabilities` and `instructions`.
+    pub(super) fn greeting(&self) -> Value {
+        json!(self.peer.peer_info())
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.peer.is_transport_closed()
+    }
+
+    /// The server is told of a request that is cancelled or that times out. Its progress reports put the timeout off.
+    pub(super) async fn ask(&self, method: &str, params: Value, cancel: &CancellationToken) -> Result<Value, Error> {
+        let request = ClientRequest::CustomRequest(CustomRequest::new(method, Some(params)));
+        let options = PeerRequestOptions::with_timeout(self.definition.timeout()).reset_timeout_on_progress();
+        let sent = self.peer.send_cancellable_request(request, options).await.map_err(|error| self.explain(error))?;
+        let notice = CancelledNotificationParam::new(Some(sent.id.clone()), Some("the user cancelled".into()));
+        let Some(answer) = cancel.run_until_cancelled(sent.await_response()).await else {
+            _ = timeout(FAREWELL, self.peer.notify_cancelled(notice)).await;
+            return Err(failure("the request was cancelled, and may have had some effect"));
+        };
+        let answer = json!(answer.map_err(|error| self.explain(error))?);
+        match answer["resultType"].as_str() {
+            None | Some("complete") => Ok(answer),
+            Some(other) => Err(failure(format!("it answered with `{other}`, which pi does not support"))),
+        }
+    }
+
+    /// The items under `key`, from every page.
+    pub(super) async fn list(&self, method: &str, key: &str, cancel: &CancellationToken) -> Result<Vec<Value>, Error> {
+        let (mut items, mut params) = (Vec::new(), json!({}));
+        for _ in 0..MAX_PAGES {
+            let mut page = self.ask(method, params.clone(), cancel).await?;
+            let Some(Value::Array(more)) = page.get_mut(key).map(Value::take) else {
+                return Err(failure(format!("its answer to {method} has no list of {key}")));
+            };
+            items.extend(more);
+            match page["nextCursor"].as_str() {
+                _ if items.len() > MAX_ITEMS => break,
+                Some(next) if !next.is_empty() && params["cursor"] != next => params = json!({"cursor": next}),
+                _ => return Ok(items),
+            }
+        }
+        Err(failure(format!("its list of {key} is over the limit of {MAX_ITEMS} items or {MAX_PAGES} pages")))
+    }
+
+    fn explain(&self, error: ServiceError) -> Error {
+        match error {
+            ServiceError::McpError(error) => failure(format!("{} (error {})", error.message, error.code.0)),
+            ServiceError::TransportSend(error) => http::explain(&*error.error, &self.definition),
+            ServiceError::TransportClosed => hung_up(),
+            ServiceError::Timeout { timeout } => too_slow(timeout),
+            ServiceError::ResponseTooLarge { max_line_length } => {
+                failure(format!("its answer is over the limit of {} MiB", max_line_length >> 20))
+            }
+            other => failure(other.to_string()),
+        }
+    }
+}
+
+impl ClientHandler for Listener {
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.0.notify_one();
+    }
+
+    async fn on_prompt_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.0.notify_one();
+    }
+
+    fn get_info(&self) -> ClientConfig {
+        ClientConfig::new(ClientCapabilities::default(), Implementation::new("pi", env!("CARGO_PKG_VERSION")))
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+    }
+}
+
+pub(super) fn failure(message: impl Into<String>) -> Error {
+    Error::failed(message, "check its entry in mcp.json, and try it with `pi mcp list`")
+}
+
+pub(super) fn hung_up() -> Error {
+    failure("it closed the connection")
+}
+
+pub(super) fn too_slow(limit: Duration) -> Error {
+    Error::failed(format!("it did not answer within {} s", limit.as_secs_f64()), "raise its `timeout` in mcp.json")
+}
+
+async fn keep_end(mut errors: ChildStderr, log: Arc<Mutex<Vec<u8>>>) {
+    let mut buffer = vec![0; 8 << 10];
+    while let Ok(length @ 1..) = errors.read(&mut buffer).await {
+        let mut log = log.lock().unwrap_or_else(PoisonError::into_inner);
+        log.extend_from_slice(&buffer[..length]);
+        let excess = log.len().saturating_sub(KEPT_LOG_BYTES);
+        // From the start of a word, since half a key would not be masked.
+        let rest = log[excess..].iter().take_while(|byte| excess > 0 && !byte.is_ascii_whitespace()).count();
+        log.drain(..excess + rest);
+    }
+}

@@ -1,0 +1,181 @@
+//! Keeps one server connected, in a task of its own, and publishes how it stands.
+
+use std::sync::Arc;
+
+use ai::Transport;
+use serde_json::Value;
+use tokio::sync::{Notify, watch};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::profile::{Gate, Kind};
+use crate::error::{Error, ErrorKind};
+use crate::grant::Grant;
+use crate::mcp::catalog::{self, Catalog};
+use crate::mcp::client::{Client, Line, hung_up, too_slow};
+use crate::mcp::definition::{Definition, Exposure};
+use crate::mcp::prompts;
+
+/// What all of a session's connections share.
+pub(super) struct Surroundings {
+    pub grant: Arc<Grant>,
+    pub transport: Arc<Transport>,
+    /// Marked whenever a catalog is replaced.
+    pub news: watch::Sender<()>,
+    pub closing: CancellationToken,
+}
+
+pub(super) struct Connection {
+    pub definition: Arc<Definition>,
+    state: watch::Sender<State>,
+    restart: Notify,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct State {
+    /// `None` while it connects.
+    pub line: Option<Result<Line, Error>>,
+    /// Outlasts a failure, so that the prompt stays as it is.
+    pub catalog: Arc<Catalog>,
+    is_listing: bool,
+    /// A request has given up waiting for it, and no other will wait until it has answered.
+    is_overdue: bool,
+}
+
+impl Connection {
+    pub(super) fn new(definition: Arc<Definition>) -> Self {
+        Self { definition, state: Default::default(), restart: Notify::new() }
+    }
+
+    pub(super) fn state(&self) -> State {
+        self.state.borrow().clone()
+    }
+
+    pub(super) fn catalog(&self) -> Arc<Catalog> {
+        self.state.borrow().catalog.clone()
+    }
+
+    /// Waits for its tools, unless it has been too slow before.
+    pub(super) async fn settle(&self, patience: std::time::Duration) {
+        let mut state = self.state.subscribe();
+        let settled = state.wait_for(|state| state.is_overdue || state.line.is_some() && !state.is_listing);
+        if timeout(patience, settled).await.is_err() {
+            self.state.send_modify(|state| state.is_overdue = true);
+        }
+    }
+
+    pub(super) async fn outcome(&self) -> Result<Line, Error> {
+        let mut state = self.state.subscribe();
+        let state = state.wait_for(|state| state.line.is_some()).await;
+        state.ok().and_then(|state| state.line.clone()).unwrap_or_else(|| Err(hung_up()))
+    }
+
+    /// Connects again if the last attempt failed, or the server has gone since.
+    pub(super) async fn line(&self) -> Result<Line, Error> {
+        if self.state().line.is_some_and(|line| line.as_ref().map_or(true, Line::is_closed)) {
+            self.reconnect();
+        }
+        self.outcome().await
+    }
+
+    pub(super) fn reconnect(&self) {
+        if self.state.send_if_modified(|state| state.line.take().is_some()) {
+            self.restart.notify_one();
+        }
+    }
+
+    pub(super) fn needs_sign_in(&self) -> bool {
+        matches!(&self.state.borrow().line, Some(Err(error)) if error.kind == ErrorKind::NoKey)
+    }
+
+    /// The error is a sentence for a model or a user.
+    pub(super) async fn ask(&self, method: &str, params: Value, cancel: &CancellationToken) -> Result<Value, String> {
+        let line = cancel.run_until_cancelled(self.line()).await.ok_or("Cancelled before it started.")?;
+        let answer = async { line?.ask(method, params, cancel).await };
+        answer.await.map_err(|error| self.describe(&error))
+    }
+
+    pub(super) fn describe(&self, error: &Error) -> String {
+        let next_step = if error.kind == ErrorKind::NoKey { format!("; {}", error.hint) } else { String::new() };
+        format!("MCP server {}: {error}{next_step}", self.definition.name)
+    }
+
+    pub(super) async fn keep(self: Arc<Self>, around: Arc<Surroundings>) {
+        let mut told = Vec::new();
+        while !around.closing.is_cancelled() {
+            let mut client = Client::default();
+            let failure = tokio::select! {
+                biased;
+                () = around.closing.cancelled() => None,
+                () = self.restart.notified() => None,
+                Err(error) = Box::pin(self.converse(&mut client, &around, &mut told)) => Some(error),
+            };
+            let last_words = client.close().await;
+            // With no line in a conversation that had one, somebody has asked for another already.
+            let is_wanted = futures_util::FutureExt::now_or_never(self.restart.notified()).is_some();
+            if let Some(mut error) = failure.filter(|_| !is_wanted) {
+                if !last_words.is_empty() {
+                    error.message = format!("{error}, after printing:\n{last_words}");
+                }
+                around.grant.secrets.mask(&mut error.message);
+                tell(self.describe(&error), &around, &mut told);
+                self.state.send_modify(|state| (state.line, state.is_listing) = (Some(Err(error)), false));
+                around.closing.run_until_cancelled(self.restart.notified()).await;
+            }
+        }
+        self.state.send_modify(|state| state.line = Some(Err(hung_up())));
+    }
+
+    async fn converse(
+        &self,
+        client: &mut Client,
+        around: &Surroundings,
+        told: &mut Vec<String>,
+    ) -> Result<std::convert::Infallible, Error> {
+        let limit = self.definition.timeout();
+        let line = timeout(limit, client.open(&self.definition, around)).await.map_err(|_| too_slow(limit))??;
+        loop {
+            let mut notices = Vec::new();
+            let catalog = Arc::new(self.list(&line, around, &mut notices).await?);
+            for notice in notices {
+                tell(format!("MCP server {}: {notice}", self.definition.name), around, told);
+            }
+            self.state.send_replace(State { line: Some(Ok(line.clone())), catalog, ..State::default() });
+            around.news.send_replace(());
+            client.gone.run_until_cancelled(client.changed.notified()).await.ok_or_else(hung_up)?;
+            self.state.send_modify(|state| state.is_listing = true);
+        }
+    }
+
+    async fn list(&self, line: &Line, around: &Surroundings, notices: &mut Vec<String>) -> Result<Catalog, Error> {
+        let (definition, grant, greeting) = (&*self.definition, &*around.grant, line.greeting());
+        let can = |what: &str| greeting["capabilities"][what].is_object();
+        let is_open = definition.exposure != Exposure::Hidden;
+        let mut catalog = Catalog {
+            has_resources: can("resources") && is_open && grant.admits_mcp_tool(&[&(definition.prefix() + "*")]),
+            instructions: greeting["instructions"].as_str().map(Into::into),
+            ..Catalog::default()
+        };
+        if can("tools") {
+            let listed = line.list("tools/list", "tools", &around.closing).await?;
+            catalog.tools = catalog::offers(&listed, definition, grant, notices);
+        }
+        if can("prompts") && is_open && grant.lists(Kind::Prompts) {
+            match line.list("prompts/list", "prompts", &around.closing).await {
+                Ok(listed) => catalog.prompts = prompts::admitted(listed, definition, grant),
+                Err(error) => notices.push(format!("its prompts are left out: {error}")),
+            }
+        }
+        Ok(catalog)
+    }
+}
+
+/// Says nothing that it has said lately, since a call to a broken server tries it again.
+fn tell(mut notice: String, around: &Surroundings, told: &mut Vec<String>) {
+    const REMEMBERED: usize = 32;
+    around.grant.secrets.mask(&mut notice);
+    if !told.contains(&notice) && told.len() < REMEMBERED {
+        told.push(notice.clone());
+        around.grant.approvals.tell(notice);
+    }
+}

@@ -1,0 +1,136 @@
+//! The streamable HTTP transport, on pi's own connections and with the server's login.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures_util::stream::BoxStream;
+use reqwest::header::{HeaderName, HeaderValue};
+use rmcp::model::ClientJsonRpcMessage;
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::common::client_side_sse::ExponentialBackoff;
+use rmcp::transport::streamable_http_client::{
+    SseError, StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
+    StreamableHttpPostResponse,
+};
+use sse_stream::Sse;
+
+use crate::error::Error;
+use crate::mcp::client::{failure, hung_up};
+use crate::mcp::connection::Surroundings;
+use crate::mcp::definition::{self, Definition};
+use crate::mcp::oauth::{self, Login};
+
+const MAX_RECONNECTS: usize = 6;
+const MAX_CAUSE_CHARS: usize = 300;
+
+type Headers = HashMap<HeaderName, HeaderValue>;
+type Fault = StreamableHttpError<reqwest::Error>;
+
+/// Adds the current token to each request.
+#[derive(Clone)]
+pub(super) struct Authorized {
+    client: reqwest::Client,
+    login: Option<Arc<Login>>,
+}
+
+pub(super) async fn transport(
+    definition: &Definition,
+    around: &Surroundings,
+) -> Result<StreamableHttpClientTransport<Authorized>, Error> {
+    let url = definition.url().expect("a checked server with no command has an address");
+    let mut headers = Headers::new();
+    for (name, value) in definition::resolve(&definition.headers, &around.grant.secrets).await? {
+        let header = HeaderName::try_from(&name).ok().zip(HeaderValue::try_from(value).ok());
+        headers.extend([header.ok_or_else(|| failure(format!("its header {name} is not one line of plain text")))?]);
+    }
+    let mut retries = ExponentialBackoff::default();
+    retries.max_times = Some(MAX_RECONNECTS);
+    let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
+    config.retry_config = Arc::new(retries);
+    let client = around.transport.pool(&url).map_err(failure)?.clone();
+    let login = Login::of(definition, &around.grant.folders, &around.grant.secrets).map(Arc::new);
+    Ok(StreamableHttpClientTransport::with_client(Authorized { client, login }, config))
+}
+
+pub(super) fn explain(error: &(dyn std::error::Error + 'static), definition: &Definition) -> Error {
+    let sign_in = |message: &str| match definition.oauth_url() {
+        Some(_) => Error::no_key(message, oauth::again(&definition.name)),
+        None => failure("it refused its Authorization header"),
+    };
+    match error.downcast_ref::<Fault>() {
+        Some(fault) if is_refusal(fault) => sign_in("it needs a sign-in"),
+        Some(Fault::InsufficientScope(refusal)) => {
+            sign_in(&format!("it needs a sign-in that allows {}", refusal.get_required_scope().unwrap_or("more")))
+        }
+        Some(Fault::Io(cause)) => match cause.get_ref().and_then(|cause| cause.downcast_ref::<Error>()) {
+            Some(of_login) => of_login.clone(),
+            None => failure(cause.to_string()),
+        },
+        // reqwest's own text has the address, which may hold a key.
+        Some(Fault::Client(cause)) if std::error::Error::source(cause).is_some() => {
+            failure(format!("it cannot be reached ({})", ai::root_cause(cause)))
+        }
+        Some(other) => failure(other.to_string().chars().take(MAX_CAUSE_CHARS).collect::<String>()),
+        None => hung_up(),
+    }
+}
+
+/// rmcp has only text for a 401 that comes without a challenge.
+fn is_refusal(fault: &Fault) -> bool {
+    matches!(fault, Fault::AuthRequired(_))
+        || matches!(fault, Fault::UnexpectedServerResponse(text) if text.starts_with("HTTP 401"))
+}
+
+impl Authorized {
+    async fn token(&self, refused: Option<&str>) -> Result<Option<String>, Fault> {
+        let Some(login) = &self.login else { return Ok(None) };
+        login.token(refused).await.map_err(|error| std::io::Error::other(error).into())
+    }
+}
+
+impl StreamableHttpClient for Authorized {
+    type Error = reqwest::Error;
+
+    async fn post_message(
+        &self,
+        uri: Arc<str>,
+        message: ClientJsonRpcMessage,
+        session: Option<Arc<str>>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<StreamableHttpPostResponse, Fault> {
+        let post =
+            |token| self.client.post_message(uri.clone(), message.clone(), session.clone(), token, headers.clone());
+        let token = self.token(None).await?;
+        let mut answer = post(token.clone()).await;
+        // A request that was refused has not been carried out, so it is safe to send again.
+        if token.is_some() && answer.as_ref().is_err_and(is_refusal) {
+            answer = post(self.token(token.as_deref()).await?).await;
+        }
+        if let (Err(Fault::InsufficientScope(refusal)), Some(login)) = (&answer, &self.login) {
+            refusal.get_required_scope().iter().for_each(|scope| login.want_scope(scope));
+        }
+        answer
+    }
+
+    async fn delete_session(
+        &self,
+        uri: Arc<str>,
+        session: Arc<str>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<(), Fault> {
+        self.client.delete_session(uri, session, self.token(None).await?, headers).await
+    }
+
+    async fn get_stream(
+        &self,
+        uri: Arc<str>,
+        session: Option<Arc<str>>,
+        last_event: Option<String>,
+        _: Option<String>,
+        headers: Headers,
+    ) -> Result<BoxStream<'static, Result<Sse, SseError>>, Fault> {
+        self.client.get_stream(uri, session, last_event, self.token(None).await?, headers).await
+    }
+}

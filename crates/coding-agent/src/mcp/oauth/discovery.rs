@@ -1,0 +1,142 @@
+//! Finds a server's authorisation server (RFC 9728, RFC 8414), and registers with it (RFC 7591).
+
+use ai::Transport;
+use reqwest::Url;
+use reqwest::header::{ACCEPT, WWW_AUTHENTICATE};
+use serde_json::{Value, json};
+
+use crate::error::Error;
+use crate::mcp::definition::OAuth;
+use crate::models::tokens::{self, TIMEOUT};
+
+pub(super) struct Discovery {
+    /// The authorisation server's.
+    pub metadata: Value,
+    /// What tokens are to be for.
+    pub resource: String,
+    pub scope: Option<String>,
+}
+
+impl Discovery {
+    pub(super) async fn of(server: &Url, options: &OAuth, transport: &Transport) -> Result<Self, Error> {
+        let challenge = challenge(&secure(server.as_str())?, transport).await?;
+        let named = parameter(&challenge, "resource_metadata").map(secure).transpose()?;
+        let usual = [server.path(), ""].map(|path| well_known(server, "", "oauth-protected-resource", path));
+        let protected = first_document(named.into_iter().chain(usual).collect(), transport).await.unwrap_or_default();
+        let resource = protected["resource"].as_str().unwrap_or(server.as_str()).to_owned();
+        // Or a server could have the user fetch it a token that is good for another.
+        if !Url::parse(&resource).is_ok_and(|resource| covers(&resource, server)) {
+            return Err(refusal(format!("the server asks for a token for {resource}, which is not itself")));
+        }
+        let supported = protected["scopes_supported"].as_array();
+        let supported = supported.map(|all| all.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "));
+        let scope = parameter(&challenge, "scope").map(Into::into).or(supported);
+
+        let origin = server.origin().ascii_serialization();
+        let issuer = protected["authorization_servers"][0].as_str().unwrap_or(&origin);
+        let places = match &options.auth_server_metadata_url {
+            Some(given) => vec![secure(given)?],
+            None => {
+                let url = secure(issuer)?;
+                let (oauth, openid, path) = ("oauth-authorization-server", "openid-configuration", url.path());
+                let forms = [("", oauth, path), ("", openid, path), (path, openid, "")];
+                forms.map(|(before, name, after)| well_known(&url, before, name, after)).into()
+            }
+        };
+        let metadata = first_document(places, transport).await;
+        let metadata = metadata.ok_or_else(|| refusal(format!("{issuer} does not say how to sign in")))?;
+        let claimed = metadata["issuer"].as_str().unwrap_or_default();
+        if options.auth_server_metadata_url.is_none() && claimed.trim_end_matches('/') != issuer.trim_end_matches('/') {
+            return Err(refusal(format!("the metadata of {issuer} is for another issuer")));
+        }
+        if !metadata["code_challenge_methods_supported"].as_array().is_some_and(|all| all.contains(&"S256".into())) {
+            return Err(refusal(format!("{issuer} does not offer PKCE, without which a sign-in is not safe")));
+        }
+        Ok(Self { metadata, resource, scope })
+    }
+
+    pub(super) fn endpoint(&self, name: &str) -> Result<Url, Error> {
+        endpoint(&self.metadata, name)
+    }
+
+    /// The new client's id, and any secret.
+    pub(super) async fn register(
+        &self,
+        options: &OAuth,
+        redirect: &Url,
+        scope: Option<&str>,
+        transport: &Transport,
+    ) -> Result<Value, Error> {
+        let by_hand = |message| Error::failed(message, "register a client there, and set `oauth.clientId` in mcp.json");
+        let url = self.endpoint("registration_endpoint").map_err(|error| by_hand(error.message))?;
+        let mut client = json!({
+            "client_name": options.client_name.as_deref().unwrap_or("pi"),
+            "application_type": "native",
+            "redirect_uris": [redirect.as_str()],
+            "grant_types": ["authorization_code", "refresh_token"],
+            "response_types": ["code"],
+            "token_endpoint_auth_method": "none",
+        });
+        scope.iter().for_each(|scope| client["scope"] = (*scope).into());
+        let answer = async { tokens::receive(transport.post(url)?.json(&client)).await };
+        match answer.await {
+            Ok((200..300, client)) if client["client_id"].is_string() => Ok(client),
+            Ok((status, _)) => Err(by_hand(format!("the authorisation server did not register pi (HTTP {status})"))),
+            Err(cause) => Err(unreachable(cause)),
+        }
+    }
+}
+
+pub(super) fn endpoint(metadata: &Value, name: &str) -> Result<Url, Error> {
+    secure(metadata[name].as_str().ok_or_else(|| refusal(format!("the authorisation server has no `{name}`")))?)
+}
+
+/// What the server says to a request with no token.
+async fn challenge(server: &Url, transport: &Transport) -> Result<String, Error> {
+    let request = transport.post(server.clone()).map_err(unreachable)?.timeout(TIMEOUT);
+    let request = request.header(ACCEPT, "application/json, text/event-stream");
+    let answer = request.json(&json!({"jsonrpc": "2.0", "id": 0, "method": "ping"})).send().await;
+    let answer = answer.map_err(|error| unreachable(ai::root_cause(&error)))?;
+    let headers = answer.headers().get_all(WWW_AUTHENTICATE).iter();
+    Ok(headers.flat_map(|header| header.to_str()).collect::<Vec<_>>().join(", "))
+}
+
+fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
+    let (_, value) = [' ', ','].iter().find_map(|before| challenge.split_once(&format!("{before}{name}=")))?;
+    value.strip_prefix('"').map_or_else(|| value.split([',', ' ']).next(), |quoted| quoted.split('"').next())
+}
+
+fn well_known(site: &Url, before: &str, name: &str, after: &str) -> Url {
+    let mut url = site.clone();
+    url.set_path(&format!("{}/.well-known/{name}{}", before.trim_end_matches('/'), after.trim_end_matches('/')));
+    url.set_query(None);
+    url
+}
+
+async fn first_document(places: Vec<Url>, transport: &Transport) -> Option<Value> {
+    for url in places {
+        if let Ok((200, document @ Value::Object(_))) = tokens::receive(transport.get(url).ok()?).await {
+            return Some(document);
+        }
+    }
+    None
+}
+
+fn covers(resource: &Url, server: &Url) -> bool {
+    let folder = |url: &Url| format!("{}/", url.path().trim_end_matches('/'));
+    resource.origin() == server.origin() && folder(server).starts_with(&folder(resource))
+}
+
+/// Codes and tokens go only over TLS, or to this machine. A browser is given no other kind of address either.
+fn secure(address: &str) -> Result<Url, Error> {
+    let is_safe = |url: &Url| url.scheme() == "https" || url.scheme() == "http" && ai::is_loopback(url);
+    Url::parse(address).ok().filter(is_safe).ok_or_else(|| refusal(format!("{address} is not an https address")))
+}
+
+fn refusal(message: String) -> Error {
+    Error::failed(message, "tell whoever runs the server, or set `oauth.authServerMetadataUrl` in mcp.json")
+}
+
+fn unreachable(cause: String) -> Error {
+    Error::failed(format!("the server cannot be reached ({cause})"), "check its `url`, the network and any proxy")
+}

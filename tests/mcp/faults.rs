@@ -1,0 +1,95 @@
+//! Servers that are slow, dead, sloppy or hard to end.
+
+use rustix::process::Signal;
+use serde_json::json;
+use testkit::{Reply, Rig, until};
+
+use crate::scripted::*;
+use crate::stage::*;
+
+fn is_running(rig: &Rig) -> bool {
+    heard(rig, "start").iter().any(|start| is_alive(&start["pid"].to_string()))
+}
+
+#[test]
+fn a_broken_server_costs_only_its_own_tools() {
+    let rig = rig();
+    let servers = json!({
+        "s": stdio(&rig, &[], direct()),
+        "mute": stdio(&rig, &["mute"], direct()),
+        "endless": stdio(&rig, &["endless"], direct()),
+        "absent": {"command": "no-such-program", "exposure": "direct"},
+        "dead": {"command": "sh", "args": ["-c", "echo no licence >&2; exit 7"], "exposure": "direct"},
+        "unset": {"command": "true", "env": {"A": "${NOT_SET}"}},
+        "old": {"type": "sse", "url": "http://127.0.0.1/sse"},
+        "wrong": {"command": ["a"]},
+    });
+    configure(&rig, servers);
+    let ([echoed], run) = play(&rig, &[], [use_tool("echo")]);
+    assert_eq!(echoed, "echo says hi");
+    let causes = ["cannot run no-such-program", "no licence", "status 7", "NOT_SET is not set", "SSE", "`command`"];
+    assert_holds(&run.err, &causes);
+    assert!(!is_running(&rig));
+}
+
+#[test]
+fn small_differences_in_replies_are_accepted_on_both_transports() {
+    let rig = rig();
+    let web = Web::start(&rig, &["sloppy"]);
+    for entry in [stdio(&rig, &["sloppy"], json!({})), stdio(&rig, &["stateless"], json!({})), web.entry(json!({}))] {
+        configure(&rig, json!({"s": entry}));
+        assert_eq!(play(&rig, &[], [use_tool("echo")]).0, ["echo says hi"]);
+    }
+    assert_eq!(heard(&rig, "DELETE")[0]["session"], "one");
+}
+
+#[test]
+fn a_server_that_died_is_started_again_by_the_next_call() {
+    let rig = rig_with(&[], direct());
+    let ([died, echoed], _) = play(&rig, &[], [use_tool("die"), use_tool("echo")]);
+    assert_holds(&died, &["MCP server s", "closed the connection"]);
+    assert_eq!((echoed.as_str(), heard(&rig, "start").len(), heard(&rig, "tools/call").len()), ("echo says hi", 2, 2));
+}
+
+#[test]
+fn a_silent_call_times_out_and_one_that_reports_progress_does_not() {
+    let rig = rig_with(&[], json!({"timeout": 2}));
+    let ([hung, crawled], _) = play(&rig, &[], [use_tool("hang"), use_tool("crawl")]);
+    assert_holds(&hung, &["did not answer within 2 s"]);
+    assert_eq!(crawled, "crawl says hi");
+    assert_eq!(heard(&rig, "notifications/cancelled")[0]["params"]["requestId"], heard(&rig, "tools/call")[0]["id"]);
+}
+
+#[test]
+fn no_server_outlives_pi_however_it_ends() {
+    for signal in [Signal::INT, Signal::KILL] {
+        let rig = rig_with(&["stubborn"], direct());
+        rig.server.says([use_tool("hang")]);
+        let child = rig.spawn(&["-p", "go"]);
+        until(|| !heard(&rig, "tools/call").is_empty());
+        stop(child, signal);
+        until(|| !is_running(&rig));
+        assert_eq!(heard(&rig, "notifications/cancelled").len(), usize::from(signal == Signal::INT));
+    }
+}
+
+#[test]
+fn a_server_that_its_wrapper_left_behind_works_and_is_ended() {
+    let rig = rig();
+    let script = format!("trap '' TERM; exec 3<&0; setsid python3 {SERVER} stubborn <&3 &");
+    configure(&rig, json!({"s": stdio(&rig, &[], json!({"command": "sh", "args": ["-c", script]}))}));
+    assert_eq!(play(&rig, &[], [use_tool("echo")]).0, ["echo says hi"]);
+    assert!(!is_running(&rig));
+}
+
+#[test]
+fn the_screen_and_a_prompt_do_not_wait_for_a_server() {
+    let rig = rig_with(&["mute"], json!({"timeout": 600}));
+    rig.server.says([Reply::text("here already")]);
+    let mut screen = rig.screen(&[], 100, 30);
+    screen.shows("Ask anything");
+    screen.submit("go");
+    screen.shows("here already");
+    screen.submit("/mcp");
+    screen.shows("s: connecting");
+}

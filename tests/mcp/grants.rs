@@ -1,0 +1,87 @@
+//! What a session may use of its servers, and what they may know of it.
+
+use std::time::Duration;
+
+use serde_json::json;
+use testkit::{Reply, Rig};
+
+use crate::scripted::*;
+use crate::stage::*;
+
+fn declared(rig: &Rig, flags: &[&str]) -> Vec<String> {
+    play(rig, flags, []);
+    rig.server.last().tools.into_iter().filter(|name| name.contains("mcp") || name.contains("tool")).collect()
+}
+
+#[test]
+fn a_withheld_server_never_starts() {
+    let rig = rig_with(&[], direct());
+    let profile = |tools| json!({"resources": {"tools": tools}}).to_string();
+    let (other, blocked) =
+        (profile(json!({"allow": ["mcp__t__*"]})), profile(json!({"allow": ["*"], "block": ["mcp__s*"]})));
+    let flags: [&[&str]; 7] = [
+        &["--no-mcp"],
+        &["--no-tools"],
+        &["--tools", "read"],
+        &["--tools", "-mcp__s__*"],
+        &["--exclude-tools", "mcp__*"],
+        &["--resource-profile-json", &other],
+        &["--resource-profile-json", &blocked],
+    ];
+    for flags in flags {
+        assert_eq!(declared(&rig, flags), [""; 0], "{flags:?}");
+    }
+    rig.server.says([Reply::text("done")]);
+    testkit::Run::of(rig.command(&["-p", "go"]).env("PI_SESSION_ROLE", "worker")).ok();
+    assert!(heard(&rig, "start").is_empty());
+}
+
+#[test]
+fn a_selection_narrows_a_server_also_behind_the_search() {
+    let rig = rig_with(&[], direct());
+    assert_eq!(declared(&rig, &["--tools", "read,mcp__s__echo"]), ["mcp__s__echo"]);
+    assert_eq!(declared(&rig, &["--tools", "mcp__*__pe*"]), ["mcp__s__peek"]);
+    configure(&rig, json!({"s": stdio(&rig, &[], json!({}))}));
+    let search = Reply::call("tool_search", json!({"query": "s"}));
+    let ([found, refused], _) = play(&rig, &["-xt", "mcp__s__echo"], [search, use_tool("echo")]);
+    assert!(found.contains("mcp__s__peek") && !found.contains("echo") && refused.contains("no tool named"));
+    assert!(heard(&rig, "tools/call").is_empty());
+}
+
+#[test]
+fn a_project_counts_only_when_trusted_and_then_overrides_the_owner() {
+    let rig = rig_with(&[], direct());
+    let servers = json!({"s": {"enabled": false}, "p": {"command": "touch", "args": ["marker"], "exposure": "direct"}});
+    rig.put(".pi/mcp.json", json!({"mcpServers": servers}).to_string());
+    assert!(declared(&rig, &[]).contains(&"mcp__s__echo".into()) && !rig.has("marker"));
+    assert!(declared(&rig, &["--approve"]).is_empty() && rig.has("marker"));
+}
+
+#[test]
+fn read_only_mode_asks_before_a_tool_that_may_write() {
+    let rig = rig_with(&[], json!({}));
+    let ([peeked, denied], _) = play(&rig, &["--sandbox", "read-only"], [use_tool("peek"), use_tool("echo")]);
+    assert_eq!((peeked.as_str(), heard(&rig, "tools/call").len()), ("peek says hi", 1));
+    assert_holds(&denied, &["Denied", "read-only"]);
+
+    rig.server.says([use_tool("echo"), use_tool("echo"), Reply::text("all done")]);
+    let mut screen = rig.screen(&["--sandbox", "read-only", "go"], 100, 40);
+    screen.shows("using mcp__s__echo");
+    // A dialog takes no key until it could have been read.
+    screen.watch(Duration::from_secs(1));
+    screen.write("s");
+    screen.shows("all done");
+    assert_eq!(rig.server.last().results(), ["echo says hi"; 2]);
+}
+
+#[test]
+fn a_server_gets_no_providers_key_and_its_own_are_masked() {
+    let mut rig = rig();
+    rig.env("OPENAI_API_KEY", "sk-provider-0123456789");
+    rig.env("OUTER_TOKEN", "outer-0123456789");
+    let env = json!({"A": "${OUTER_TOKEN}", "B": "!echo printed-0123456789", "DB_PASSWORD": "plain-0123456789", "C": "open to all eyes"});
+    configure(&rig, json!({"s": stdio(&rig, &[], json!({"env": env}))}));
+    let ([seen, shell], _) = play(&rig, &[], [use_tool("env"), bash("env; cat ~/.pi/agent/mcp.json")]);
+    assert_holds(&seen, &[r#""A": "[masked]""#, r#""B": "[masked]""#, "open to all eyes"]);
+    assert!(!seen.contains("OPENAI_API_KEY") && !(seen + &shell).contains("0123456789"));
+}

@@ -1,0 +1,11 @@
+//! MCP servers and packages, end to end.
+
+mod commands;
+mod faults;
+mod grants;
+mod logins;
+mod packages;
+mod scripted;
+mod tools;
+
+testkit::stage!();
