@@ -16,7 +16,7 @@ use tokio::io::Interest;
 use tokio::net::unix::pipe::Receiver;
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use crate::process::children::Children;
 use crate::process::protocol::Exit;
@@ -56,15 +56,20 @@ pub(crate) async fn main() -> io::Result<()> {
     children.command = Some(child.id() as i32);
     // Or pi would not see the end of the program's output.
     rustix::stdio::dup2_stdout(File::create("/dev/null")?)?;
+    let out_of_time = async {
+        tokio::select! {
+            () = hang_up(&input) => {}
+            _ = terminated.recv() => {}
+        }
+        sleep(tree::GRACE).await;
+    };
     tokio::select! {
-        () = hang_up(&input) => {}
-        _ = terminated.recv() => {}
+        () = out_of_time => {}
         // A wrapper may leave the real program running, and go.
         (exit, _) = children.command_ended(true) => if exit != Exit::Status(0) {
             eprintln!("{} {exit}", program.display());
         },
     }
-    _ = timeout(tree::GRACE, children.all_ended()).await;
     children.end_all().await;
     Ok(())
 }
