@@ -17,7 +17,6 @@ fn a_broken_server_costs_only_its_own_tools() {
     let servers = json!({
         "s": stdio(&rig, &[], direct()),
         "mute": stdio(&rig, &["mute"], direct()),
-        "endless": stdio(&rig, &["endless"], direct()),
         "absent": {"command": "no-such-program", "exposure": "direct"},
         "dead": {"command": "sh", "args": ["-c", "echo no licence >&2; exit 7"], "exposure": "direct"},
         "unset": {"command": "true", "env": {"A": "${NOT_SET}"}},
@@ -30,6 +29,22 @@ fn a_broken_server_costs_only_its_own_tools() {
     let causes = ["cannot run no-such-program", "no licence", "status 7", "NOT_SET is not set", "SSE", "`command`"];
     assert_holds(&run.err, &causes);
     assert!(!is_running(&rig));
+}
+
+#[test]
+fn a_search_tells_of_the_servers_that_it_cannot_use_and_finds_the_rest() {
+    let rig = rig();
+    let web = Web::start(&rig, &[]);
+    let moved = json!({"url": format!("{}/mcp/", web.origin)});
+    configure(
+        &rig,
+        json!({"s": stdio(&rig, &["restless"], json!({})), "endless": stdio(&rig, &["endless"], json!({})), "moved": moved}),
+    );
+    let ([found], _) = play(&rig, &[], [Reply::call("tool_search", json!({"query": "echo"}))]);
+    assert_holds(
+        &found,
+        &["mcp__s__echo", "endless: its list of tools is over the limit", "moved: its `url` redirects"],
+    );
 }
 
 #[test]

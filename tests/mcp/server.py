@@ -78,6 +78,8 @@ def result(method, params, send):
         freshness = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
         return {"supportedVersions": ["2026-07-28"], "capabilities": capabilities, **freshness}
     if method == "tools/list":
+        if "restless" in QUIRKS:
+            send({"method": "notifications/tools/list_changed"})
         at = int(params.get("cursor", 0))
         more = at + 8 < len(TOOLS) or "endless" in QUIRKS
         return {"tools": TOOLS[at : at + 8], **({"nextCursor": str(at + 8)} if more else {})}
@@ -161,6 +163,8 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(201, {"client_id": client})
         elif self.path == "/tenant/token":
             self.give_tokens(dict(parse_qsl(body)))
+        elif self.path == "/mcp/":
+            self.reply(307, headers={"Location": "/mcp"})
         elif self.path == "/revoke":
             ACCESS.clear()
             self.reply(200)

@@ -199,7 +199,7 @@ impl ClientHandler for Listener {
 }
 
 pub(super) fn failure(message: impl Into<String>) -> Error {
-    Error::failed(message, "check its entry in mcp.json, and try it with `pi mcp list`")
+    Error::failed(message, "check the server, and its entry in mcp.json")
 }
 
 pub(super) fn hung_up() -> Error {

@@ -1,11 +1,14 @@
 //! Keeps one server connected, in a task of its own, and publishes how it stands.
 
+use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
 use ai::Transport;
+use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::sync::{Notify, watch};
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::profile::{Gate, Kind};
@@ -15,6 +18,10 @@ use crate::mcp::catalog::{self, Catalog};
 use crate::mcp::client::{Client, Line, hung_up, too_slow};
 use crate::mcp::definition::{Definition, Exposure};
 use crate::mcp::prompts;
+
+/// A server may announce this many changes in a span. Some announce one in answer to each listing.
+const MAX_CHANGES: usize = 10;
+const CHANGE_SPAN: Duration = Duration::from_secs(10);
 
 /// What all of a session's connections share.
 pub(super) struct Surroundings {
@@ -56,7 +63,7 @@ impl Connection {
     }
 
     /// Waits for its tools, unless it has been too slow before.
-    pub(super) async fn settle(&self, patience: std::time::Duration) {
+    pub(super) async fn settle(&self, patience: Duration) {
         let mut state = self.state.subscribe();
         let settled = state.wait_for(|state| state.is_overdue || state.line.is_some() && !state.is_listing);
         if timeout(patience, settled).await.is_err() {
@@ -70,22 +77,22 @@ impl Connection {
         state.ok().and_then(|state| state.line.clone()).unwrap_or_else(|| Err(hung_up()))
     }
 
-    /// Connects again if the last attempt failed, or the server has gone since.
     pub(super) async fn line(&self) -> Result<Line, Error> {
+        self.revive();
+        self.outcome().await
+    }
+
+    /// Connects again if the last attempt failed, or the server has gone since.
+    pub(super) fn revive(&self) {
         if self.state().line.is_some_and(|line| line.as_ref().map_or(true, Line::is_closed)) {
             self.reconnect();
         }
-        self.outcome().await
     }
 
     pub(super) fn reconnect(&self) {
         if self.state.send_if_modified(|state| state.line.take().is_some()) {
             self.restart.notify_one();
         }
-    }
-
-    pub(super) fn needs_sign_in(&self) -> bool {
-        matches!(&self.state.borrow().line, Some(Err(error)) if error.kind == ErrorKind::NoKey)
     }
 
     /// The error is a sentence for a model or a user.
@@ -111,8 +118,8 @@ impl Connection {
                 Err(error) = Box::pin(self.converse(&mut client, &around, &mut told)) => Some(error),
             };
             let last_words = client.close().await;
-            // With no line in a conversation that had one, somebody has asked for another already.
-            let is_wanted = futures_util::FutureExt::now_or_never(self.restart.notified()).is_some();
+            // A call may have asked for another connection while this one was closing.
+            let is_wanted = self.restart.notified().now_or_never().is_some();
             if let Some(mut error) = failure.filter(|_| !is_wanted) {
                 if !last_words.is_empty() {
                     error.message = format!("{error}, after printing:\n{last_words}");
@@ -131,9 +138,10 @@ impl Connection {
         client: &mut Client,
         around: &Surroundings,
         told: &mut Vec<String>,
-    ) -> Result<std::convert::Infallible, Error> {
+    ) -> Result<Infallible, Error> {
         let limit = self.definition.timeout();
         let line = timeout(limit, client.open(&self.definition, around)).await.map_err(|_| too_slow(limit))??;
+        let (mut changes, mut since) = (0, Instant::now());
         loop {
             let mut notices = Vec::new();
             let catalog = Arc::new(self.list(&line, around, &mut notices).await?);
@@ -143,6 +151,12 @@ impl Connection {
             self.state.send_replace(State { line: Some(Ok(line.clone())), catalog, ..State::default() });
             around.news.send_replace(());
             client.gone.run_until_cancelled(client.changed.notified()).await.ok_or_else(hung_up)?;
+            changes += 1;
+            if changes > MAX_CHANGES {
+                let pause = sleep(CHANGE_SPAN.saturating_sub(since.elapsed()));
+                client.gone.run_until_cancelled(pause).await.ok_or_else(hung_up)?;
+                (changes, since) = (0, Instant::now());
+            }
             self.state.send_modify(|state| state.is_listing = true);
         }
     }

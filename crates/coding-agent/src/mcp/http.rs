@@ -66,6 +66,10 @@ pub(super) fn explain(error: &(dyn std::error::Error + 'static), definition: &De
             Some(of_login) => of_login.clone(),
             None => failure(cause.to_string()),
         },
+        Some(Fault::UnexpectedServerResponse(text)) if text.starts_with("HTTP 3") => Error::failed(
+            "its `url` redirects",
+            "give the address that it leads to; often a last / is all that differs",
+        ),
         // reqwest's own text has the address, which may hold a key.
         Some(Fault::Client(cause)) if std::error::Error::source(cause).is_some() => {
             failure(format!("it cannot be reached ({})", ai::root_cause(cause)))

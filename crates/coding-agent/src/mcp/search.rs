@@ -146,10 +146,10 @@ impl Tool for Search {
 }
 
 impl Toolbox {
-    /// Waits a while for every server. The user may have signed in to one since it last refused.
+    /// Waits a while for every server. One that failed may be back, or signed in to, by now.
     pub(super) async fn gather(&self, call: &Call) -> Result<(), ToolError> {
         let connections = &self.servers.connections;
-        connections.iter().filter(|each| each.needs_sign_in()).for_each(|each| each.reconnect());
+        connections.iter().for_each(|each| each.revive());
         let settled = join_all(connections.iter().map(|each| each.settle(PATIENCE)));
         Ok(call.cancel.run_until_cancelled(settled).await.map(drop).ok_or("Cancelled.")?)
     }
