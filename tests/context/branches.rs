@@ -89,3 +89,18 @@ async fn queued_context_waits_for_a_prompt_that_is_accepted() {
     settle(&session, Command::Prompt("two".into())).await;
     assert_eq!(rig.server.last().user_texts(), ["context", "one", "two"]);
 }
+
+#[tokio::test]
+async fn the_cheap_tier_summarises_a_branch() {
+    let (wire, rig) = (Wire::Completions, rig_with_window(Wire::Completions, 100_000));
+    let (base_url, models) = (rig.server.base_url(wire), [json!({"id": "low"})]);
+    rig.provider("other", json!({"api": wire.api(), "baseUrl": base_url, "apiKey": Rig::KEY, "models": models}));
+    rig.settings(json!({"modelRouter": {"cheapModel": "other/low"}}));
+    script(&rig, usize::MAX, Reply::text("two did not work"), []);
+    rig.run(&["--model", "test/m", "-p", "one", "two"]).ok();
+    let session = open(&rig).await;
+    settle(&session, Command::Branch { to: Some(first_reply(&session).await), summarise: true }).await;
+    settle(&session, Command::Prompt("other".into())).await;
+    assert_eq!(rig.server.requests().iter().map(|request| &request.model).collect::<Vec<_>>(), ["m", "m", "low", "m"]);
+    assert!(rig.server.last().user_texts()[1].contains("two did not work"));
+}

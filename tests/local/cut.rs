@@ -39,3 +39,20 @@ fn counts_that_are_absent_partial_or_thrifty_raise_no_alarm() {
         assert!(!run.err.contains(WARNING), "{}", run.err);
     }
 }
+
+#[test]
+fn a_cut_outlasts_the_process_until_the_model_is_chosen_again_or_listed_otherwise() {
+    const KEPT: &str = "keeps within 4096";
+    for is_chosen_again in [true, false] {
+        let (rig, long) = (rig(), "word ".repeat(8000));
+        rig.server.says([done(4096, 0), done(10, 0)]);
+        rig.run(&["-p", &long]).ok();
+        assert_holds(&rig.run(&["-c", "-p", "and now?"]).ok().err, &[KEPT, "/model test/m"]);
+        assert!(rig.server.last().raw.len() < long.len());
+        match is_chosen_again {
+            true => drop(rig.run(&["-c", "-p", "/model test/m"]).ok()),
+            false => rig.configure(testkit::Wire::Completions, serde_json::json!({"contextWindow": 64_000})),
+        }
+        assert!(!rig.run(&["-c", "-p", "more"]).ok().err.contains(KEPT));
+    }
+}

@@ -1,7 +1,7 @@
 //! Servers that the owner runs.
 
 use serde_json::{Value, json};
-use testkit::{Reply, Run};
+use testkit::{Reply, Rig, Run};
 
 use crate::listed;
 use crate::site::{Site, answer};
@@ -33,14 +33,17 @@ fn each_server_tells_the_window_that_it_serves() {
     assert_eq!(windows(&listed(&rig, "llama.cpp/")), [("c", 2048), ("d", 1500)]);
 }
 
-#[test]
-fn ollama_loads_only_the_model_that_is_used_and_then_tells_its_window() {
+/// With two models, none of them loaded.
+fn with_ollama() -> (Rig, Site) {
     let mut running = json!([]);
     let ollama = Site::start(move |visit| {
         let body = match visit.target.as_str() {
-            "/api/tags" => json!({"models": [{"name": "q:4b"}]}),
+            "/api/tags" => json!({"models": [{"name": "q:4b"}, {"name": "q:32b"}]}),
             "/api/show" => json!({"model_info": {"general.architecture": "q", "q.context_length": 262_144}}),
-            "/api/generate" => std::mem::replace(&mut running, json!([{"name": "q:4b", "context_length": 4096}])),
+            "/api/generate" => {
+                running = json!([{"name": visit.body["model"], "context_length": 4096}]);
+                json!({})
+            }
             "/api/ps" => json!({"models": running}),
             _ => return answer("200 OK", Reply::text("done").encode(testkit::Wire::Completions).concat()),
         };
@@ -50,11 +53,29 @@ fn ollama_loads_only_the_model_that_is_used_and_then_tells_its_window() {
     rig.provider("ollama", json!(null));
     rig.env("OLLAMA_HOST", &ollama.url);
     rig.server.says([Reply::text("done")]);
-    rig.run(&["-p", "go"]).ok();
-    assert!(ollama.visits().is_empty());
-    assert_eq!(windows(&listed(&rig, "ollama/")), [("q:4b", 262_144)]);
-    rig.run(&["--model", "ollama/q:4b", "-p", "go"]).ok();
-    assert_eq!(windows(&listed(&rig, "ollama/")), [("q:4b", 4096)]);
+    (rig, ollama)
+}
+
+#[test]
+fn ollama_loads_only_the_model_that_is_used_and_then_tells_its_window() {
+    let router = json!({"cheapModel": "ollama/q:4b", "expensiveModel": "ollama/q:32b"});
+    for (settings, flags) in [
+        (json!({"fallbackModels": ["ollama/q:32b"]}), &["--model", "ollama/q:4b"][..]),
+        (json!({"modelRouter": router}), &[]),
+    ] {
+        let (rig, ollama) = with_ollama();
+        rig.run(&["-p", "go"]).ok();
+        assert!(ollama.visits().is_empty());
+        assert_eq!(windows(&listed(&rig, "ollama/")), [("q:4b", 262_144), ("q:32b", 262_144)]);
+        rig.settings(settings);
+        let run = rig.run(&[flags, &["-p", "Where?", "And who?"]].concat()).ok();
+        assert_eq!(run.err.matches("waiting for ollama to load q:4b").count(), 1, "{}", run.err);
+        let visits = ollama.visits();
+        let sent = |to: &str| visits.iter().filter(|it| it.target.ends_with(to)).map(|it| &it.body).collect::<Vec<_>>();
+        assert_eq!(sent("/generate"), [&json!({"model": "q:4b"})]);
+        assert!(matches!(sent("/completions")[..], [first, _] if first.to_string().len() < 2700));
+        assert_eq!(windows(&listed(&rig, "ollama/")), [("q:4b", 4096), ("q:32b", 262_144)]);
+    }
 }
 
 #[test]

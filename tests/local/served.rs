@@ -120,3 +120,56 @@ fn what_cannot_be_served_is_refused_and_a_window_can_be_changed() {
     rig.run(&["models", "add", "my models/Tiny.gguf", "--context", "65536"]).ok();
     assert_eq!(listed(&rig, "gguf").iter().map(|model| &model["contextWindow"]).collect::<Vec<_>>(), [65536]);
 }
+
+#[test]
+fn workers_use_an_added_model_from_any_process() {
+    for process in [false, true] {
+        let rig = with_tiny();
+        rig.put_own("profiles/orchestration/p.json", json!({"process": process}).to_string());
+        let order = json!({"action": "start", "instructions": "JOB", "profile": "p", "model": "gguf/tiny"});
+        rig.server.script(move |request| match request.model.as_str() {
+            "tiny" => Reply::text("a-claim"),
+            _ if request.results().is_empty() => Reply::call("delegate", order.clone()),
+            _ => Reply::text("done"),
+        });
+        rig.run(&["-p", "go"]).ok();
+        assert_holds(&rig.server.last().user_texts().concat(), &["a-claim"]);
+        assert_eq!(starts(&rig).len(), 1);
+        until(|| !lives(&starts(&rig)[0]));
+    }
+}
+
+#[test]
+fn the_picker_offers_an_added_model_and_starts_it_only_for_a_prompt() {
+    let rig = with_tiny();
+    let mut screen = rig.screen(&[], 100, 30);
+    screen.shows("Ask anything");
+    screen.submit("/model");
+    screen.shows("gguf/tiny");
+    screen.submit("tiny");
+    screen.shows("Model: gguf/tiny");
+    assert!(starts(&rig).is_empty());
+    screen.submit("go");
+    screen.until("its reply", |screen| rig.server.requests().len() == 1 && screen.text().contains("done"));
+    assert_eq!(rig.server.last().model, "tiny");
+}
+
+#[test]
+fn a_probe_and_a_measurement_say_that_they_wait_for_the_server() {
+    let rig = with_tiny();
+    for command in ["probe", "fitness"] {
+        assert_holds(&rig.run(&["models", command, "tiny"]).err, &["starting llama-server for tiny"]);
+        rig.run(&["models", "stop"]).ok();
+    }
+}
+
+#[test]
+fn a_tier_whose_server_does_not_start_is_passed_over() {
+    let rig = with_tiny();
+    rig.put(rig.home.join("broken"), "");
+    rig.settings(json!({"modelRouter": {"cheapModel": "gguf/tiny"}}));
+    let events = rig.run(&["--mode", "json", "Where?"]).ok().events();
+    let legs: Vec<_> = events.iter().filter_map(|event| event["type"].as_str()?.strip_prefix("routing_")).collect();
+    assert_eq!((legs, rig.server.last().model.as_str()), (vec!["start", "end", "start", "end"], "m"));
+    assert_holds(&json!(events).to_string(), &["the cheap tier cannot be used", "unknown architecture"]);
+}

@@ -4,9 +4,13 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::sync::mpsc::{self, Receiver};
 
+use serde_json::Value;
+
 #[derive(Debug, Clone)]
 pub(crate) struct Visit {
     pub target: String,
+    /// Null unless it is JSON.
+    pub body: Value,
     headers: Vec<String>,
 }
 
@@ -30,9 +34,10 @@ impl Site {
                 let mut stream = BufReader::new(stream);
                 let lines = stream.by_ref().lines().map_while(Result::ok);
                 let headers: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-                let visit = Visit { target: headers[0].split(' ').nth(1).unwrap().into(), headers };
+                let mut visit =
+                    Visit { target: headers[0].split(' ').nth(1).unwrap().into(), body: Value::Null, headers };
                 let length = visit.header("content-length").map_or(0, |length| length.parse().unwrap());
-                stream.read_exact(&mut vec![0; length]).unwrap();
+                visit.body = serde_json::from_reader(stream.by_ref().take(length)).unwrap_or_default();
                 _ = visited.send(visit.clone());
                 _ = stream.get_mut().write_all(&respond(&visit));
             }

@@ -128,3 +128,12 @@ fn the_screen_reviews_and_rolls_back() {
     screen.submit("/memory rollback");
     screen.shows("Change 1 is rolled back");
 }
+
+#[test]
+fn a_note_may_come_under_another_name() {
+    let rig = rig();
+    for (key, note) in [("content", "use pnpm"), ("note", "use tabs")] {
+        assert_holds(&rig.call("memory", json!({"action": "add", key: note})), &["Proposed"]);
+        assert_holds(&rig.run(&["memory"]).ok().out, &[note]);
+    }
+}

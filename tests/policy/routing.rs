@@ -31,6 +31,11 @@ fn models(rig: &Rig) -> String {
     rig.server.requests().into_iter().map(|request| request.model).collect::<Vec<_>>().join(" ")
 }
 
+fn recorded(rig: &Rig, model: &str) -> Value {
+    let report = rig.run(&["models", "fitness", model, "--recorded", "--json"]).ok().out;
+    serde_json::from_str::<Value>(&report).unwrap()[0].take()
+}
+
 /// Each start's tier, and its end's outcome.
 fn legs(run: &Run) -> String {
     let part = |event: Value| match event["type"].as_str()? {
@@ -67,6 +72,7 @@ fn a_cheap_model_may_look_but_its_change_is_left_to_another() {
         let run = rig.run(&["--mode", "json", "What is missing?"]).ok();
         assert_eq!((models(&rig), legs(&run)), ("low low top top".into(), "[cheap escalated][expensive done]".into()));
         assert_eq!((rig.text("log"), rig.has("cheap")), ("once\n".into(), false));
+        assert_eq!(recorded(&rig, "low")["tools"], json!({"bash": {"passed": 1, "tried": 1}}));
     }
 }
 
@@ -165,4 +171,22 @@ fn the_screen_gets_a_title_and_goes_on_routing_after_a_reopening() {
     screen.submit("Where?");
     screen.shows("routed to the cheap tier");
     screen.until("three requests", |_| models(&rig) == "mid low low");
+}
+
+#[test]
+fn each_tier_gets_its_own_rules_and_keeps_them_for_the_session() {
+    let rig = tiers();
+    rig.put("a", "x");
+    let slip = Reply::call("read", json!({"file_path": "a"}));
+    rig.server.says([slip.clone(), slip.clone(), slip, Reply::text("done")]);
+    let taught = |args: &[&str]| {
+        let before = rig.server.requests().len();
+        rig.run(args).ok();
+        let taught = rig.server.requests().split_off(before).into_iter().filter(|it| it.system.contains("Spell arg"));
+        taught.map(|request| request.model).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(taught(&["-p", "Where?", "Fix it", "Where?"]), "");
+    assert_eq!(taught(&["-c", "-p", "Where?"]), "");
+    assert_eq!(taught(&["-p", "Where?", "Fix it", "Where?"]), "low low");
+    assert_eq!(taught(&["--model", "low", "-p", "Where?", "/model top", "Where?"]), "low");
 }

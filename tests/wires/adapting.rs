@@ -185,3 +185,29 @@ fn a_worker_shares_the_verdict_is_stopped_when_stuck_and_records_nothing() {
     assert!(rig.server.last().user_texts().concat().contains("repeated one failing `read`"));
     assert_eq!(recorded(&rig)["tools"], json!({"delegate": {"passed": 1, "tried": 1}}));
 }
+
+#[test]
+fn a_verdict_that_changes_a_sessions_requests_is_in_its_log() {
+    let rig = rig(Wire::Anthropic);
+    rig.run(&["-p", "one"]).ok();
+    rig.server.script(examinee(Some(Dialect::ToolTag)));
+    rig.run(&["models", "probe"]).ok();
+    rig.server.says([Reply::text("done")]);
+    rig.run(&["-c", "-p", "two", "three"]).ok();
+    assert!(rig.server.last().tools.is_empty());
+    rig.run(&["models", "probe", "--reset"]).ok();
+    rig.run(&["-c", "-p", "four"]).ok();
+    rig.run(&["sessions", "export", "-o", "log.jsonl"]).ok();
+    let entries: Vec<Value> = rig.text("log.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let protocols: Vec<_> = entries.iter().filter_map(|entry| entry["data"]["toolProtocol"].as_str()).collect();
+    assert_eq!(protocols, ["tool-tag", "native"]);
+}
+
+#[test]
+fn asking_for_no_further_access_runs_the_command() {
+    let rig = rig(Wire::Anthropic);
+    for access in ["sandbox", "none", "Default", ""] {
+        let result = rig.call("bash", json!({"command": "echo $((6 * 7))", "access": access}));
+        assert!(result.starts_with("42"), "{result}");
+    }
+}

@@ -172,3 +172,16 @@ fn a_broken_stream_is_retried_and_a_refusal_is_not() {
         assert_stops(&ask(&rig), &[words]);
     }
 }
+
+#[test]
+fn calls_in_a_dialect_reach_bedrock_as_text_alone() {
+    let written = r#"<pi:call name="read">{"path":"a.txt"}</pi:call>"#;
+    let (mut rig, server) = bedrock(vec![[delta(0, json!({"text": written})), end("end_turn")].concat()]);
+    rig.env("AWS_BEARER_TOKEN_BEDROCK", Rig::KEY);
+    rig.settings(json!({"toolRepair": {"textProtocol": "tool-tag"}}));
+    assert_eq!(ask(&rig).ok().out, "done\n");
+    let body = server.received().pop().unwrap().json();
+    assert!(body["toolConfig"].is_null() && body["system"].to_string().contains("<pi:call"));
+    assert_eq!(body["messages"][1]["content"], json!([{"text": written}]));
+    assert!(body["messages"][2]["content"][0]["text"].as_str().unwrap().contains("alpha"));
+}

@@ -31,6 +31,7 @@ fn a_flawed_profile_or_an_order_that_would_weaken_one_starts_nothing() {
     let cases = [
         (json!({"cheks": ["false"]}), json!({}), "cheks"),
         (json!({"budget": {"maxWallClockMs": 0}}), json!({}), "above 0"),
+        (json!({"toolNames": ["read", "grpe"]}), json!({}), "did you mean `grep`?"),
         (json!({"checks": [" "]}), json!({}), "no empty text"),
         (json!({"verificationProfileId": "gone"}), json!({}), "`gone`"),
         (json!({"checks": ["! grep -r TODO ."]}), json!({"path": "empty"}), "leave out `path`"),
@@ -65,4 +66,25 @@ fn the_default_profile_applies_and_explore_changes_nothing() {
     rig.cast([job("JOB")], once(write("made").and_call("bash", json!({"command": "touch made"}))));
     rig.go(&[]).ok();
     assert!(rig.column("status") == "completed" && !rig.has("made"));
+}
+
+#[test]
+fn a_worker_writes_calls_in_its_models_dialect_and_leaves_no_evidence() {
+    for process in [false, true] {
+        let rig = rig();
+        rig.configure(testkit::Wire::Completions, json!({"textToolCallProtocol": "tool-tag"}));
+        rig.profile("p", json!({"process": process}));
+        let call = |name: &str, arguments: Value| says(&format!("<pi:call name=\"{name}\">{arguments}</pi:call>"));
+        let start = call("delegate", json!({"action": "start", "instructions": "JOB", "profile": "p"}));
+        rig.cast([start], move |request| match request.assistant_texts().len() {
+            0 => call("write", json!({"file_path": "made", "content": "x"})),
+            _ => call("finish", json!({"summary": "wrote it"})),
+        });
+        rig.go(&[]).ok();
+        assert_eq!((rig.column("status"), rig.text("made")), ("completed".into(), "x".into()));
+        assert!(rig.server.requests().iter().all(|request| request.tools.is_empty()));
+        assert_grows(&rig.of_workers());
+        let state = rig.text(rig.agent_dir.join("state/host-state.json"));
+        assert!(state.contains("delegate") && !state.contains("write"), "{state}");
+    }
 }

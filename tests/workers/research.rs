@@ -73,3 +73,23 @@ fn a_script_can_review_and_set_a_goal_but_not_open_a_dialog() {
     assert_eq!(rig.run(&["-p", "/review"]).ok().out, "relayed\n");
     assert_holds(&rig.told(), &["a-finding"]);
 }
+
+#[test]
+fn research_takes_its_own_model_else_the_lowest_fit_tier_else_the_sessions() {
+    let rig = rig();
+    let (wire, models) = (testkit::Wire::Completions, ["m", "own", "low", "mid"].map(|id| json!({"id": id})));
+    let base_url = rig.server.base_url(wire);
+    rig.provider("test", json!({"api": wire.api(), "baseUrl": base_url, "apiKey": Rig::KEY, "models": models}));
+    rig.cast([], |_| says("a-finding"));
+    let researcher = |model: Option<&str>, flags: &[&str]| {
+        let router = json!({"cheapModel": "test/low", "mediumModel": "test/mid"});
+        rig.settings(json!({"modelRouter": router, "researchLane": {"model": model}}));
+        let run = rig.run(&[flags, &["-p", "/research why?"]].concat()).ok();
+        (rig.server.last().model, run.err.contains("researchLane.model"))
+    };
+    assert_eq!(researcher(Some("test/own"), &[]), ("own".into(), false));
+    assert_eq!(researcher(Some("test/absent"), &[]), ("low".into(), true));
+    assert_eq!(researcher(None, &["--model", "test/m"]), ("m".into(), false));
+    rig.run(&["models", "fitness", "test/low"]).ok();
+    assert_eq!(researcher(None, &[]), ("mid".into(), false));
+}

@@ -15,7 +15,7 @@ const ALIASES: [(&str, &[&str]); 6] = [
 ];
 
 /// Likewise for the values of an enum.
-const SYNONYMS: [(&str, &[&str]); 7] = [
+const SYNONYMS: [(&str, &[&str]); 10] = [
     ("completed", &["done", "complete", "success"]),
     ("blocked", &["failed", "partial"]),
     ("pending", &["todo"]),
@@ -23,7 +23,13 @@ const SYNONYMS: [(&str, &[&str]); 7] = [
     ("tasks", &["list"]),
     ("result", &["status"]),
     ("followup", &["send"]),
+    ("sandbox", &["none", "default", "sandboxed"]),
+    ("off", &["none"]),
+    ("list", &["read", "show"]),
 ];
+
+/// What a whole call is written with, which some models then take for its one argument.
+const ENVELOPES: [&str; 4] = ["arguments", "parameters", "args", "input"];
 
 /// A kind of slip that was put right.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,11 +70,21 @@ impl Repair {
 
 /// The error names the first misfit and shows the wanted shape.
 pub fn conform(schema: &Value, arguments: Map<String, Value>) -> Result<(Value, Repairs), String> {
-    let (mut arguments, mut repairs) = (Value::Object(arguments), Repairs::new());
+    let (mut arguments, mut repairs) = match enveloped(schema, &arguments) {
+        Some(inner) => (inner.clone(), [Repair::Key].into()),
+        None => (Value::Object(arguments), Repairs::new()),
+    };
     match fit(schema, &mut arguments, "", &mut repairs) {
         Ok(()) => Ok((arguments, repairs)),
         Err(misfit) => Err(format!("Invalid arguments: {misfit}. Call again with {}.", shape(schema))),
     }
+}
+
+fn enveloped<'a>(schema: &Value, arguments: &'a Map<String, Value>) -> Option<&'a Value> {
+    let (key, inner) = arguments.iter().next().filter(|_| arguments.len() == 1)?;
+    let is_stray = ENVELOPES.contains(&key.as_str()) && schema["properties"].get(key).is_none();
+    let lacks_one = properties(schema).any(|(name, _)| is_required(schema, name));
+    (is_stray && lacks_one && inner.is_object()).then_some(inner)
 }
 
 fn fit(schema: &Value, value: &mut Value, place: &str, repairs: &mut Repairs) -> Result<(), String> {
@@ -286,6 +302,7 @@ mod tests {
         for arguments in [
             json!({"path": "f", "edits": json!([edit]).to_string(), "limit": "5"}),
             json!({"path": "f", "edits": edit.to_string(), "limit": 5.0}),
+            json!({"arguments": {"path": "f", "edits": [edit], "limit": 5}}),
             json!({"Path": ["f"], "edits": edit, "LIMIT": 5}),
             json!({"file_path": "f", "old_string": "a", "new_string": "b", "limit": 5}),
             json!({"path": "f", "edits": [edit], "oldText": "a", "newText": "b", "limit": 5}),

@@ -9,7 +9,7 @@ use crate::auth;
 use crate::http::Transport;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
-const LOAD_TIMEOUT: Duration = Duration::from_secs(30);
+const LOAD_TIMEOUT: Duration = Duration::from_secs(120);
 /// Whatever has the port may answer, and at any length.
 const MAX_ANSWER_BYTES: usize = 4 << 20;
 
@@ -29,6 +29,14 @@ pub struct Inquiry<'a> {
     /// The owner gave the address, so the server need not prove what it is.
     is_named: bool,
     key: Option<String>,
+}
+
+/// What a server tells only of one model at a time.
+pub struct Details {
+    /// Fields of a models.json entry.
+    pub facts: Value,
+    /// Ollama chooses a window as it loads a model, so until then the facts give only the longest.
+    pub is_unloaded: bool,
 }
 
 impl LocalServer {
@@ -104,18 +112,22 @@ impl Inquiry<'_> {
         (!models.is_empty()).then(|| json!({"api": "openai-completions", "baseUrl": base_url, "models": models}))
     }
 
-    /// What the server tells only of one model at a time, as fields of a models.json entry.
-    /// Ollama chooses a window as it loads a model, so for one that `is_for_use` it is asked to do that now.
-    pub async fn details(&self, id: &str, is_for_use: bool) -> Value {
-        match self.server {
-            LocalServer::Ollama => self.ollama_details(id, is_for_use).await,
+    pub async fn details(&self, id: &str) -> Details {
+        let facts = match self.server {
+            LocalServer::Ollama => return self.ollama_details(id).await,
             LocalServer::LlamaCpp => {
                 // The query is for a server that routes between several models.
                 let props = self.get("/props", &[("model", id), ("autoload", "false")]).await.unwrap_or_default();
                 facts(tokens(&props["default_generation_settings"]["n_ctx"]), props["modalities"]["vision"] == true)
             }
             LocalServer::LmStudio | LocalServer::Vllm => json!({}),
-        }
+        };
+        Details { facts, is_unloaded: false }
+    }
+
+    /// For a model that [`Details::is_unloaded`]. With no prompt, Ollama only loads it.
+    pub async fn load(&self, id: &str) {
+        self.post("/api/generate", id, LOAD_TIMEOUT).await;
     }
 
     fn is_its_own(&self, entry: &Value) -> bool {
@@ -128,7 +140,7 @@ impl Inquiry<'_> {
             }
     }
 
-    async fn ollama_details(&self, id: &str, is_for_use: bool) -> Value {
+    async fn ollama_details(&self, id: &str) -> Details {
         let shown = self.post("/api/show", id, PROBE_TIMEOUT).await.unwrap_or_default();
         let can = |what: &str| shown["capabilities"].as_array().is_some_and(|all| all.iter().any(|each| each == what));
         let architecture = shown["model_info"]["general.architecture"].as_str().unwrap_or_default();
@@ -139,14 +151,9 @@ impl Inquiry<'_> {
         if served.is_none() {
             served = self.loaded_window(id).await;
         }
-        if served.is_none() && is_for_use && trained.is_some() && shown["remote_host"].is_null() {
-            // With no prompt, this only loads the model.
-            self.post("/api/generate", id, LOAD_TIMEOUT).await;
-            served = self.loaded_window(id).await;
-        }
-        let mut details = facts(served.or(trained), can("vision"));
-        details["reasoning"] = can("thinking").into();
-        details
+        let mut facts = facts(served.or(trained), can("vision"));
+        facts["reasoning"] = can("thinking").into();
+        Details { facts, is_unloaded: served.is_none() && trained.is_some() && shown["remote_host"].is_null() }
     }
 
     async fn loaded_window(&self, id: &str) -> Option<u64> {

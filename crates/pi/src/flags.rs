@@ -256,7 +256,7 @@ pub(crate) enum Subcommand {
     /// Store, remove and check API keys
     #[command(subcommand)]
     Auth(AuthCommand),
-    /// List, add and remove models
+    /// List, add, probe and measure models
     #[command(subcommand)]
     Models(crate::models::ModelsCommand),
     /// List, search, export and delete sessions

@@ -6,6 +6,7 @@ use crate::dialect::Dialect;
 use crate::message::ToolSpec;
 use crate::repair::arguments;
 
+pub(super) const ARGUMENTS_KEYS: [&str; 3] = ["arguments", "parameters", "args"];
 const PARAM_OPENER: &str = "<param name";
 const PARAM_CLOSER: &str = "</param>";
 
@@ -58,7 +59,7 @@ impl Dialect {
         if matches!(self, Self::ToolCall | Self::FencedJson) {
             let mut call = arguments::parse(body)?;
             let Some(Value::String(name)) = call.shift_remove("name") else { return Err(nameless()) };
-            return match ["arguments", "parameters", "args"].iter().find_map(|key| call.get(*key)) {
+            return match ARGUMENTS_KEYS.iter().find_map(|key| call.get(*key)) {
                 Some(given) => Ok((name, arguments::parse(&given.to_string())?)),
                 // They were written beside the name.
                 None => Ok((name, call)),

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::dialect::read::End;
+use crate::dialect::read::{ARGUMENTS_KEYS, End};
 use crate::dialect::{Dialect, JSON_FENCE};
 use crate::message::{Block, ToolSpec};
 use crate::reply::{Delta, Kind, Reply};
@@ -80,7 +80,7 @@ impl Scanner {
             }
             State::Call { draft, .. } => {
                 let at = draft.unwrap_or_else(|| self.open_call(self.dialect.name_in(&held).unwrap_or(NO_NAME)));
-                self.close_call(at, Err(format!("are not followed by the closing {}", self.dialect.closer())));
+                self.close_call(at, Err("have an unclosed string, or the call lacks its closing mark".into()));
             }
         }
         self.reply.finish();
@@ -99,8 +99,10 @@ impl Scanner {
         (self.state, self.follows_backtick) = (State::Prose, false);
         let read = self.dialect.read(&text[..end], &self.tools);
         let name = read.as_ref().ok().map(|(name, _)| name.as_str()).or(self.dialect.name_in(&text));
-        // A package.json has a name too.
-        if opener == JSON_FENCE && !(self.offers(name) && text.contains("\"arguments\"")) {
+        // A package.json has a name too, and a tool's description has that and parameters.
+        let has = |key: &str| text.contains(&format!("\"{key}\""));
+        let has_arguments = || has("arguments") || ARGUMENTS_KEYS.into_iter().any(has) && !has("properties");
+        if opener == JSON_FENCE && !(self.offers(name) && has_arguments()) {
             self.say(&format!("{opener}{text}"));
             return true;
         }
@@ -263,7 +265,11 @@ mod tests {
     #[test]
     fn a_json_fence_is_a_call_only_if_it_holds_one() {
         assert_eq!(scanned(Dialect::FencedJson, "```json\n{\"name\":\"say\",\"arguments\":{}}\n```"), ["say{}"]);
-        for prose in ["```json\n{\"name\":\"say\",\"version\":1}\n```\nok", "```json\n[1,", "```toolbox\n```"] {
+        assert_eq!(scanned(Dialect::FencedJson, "```json\n{\"name\":\"say\",\"parameters\":{}}\n```"), ["say{}"]);
+        let described = "```json\n{\"name\":\"say\",\"parameters\":{\"properties\":{}}}\n```";
+        for prose in
+            [described, "```json\n{\"name\":\"say\",\"version\":1}\n```\nok", "```json\n[1,", "```toolbox\n```"]
+        {
             assert_eq!(scanned(Dialect::FencedJson, prose), [prose]);
         }
     }

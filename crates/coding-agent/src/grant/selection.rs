@@ -2,6 +2,7 @@
 
 use globset::Glob;
 
+use crate::config::spelling;
 use crate::error::Error;
 use crate::grant::mcp::McpSelection;
 
@@ -39,6 +40,15 @@ impl ToolSelection {
             selected && !self.exclude.iter().any(|pattern| matches(pattern, name))
         };
         Ok(BUILT_IN.into_iter().filter(is_on).map(Into::into).collect())
+    }
+
+    /// The error is a hint.
+    pub(crate) fn require_known(name: &str, others: &[&str]) -> Result<(), String> {
+        let is_name = !name.contains('*') && !name.starts_with(['+', '-']);
+        if others.contains(&name) || is_name && !is_unknown(name) {
+            return Ok(());
+        }
+        Err(spelling::suggest(name, BUILT_IN).unwrap_or_default())
     }
 
     /// The tools that a list asks for by name, which a model gets whatever its window.

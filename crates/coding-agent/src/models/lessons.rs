@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use agent::arguments::Repair;
 use agent::tree::{EntryKind, Tree};
-use ai::Model;
+use ai::{Message, Model};
 
 use crate::config::Settings;
 use crate::models::host_state::Habit;
@@ -55,18 +55,31 @@ impl ModelRecord {
 }
 
 impl ModelRegistry {
-    /// The end of a system prompt. A session that has begun keeps the one that it has, and so its cached prefix.
-    pub(crate) fn lessons(&self, model: &Model, settings: &Settings, session: &Tree) -> String {
-        let rules = match session.latest(|kind| if let EntryKind::Preamble(it) = kind { Some(it) } else { None }) {
-            Some(preamble) => (preamble.system.rsplit_once(HEADING).map(|(_, rules)| rules))
-                .filter(|rules| rules.lines().skip(1).all(|line| line.starts_with("- ")))
-                .unwrap_or_default()
-                .into(),
+    /// Ends a system prompt with this model's rules, in place of any other's. A model that has replied in the session
+    /// keeps those that it had then, and so its cached prefix.
+    pub(crate) fn teach(&self, prompt: &mut String, model: &Model, settings: &Settings, session: &Tree) {
+        let is_its_reply = |kind: &&EntryKind| {
+            let message = kind.message();
+            let reply = message.as_deref().and_then(Message::as_assistant);
+            reply.is_some_and(|reply| reply.provider == model.provider && reply.model == model.id)
+        };
+        let mut before_its_reply = session.ancestry().skip_while(|kind| !is_its_reply(kind));
+        let had = before_its_reply.find_map(|kind| if let EntryKind::Preamble(it) = kind { Some(it) } else { None });
+        let rules: String = match had {
+            Some(preamble) => split_rules(&preamble.system).1.into(),
             None if settings.tool_repair.teaches() => {
                 self.host_state.record_of(model).rules().iter().map(|rule| format!("\n- {rule}")).collect()
             }
             None => String::new(),
         };
-        if rules.is_empty() { rules } else { format!("{HEADING}{rules}") }
+        prompt.truncate(split_rules(prompt).0.len());
+        if !rules.is_empty() {
+            prompt.extend([HEADING, &rules]);
+        }
     }
+}
+
+fn split_rules(prompt: &str) -> (&str, &str) {
+    let are_rules = |(_, rules): &(&str, &str)| rules.lines().skip(1).all(|line| line.starts_with("- "));
+    prompt.rsplit_once(HEADING).filter(are_rules).unwrap_or((prompt, ""))
 }

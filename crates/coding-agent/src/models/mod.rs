@@ -7,6 +7,7 @@ pub mod gguf;
 mod host_state;
 pub(crate) mod keys;
 mod lessons;
+mod loading;
 pub(crate) mod login;
 mod probe;
 mod protocol;

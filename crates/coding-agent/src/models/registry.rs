@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ai::local::{Inquiry, LocalServer};
+use ai::local::{Details, Inquiry, LocalServer};
 use ai::{Model, Transport, catalog};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -15,6 +15,7 @@ use crate::grant::{Role, Secrets};
 use crate::models::HostStateStore;
 use crate::models::gguf::{self, Servers};
 use crate::models::keys::StoredKey;
+use crate::models::loading::Loads;
 use crate::models::refresh;
 
 #[derive(Debug)]
@@ -29,6 +30,7 @@ pub struct ModelRegistry {
     /// Learns each key that is resolved.
     pub(super) secrets: Arc<Secrets>,
     pub(super) servers: Servers,
+    pub(super) loads: Loads,
     refreshed: PathBuf,
     discovered: Mutex<BTreeMap<&'static str, Provider>>,
     block_images: bool,
@@ -87,6 +89,7 @@ impl ModelRegistry {
             transport: Transport::new(config.settings.transport_options()).into(),
             secrets: Arc::default(),
             servers: Servers::new(&config.folders),
+            loads: Loads::default(),
             refreshed: refresh::folder(&config.folders),
             discovered: Mutex::default(),
             block_images: config.settings.images.block_images,
@@ -105,7 +108,7 @@ impl ModelRegistry {
         let mut models = Vec::new();
         for provider in self.providers().into_iter().filter(|provider| self.has_credentials(provider)) {
             for listing in self.listings(provider).await {
-                models.push(self.build(self.detailed(listing, false).await));
+                models.push(self.take(listing).await);
             }
         }
         models.extend(self.servers.library.models().err().map(Err));
@@ -147,19 +150,14 @@ impl ModelRegistry {
         listings.filter(|listing| listing.definition.get("type").is_none_or(|kind| kind == "chat")).collect()
     }
 
-    /// The model that is about to be used.
-    pub(super) async fn take(&self, listing: Listing) -> Result<Arc<Model>, Error> {
-        self.build(self.detailed(listing, true).await)
-    }
-
     /// Fills in what the server of a discovered model tells of it, under all that the owner has set.
-    async fn detailed(&self, mut listing: Listing, is_for_use: bool) -> Listing {
-        if let Some(server) = LocalServer::of(&listing.provider).filter(|server| self.known(*server).is_some()) {
-            let mut definition = self.inquiry(server).await.details(&listing.id, is_for_use).await;
-            ai::json::merge(&mut definition, listing.definition);
-            listing.definition = definition;
-        }
-        listing
+    pub(super) async fn take(&self, listing: Listing) -> Result<Arc<Model>, Error> {
+        let Some(server) = LocalServer::of(&listing.provider).filter(|server| self.known(*server).is_some()) else {
+            return self.build(listing);
+        };
+        let Details { facts: mut definition, is_unloaded } = self.inquiry(server).await.details(&listing.id).await;
+        ai::json::merge(&mut definition, listing.definition);
+        Ok(self.loads.note(self.build(Listing { definition, ..listing })?, is_unloaded))
     }
 
     fn build(&self, listing: Listing) -> Result<Arc<Model>, Error> {
@@ -193,7 +191,7 @@ impl ModelRegistry {
         self.discovered.lock().unwrap_or_else(PoisonError::into_inner).get(server.provider()).cloned()
     }
 
-    async fn inquiry(&self, server: LocalServer) -> Inquiry<'_> {
+    pub(super) async fn inquiry(&self, server: LocalServer) -> Inquiry<'_> {
         let key = self.credentials(server.provider(), None).await.ok().and_then(|credentials| credentials.key);
         server.inquiry(&self.transport, self.own_address(server), key)
     }

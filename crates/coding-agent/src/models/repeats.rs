@@ -61,7 +61,9 @@ impl Repeats {
             (streak.length, streak.turn) = (streak.length + 1, self.turn);
         }
         let times = streak.length;
-        if times >= STOP_AT {
+        if let (STOP_AT.., Some(fault)) = (times, &call.malformed) {
+            self.stuck = Some(format!("it repeated an unreadable call {times} times (the arguments {fault})"));
+        } else if times >= STOP_AT {
             let cause: String = text.trim().lines().next().unwrap_or_default().chars().take(CAUSE_CHARS).collect();
             self.stuck = Some(format!("it repeated one failing `{}` call {times} times ({cause})", call.name));
         }

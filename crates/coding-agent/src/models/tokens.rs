@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use ai::local::read_json;
 use ai::{Transport, auth, root_cause};
 use aws_lc_rs::rand;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
@@ -69,14 +70,9 @@ impl Endpoint<'_> {
 /// The status, and the body if it is JSON.
 pub(crate) async fn receive(request: RequestBuilder) -> Result<(u16, Value), String> {
     let request = request.timeout(TIMEOUT).header(ACCEPT, "application/json");
-    let mut response = request.send().await.map_err(|error| root_cause(&error))?;
-    let mut answer = Vec::new();
-    while answer.len() < MAX_ANSWER_BYTES
-        && let Some(bytes) = response.chunk().await.map_err(|error| root_cause(&error))?
-    {
-        answer.extend_from_slice(&bytes);
-    }
-    Ok((response.status().as_u16(), serde_json::from_slice(&answer).unwrap_or_default()))
+    let response = request.send().await.map_err(|error| root_cause(&error))?;
+    // A refusal need not be JSON.
+    Ok((response.status().as_u16(), read_json(response, MAX_ANSWER_BYTES).await.unwrap_or_default()))
 }
 
 /// How long an answer's access token should be used.

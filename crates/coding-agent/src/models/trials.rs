@@ -15,6 +15,8 @@ use crate::models::{Choice, ModelRegistry};
 
 const SYSTEM: &str = "You are a coding assistant. Do exactly what is asked.";
 const TIME_LIMIT: Duration = Duration::from_secs(120);
+/// A reply that takes less was written before any of it was sent.
+const MIN_STREAM: Duration = Duration::from_millis(10);
 const OUTPUT_TOKENS: u64 = 256;
 /// Some models cannot be told not to think.
 const OUTPUT_TOKENS_WITH_THINKING: u64 = 4096;
@@ -100,12 +102,12 @@ impl Trials<'_> {
         Ok(fitted.and_then(Result::ok).map(|(arguments, _)| arguments).unwrap_or_default())
     }
 
-    /// The reply, and the time from its first word to its last.
+    /// The reply, and the time from its first word to its last. If it came all at once, from the request.
     async fn ask(&mut self, tools: &[ToolSpec], prompt: String) -> Result<(AssistantMessage, Duration), Failure> {
         let messages = [Arc::new(Message::user(vec![Content::text(prompt)]))];
         let context = Context { system: SYSTEM, tools, messages: &messages, cache_key: "trial" };
         let mut response = Conversation::default().send(self.transport, self.target.clone(), context);
-        let mut first_word = None;
+        let (asked, mut first_word) = (Instant::now(), None);
         let heard = tokio::time::timeout(TIME_LIMIT, async {
             while response.next().await.is_some() {
                 first_word.get_or_insert_with(Instant::now);
@@ -119,7 +121,8 @@ impl Trials<'_> {
         })?;
         let (reply, failure) = response.finish();
         self.usage += reply.usage;
-        failure.map_or(Ok((reply, first_word.map(|at| at.elapsed()).unwrap_or_default())), Err)
+        let streamed = first_word.map(|at| at.elapsed()).filter(|time| *time >= MIN_STREAM);
+        failure.map_or(Ok((reply, streamed.unwrap_or_else(|| asked.elapsed()))), Err)
     }
 }
 

@@ -53,6 +53,11 @@ impl Guard {
         copy
     }
 
+    /// Whether this is the result of a call that was held back.
+    pub(crate) fn gave(result: &Output) -> bool {
+        matches!(&result.content[..], [part] if part.as_text() == Some(HELD))
+    }
+
     pub(crate) fn has_held(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }

@@ -105,10 +105,11 @@ impl CompactionController {
 
 /// The cheap tier and the limits of its own window, unless it is at work anyway or `tokens` are too many for it.
 async fn cheap_tier(shared: &Shared, at_work: &Target, limits: Limits, tokens: u64) -> Option<(Target, Limits)> {
-    let choice = shared.registry.tier(&shared.router, Tier::Cheap, Job::Summary).await?.ok()?;
+    let mut choice = shared.registry.tier(&shared.router, Tier::Cheap, Job::Summary).await?.ok()?;
+    choice.model = shared.registry.load_model(&choice.model).await.unwrap_or(choice.model);
     let (reserve, recent) = shared.config.settings.compaction.tokens_for(&choice.model);
     let own = Limits::new(choice.model.context_window, 0, reserve, recent);
-    if choice.model == at_work.model || tokens > MAX_CHEAP_PIECES * own.threshold {
+    if choice.model.to_string() == at_work.model.to_string() || tokens > MAX_CHEAP_PIECES * own.threshold {
         return None;
     }
     let target = shared.registry.target(&choice, &shared.config.settings).await.ok()?;

@@ -133,6 +133,12 @@ impl ContextPipeline {
         })
     }
 
+    /// Takes up a cut that the user was warned of before. Returns whether it is news.
+    pub(super) fn recall_cut(&mut self, taken: u64) -> bool {
+        self.learned_window.get_or_insert(taken);
+        !std::mem::replace(&mut self.has_told_of_cut, true)
+    }
+
     pub(super) fn withdraw_demand(&mut self) {
         self.demand = None;
     }

@@ -240,7 +240,7 @@ impl Parts {
         if !config.settings.worker_delegation.enabled {
             delegations.close();
         }
-        system.learned += &registry.lessons(&choice.model, &config.settings, &journal.tree);
+        registry.teach(&mut system.learned, &choice.model, &config.settings, &journal.tree);
         let bench = Workbench {
             shell: Arc::new(Shell::new(&config, grant.clone(), logs, for_commands, job_notices)),
             transport: registry.transport.clone(),

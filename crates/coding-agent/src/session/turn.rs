@@ -7,7 +7,7 @@ use agent::host::{Attempt, Host, Plan, Recovery};
 use agent::queue::Queue;
 use agent::run::{Outcome, Run};
 use agent::tree::Preamble;
-use ai::{Context, Conversation, Failure, Message};
+use ai::{Context, Conversation, Failure, Message, Model};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -15,6 +15,7 @@ use crate::config::{Config, RouterSettings};
 use crate::error::Error;
 use crate::mcp::Servers;
 use crate::models::{Choice, ModelRegistry, ToolProtocolController};
+use crate::routing::Guard;
 use crate::runtime::Runtime;
 use crate::session::compaction::{CompactionController, Summarised};
 use crate::session::context::Size;
@@ -57,6 +58,8 @@ pub(super) enum Report {
     Commit(Arc<Message>, oneshot::Sender<Result<(), Error>>),
     Take(Queue, oneshot::Sender<Vec<Message>>),
     Recover(Failure, u32, oneshot::Sender<Recovery>),
+    /// The model as its server has loaded it, with another window than it was listed with.
+    Loaded(Arc<Model>),
     /// The model cannot be reached. Answered with whether the next plan has another.
     Unusable(String, oneshot::Sender<bool>),
     Finished(Box<Finished>),
@@ -170,6 +173,10 @@ impl Link {
             if let Some(notice) = self.shared.registry.loading_notice(&choice.model) {
                 _ = self.reports.send(Report::Notice(notice)).await;
             }
+            if let Some(served) = self.shared.registry.load_model(&choice.model).await {
+                _ = self.reports.send(Report::Loaded(served)).await;
+                continue;
+            }
             match self.shared.registry.target(&choice, &self.shared.config.settings).await {
                 Ok(target) => return Ok(Plan { target, preamble, tools }),
                 Err(error) if self.ask(|reply| Report::Unusable(error.message.clone(), reply)).await => {}
@@ -224,7 +231,8 @@ impl Host for Link {
     }
 
     fn review(&self, attempt: &Attempt) -> Option<String> {
-        self.protocol().review(attempt)
+        // A call that the router held back says nothing of the model.
+        (!Guard::gave(attempt.result)).then(|| self.protocol().review(attempt))?
     }
 
     async fn take(&self, queue: Queue) -> Vec<Message> {

@@ -20,6 +20,7 @@ const MAX_NAME_BYTES: usize = 64;
 struct Arguments {
     action: String,
     scope: Scope,
+    #[serde(alias = "content", alias = "note")]
     text: String,
     old: String,
     name: String,

@@ -10,7 +10,7 @@ use super::rules::{Budget, Command, Contract, Criterion, Need, Request, State, T
 use super::{Common, Root, birth};
 use crate::config::SandboxMode;
 use crate::error::Error;
-use crate::grant::{Authority, WorkerGrant};
+use crate::grant::{Authority, ToolSelection, WorkerGrant};
 use crate::models::Choice;
 use crate::tools::delegate::Order;
 use crate::tools::finish;
@@ -107,10 +107,18 @@ impl Common {
             let message = "this profile runs its worker in a process of its own, which needs a stored session";
             return Err(Error::usage(message, "choose another profile, or start pi without --no-session"));
         }
+        let own = self.grant.tools_for_workers();
+        let known: Vec<_> = own.iter().map(String::as_str).chain(ONLY_BY_NAME).chain([finish::NAME]).collect();
+        for tool in profile.tool_names.iter().flatten() {
+            ToolSelection::require_known(tool, &known).map_err(|hint| {
+                let name = name.as_deref().unwrap_or_default();
+                Error::usage(format!("the profile {name} has `{tool}` in `toolNames`, which is no tool"), hint)
+            })?;
+        }
         let (model, thinking) = self.model(profile, order, root).await?;
         let mut read_only = profile.read_only || self.grant.mode() == SandboxMode::ReadOnly;
         // The owner's profile may go beyond the root's tools, with approval. An order only narrows.
-        let mut tools = profile.tool_names.clone().unwrap_or_else(|| self.grant.tools_for_workers());
+        let mut tools = profile.tool_names.clone().unwrap_or(own);
         match &order.tool_names {
             Some(named) => tools.retain(|tool| named.contains(tool)),
             None if profile.tool_names.is_none() => tools.retain(|tool| !ONLY_BY_NAME.contains(&tool.as_str())),

@@ -49,6 +49,7 @@ pub(super) async fn run(arguments: &Arguments, config: &Config) -> Result<ExitCo
     for model in models {
         if !arguments.recorded {
             notice(&format!("measuring {model} spends tokens: {} short requests", trials * 3));
+            registry.loading_notice(&model).inspect(|loading| notice(loading));
             let tell = |round| notice(&format!("trial {} of {trials}", round + 1));
             match registry.measure(&model, settings, trials, tell).await {
                 Ok((_, usage)) => notice(&format!("spent {} tokens", usage.total_tokens)),

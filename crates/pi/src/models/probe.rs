@@ -34,6 +34,7 @@ pub(super) async fn run(arguments: &Arguments, config: &Config) -> Result<ExitCo
         return Ok(ExitCode::SUCCESS);
     }
     notice(&format!("probing {model} spends tokens: up to 10 short requests"));
+    registry.loading_notice(&model).inspect(|loading| notice(loading));
     let tell = |ProbeStep { protocol, passed, refusal }: &ProbeStep| {
         let why = refusal.as_ref().map(|refusal| format!(": {refusal}")).unwrap_or_default();
         _ = output::print(&format!("{protocol:14}{}{why}", if *passed { "works" } else { "fails" }));

@@ -10,7 +10,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use ai::{Model, Target, auth};
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +18,7 @@ use crate::error::Error;
 use crate::grant::Grant;
 use crate::models::ModelRegistry;
 use crate::models::gguf::{Library, PROVIDER, UNSTARTED};
+use crate::models::tokens::{base64_url, random};
 use crate::process::search_path;
 use crate::process::service::{Service, Start};
 
@@ -56,8 +56,7 @@ impl ModelRegistry {
         self.servers.grant = Some(grant);
     }
 
-    /// What to tell the user, if the next request has to wait for a server.
-    pub fn loading_notice(&self, model: &Model) -> Option<String> {
+    pub(in crate::models) fn starting_notice(&self, model: &Model) -> Option<String> {
         let is_cold = is_served(model) && !self.servers.library.is_running(&model.id);
         is_cold.then(|| format!("starting {PROGRAM} for {}, and waiting for it to load", model.id))
     }
@@ -146,9 +145,7 @@ impl Servers {
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|free| free.local_addr()).map_err(|error| {
             Error::failed(format!("there is no port for {PROGRAM}: {error}"), "check that loopback is up")
         })?;
-        let mut random = [0; 24];
-        aws_lc_rs::rand::fill(&mut random).expect("the system has a source of randomness");
-        let (port, key) = (port.port(), BASE64_URL_SAFE_NO_PAD.encode(random));
+        let (port, key) = (port.port(), base64_url(random::<24>()));
         // With one slot every request has the whole window, and the others wait their turn.
         let flags = format!(
             "--alias {name} --host 127.0.0.1 --port {port} --ctx-size {} --parallel 1 --jinja --no-webui",

@@ -25,6 +25,7 @@ impl Owner {
     }
 
     pub(super) fn fit(&mut self, size: Size) -> Result<Fit, Error> {
+        self.review_serving()?;
         let can_recall = self.bench.grant.tools().iter().any(|tool| tool == recall::NAME);
         let review =
             self.context.review(size, &self.journal.tree, &self.choice.model, &self.shared.config.settings, can_recall);

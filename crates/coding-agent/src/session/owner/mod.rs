@@ -4,6 +4,7 @@ mod history;
 mod routing;
 mod runs;
 mod serve_duty;
+mod serving;
 mod status;
 mod work;
 
@@ -325,13 +326,16 @@ impl Owner {
             ("PI_CODING_AGENT_DIR", &config.folders.agent.to_string_lossy()),
         ];
         self.environment.send_replace(variables.map(|(name, value)| (name.into(), value.into())).into());
+        let taught = self.bench.system.learned.clone();
         if choice.model != self.choice.model {
             self.context.forget_window();
+            let prompt = &mut self.bench.system.learned;
+            self.shared.registry.teach(prompt, &choice.model, &config.settings, &self.journal.tree);
         }
         let window = Window::of(&choice.model);
         let is_resized = window != Window::of(&self.choice.model);
         self.choice = choice;
-        if is_resized {
+        if is_resized || taught != self.bench.system.learned {
             self.refresh_runtime();
             self.runtime
                 .crowding(window)

@@ -47,6 +47,13 @@ pub(in crate::session) fn recorded_pin(tree: &Tree) -> Option<bool> {
 }
 
 impl Router {
+    pub(super) fn choices(&mut self) -> impl Iterator<Item = &mut Choice> {
+        let of_leg = self.leg.iter_mut().flat_map(|Leg { tiers, route, .. }| {
+            tiers.named.iter_mut().flatten().flatten().chain([&mut tiers.default, &mut route.choice])
+        });
+        of_leg.chain(&mut self.default)
+    }
+
     pub(super) fn expect_run(&mut self) {
         self.prompt.get_or_insert_default();
     }
@@ -83,7 +90,7 @@ impl Owner {
         self.end_leg(RoutingOutcome::Replaced);
         (self.router.is_pinned, self.router.default) = (!is_auto, is_auto.then(|| choice.clone()));
         self.change_choice(choice);
-        Ok(())
+        self.forget_cut()
     }
 
     pub(in crate::session) fn record_pin(&mut self) {
@@ -111,7 +118,7 @@ impl Owner {
         };
         let next = if leg.guard.has_held() {
             escalation("wanted to change files")
-        } else if leg.failed_calls >= MAX_FAILED_CALLS {
+        } else if leg.failed_calls >= MAX_FAILED_CALLS && leg.route.tier == Tier::Cheap {
             escalation("kept failing")
         } else {
             let roomier = situation

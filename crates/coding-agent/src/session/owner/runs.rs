@@ -67,7 +67,9 @@ impl Owner {
     pub(super) fn start(&mut self, mut prompts: Vec<Message>) -> Result<(), Error> {
         prompts.extend(self.cue(&prompts));
         let (notices, delivery) = self.crew.as_ref().and_then(Crew::notices).unzip();
-        let is_first_in_small = Window::of(&self.choice.model).is_small() && self.history().is_empty();
+        let model = &self.choice.model;
+        let may_be_small = Window::of(model).is_small() || self.shared.registry.is_unloaded(model);
+        let is_first_in_small = may_be_small && self.history().is_empty();
         let overview = is_first_in_small.then(|| self.bench.overview()).flatten();
         let context = overview.into_iter().chain(self.queues.context.iter().cloned());
         let messages: Vec<_> = context.chain(notices).chain(prompts).collect();
@@ -126,6 +128,7 @@ impl Owner {
                 self.audience.publish(Event::Run(event));
             }
             Report::Plan(reply) => self.plan(reply).await,
+            Report::Loaded(model) => self.note_loaded(model),
             Report::Unusable(cause, reply) => _ = reply.send(self.route_past(&cause)),
             Report::Fit(size, reply) => _ = reply.send(self.fit(size)),
             Report::Shrunk(summarised, reply) => _ = reply.send(self.shrunk(summarised)),
@@ -187,11 +190,7 @@ impl Owner {
                 self.shared.snapshots.aim(&self.shared.session_id, Some(&entry.id));
                 self.open_record();
             }
-            Some(Message::Assistant(reply)) if reply.is_complete() => {
-                if let Some(message) = self.context.answered(&reply.usage, &self.journal.tree, &self.choice.model) {
-                    self.publish(SessionEvent::Notice { message });
-                }
-            }
+            Some(Message::Assistant(reply)) if reply.is_complete() => self.note_answer(&reply.usage),
             _ => {}
         }
     }

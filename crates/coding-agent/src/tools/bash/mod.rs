@@ -58,7 +58,8 @@ impl Bash {
             let properties = &mut spec.parameters["properties"];
             let description =
                 "Only if the sandbox is in the way; the user is asked. network: beyond localhost. full: no sandbox";
-            properties["access"] = json!({"type": "string", "enum": ["network", "full"], "description": description});
+            properties["access"] =
+                json!({"type": "string", "enum": ["sandbox", "network", "full"], "description": description});
             properties["reason"] = json!({"type": "string", "description": "Why it needs that access"});
         }
         Self { spec, shell, is_users: false, is_private: false }
