@@ -110,7 +110,8 @@ impl<'a, H: Host> Calls<'a, H> {
         arguments: serde_json::Value,
     ) -> Result<Output, ToolError> {
         let (progress, mut updates) = mpsc::channel(1);
-        let mut work = tool.run(Call { cancel: self.cancel.clone(), progress, ..Call::new(arguments) });
+        let mut work =
+            tool.run(Call { id: call.id.clone(), cancel: self.cancel.clone(), progress, ..Call::new(arguments) });
         // Polled beside the work, so that a slow listener never holds up the tool or its timeout.
         let mut relay = pin!(async {
             while let Some(partial_result) = updates.recv().await {

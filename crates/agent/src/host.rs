@@ -31,6 +31,16 @@ pub trait Host: Sync {
         None
     }
 
+    /// What is sent in place of the history, for this one request.
+    fn shape(&self, _history: &[Arc<Message>]) -> impl Future<Output = Option<Vec<Arc<Message>>>> + Send {
+        async { None }
+    }
+
+    /// Whether these results of a turn's calls need no reply.
+    fn are_final(&self, _results: &[Arc<Message>]) -> bool {
+        false
+    }
+
     /// Takes what has been waiting for this point.
     fn take(&self, queue: Queue) -> impl Future<Output = Vec<Message>> + Send;
 }

@@ -102,7 +102,7 @@ impl<H: Host> Run<'_, H> {
             }
             let tool_results = self.history[first_result..].to_vec();
             added.extend_from_slice(&self.history[first_result - 1..]);
-            let is_working = !tool_results.is_empty();
+            let is_working = !tool_results.is_empty() && !self.host.are_final(&tool_results);
             cut_off_replies = if reply.stop_reason == StopReason::Length { cut_off_replies + 1 } else { 0 };
             self.host.emit(RunEvent::TurnEnd { message, tool_results }).await;
 
@@ -132,7 +132,9 @@ impl<H: Host> Run<'_, H> {
     /// Streams one reply and commits it, however it ends.
     async fn ask(&mut self, plan: &Plan) -> Result<(Arc<Message>, Option<Failure>), H::Error> {
         let (system, tools) = (&plan.preamble.system, &plan.preamble.tools);
-        let context = Context { system, tools, messages: &self.history, cache_key: self.cache_key };
+        let shaped = self.host.shape(&self.history).await;
+        let context =
+            Context { system, tools, messages: shaped.as_ref().unwrap_or(&self.history), cache_key: self.cache_key };
         let mut response = self.conversation.send(self.transport, plan.target.clone(), context);
         self.host.emit(RunEvent::MessageStart { message: Message::Assistant(response.message()).into() }).await;
         while let Some(Some(deltas)) = self.cancel.run_until_cancelled(response.next()).await {

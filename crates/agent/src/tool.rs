@@ -24,6 +24,8 @@ pub trait Tool: Send + Sync {
 /// One use of a tool.
 #[derive(Debug)]
 pub struct Call {
+    /// Empty unless a model made the call.
+    pub id: String,
     /// They conform to the tool's schema.
     pub arguments: Value,
     pub cancel: CancellationToken,
@@ -53,7 +55,13 @@ pub fn subject(arguments: &Map<String, Value>) -> Option<&str> {
 impl Call {
     /// A call that nothing watches or cancels.
     pub fn new(arguments: Value) -> Self {
-        Self { arguments, cancel: CancellationToken::new(), progress: mpsc::channel(1).0, max_output_bytes: usize::MAX }
+        Self {
+            id: String::new(),
+            arguments,
+            cancel: CancellationToken::new(),
+            progress: mpsc::channel(1).0,
+            max_output_bytes: usize::MAX,
+        }
     }
 
     /// Takes the arguments as the tool's own type.

@@ -5,6 +5,7 @@ pub mod archive;
 pub mod commands;
 pub mod config;
 mod error;
+mod extension;
 mod git;
 pub mod grant;
 pub mod images;

@@ -9,6 +9,8 @@ use tokio::sync::mpsc;
 
 use crate::config::Config;
 use crate::error::Error;
+use crate::extension::hooks::Hooks;
+use crate::extension::{Extensions, Reviewed};
 use crate::grant::Grant;
 use crate::lanes::Lane;
 use crate::mcp::{Servers, Toolbox};
@@ -38,7 +40,7 @@ pub(crate) struct Runtime {
     pub tools: Arc<[Box<dyn Tool>]>,
 }
 
-/// What tools are made from. It outlasts a generation.
+/// What tools are made from. A reload replaces only what it has read again.
 pub(crate) struct Workbench {
     pub grant: Arc<Grant>,
     pub system: SystemPrompt,
@@ -49,6 +51,8 @@ pub(crate) struct Workbench {
     pub recalls: mpsc::Sender<PathRequest>,
     pub delegations: mpsc::UnboundedSender<Delegation>,
     pub mcp: Arc<Servers>,
+    pub extensions: Arc<Extensions>,
+    pub hooks: Arc<Hooks>,
     pub can_ask: bool,
     pub post: Option<Post>,
 }
@@ -67,20 +71,83 @@ pub(crate) struct Resources {
 }
 
 impl Workbench {
-    fn mcp_tools(&self, window: Window) -> Vec<Box<dyn Tool>> {
-        let (snapshots, secrets) = (self.snapshots.clone(), self.grant.secrets.clone());
-        let dress = Arc::new(move |tool| {
-            let tool = Masked { tool: snapshots.record(tool), secrets: secrets.clone() };
-            Box::new(Fitted::new(Box::new(tool), window)) as _
-        });
-        Toolbox { servers: self.mcp.clone(), grant: self.grant.clone(), shell: self.shell.clone(), dress }.declared()
+    /// Wraps a tool in all that a model's call passes through.
+    fn dress(&self, window: Window) -> impl Fn(Box<dyn Tool>) -> Box<dyn Tool> + Send + Sync + use<> {
+        let (snapshots, grant) = (self.snapshots.clone(), self.grant.clone());
+        let (extensions, hooks) = (self.extensions.clone(), self.hooks.clone());
+        move |tool| {
+            let mut tool = masked(snapshots.record(tool), &grant);
+            if extensions.reviews_calls() || hooks.settings.concern_tools() {
+                let reviewed =
+                    Reviewed { tool, extensions: extensions.clone(), hooks: hooks.clone(), grant: grant.clone() };
+                tool = masked(Box::new(reviewed), &grant);
+            }
+            Box::new(Fitted::new(tool, window))
+        }
     }
 
     /// For commands that the user types, which need nobody's leave.
     pub(crate) fn users_bash(&self, is_private: bool) -> Box<dyn Tool> {
-        Box::new(Masked {
-            tool: Box::new(Bash::for_user(self.shell.clone(), is_private)),
-            secrets: self.grant.secrets.clone(),
+        masked(Box::new(Bash::for_user(self.shell.clone(), is_private)), &self.grant)
+    }
+
+    /// For an extension that builds on one of pi's own tools.
+    pub(crate) fn built_in(&self, name: &str) -> Option<Box<dyn Tool>> {
+        self.construct(name).map(|tool| masked(tool, &self.grant))
+    }
+
+    /// All that can be switched on. An extension's takes the place of any other of the same name.
+    pub(crate) fn tools(&self, window: Window, has_hidden_messages: bool) -> Vec<Box<dyn Tool>> {
+        let grant = &self.grant;
+        let added = self.extensions.tools(grant, |name| Some(self.construct(name)?.spec().clone()));
+        let has_shell = grant.tools().iter().any(|tool| tool == "bash");
+        let is_offered = |name: &&String| {
+            (grant.named_tools.contains(name) || window.suits(name, has_shell))
+                && (has_hidden_messages || *name != recall::NAME)
+                && added.iter().all(|tool| tool.spec().name != **name)
+        };
+        let own: Vec<_> = grant.tools().iter().filter(is_offered).filter_map(|name| self.construct(name)).collect();
+        let dress = Arc::new(self.dress(window));
+        let mcp = Toolbox {
+            servers: self.mcp.clone(),
+            grant: grant.clone(),
+            shell: self.shell.clone(),
+            dress: dress.clone(),
+        };
+        let mut tools: Vec<_> = own.into_iter().chain(added).map(&*dress).collect();
+        for tool in mcp.declared() {
+            if tools.iter().all(|known| known.spec().name != tool.spec().name) {
+                tools.push(tool);
+            }
+        }
+        tools
+    }
+
+    /// A tool that the grant does not name is never constructed.
+    fn construct(&self, name: &str) -> Option<Box<dyn Tool>> {
+        let Self { grant, seen, shell, transport, recalls, delegations, can_ask, post, .. } = self;
+        grant.tools().iter().find(|granted| *granted == name)?;
+        let tool: Box<dyn Tool> = match name {
+            "read" => Box::new(Read::new(grant.clone(), seen.clone())),
+            "bash" => Box::new(Bash::new(shell.clone())),
+            "edit" => Box::new(Edit::new(grant.clone(), seen.clone())),
+            "write" => Box::new(Write::new(grant.clone(), seen.clone())),
+            "grep" => Box::new(Grep::new(grant.clone())),
+            "find" => Box::new(Find::new(grant.clone())),
+            "ls" => Box::new(Ls::new(grant.clone())),
+            "fetch" => Box::new(Fetch { grant: grant.clone(), transport: transport.clone() }),
+            "ask" if *can_ask => Box::new(Ask::new(grant.clone())),
+            "run_process" => Box::new(RunProcess::new(shell.clone())),
+            "python" => Box::new(Python::new(shell.clone())),
+            delegate::NAME if !delegations.is_closed() => Box::new(Delegate(delegations.clone())),
+            memory::NAME => Box::new(Notes::new(grant.clone())),
+            steps::NAME => Box::new(Steps),
+            recall::NAME => Box::new(Recall(recalls.clone())),
+            _ => return None,
+        };
+        Some(match post.as_ref().and_then(|post| post.lane.as_ref()) {
+            Some(lane) => lane.guard(tool),
+            None => tool,
         })
     }
 
@@ -133,49 +200,14 @@ impl Resources {
 }
 
 impl Runtime {
-    /// A tool that the grant does not name is never constructed.
     pub(crate) fn build(bench: &Workbench, window: Window, has_hidden_messages: bool) -> Self {
-        let Workbench { grant, system, seen, shell, transport, snapshots, recalls, delegations, can_ask, post, .. } =
-            bench;
-        let construct = |name: &String| -> Option<Box<dyn Tool>> {
-            let tool: Box<dyn Tool> = match name.as_str() {
-                "read" => Box::new(Read::new(grant.clone(), seen.clone())),
-                "bash" => Box::new(Bash::new(shell.clone())),
-                "edit" => Box::new(Edit::new(grant.clone(), seen.clone())),
-                "write" => Box::new(Write::new(grant.clone(), seen.clone())),
-                "grep" => Box::new(Grep::new(grant.clone())),
-                "find" => Box::new(Find::new(grant.clone())),
-                "ls" => Box::new(Ls::new(grant.clone())),
-                "fetch" => Box::new(Fetch { grant: grant.clone(), transport: transport.clone() }),
-                "ask" if *can_ask => Box::new(Ask::new(grant.clone())),
-                "run_process" => Box::new(RunProcess::new(shell.clone())),
-                "python" => Box::new(Python::new(shell.clone())),
-                delegate::NAME if !delegations.is_closed() => Box::new(Delegate(delegations.clone())),
-                memory::NAME => Box::new(Notes::new(grant.clone())),
-                steps::NAME => Box::new(Steps),
-                recall::NAME if has_hidden_messages => Box::new(Recall(recalls.clone())),
-                _ => return None,
-            };
-            let tool = match post.as_ref().and_then(|post| post.lane.as_ref()) {
-                Some(lane) => lane.guard(tool),
-                None => tool,
-            };
-            let tool = Masked { tool: snapshots.record(tool), secrets: grant.secrets.clone() };
-            Some(Box::new(Fitted::new(Box::new(tool), window)))
-        };
-        let has_shell = grant.tools().iter().any(|tool| tool == "bash");
-        let is_offered = |name: &&String| grant.named_tools.contains(name) || window.suits(name, has_shell);
+        let Workbench { system, extensions, post, .. } = bench;
+        let tools = bench.tools(window, has_hidden_messages).into_iter();
+        let tools = tools.filter(|tool| !extensions.is_switched_off(&tool.spec().name));
         let finish = post.as_ref().map(|post| Box::new(Finish::new(post.is_verifier)) as Box<dyn Tool>);
-        let tools: Arc<[_]> = grant
-            .tools()
-            .iter()
-            .filter(is_offered)
-            .filter_map(construct)
-            .chain(bench.mcp_tools(window))
-            .chain(finish)
-            .collect();
-        let preamble =
-            Preamble { system: system.text(window), tools: tools.iter().map(|tool| tool.spec().clone()).collect() };
+        let tools: Arc<[_]> = tools.chain(finish).collect();
+        let system = extensions.system().unwrap_or_else(|| system.text(window));
+        let preamble = Preamble { system, tools: tools.iter().map(|tool| tool.spec().clone()).collect() };
         Self { preamble: preamble.into(), tools }
     }
 
@@ -191,4 +223,8 @@ impl Runtime {
             )
         })
     }
+}
+
+fn masked(tool: Box<dyn Tool>, grant: &Grant) -> Box<dyn Tool> {
+    Box::new(Masked { tool, secrets: grant.secrets.clone() })
 }

@@ -14,7 +14,8 @@ use coding_agent::session::{PromptOptions, SessionChoice, SessionOptions};
 use coding_agent::workers::RunBudget;
 
 /// Upstream's short flags of several letters, which clap would read as one flag for each letter.
-const LONG_SHORTS: [(&str, &str); 7] = [
+const LONG_SHORTS: [(&str, &str); 8] = [
+    ("-ne", "--no-extensions"),
     ("-ns", "--no-skills"),
     ("-np", "--no-prompt-templates"),
     ("-xt", "--exclude-tools"),
@@ -139,8 +140,12 @@ pub(crate) struct Flags {
     exclude_tools: Vec<String>,
 
     /// No tools at all (-nt)
-    #[arg(long, alias = "no-builtin-tools", conflicts_with = "tools", help_heading = "Tools")]
+    #[arg(long, conflicts_with = "tools", help_heading = "Tools")]
     no_tools: bool,
+
+    /// No tools but those of extensions (-nbt)
+    #[arg(long, help_heading = "Tools")]
+    no_builtin_tools: bool,
 
     /// Start no MCP server
     #[arg(long, help_heading = "Tools")]
@@ -177,6 +182,18 @@ pub(crate) struct Flags {
     /// The same, with the profile given in place
     #[arg(long, value_name = "JSON", help_heading = "Resources")]
     resource_profile_json: Option<String>,
+
+    /// Load an extension, or a folder of them
+    #[arg(short, long, value_name = "PATH", help_heading = "Resources")]
+    extension: Vec<PathBuf>,
+
+    /// Load no extensions but those of --extension (-ne)
+    #[arg(long, help_heading = "Resources")]
+    no_extensions: bool,
+
+    /// Set a flag that an extension has registered
+    #[arg(long, value_name = "NAME[=VALUE]", help_heading = "Resources")]
+    flag: Vec<String>,
 
     /// Load a skill, or a folder of them
     #[arg(long, value_name = "PATH", help_heading = "Resources")]
@@ -355,8 +372,9 @@ impl Flags {
                     .exclude_tools
                     .iter()
                     .flat_map(names)
-                    .chain(self.no_mcp.then(|| "mcp__*".into()))
+                    .chain((self.no_mcp || self.no_builtin_tools).then(|| "mcp__*".into()))
                     .collect(),
+                only_added: self.no_builtin_tools,
             },
             sandbox: SandboxSettings {
                 mode: self.sandbox,
@@ -394,7 +412,8 @@ impl Flags {
             grant: self.grant_options(),
             skills: Sources { paths: self.skill.clone(), skip_discovery: self.no_skills },
             templates: Sources { paths: self.prompt_template.clone(), skip_discovery: self.no_prompt_templates },
-            extensions: Sources::default(),
+            extensions: Sources { paths: self.extension.clone(), skip_discovery: self.no_extensions },
+            extension_flags: self.flag.clone(),
             can_ask: false,
             editor: None,
             front_end: if self.mode == Mode::Json { FrontEnd::Json } else { FrontEnd::Print },

@@ -44,7 +44,11 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
     let mut json = (flags.mode == Mode::Json).then(JsonLines::new);
     json.iter_mut().for_each(|json| json.push(&snapshot.header));
     // Events that are scrolling past on the same terminal are progress enough.
-    let progress = Progress::new(json.is_none() || !io::stdout().is_terminal());
+    let mut progress = Progress::new(json.is_none() || !io::stdout().is_terminal());
+    snapshot
+        .displays
+        .into_iter()
+        .for_each(|early| progress.show(&Event::Session(SessionEvent::ExtensionDisplay(early))));
     let mut listener = Listener { events, progress, json, answer: None, is_running: false };
 
     let outcome = tokio::select! {

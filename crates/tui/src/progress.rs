@@ -5,7 +5,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use ai::{Content, Delta};
-use coding_agent::api::{Event, RunEvent, SessionEvent, TaskStatus};
+use coding_agent::api::{Event, ExtensionDisplay, RunEvent, SessionEvent, TaskStatus};
 use serde_json::{Map, Value};
 
 use crate::report::{self, paint};
@@ -46,7 +46,13 @@ impl Progress {
     pub fn show(&mut self, event: &Event) {
         let event = match event {
             Event::Run(event) => event,
-            Event::Session(SessionEvent::Notice { message }) => {
+            Event::Session(SessionEvent::ExtensionError { extension_path, event, error }) => {
+                return self.notice(&crate::text::extension_error(extension_path, event, error));
+            }
+            Event::Session(
+                SessionEvent::Notice { message }
+                | SessionEvent::ExtensionDisplay(ExtensionDisplay::Notify { message, .. }),
+            ) => {
                 return self.notice(message);
             }
             Event::Session(SessionEvent::WorkRequested { request }) => {

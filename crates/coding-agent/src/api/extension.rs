@@ -105,3 +105,36 @@ pub enum FrontEnd {
     Rpc,
     Tui,
 }
+
+/// Why the user is about to leave a session, which an extension may prevent.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Departure {
+    New,
+    Resume,
+    /// From the entry with this id.
+    Fork(String),
+}
+
+impl ExtensionDisplay {
+    /// A display takes the place of the last one with the same. `None` for what is said only once.
+    pub fn place(&self) -> Option<(&'static str, &str)> {
+        match self {
+            Self::SetStatus { status_key, .. } => Some(("status", status_key)),
+            Self::SetWidget { widget_key, .. } => Some(("widget", widget_key)),
+            Self::SetTitle { .. } => Some(("title", "")),
+            Self::Notify { .. } | Self::SetEditorText { .. } => None,
+        }
+    }
+
+    /// The display that takes this one away.
+    pub fn undone(&self) -> Option<Self> {
+        match self.clone() {
+            Self::SetStatus { status_key, .. } => Some(Self::SetStatus { status_key, status_text: None }),
+            Self::SetWidget { widget_key, widget_placement, .. } => {
+                Some(Self::SetWidget { widget_key, widget_lines: None, widget_placement })
+            }
+            Self::SetTitle { .. } => Some(Self::SetTitle { title: String::new() }),
+            Self::Notify { .. } | Self::SetEditorText { .. } => None,
+        }
+    }
+}

@@ -21,7 +21,8 @@ use crate::error::Error;
 use crate::snapshots;
 
 pub use extension::{
-    DialogAnswer, DialogKind, ExtensionDialog, ExtensionDisplay, FrontEnd, PendingDialog, Placement, Severity,
+    Departure, DialogAnswer, DialogKind, ExtensionDialog, ExtensionDisplay, FrontEnd, PendingDialog, Placement,
+    Severity,
 };
 pub use work::{
     Acceptance, AttemptView, Board, Step, StepStatus, TaskStatus, TaskView, TranscriptPage, WorkCommand, WorkRequest,
@@ -425,7 +426,7 @@ pub struct Status {
     pub breakdown: Vec<(String, u64)>,
     pub jobs: Vec<Job>,
     pub steps: Vec<Step>,
-    /// The name and description of each skill and template that can be called with a slash.
+    /// The name and description of each skill, template and extension's command that can be called with a slash.
     pub commands: Vec<(String, String)>,
     /// By name, the files of those that are skills or templates.
     pub command_files: Vec<(String, PathBuf)>,

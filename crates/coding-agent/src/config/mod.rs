@@ -2,6 +2,7 @@
 
 pub mod files;
 mod folders;
+pub mod hooks;
 pub mod jsonc;
 pub mod profile;
 mod routing;
@@ -29,6 +30,7 @@ pub struct Config {
     /// Whether the project's `.pi` and `.agents` folders count.
     pub project_is_trusted: bool,
     pub notices: Vec<String>,
+    approve: Option<bool>,
 }
 
 impl Config {
@@ -59,6 +61,11 @@ impl Config {
             settings = settings.under(&folders.project().join("settings.json"))?;
         }
         folders.session_dir = folders.session_dir.or(settings.session_dir.take());
-        Ok(Self { folders, settings, home, project_is_trusted, notices })
+        Ok(Self { folders, settings, home, project_is_trusted, notices, approve })
+    }
+
+    /// As the files are now.
+    pub(crate) fn reloaded(&self) -> Result<Self, Error> {
+        Self::load_with_home(self.folders.clone(), self.home.as_deref(), self.approve)
     }
 }

@@ -11,6 +11,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use crate::config::hooks::HookSettings;
 use crate::config::jsonc;
 use crate::config::routing::{ResearchSettings, RouterSettings};
 use crate::config::trust::DefaultTrust;
@@ -50,6 +51,8 @@ pub struct Settings {
     pub sandbox: SandboxSettings,
     pub worker_delegation: WorkerSettings,
     pub worktree_sync: WorktreeSettings,
+    pub hooks: HookSettings,
+    pub extension_timeout_seconds: Option<u64>,
     pub enable_skill_commands: Option<bool>,
     /// Left as JSON until one is chosen, so that a broken profile costs only itself.
     pub(super) resource_profiles: BTreeMap<String, Value>,
@@ -92,6 +95,7 @@ impl std::str::FromStr for TuiMode {
 pub(crate) struct ResourceLists {
     #[serde(skip)]
     pub folder: PathBuf,
+    pub extensions: Vec<String>,
     pub skills: Vec<String>,
     pub prompts: Vec<String>,
     pub packages: Vec<crate::packages::Entry>,
@@ -215,6 +219,7 @@ impl Settings {
         let folder = path.parent().unwrap_or(path).into();
         resource_lists.push(ResourceLists { folder, ..jsonc::convert(path, &layer)? });
         add_up_lists(&merged["sandbox"], layer.get_mut("sandbox"));
+        add_up_lists(&merged["hooks"], layer.get_mut("hooks"));
         ai::json::merge(&mut merged, layer);
         // The earlier layers passed, so any fault is this one's.
         let mut settings: Self = jsonc::convert(path, &merged)?;

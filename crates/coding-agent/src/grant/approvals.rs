@@ -10,18 +10,21 @@ use tokio_util::sync::CancellationToken;
 use crate::api::{Answer, ApprovalRequest, Question, Reach, Rule};
 use crate::commands;
 use crate::error::Error;
+use crate::extension::Review;
 
 /// From tools to the session that runs them.
 #[derive(Debug)]
 pub(crate) enum Appeal {
     Ask(ApprovalRequest, oneshot::Sender<Answer>),
     Inquire(Question, oneshot::Sender<String>),
+    /// A worker's call, for its root's extensions.
+    Review(Box<Review>, oneshot::Sender<Result<Review, String>>),
     /// Something that the user should know, and that needs no answer.
     Tell(String),
 }
 
 /// The default has no session behind it, so it answers no.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Approvals {
     rules: Arc<RwLock<Vec<Rule>>>,
     /// A worker's root's.
@@ -30,7 +33,7 @@ pub struct Approvals {
     is_narrower: bool,
     session: Option<mpsc::UnboundedSender<Appeal>>,
     /// Held while a request waits, because its answer may settle the next one too.
-    floor: Mutex<()>,
+    floor: Arc<Mutex<()>>,
 }
 
 impl Approvals {
@@ -108,6 +111,12 @@ impl Approvals {
         let (reply, answer) = oneshot::channel();
         self.appeal(Appeal::Inquire(question, reply));
         answer.await.ok()
+    }
+
+    pub(crate) async fn review(&self, review: Review) -> Result<Review, String> {
+        let (reply, verdict) = oneshot::channel();
+        self.appeal(Appeal::Review(review.into(), reply));
+        verdict.await.unwrap_or_else(|_| Err("the root's extensions could not be asked".into()))
     }
 
     pub(crate) fn tell(&self, notice: String) {

@@ -8,7 +8,7 @@ use crate::mcp::PREFIX;
 /// In a list that names no MCP tool, each of these stands for all of them.
 const WAYS_IN: [&str; 2] = ["tool_search", "codemode"];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct McpSelection {
     lists: Vec<Vec<String>>,
     exclude: Vec<String>,

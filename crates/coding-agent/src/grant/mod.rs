@@ -57,6 +57,7 @@ pub enum Role {
     Worker,
 }
 
+#[derive(Clone)]
 pub struct Grant {
     /// The root's, also for a worker.
     pub(crate) folders: Folders,
@@ -108,7 +109,7 @@ impl Grant {
         let (folders, settings, flags) = (config.folders.clone(), &config.settings.sandbox, &options.sandbox);
         let mode = flags.mode.or(settings.mode).unwrap_or(SandboxMode::Workspace);
         let profile = Profile::load(config, &options.profiles, options.profile_json.as_deref())?;
-        let mut tools = options.tools.resolve(&config.settings.tool_lists, notices)?;
+        let mut tools = options.tools.resolve(&config.settings.tool_lists);
         tools.retain(|tool| profile.as_ref().is_none_or(|profile| profile.admits(Kind::Tools, &[tool])));
         tools.retain(|tool| mode != SandboxMode::ReadOnly || !CHANGING_TOOLS.contains(&tool.as_str()));
         tools.retain(|tool| options.role == Role::Root || !ROOT_TOOLS.contains(&tool.as_str()));
@@ -158,6 +159,13 @@ impl Grant {
             all_sites,
             approvals,
         })
+    }
+
+    /// With the profile and the tools that `config` now gives. The sandbox, approvals and known keys are shared.
+    pub(crate) fn with_profile_of(&self, config: &Config, options: &GrantOptions) -> Result<Self, Error> {
+        let Self { tools, named_tools, mcp, profile, .. } =
+            Self::compile(config, options, Approvals::default(), &mut Vec::new())?;
+        Ok(Self { tools, named_tools, mcp, profile, ..self.clone() })
     }
 
     pub fn cwd(&self) -> &Path {

@@ -15,31 +15,48 @@ const OFF_BY_DEFAULT: &str = "ls";
 pub struct ToolSelection {
     pub tools: Option<Vec<String>>,
     pub exclude: Vec<String>,
+    /// Leaves out every built-in tool.
+    pub only_added: bool,
 }
 
 impl ToolSelection {
-    /// Always in the same order, so that the same selection makes the same request.
-    pub(crate) fn resolve(
+    /// Refuses a name that is neither built in nor among those that extensions have `added`.
+    pub(crate) fn check(
         &self,
         from_settings: &[Vec<String>],
+        added: &[String],
         notices: &mut Vec<String>,
-    ) -> Result<Vec<String>, Error> {
+    ) -> Result<(), Error> {
+        let is_added = |entry: &str| added.iter().any(|name| name == entry.trim_start_matches(['+', '-']));
         let unknown = |list: &[String]| {
-            list.iter().find(|entry| is_unknown(entry)).map(|entry| format!("there is no tool named `{entry}`"))
+            let entry = list.iter().find(|entry| is_unknown(entry) && !is_added(entry));
+            entry.map(|entry| format!("there is no tool named `{entry}`"))
         };
         // A slip in a flag could grant what was meant to be withheld.
         if let Some(message) = self.tools.iter().chain([&self.exclude]).find_map(|list| unknown(list)) {
-            return Err(Error::usage(message, format!("choose from {}", BUILT_IN.join(", "))));
+            let known: Vec<_> = BUILT_IN.into_iter().chain(added.iter().map(String::as_str)).collect();
+            return Err(Error::usage(message, format!("choose from {}", known.join(", "))));
         }
         notices.extend(
             from_settings.iter().filter_map(|list| unknown(list)).map(|message| format!("defaultTools: {message}")),
         );
+        Ok(())
+    }
+
+    /// For an extension's tool, which the settings' lists leave alone.
+    pub(crate) fn admits_added(&self, name: &str) -> bool {
+        self.tools.as_ref().is_none_or(|list| apply(list, name, true))
+            && !self.exclude.iter().any(|pattern| matches(pattern, name))
+    }
+
+    /// Always in the same order, so that the same selection makes the same request.
+    pub(crate) fn resolve(&self, from_settings: &[Vec<String>]) -> Vec<String> {
         let is_on = |name: &&str| {
             let lists = from_settings.iter().chain(&self.tools);
             let selected = lists.fold(*name != OFF_BY_DEFAULT, |before, list| apply(list, name, before));
             selected && !self.exclude.iter().any(|pattern| matches(pattern, name))
         };
-        Ok(BUILT_IN.into_iter().filter(is_on).map(Into::into).collect())
+        BUILT_IN.into_iter().filter(|_| !self.only_added).filter(is_on).map(Into::into).collect()
     }
 
     /// The error is a hint.

@@ -96,6 +96,24 @@ impl ModelRegistry {
         })
     }
 
+    /// Lays an extension's provider over the entry of that name in models.json, if there is one.
+    pub(crate) fn bind(&mut self, name: String, entry: Value) -> Result<(), Error> {
+        let added: Provider =
+            jsonc::convert(std::path::Path::new(&format!("an extension's provider `{name}`")), &entry)?;
+        let own = self.custom.entry(name).or_default();
+        own.base_url = added.base_url.or(own.base_url.take());
+        own.api = added.api.or(own.api.take());
+        own.api_key = added.api_key.or(own.api_key.take());
+        own.auth_header |= added.auth_header;
+        own.headers.extend(added.headers);
+        own.compat.extend(added.compat);
+        own.model_overrides.extend(added.model_overrides);
+        if !added.models.is_empty() {
+            own.models = added.models;
+        }
+        Ok(())
+    }
+
     /// The owner's own first, then the built-in ones, then added models, then local servers.
     pub fn providers(&self) -> Vec<&str> {
         let local = [gguf::PROVIDER].into_iter().chain(LocalServer::ALL.map(LocalServer::provider));

@@ -22,7 +22,7 @@ pub struct Sources {
     pub skip_discovery: bool,
 }
 
-pub(super) struct Found {
+pub(crate) struct Found {
     /// A skill's folder, or a file without its `.md`.
     pub name: String,
     pub path: PathBuf,

@@ -10,8 +10,10 @@ pub mod skills;
 pub(crate) mod system_prompt;
 pub mod templates;
 
+pub(crate) use discovery::Found;
 pub use discovery::Sources;
 pub use packaged::packaged;
+pub(crate) use path_list::PathList;
 
 use crate::error::Error;
 use crate::resources::skills::Skill;

@@ -77,6 +77,7 @@ impl ApprovalDesk {
                 return Some(SessionEvent::QuestionAsked { id: self.last_id, question });
             }
             Appeal::Tell(message) => message,
+            Appeal::Review(..) => return None,
         };
         (self.told.len() < MAX_TOLD && self.told.insert(message.clone())).then_some(SessionEvent::Notice { message })
     }

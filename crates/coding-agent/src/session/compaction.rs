@@ -65,8 +65,23 @@ impl CompactionController {
         let first_new = context.iter().take_while(|each| matches!(each.entry.kind, EntryKind::Compaction(_))).count();
         let new = &messages[first_new.min(cut)..cut];
         let mut summary = None;
+        if let Purpose::Compaction { reason, tokens_before } = purpose {
+            let event = || {
+                let preparation = json!({
+                    "messagesToSummarize": new,
+                    "turnPrefixMessages": [],
+                    "previousSummary": checkpoint.notes,
+                    "tokensBefore": tokens_before,
+                    "firstKeptEntryId": context.get(cut).map(|kept| &kept.entry.id),
+                });
+                json!({"reason": reason, "customInstructions": focus, "preparation": preparation})
+            };
+            summary = shared.extensions.summarise(event).await.map(Ok);
+        }
         let tokens = new.iter().map(|message| message.estimated_tokens()).sum();
-        if let Some((target, limits)) = cheap_tier(shared, target, limits, tokens).await {
+        if summary.is_none()
+            && let Some((target, limits)) = cheap_tier(shared, target, limits, tokens).await
+        {
             let mut cheap = Summariser { target: &target, limits, ..summariser };
             summary = cheap.in_pieces(checkpoint.notes.clone(), new).await.ok().map(Ok);
             summariser.usage = cheap.usage;

@@ -12,6 +12,7 @@ use tokio::sync::oneshot;
 
 use crate::api::{Answer, Rule};
 use crate::error::Error;
+use crate::extension::Review;
 use crate::grant::approvals::{Appeal, Approvals};
 use crate::session::journal::Journal;
 use crate::session::turn::PlanReply;
@@ -32,6 +33,7 @@ pub(super) struct Duty {
     /// The run, while it waits for leave.
     held: Option<PlanReply>,
     asked: HashMap<u64, (Vec<Rule>, oneshot::Sender<Answer>)>,
+    reviews: HashMap<u64, oneshot::Sender<Result<Review, String>>>,
     last_ask: u64,
     /// How its run ended, once it has.
     pub outcome: Option<Result<Option<Outcome>, Error>>,
@@ -50,7 +52,18 @@ impl Duty {
         let read = tree.latest(bookmark).filter(|mark| mark.task == task).map_or(0, |mark| mark.read);
         let mut spent_before = Spend::default();
         tree.entries().iter().for_each(|entry| spent_before.add(Journal::cost_of(&entry.kind)));
-        Self { line, task, letters, read, spent_before, held: None, asked: HashMap::new(), last_ask: 0, outcome: None }
+        Self {
+            line,
+            task,
+            letters,
+            read,
+            spent_before,
+            held: None,
+            asked: HashMap::new(),
+            reviews: HashMap::new(),
+            last_ask: 0,
+            outcome: None,
+        }
     }
 
     /// `None` once the worker has to stop.
@@ -63,6 +76,7 @@ impl Duty {
         match order {
             Order::Proceed => return self.held.take(),
             Order::Letter(text) => self.letters.push(text),
+            Order::Verdict(id, verdict) => _ = self.reviews.remove(&id)?.send(*verdict),
             Order::Answer(id, answer) => {
                 let ((rules, reply), answer) = self.asked.remove(&id).zip(answer)?;
                 if matches!(answer, Answer::Session | Answer::Always) {
@@ -99,6 +113,11 @@ impl Duty {
                 self.last_ask += 1;
                 self.asked.insert(self.last_ask, (request.rules.clone(), reply));
                 (self.line.signal)(Signal::Ask(self.last_ask, request));
+            }
+            Appeal::Review(review, reply) => {
+                self.last_ask += 1;
+                self.reviews.insert(self.last_ask, reply);
+                (self.line.signal)(Signal::Review(self.last_ask, review));
             }
             Appeal::Tell(message) => (self.line.signal)(Signal::Tell(message)),
             Appeal::Inquire(..) => {}

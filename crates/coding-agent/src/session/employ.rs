@@ -9,6 +9,7 @@ use tokio::sync::mpsc;
 use crate::api::Header;
 use crate::config::SandboxMode;
 use crate::error::Error;
+use crate::extension::Extensions;
 use crate::grant::Approvals;
 use crate::models::Choice;
 use crate::resources::system_prompt::{self, PromptOptions};
@@ -83,6 +84,7 @@ async fn open(common: &Common, assignment: Assignment, line: Line) -> Result<Own
         system: system_prompt::build(&common.config, &grant, &prompt, &[], &journal.header)?,
         choice: Choice { model, wanted_thinking: contract.thinking },
         resources: Resources::default(),
+        extensions: Extensions::of_worker(common.extensions.reviews_calls()).into(),
         desk: ApprovalDesk::default(),
         logs: Logs::new(&common.config.folders, common.is_stored),
         snapshots,

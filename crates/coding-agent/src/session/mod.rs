@@ -9,6 +9,7 @@ mod context;
 mod cut_prompt;
 mod duty;
 mod employ;
+mod equipment;
 mod journal;
 mod managed;
 mod open;
@@ -17,6 +18,7 @@ mod owner;
 mod prompt;
 mod recovery;
 mod rewind;
+mod showcase;
 mod stored_work;
 mod title;
 mod turn;
@@ -28,7 +30,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::api::{
-    Board, Command, Numbered, Prompt, Rewound, ShellOutcome, Snapshot, Status, TranscriptPage, UndoScope,
+    Board, Command, Departure, Numbered, Prompt, Rewound, ShellOutcome, Snapshot, Status, TranscriptPage, UndoScope,
 };
 use crate::config::Config;
 use crate::error::Error;
@@ -79,6 +81,7 @@ enum Request {
     /// For slow work that needs none of the owner's state.
     Lend(oneshot::Sender<(Arc<turn::Shared>, Arc<Shell>)>),
     Note(Box<ai::Message>, Reply<()>),
+    MayLeave(Departure, oneshot::Sender<bool>),
     Close(oneshot::Sender<()>),
 }
 
@@ -173,6 +176,11 @@ impl AgentSession {
             self.ask(|reply| Request::Note(note.into(), reply)).await??;
         }
         Ok(outcome)
+    }
+
+    /// Whether the extensions let the user go to another session. They may open dialogs meanwhile.
+    pub async fn may_leave(&self, departure: Departure) -> Result<bool, Error> {
+        self.ask(|reply| Request::MayLeave(departure, reply)).await
     }
 
     /// Stops any run, suspends any workers, and returns once all is saved and every process has ended.

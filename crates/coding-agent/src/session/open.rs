@@ -11,6 +11,8 @@ use crate::api::{BufferRequest, FrontEnd};
 use crate::archive::SessionChoice;
 use crate::config::{Config, RouterSettings};
 use crate::error::Error;
+use crate::extension::Extensions;
+use crate::extension::hooks::Hooks;
 use crate::grant::approvals::Appeal;
 use crate::grant::{Approvals, Grant, GrantOptions, Role};
 use crate::mcp::{self, Servers};
@@ -23,8 +25,9 @@ use crate::runtime::{Post, Resources, Runtime, Workbench};
 use crate::session::approvals::ApprovalDesk;
 use crate::session::audience::Audience;
 use crate::session::employ::employ;
+use crate::session::equipment::Equipment;
 use crate::session::journal::Journal;
-use crate::session::owner::{Inbox, Owner, Queues, recorded_pin};
+use crate::session::owner::{Inbox, Liaison, Owner, Queues, recorded_pin};
 use crate::session::turn::{Shared, Turns};
 use crate::snapshots::Snapshots;
 use crate::tools::bash::{Logs, Shell};
@@ -46,6 +49,8 @@ pub struct SessionOptions {
     pub editor: Option<mpsc::Sender<BufferRequest>>,
     pub front_end: FrontEnd,
     pub extensions: Sources,
+    /// Each is `name` or `name=value`.
+    pub extension_flags: Vec<String>,
     pub prompt: PromptOptions,
     pub budget: RunBudget,
     /// Besides those of mcp.json.
@@ -61,6 +66,7 @@ pub(super) struct Parts {
     pub journal: Journal,
     pub choice: Choice,
     pub resources: Resources,
+    pub extensions: Arc<Extensions>,
     pub system: SystemPrompt,
     pub desk: ApprovalDesk,
     pub logs: Logs,
@@ -74,9 +80,10 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     let mut notices = std::mem::take(&mut config.notices);
     let (to_session, appeals) = mpsc::unbounded_channel();
     let grant = Arc::new(Grant::compile(&config, &options.grant, Approvals::new(to_session), &mut notices)?);
-    let mut registry = ModelRegistry::load(&config)?;
-    registry.report_secrets_to(grant.secrets.clone());
-    registry.guard_programs_by(grant.clone());
+    let liaison = Liaison::default();
+    let Equipment { extensions, mut registry, resources } =
+        Equipment::load(&config, &grant, &options, &liaison.outbox, &mut notices).await?;
+    notices.extend(extensions.failures.iter().cloned());
     let mut journal = Journal::open(&config.folders, &options.session, &mut notices)?;
     let desk = ApprovalDesk::open(&config.folders, &journal.tree, &grant.approvals, options.can_ask)?;
 
@@ -104,8 +111,10 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     if is_routed {
         (request.provider, request.pattern) = (None, None);
     }
-    let mut choice =
-        registry.choose(&options.model, recorded.filter(|_| !is_routed), &config.settings, &mut notices).await?;
+    let mut choice = registry
+        .choose(&options.model, recorded.filter(|_| !is_routed), &config.settings, &mut notices)
+        .await
+        .map_err(|error| extensions.explain(error))?;
     choice.wanted_thinking = choice.wanted_thinking.or(profile.and_then(|profile| profile.thinking)).or(journal
         .tree
         .latest(|kind| match kind {
@@ -125,7 +134,6 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
 
     let is_stored = options.session != SessionChoice::Unsaved;
     let (logs, snapshots) = (Logs::new(&config.folders, is_stored), Snapshots::new(grant.clone()));
-    let resources = Resources::load(&config, &grant, &options.skills, &options.templates, &mut notices)?;
     let mut system = system_prompt::build(&config, &grant, &options.prompt, &resources.skills, &journal.header)?;
     if !options.prompt.skip_instructions {
         system.learned += &notes(&mut journal, &grant, &mut notices);
@@ -135,7 +143,8 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
         config: config.clone(),
         registry: registry.clone(),
         grant: grant.clone(),
-        grant_options: options.grant,
+        extensions: extensions.clone(),
+        grant_options: options.grant.clone(),
         snapshots: snapshots.clone(),
         header: journal.header.clone(),
         skip_instructions: options.prompt.skip_instructions,
@@ -153,6 +162,7 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
         journal,
         choice,
         resources,
+        extensions,
         system,
         desk,
         logs,
@@ -161,11 +171,11 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
         post: None,
         notices,
     };
-    let mut owner = Owner { crew, ..parts.assemble() };
+    let mut owner = Owner { crew, liaison, ..parts.assemble() };
     (owner.router.is_pinned, owner.router.default) = (is_pinned, is_routed.then(|| owner.choice.clone()));
     owner.record_pin();
     owner.titler.is_wanted = options.front_end == FrontEnd::Tui && has_router && !owner.journal.is_stored();
-    options.editor.map(|editor| owner.bench.seen.buffers.editor.set(editor));
+    options.editor.take().map(|editor| owner.bench.seen.buffers.editor.set(editor));
     owner.rest.wakes_from = owner.crew.as_ref().filter(|_| options.can_ask).map(|crew| crew.state.notices_made);
     // Workers that were suspended go on before any prompt.
     if owner.crew.as_ref().is_some_and(|crew| !crew.state.workers.is_empty()) {
@@ -174,6 +184,7 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     if owner.crew.as_ref().is_some_and(|crew| crew.state.workers.is_empty()) {
         note_on_lost_tasks(&owner.journal.tree).map(|note| owner.queues.context.push(note));
     }
+    owner.options = Some(options.into());
     Ok(owner)
 }
 
@@ -222,6 +233,7 @@ impl Parts {
             mut journal,
             choice,
             resources,
+            extensions,
             mut system,
             desk,
             logs,
@@ -241,8 +253,13 @@ impl Parts {
             delegations.close();
         }
         registry.teach(&mut system.learned, &choice.model, &config.settings, &journal.tree);
+        let shell = Arc::new(Shell::new(&config, grant.clone(), logs, for_commands, job_notices));
+        let hooks =
+            Hooks { settings: config.settings.hooks.clone(), shell: shell.clone(), snapshots: snapshots.clone() };
         let bench = Workbench {
-            shell: Arc::new(Shell::new(&config, grant.clone(), logs, for_commands, job_notices)),
+            shell,
+            hooks: hooks.into(),
+            extensions: extensions.clone(),
             transport: registry.transport.clone(),
             snapshots: snapshots.clone(),
             recalls: to_recall,
@@ -276,6 +293,7 @@ impl Parts {
             config,
             registry,
             snapshots,
+            extensions,
             session_id: journal.header.id.clone(),
         });
         let mut owner = Owner {
@@ -290,6 +308,8 @@ impl Parts {
             crew: None,
             rest: Default::default(),
             duty: None,
+            liaison: Liaison::default(),
+            options: None,
             shared,
             journal,
             choice,

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::{Config, RouterSettings};
 use crate::error::Error;
+use crate::extension::Extensions;
 use crate::mcp::Servers;
 use crate::models::{Choice, ModelRegistry, ToolProtocolController};
 use crate::routing::Guard;
@@ -25,11 +26,13 @@ use crate::snapshots::{Snapshots, Summary};
 /// More than the calls that run at once, each of which may hold a place while another reports.
 const REPORTS_IN_FLIGHT: usize = 64;
 
-/// What never changes in a session's life.
+/// What changes only in a reload.
+#[derive(Clone)]
 pub(super) struct Shared {
     pub config: Arc<Config>,
     pub registry: Arc<ModelRegistry>,
     pub snapshots: Arc<Snapshots>,
+    pub extensions: Arc<Extensions>,
     pub router: RouterSettings,
     pub mcp: Arc<Servers>,
     pub session_id: String,
@@ -99,6 +102,11 @@ impl Turns {
         let (sender, reports) = mpsc::channel(REPORTS_IN_FLIGHT);
         let link = Link { shared, reports: sender, protocol: Arc::default() };
         Self { link, reports, conversation: Some(Conversation::default()), cancel: CancellationToken::new() }
+    }
+
+    /// Between runs.
+    pub(super) fn rebase(&mut self, shared: Arc<Shared>) {
+        self.link.shared = shared;
     }
 
     pub(super) fn is_running(&self) -> bool {
@@ -227,7 +235,19 @@ impl Host for Link {
     }
 
     async fn emit(&self, event: RunEvent) {
+        let awaited = self.shared.extensions.follow(&event);
         _ = self.reports.send(Report::Event(event)).await;
+        if let Some((name, event)) = awaited {
+            self.shared.extensions.tell(name, event).await;
+        }
+    }
+
+    async fn shape(&self, history: &[Arc<Message>]) -> Option<Vec<Arc<Message>>> {
+        self.shared.extensions.shape(history).await
+    }
+
+    fn are_final(&self, results: &[Arc<Message>]) -> bool {
+        self.shared.extensions.ends_run(results)
     }
 
     fn review(&self, attempt: &Attempt) -> Option<String> {

@@ -52,13 +52,14 @@ pub const COMMANDS: &[Slash] = &[
     slash("export", "[file]", "Write this session to a file"),
     slash("import", "<file>", "Continue the session in a JSONL file"),
     slash("init", "", "Have the model write AGENTS.md"),
+    slash("reload", "", "Read the profile, resources and extensions again"),
     slash("trust", "[yes|no]", "Decide whether to use this project's .pi folder"),
     slash("hotkeys", "", "List the keys"),
     slash("quit", "", "Leave pi"),
 ];
 
-/// Common names for a template, which the user's own keeps.
-const YIELDING: [&str; 5] = ["goal", "memory", "research", "review", "workers"];
+/// Common names for a template or an extension's command, which the user's own keeps.
+const YIELDING: [&str; 6] = ["plan", "goal", "memory", "research", "review", "workers"];
 
 impl Slash {
     /// `own` holds the name and description of each of the user's commands.
@@ -91,7 +92,7 @@ pub fn refuse_unknown<'a>(text: &str, others: impl Iterator<Item = &'a str>) -> 
     Err(Error::usage(format!("there is no command /{name}"), hint))
 }
 
-fn split(text: &str) -> Option<(&str, &str)> {
+pub(crate) fn split(text: &str) -> Option<(&str, &str)> {
     let call = text.strip_prefix('/')?;
     Some(call.split_once(char::is_whitespace).map_or((call, ""), |(name, argument)| (name, argument.trim())))
 }

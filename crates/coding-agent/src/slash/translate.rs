@@ -33,6 +33,7 @@ pub fn translate(
     };
     match (slash.name, argument) {
         ("compact", focus) => settling(vec![Command::compact(focus)]),
+        ("reload", _) => settling(vec![Command::Reload]),
         ("review", focus) => settling(vec![Command::Work(WorkCommand::Review { focus: focus.into() })]),
         ("research", question) => settling(vec![Command::Work(WorkCommand::Research { question: question.into() })]),
         ("goal", "resume") => settling(vec![Command::Work(WorkCommand::Resume(goal()))]),

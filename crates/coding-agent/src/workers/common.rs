@@ -7,6 +7,7 @@ use agent::tree::Entry;
 use crate::api::{Header, TranscriptPage};
 use crate::config::Config;
 use crate::error::Error;
+use crate::extension::Extensions;
 use crate::grant::{Grant, GrantOptions};
 use crate::lanes::Lane;
 use crate::models::ModelRegistry;
@@ -14,6 +15,7 @@ use crate::snapshots::Snapshots;
 use crate::store::{SharedStore, Store};
 use crate::workers::rules::WorkerId;
 
+#[derive(Clone)]
 pub(crate) struct Common {
     pub config: Arc<Config>,
     pub registry: Arc<ModelRegistry>,
@@ -23,6 +25,8 @@ pub(crate) struct Common {
     pub grant_options: GrantOptions,
     /// The root's.
     pub snapshots: Arc<Snapshots>,
+    /// The root's. They see its workers' calls.
+    pub extensions: Arc<Extensions>,
     pub header: Header,
     pub is_stored: bool,
     pub skip_instructions: bool,

@@ -10,6 +10,7 @@ use tokio::sync::mpsc;
 
 use crate::api::{Answer, ApprovalRequest};
 use crate::error::Error;
+use crate::extension::Review;
 use crate::grant::WorkerGrant;
 use crate::workers::Common;
 use crate::workers::rules::{Claim, Contract, Spend, TaskId, WorkerId};
@@ -44,6 +45,8 @@ pub(crate) enum Order {
     Letter(String),
     /// `None` if nobody is there to answer.
     Answer(u64, Option<Answer>),
+    /// The error says why the call is blocked.
+    Verdict(u64, Box<Result<Review, String>>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -53,6 +56,7 @@ pub(crate) enum Signal {
     /// The transcript has grown.
     Doing(String),
     Ask(u64, ApprovalRequest),
+    Review(u64, Box<Review>),
     Tell(String),
 }
 

@@ -74,7 +74,7 @@ impl Server {
             tokio::select! {
                 biased;
                 line = inbox.recv() => match line {
-                    Some(line) => self.read(line).await,
+                    Some(line) => self.take_up(line, &mut inbox).await,
                     None => break,
                 },
                 Some(event) = async { self.outbox.room().await; self.link.next().await } => self.show([event]),

@@ -1,18 +1,66 @@
 //! The commands that leave one session for another, or write one out.
 
+use std::collections::VecDeque;
+use std::pin::pin;
+use std::time::Duration;
+
 use coding_agent::Error;
-use coding_agent::api::{Command, Status};
+use coding_agent::api::{Command, Departure, Status};
 use coding_agent::archive::{self, Format};
 use coding_agent::config::Folders;
 use coding_agent::session::SessionChoice;
-use serde_json::json;
+use serde_json::{Value, json};
+use tokio::time::timeout;
 use tui::desk::Launch;
 
-use crate::remote::Link;
-use crate::rpc::wire::{Data, data};
+use crate::remote::{Inbox, Link};
+use crate::rpc::wire::{Data, Ticket, data};
 use crate::rpc::{Server, reports};
 
+/// For the verdict, once the client's input has ended and no dialog can be answered.
+const LAST_CHANCE: Duration = Duration::from_secs(2);
+const MAX_HELD_LINES: usize = 256;
+
 impl Server {
+    /// Extensions may object to leaving a session, and may ask the client first. Its other lines wait meanwhile.
+    pub(super) async fn take_up(&mut self, line: Result<Value, String>, inbox: &mut Inbox) {
+        let mut lines = VecDeque::from([line]);
+        while let Some(line) = lines.pop_front() {
+            let request = line.as_ref().unwrap_or(&Value::Null);
+            let command = request["type"].as_str().unwrap_or_default();
+            let departure = match command {
+                "new_session" => Departure::New,
+                "switch_session" => Departure::Resume,
+                "fork" => Departure::Fork(request["entryId"].as_str().unwrap_or_default().into()),
+                _ => {
+                    self.read(line).await;
+                    continue;
+                }
+            };
+            let session = self.link.session.clone();
+            let mut verdict = pin!(session.may_leave(departure));
+            let may_leave = loop {
+                tokio::select! {
+                    biased;
+                    Some(event) = async { self.outbox.room().await; self.link.next().await } => self.show([event]),
+                    verdict = &mut verdict => break verdict != Ok(false),
+                    later = inbox.recv(), if lines.len() < MAX_HELD_LINES => match later {
+                        Some(Ok(answer)) if answer["type"] == "extension_ui_response" => self.answer_dialog(&answer).await,
+                        Some(later) => lines.push_back(later),
+                        None => break timeout(LAST_CHANCE, verdict).await == Ok(Ok(true)),
+                    },
+                }
+            };
+            match may_leave {
+                true => self.read(line).await,
+                false => {
+                    let ticket = Ticket { id: request["id"].clone(), command: command.into() };
+                    ticket.answer(data(json!({"cancelled": true})), &self.outbox);
+                }
+            }
+        }
+    }
+
     pub(super) async fn new_session(&mut self) -> Result<Data, Error> {
         let is_unsaved = self.first_launch.options.session == SessionChoice::Unsaved;
         self.move_to(self.link.launch.clone(), if is_unsaved { SessionChoice::Unsaved } else { SessionChoice::New })

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use coding_agent::api::{Answer, Command, PendingApproval, Question as Asked, WorkCommand, WorkRequest};
+use coding_agent::api::{Answer, Command, DialogAnswer, PendingApproval, Question as Asked, WorkCommand, WorkRequest};
 use coding_agent::session::SessionChoice;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -32,6 +32,8 @@ enum Subject {
     Call(u64, Option<String>),
     /// A request that waits in the store.
     Request(String),
+    /// An extension's dialog.
+    Dialog(u64),
     Plan,
 }
 
@@ -63,6 +65,20 @@ impl App {
     pub(super) fn ask_question(&mut self, id: u64, question: Asked) {
         let outcome = move |answer| Outcome::Answer { command: Command::Reply(id, answer), receipt: None };
         self.ask(Subject::Call(id, None), |reply| Question::new(question, reply), outcome);
+    }
+
+    pub(super) fn ask_for_extension<T: Send + 'static, D: Dialog + 'static>(
+        &mut self,
+        id: u64,
+        dialog: impl FnOnce(oneshot::Sender<T>) -> D,
+        answer: fn(T) -> DialogAnswer,
+    ) {
+        let outcome = move |given| Outcome::Answer { command: Command::AnswerDialog(id, answer(given)), receipt: None };
+        self.ask(Subject::Dialog(id), dialog, outcome);
+    }
+
+    pub(super) fn withdraw_dialog(&mut self, id: u64) {
+        self.withdraw(|subject| *subject == Subject::Dialog(id));
     }
 
     pub(super) fn ask_about_plan(&mut self) {
@@ -168,6 +184,11 @@ impl App {
                 waiting.for_each(|pending| self.ask_approval(pending));
             }
             Subject::Request(id) => self.postponed.push(id),
+            Subject::Dialog(id) => {
+                // It may have timed out meanwhile.
+                _ = async { self.session.clone()?.send(Command::AnswerDialog(id, DialogAnswer::Cancelled)).await }
+                    .await;
+            }
             Subject::Plan => {}
         }
     }

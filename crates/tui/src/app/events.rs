@@ -39,6 +39,11 @@ impl App {
                 self.withdraw_plan();
                 return false;
             }
+            // A spinner sends many of these.
+            Event::Session(SessionEvent::ExtensionDisplay(display)) => {
+                self.display(display);
+                return false;
+            }
             Event::Session(event) => event,
             Event::Run(event) => {
                 self.status_is_stale |=
@@ -62,6 +67,13 @@ impl App {
             SessionEvent::ApprovalRequested(pending) => self.ask_approval(pending),
             SessionEvent::QuestionAsked { id, question } => self.ask_question(id, question),
             SessionEvent::ApprovalResolved { id, .. } => self.withdraw_call(id),
+            SessionEvent::DialogOpened(dialog) => self.open_extension_dialog(dialog),
+            SessionEvent::DialogClosed { id } => self.withdraw_dialog(id),
+            SessionEvent::ExtensionError { extension_path, event, error } => {
+                self.transcript.note(Role::Error, &text::extension_error(&extension_path, &event, &error));
+            }
+            SessionEvent::ShutdownRequested => self.exit = Some(std::process::ExitCode::SUCCESS),
+            SessionEvent::CommandsChanged => self.reload_settings(),
             SessionEvent::AgentWaiting => {
                 self.send_offered().await;
                 self.run_held_command().await;

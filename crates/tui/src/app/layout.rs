@@ -1,5 +1,6 @@
 //! Shares the rows out, from the bottom up, and draws a frame.
 
+use coding_agent::api::Placement;
 use coding_agent::config::TuiMode;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -34,7 +35,7 @@ impl App {
     pub(super) fn draw(&mut self) {
         let frame = self.compose();
         let mut bytes = self.shown().take_output();
-        let title = self.window_title();
+        let title = self.extension_title().unwrap_or_else(|| self.window_title());
         if title != self.title {
             bytes.extend(format!("\x1b]0;{title}\x07").as_bytes());
             self.title = title;
@@ -46,13 +47,16 @@ impl App {
 
     fn compose(&mut self) -> Frame {
         let (width, height) = self.size;
+        let mut foot = self.widgets(Placement::BelowEditor);
+        foot.truncate(usize::from(height / 4));
+        foot.push(self.footer());
         let mut left = height;
         let mut take = |wanted: &mut dyn FnMut(u16) -> u16| {
             let rows = wanted(left).min(left);
             left -= rows;
             rows
         };
-        let footer = take(&mut |left| (left > 2).into());
+        let footer = take(&mut |left| if left > 2 { foot.len() as u16 } else { 0 });
         let lower_rule = take(&mut |_| (height >= ROOMY_ROWS).into());
         // A dialog draws its own, with its title.
         let upper_rule = take(&mut |_| if self.dialogs.is_empty() { lower_rule } else { 0 });
@@ -70,7 +74,7 @@ impl App {
         });
         let notes = self.notes();
         let noted = take(&mut |_| notes.len() as u16);
-        let strip = self.strip();
+        let strip = [self.strip(), self.widgets(Placement::AboveEditor)].concat();
         let beside = take(&mut |left| (strip.len() as u16).min(left.div_ceil(2)));
 
         let transcript = self.visit.as_mut().map_or(&mut self.transcript, |visit| &mut visit.transcript);
@@ -99,7 +103,7 @@ impl App {
             (notes, noted),
             (vec![rule], upper_rule),
             (vec![self.rule(None, "")], lower_rule),
-            (vec![self.footer()], footer),
+            (foot, footer),
         ] {
             lines.iter().zip(area.rows()).for_each(|(line, row)| line.render(row, &mut buffer));
         }

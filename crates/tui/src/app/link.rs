@@ -62,6 +62,8 @@ impl App {
         }
         let notices = snapshot.notices.iter().filter(|_| shown.is_none());
         notices.for_each(|notice| self.transcript.note(Role::Warning, notice));
+        self.displays.clear();
+        snapshot.displays.into_iter().for_each(|display| self.display(display));
         self.refresh_status().await;
         Ok(session)
     }
@@ -75,6 +77,7 @@ impl App {
         }
         self.load_board().await;
         snapshot.approvals.iter().for_each(|pending| self.ask_approval(pending.clone()));
+        snapshot.dialogs.iter().for_each(|dialog| self.open_extension_dialog(dialog.clone()));
         Ok(snapshot)
     }
 
@@ -120,19 +123,19 @@ impl App {
         if let Some(status) = &self.status {
             self.launch.follow(status);
         }
-        if before.is_none() {
+        if before.is_none_or(|before| before.commands != self.own_commands()) {
             let own = self.own_commands();
             let built_in = slash::built_in(own).map(|command| (command.name.into(), command.about.into()));
             self.editor.set_commands(built_in.chain(own.iter().cloned()).collect());
         }
     }
 
-    /// The user's skills and templates.
+    /// The user's skills, templates and extensions' commands.
     pub(super) fn own_commands(&self) -> &[(String, String)] {
         self.status.as_ref().map_or(&[], |status| &status.commands)
     }
 
-    fn reload_settings(&mut self) {
+    pub(super) fn reload_settings(&mut self) {
         match self.launch.config() {
             Ok(config) => {
                 if config.settings.theme != self.config.settings.theme {

@@ -3,6 +3,7 @@
 mod activity;
 mod asks;
 mod events;
+mod extensions;
 mod footer;
 mod handoff;
 mod held;
@@ -21,7 +22,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coding_agent::Error;
-use coding_agent::api::{Prompt, Status};
+use coding_agent::api::{ExtensionDisplay, Prompt, Status};
 use coding_agent::config::{Config, TuiMode};
 use coding_agent::session::{AgentSession, Events, SessionChoice};
 use signal_hook::consts::{SIGHUP, SIGTSTP, SIGWINCH};
@@ -98,6 +99,8 @@ struct App {
     /// The last one has the keyboard.
     dialogs: Vec<Box<dyn Dialog>>,
     asks: VecDeque<Ask>,
+    /// The status lines, widgets and title of extensions.
+    displays: Vec<ExtensionDisplay>,
     /// The stored requests that the user has put off.
     postponed: Vec<String>,
     search: Option<input::Search>,
@@ -150,6 +153,7 @@ pub async fn run(
         activity: Activity::default(),
         dialogs: Vec::new(),
         asks: VecDeque::new(),
+        displays: Vec::new(),
         search: None,
         primed: None,
         offer: None,

@@ -1,7 +1,7 @@
 //! The steps that commands are made of. Any step that asks can be cancelled, which ends the command quietly.
 
 use coding_agent::Error;
-use coding_agent::api::{Command, Job, Snapshot, Status};
+use coding_agent::api::{Command, Departure, Job, Snapshot, Status};
 use coding_agent::config::{Config, jsonc};
 use coding_agent::session::{AgentSession, SessionChoice};
 use serde_json::Value;
@@ -156,6 +156,15 @@ impl Desk {
             }
         }
         Ok(self.launch.clone())
+    }
+
+    /// Like [`leave`](Self::leave), for another session. An extension may object.
+    pub(super) async fn depart(&self, departure: Departure) -> Flow<Launch> {
+        self.require_idle().await?;
+        match &self.session {
+            Ok(session) if !session.may_leave(departure).await? => Err(Stop::Cancelled),
+            _ => self.leave().await,
+        }
     }
 
     /// Opens a stored session, with the model that it recorded.

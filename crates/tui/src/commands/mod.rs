@@ -77,6 +77,7 @@ async fn dispatch(desk: &Desk, name: &str, argument: &str) -> Flow {
             Ok(())
         }
         "compact" | "init" => desk.call(name, argument).await,
+        "reload" => desk.send(coding_agent::api::Command::Reload).await,
         "quit" => quit::quit(desk).await,
         _ => Err(Error::usage(format!("there is no command /{name}"), "/help lists them").into()),
     }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use coding_agent::Error;
 use coding_agent::api::Command;
+use coding_agent::api::Departure;
 use coding_agent::archive::{self, Scope, Summary};
 use coding_agent::session::{AgentSession, SessionChoice};
 use crossterm::event::KeyEvent;
@@ -43,7 +44,7 @@ enum Sort {
 pub(super) async fn resume(desk: &Desk, words: &str) -> Flow {
     desk.require_idle().await?;
     let choice = choose(desk, words).await?;
-    desk.switch_to(desk.leave().await?, choice).await
+    desk.switch_to(desk.depart(Departure::Resume).await?, choice).await
 }
 
 async fn choose(desk: &Desk, words: &str) -> Flow<SessionChoice> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use coding_agent::Error;
-use coding_agent::api::Command;
+use coding_agent::api::{Command, Departure};
 use coding_agent::archive::{self, Format};
 use coding_agent::config::Folders;
 use coding_agent::session::SessionChoice;
@@ -12,7 +12,7 @@ use crate::commands::flow::{Flow, Stop};
 use crate::desk::{Desk, Order};
 
 pub(super) async fn new(desk: &Desk) -> Flow {
-    let mut launch = desk.leave().await?;
+    let mut launch = desk.depart(Departure::New).await?;
     if launch.options.session != SessionChoice::Unsaved {
         launch.options.session = SessionChoice::New;
     }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use coding_agent::api::Command;
+use coding_agent::api::{Command, Departure};
 use coding_agent::session::SessionChoice;
 
 use crate::commands::flow::{Flow, Stop};
@@ -72,7 +72,7 @@ pub(super) async fn fork(desk: &Desk) -> Flow {
     let path = outline.path(outline.current);
     let items = path.filter(|at| prompt(&outline.points[*at].entry).is_some()).map(|at| outline.item(at)).collect();
     let entry = &outline.points[desk.pick("Fork before a prompt", items).await?].entry;
-    let launch = desk.leave().await?;
+    let launch = desk.depart(Departure::Fork(entry.id.clone())).await?;
     let choice = match entry.parent_id.clone() {
         Some(parent) => SessionChoice::Existing(desk.live()?.fork(Some(parent)).await?),
         None => SessionChoice::New,

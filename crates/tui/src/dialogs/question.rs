@@ -16,8 +16,12 @@ use crate::theme::{Role, Theme};
 
 const FRAME: Frame =
     Frame { title: "The model asks", keys: &["1-9 or ↑↓ enter choose", "or type an answer", "esc skip"] };
+const EXTENSIONS_FRAME: Frame =
+    Frame { title: "An extension asks", keys: &["1-9 or ↑↓ enter choose", "esc cancel"] };
 
 pub struct Question {
+    /// An extension takes only its own options.
+    is_closed_list: bool,
     question: api::Question,
     chosen: usize,
     text: Scroll,
@@ -27,7 +31,22 @@ pub struct Question {
 
 impl Question {
     pub fn new(question: api::Question, reply: oneshot::Sender<String>) -> Self {
-        Self { text: lay_out(&question, 0), question, chosen: 0, answer: Field::default(), reply: Reply::new(reply) }
+        Self {
+            is_closed_list: false,
+            text: lay_out(&question, 0),
+            question,
+            chosen: 0,
+            answer: Field::default(),
+            reply: Reply::new(reply),
+        }
+    }
+
+    pub fn of_extension(self) -> Self {
+        Self { is_closed_list: true, ..self }
+    }
+
+    fn frame(&self) -> Frame<'static> {
+        if self.is_closed_list { EXTENSIONS_FRAME } else { FRAME }
     }
 
     fn choose(&mut self, option: usize) {
@@ -56,12 +75,15 @@ impl Dialog for Question {
                 "" => self.question.options.get(self.chosen).cloned(),
                 typed => Some(typed.into()),
             }),
+            _ if self.is_closed_list => {}
             _ => _ = self.answer.key(key),
         }
     }
 
     fn paste(&mut self, text: &str) {
-        self.answer.paste(text);
+        if !self.is_closed_list {
+            self.answer.paste(text);
+        }
     }
 
     fn is_closed(&self) -> bool {
@@ -69,14 +91,14 @@ impl Dialog for Question {
     }
 
     fn height(&mut self, width: u16, available: u16) -> u16 {
-        FRAME.height(self.text.length(body_width(width)) + 1, width, available)
+        self.frame().height(self.text.length(body_width(width)) + usize::from(!self.is_closed_list), width, available)
     }
 
     fn render(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) -> Option<Position> {
-        let mut body = FRAME.render(area, buffer, theme);
-        let cursor = self.answer.render(take_bottom(&mut body, 1), buffer, theme);
+        let mut body = self.frame().render(area, buffer, theme);
+        let cursor = (!self.is_closed_list).then(|| self.answer.render(take_bottom(&mut body, 1), buffer, theme));
         self.text.render(body, buffer, theme);
-        Some(cursor)
+        cursor
     }
 }
 

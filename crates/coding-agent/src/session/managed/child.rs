@@ -10,6 +10,7 @@ use tokio::sync::mpsc;
 use super::{Commission, Report, WIND_UP, to_line};
 use crate::config::{Config, Folders};
 use crate::error::Error;
+use crate::extension::Extensions;
 use crate::models::ModelRegistry;
 use crate::session::employ;
 use crate::snapshots::Snapshots;
@@ -32,12 +33,24 @@ pub async fn serve_parent() -> Result<(), Error> {
 }
 
 async fn work(commission: Commission, line: Line) -> Result<Handoff, Error> {
-    let Commission { agent_folder, cwd, home, is_trusted, charter, flag_key, header, skip_instructions, assignment } =
-        commission;
+    let Commission {
+        agent_folder,
+        cwd,
+        home,
+        is_trusted,
+        charter,
+        flag_key,
+        providers,
+        has_extensions,
+        header,
+        skip_instructions,
+        assignment,
+    } = commission;
     let folders = Folders::locate(Some(Path::new(&agent_folder)), Path::new(&cwd))?;
     let mut config = Config::load_with_home(folders, home.as_deref().map(Path::new), Some(is_trusted))?;
     let (grant, grant_options) = charter.compile(&mut config)?;
     let mut registry = ModelRegistry::load(&config)?;
+    providers.into_iter().try_for_each(|(name, entry)| registry.bind(name, entry))?;
     registry.report_secrets_to(grant.secrets.clone());
     registry.flag_key = flag_key;
     let (grant, state) = (Arc::new(grant), config.folders.state());
@@ -47,6 +60,7 @@ async fn work(commission: Commission, line: Line) -> Result<Handoff, Error> {
         registry: registry.into(),
         snapshots: Snapshots::new(grant.clone()),
         store: SharedStore::from(Store::open(&state)?).into(),
+        extensions: Extensions::of_worker(has_extensions).into(),
         is_stored: true,
         grant,
         grant_options,

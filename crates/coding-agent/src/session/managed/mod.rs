@@ -33,6 +33,9 @@ struct Commission {
     charter: Charter,
     /// A provider, and the key given for it on the command line.
     flag_key: Option<(String, String)>,
+    /// What the root's extensions have added to models.json.
+    providers: Vec<(String, serde_json::Value)>,
+    has_extensions: bool,
     header: Header,
     skip_instructions: bool,
     assignment: Assignment,

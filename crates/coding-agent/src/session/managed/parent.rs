@@ -66,6 +66,8 @@ fn start(common: &Common, assignment: Assignment) -> io::Result<(Child, Vec<u8>)
         is_trusted: config.project_is_trusted,
         charter: Charter::of(grant, config, &common.grant_options),
         flag_key: common.registry.flag_key.clone(),
+        providers: common.extensions.providers(),
+        has_extensions: common.extensions.reviews_calls(),
         header: common.header.clone(),
         skip_instructions: common.skip_instructions,
         assignment,

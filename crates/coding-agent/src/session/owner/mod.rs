@@ -1,6 +1,11 @@
 //! The task that owns a session's state. It carries out commands, and serves the run.
 
+mod errands;
 mod history;
+mod liaison;
+mod queries;
+mod reload;
+mod requests;
 mod routing;
 mod runs;
 mod serve_duty;
@@ -32,13 +37,14 @@ use crate::session::recovery::ForegroundRecoveryController;
 use crate::session::rewind::{Rewind, writing_task};
 use crate::session::title::Titler;
 use crate::session::turn::{Shared, Turns, Work};
-use crate::session::{Request, prompt};
+use crate::session::{Request, SessionOptions, prompt};
 use crate::tools::bash::{Environment, JobExit};
 use crate::tools::delegate::Delegation;
 use crate::tools::recall::PathRequest;
 use crate::window::Window;
 use crate::workers::Crew;
 
+pub(super) use liaison::Liaison;
 pub(super) use routing::recorded_pin;
 pub(super) use runs::Queues;
 
@@ -66,6 +72,9 @@ pub(super) struct Owner {
     pub crew: Option<Crew>,
     pub rest: work::Rest,
     pub duty: Option<Duty>,
+    pub liaison: Liaison,
+    /// What a root was opened with, for a reload.
+    pub options: Option<Arc<SessionOptions>>,
 }
 
 /// What tools send to the session.
@@ -79,8 +88,10 @@ pub(super) struct Inbox {
 
 impl Owner {
     pub(super) async fn serve(mut self, mut requests: mpsc::Receiver<Request>) {
+        self.greet_extensions();
         self.advance();
         let closed = loop {
+            self.tend();
             let is_behind = self.audience.is_behind();
             tokio::select! {
                 biased;
@@ -100,6 +111,7 @@ impl Owner {
                     self.publish(SessionEvent::CommandsChanged);
                 }
                 () = self.audience.catch_up(), if is_behind => {}
+                news = self.liaison.next(), if !is_behind => self.hear_liaison(news).await,
                 report = self.turns.next_report(), if !is_behind => self.hear(report).await,
                 Some(call) = self.inbox.delegations.recv(), if !is_behind => self.delegate(call).await,
                 Some(reports) = async { Some(self.crew.as_mut()?.next().await) }, if !is_behind => {
@@ -122,6 +134,10 @@ impl Owner {
     }
 
     async fn wind_up(&mut self) {
+        self.liaison.is_closing = true;
+        if self.turns.is_running() || !self.liaison.errands.is_empty() {
+            self.shared.extensions.stop_those_that_hang();
+        }
         self.abort();
         self.inbox.delegations.close();
         while self.inbox.delegations.try_recv().is_ok() {}
@@ -130,9 +146,13 @@ impl Owner {
             self.step();
         }
         while self.turns.is_running() {
-            let report = self.turns.next_report().await;
-            self.hear(report).await;
+            tokio::select! {
+                biased;
+                Some(incoming) = self.liaison.inbox.recv() => self.hear_extension(incoming).await,
+                report = self.turns.next_report() => self.hear(report).await,
+            }
         }
+        self.dismiss_extensions().await;
         tokio::join!(self.bench.shell.sandbox.close(), self.bench.mcp.close());
         self.consider_waiting_appeals();
         // Or a resumed session would take its jobs for alive, and stop process ids that others have by then.
@@ -156,7 +176,11 @@ impl Owner {
     async fn serve_request(&mut self, request: Request) {
         match request {
             Request::Command(command, reply) => _ = reply.send(self.carry_out(command).await),
-            Request::Subscribe(reply) => _ = reply.send((self.snapshot(), self.audience.join())),
+            Request::Subscribe(reply) => {
+                _ = reply.send((self.snapshot(), self.audience.join()));
+                self.liaison.showcase.note_listener();
+            }
+            Request::MayLeave(departure, reply) => self.ask_leave(departure, reply),
             Request::Status(reply) => _ = reply.send(self.status()),
             Request::Mcp(reply) => _ = reply.send(self.bench.mcp.clone()),
             Request::Board(reply) => _ = reply.send(self.board()),
@@ -178,9 +202,12 @@ impl Owner {
 
     async fn carry_out(&mut self, command: Command) -> Result<(), Error> {
         match command {
-            Command::Prompt(prompt) => return self.require_idle().and_then(|()| self.submit(prompt, Queue::Steering)),
-            Command::Steer(prompt) => return self.submit(prompt, Queue::Steering),
-            Command::FollowUp(prompt) => return self.submit(prompt, Queue::FollowUp),
+            Command::Prompt(prompt) if self.extension_command(&prompt.text).is_some() => {
+                return self.receive(prompt, Queue::Steering);
+            }
+            Command::Prompt(prompt) => return self.require_idle().and_then(|()| self.receive(prompt, Queue::Steering)),
+            Command::Steer(prompt) => return self.receive(prompt, Queue::Steering),
+            Command::FollowUp(prompt) => return self.receive(prompt, Queue::FollowUp),
             Command::Enqueue(queue, prompt) => return self.enqueue(prompt, queue),
             Command::SetSwitches(switches) => self.set_switches(switches),
             Command::AddContext(context) => {
@@ -214,13 +241,10 @@ impl Owner {
             Command::Background => self.bench.shell.jobs.take_foreground(&self.bench.shell.logs)?,
             Command::StopJob(id) => self.bench.shell.jobs.stop(id)?,
             Command::Work(command) => return self.direct(command).await,
-            Command::AnswerDialog(id, _) => {
-                return Err(Error::usage(
-                    format!("no dialog {id} is open"),
-                    "it was answered already, or has timed out",
-                ));
+            Command::AnswerDialog(id, answer) => {
+                self.liaison.showcase.answer(id, answer).map(|closed| self.publish(closed))?
             }
-            Command::Reload => return Err(Error::usage("this session cannot reload", "start pi again")),
+            Command::Reload => self.want_reload(),
             Command::SetModel(pattern) => self.set_model(&pattern).await?,
             Command::SetThinking(level) => {
                 self.router.default.iter_mut().for_each(|default| default.wanted_thinking = Some(level));
@@ -328,6 +352,7 @@ impl Owner {
         self.environment.send_replace(variables.map(|(name, value)| (name.into(), value.into())).into());
         let taught = self.bench.system.learned.clone();
         if choice.model != self.choice.model {
+            self.announce_model(&choice.model);
             self.context.forget_window();
             let prompt = &mut self.bench.system.learned;
             self.shared.registry.teach(prompt, &choice.model, &config.settings, &self.journal.tree);
@@ -367,6 +392,16 @@ impl Owner {
         self.journal.stage_change(EntryKind::Preamble(self.runtime.preamble.clone()));
     }
 
+    fn all_tools(&self) -> Vec<ai::ToolSpec> {
+        let tools = self.bench.tools(Window::of(&self.choice.model), self.journal.hides_messages());
+        tools.iter().map(|tool| tool.spec().clone()).collect()
+    }
+
+    /// Before any extension has changed it.
+    fn own_system(&self) -> String {
+        self.bench.system.text(Window::of(&self.choice.model))
+    }
+
     /// The latest given on any branch.
     fn name(&self) -> Option<String> {
         let mut entries = self.journal.tree.entries().iter().rev();
@@ -383,15 +418,17 @@ impl Owner {
             model: self.choice.model.clone(),
             thinking: self.choice.thinking(&self.shared.config.settings),
             messages: self.journal.tree.messages(),
-            is_running: self.turns.is_running(),
+            is_running: self.is_busy(),
             approvals: self.desk.pending(),
-            dialogs: Vec::new(),
-            displays: Vec::new(),
+            dialogs: self.liaison.showcase.dialogs(),
+            displays: self.liaison.showcase.displays(),
             notices: self.notices.clone(),
         }
     }
 
     fn publish(&mut self, event: SessionEvent) {
+        self.liaison.is_stopping &= !matches!(event, SessionEvent::AgentSettled { .. });
+        self.pass_to_extensions(&event);
         self.audience.publish(Event::Session(event));
     }
 }

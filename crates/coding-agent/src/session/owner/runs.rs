@@ -84,6 +84,7 @@ impl Owner {
             self.open_record();
         }
         self.recovery.begin_run();
+        self.liaison.is_stopping = false;
         self.router.expect_run();
         self.turns.start(self.history(), Work::Answer(entries.len()));
         Ok(())
@@ -99,6 +100,7 @@ impl Owner {
 
     pub(super) fn abort(&mut self) {
         self.turns.cancel();
+        self.call_off_errands();
         self.context.withdraw_demand();
         self.take_queued();
         if !self.turns.is_running() && (self.is_waiting() || self.is_judging_goal()) {
@@ -289,7 +291,7 @@ impl Owner {
         let text =
             reply.filter(|reply| reply.is_complete() && reply.tool_calls().next().is_none()).map(|reply| reply.text());
         let aborted = outcome == Ok(Some(Outcome::Cancelled));
-        let check = self.answer.take();
+        let (check, was_prompted) = (self.answer.take(), outcome != Ok(None));
         let (answer, error) = match (outcome, &check) {
             (Ok(Some(Outcome::Done)), Some(check)) => match check.accept(&text.unwrap_or_default()) {
                 Ok(json) => (Some(json), None),
@@ -308,7 +310,7 @@ impl Owner {
             // An answer that could not be saved is still worth having.
             (Err(error), _) => (text.filter(|_| check.is_none()), Some(error)),
         };
-        self.publish(SessionEvent::AgentSettled { aborted, answer, error });
+        self.conclude(SessionEvent::AgentSettled { aborted, answer, error }, was_prompted);
     }
 
     fn publish_queues(&mut self) {

@@ -54,9 +54,10 @@ impl Owner {
             ("Tool results", tokens(|message| matches!(message, Message::ToolResult(_)))),
         ];
         let title = self.name().or_else(|| self.first_prompt()).unwrap_or_default();
+        let own = self.shared.extensions.commands().into_iter().map(|own| (own.name, own.description));
         Status {
             last_event: self.audience.last_event,
-            is_running: self.turns.is_running(),
+            is_running: self.is_busy(),
             is_waiting: self.is_waiting(),
             is_compacting: self.compacting.is_some(),
             switches: self.switches(),
@@ -79,7 +80,7 @@ impl Owner {
             breakdown: breakdown.map(|(part, tokens)| (part.into(), tokens)).into(),
             jobs: self.bench.shell.jobs.list(),
             steps: self.steps(),
-            commands: [self.resources.commands(), self.bench.mcp.commands()].concat(),
+            commands: [own.collect(), self.resources.commands(), self.bench.mcp.commands()].concat(),
         }
     }
 }

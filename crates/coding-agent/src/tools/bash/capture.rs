@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::tools::bash::log::{Log, Logs, MAX_LOG_BYTES};
 
+pub(super) const NO_OUTPUT: &str = "(no output)";
 const MAX_BYTES: usize = 40 << 10;
 const PREVIEW_BYTES: usize = 4 << 10;
 /// A cut moves at most this far to fall between lines.
@@ -109,7 +110,7 @@ impl<'a> Capture<'a> {
         match Some(remarks.join("\n")).filter(|ending| !ending.is_empty()) {
             Some(ending) if text.trim().is_empty() => text = ending,
             Some(ending) => text = format!("{}\n\n{ending}", text.trim_end()),
-            None if text.trim().is_empty() => text = "(no output)".into(),
+            None if text.trim().is_empty() => text = NO_OUTPUT.into(),
             None => {}
         }
         Output { details, ..Output::text(text) }

@@ -184,6 +184,11 @@ impl Crew {
         !self.due.is_empty()
     }
 
+    /// A task that only waits, as for an answer, has none.
+    pub(crate) fn has_work_underway(&self) -> bool {
+        !self.underway.is_empty()
+    }
+
     /// Returns once every worker has stopped. What they were doing goes on when the session does.
     pub(crate) async fn close(&mut self) {
         self.halted.get_or_insert(Error::failed("the session is closed", "open it again"));

@@ -64,6 +64,15 @@ impl Crew {
                     orders.upgrade().map(|orders| orders.send(Order::Answer(id, answer)));
                 });
             }
+            Signal::Review(id, mut review) => {
+                let Some(underway) = self.underway.get(&chore) else { return };
+                let (orders, extensions) = (underway.orders.downgrade(), self.common.extensions.clone());
+                review.worker = Some(worker.to_string());
+                tokio::spawn(async move {
+                    let verdict = extensions.review(*review).await;
+                    orders.upgrade().map(|orders| orders.send(Order::Verdict(id, verdict.into())));
+                });
+            }
             Signal::Tell(message) => self.news.push(News::Tell(format!("worker {worker}: {message}"))),
         }
     }

@@ -1,0 +1,105 @@
+// Upstream's simplest screen components, drawn as plain lines.
+
+import { stripVTControlCharacters } from "node:util";
+import type { Callback, Component, Fields } from "./types.ts";
+
+const COLUMNS = 78;
+
+/** Every style leaves its text as it is. */
+export const theme: Fields = new Proxy(
+  {},
+  { get: (_, name) => (name === "then" ? undefined : (...args: unknown[]) => args.at(-1)) },
+);
+
+/** The components that take keys, as `ctx.ui.custom` finds them after calling its factory. */
+export const built: (BorderedLoader | SelectList | SettingsList)[] = [];
+
+export function linesOf(component: Component): string[] {
+  const lines = component.render(COLUMNS).map((line) => stripVTControlCharacters(line).trimEnd());
+  return lines.slice(Math.max(lines.findIndex(Boolean), 0), lines.findLastIndex(Boolean) + 1);
+}
+
+export class Blank {
+  render(_width: number): string[] {
+    return [];
+  }
+  invalidate(): void {}
+  handleInput(): void {}
+}
+
+export class Text extends Blank {
+  text: string;
+  constructor(text = "") {
+    super();
+    this.text = text;
+  }
+  setText(text: string): void {
+    this.text = text;
+  }
+  override render(): string[] {
+    return this.text.split("\n");
+  }
+}
+
+export class Spacer extends Blank {
+  override render(): string[] {
+    return [""];
+  }
+}
+
+export class Container extends Blank {
+  children: Component[] = [];
+  addChild(child: Component): void {
+    this.children.push(child);
+  }
+  removeChild(child: Component): void {
+    this.children = this.children.filter((each) => each !== child);
+  }
+  clear(): void {
+    this.children = [];
+  }
+  override render(width: number): string[] {
+    return this.children.flatMap((child) => child.render(width));
+  }
+}
+
+export class BorderedLoader extends Blank {
+  readonly message: string;
+  readonly #controller = new AbortController();
+  readonly signal = this.#controller.signal;
+  onAbort?: Callback;
+  constructor(_screen: unknown, _theme: unknown, message: string) {
+    super();
+    this.message = message;
+    built.push(this);
+  }
+  abort(): void {
+    this.#controller.abort();
+    this.onAbort?.();
+  }
+}
+
+export class SelectList extends Blank {
+  readonly items: Fields[];
+  onSelect?: Callback;
+  onCancel?: Callback;
+  constructor(items: Fields[]) {
+    super();
+    this.items = items;
+    built.push(this);
+  }
+  setSelectedIndex(): void {}
+}
+
+export class SettingsList extends Blank {
+  readonly items: Fields[];
+  readonly onChange: Callback;
+  readonly onCancel: Callback;
+  constructor(items: Fields[], _rows: number, _theme: unknown, onChange: Callback, onCancel: Callback) {
+    super();
+    this.items = items;
+    this.onChange = onChange;
+    this.onCancel = onCancel;
+    built.push(this);
+  }
+}

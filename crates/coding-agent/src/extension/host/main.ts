@@ -1,0 +1,84 @@
+// The host: loads TypeScript and JavaScript extensions, and serves pi's requests with them.
+
+import { pathToFileURL } from "node:url";
+import { createApi } from "./api.ts";
+import { messageOf, notify, serve } from "./channel.ts";
+import { createCommandContext, createContext } from "./context.ts";
+import { discoverResources, dispatch } from "./events.ts";
+import { installLoader } from "./loader.ts";
+import { extensions, find, finishLoading, greeting, offer, report, running } from "./registry.ts";
+import type { Extension, Fields } from "./types.ts";
+
+async function load(path: string): Promise<Extension> {
+  const extension: Extension = {
+    path,
+    handlers: new Map(),
+    tools: new Map(),
+    commands: new Map(),
+    flags: new Map(),
+    providers: new Map(),
+    renderers: new Map(),
+  };
+  await running.run(extension, async () => {
+    const { default: exported } = await import(pathToFileURL(path).href);
+    const factory = exported?.default ?? exported;
+    if (typeof factory !== "function") throw new Error("its default export is not a function");
+    await factory(createApi(extension));
+  });
+  return extension;
+}
+
+/** Less than pi allows, so that one which hangs does not cost the others their place. */
+function inTime<T>(work: Promise<T>): Promise<T> {
+  const limit = greeting.timeoutMs * 0.8;
+  const late = new Promise<never>((_, reject) => {
+    setTimeout(() => reject(new Error(`it did not finish loading within ${limit / 1000} s`)), limit).unref();
+  });
+  return Promise.race([work, late]);
+}
+
+async function initialize(params: Fields): Promise<Fields> {
+  Object.assign(greeting, params);
+  installLoader();
+  const failures = [];
+  for (const path of greeting.paths) {
+    try {
+      extensions.push(await inTime(load(path)));
+    } catch (error) {
+      failures.push({ path, error: messageOf(error) });
+    }
+  }
+  const resources = await discoverResources();
+  finishLoading();
+  return { ...offer(), ...resources, failures };
+}
+
+function callTool({ name, toolCallId, input }: Fields, signal: AbortSignal, id?: number): unknown {
+  const [extension, tool] = find("tools", name);
+  const update = (partial: Fields) => notify("tool/update", { ...partial, id });
+  return running.run(extension, () => {
+    return tool.execute(toolCallId, tool.prepareArguments?.(input) ?? input, signal, update, createContext(signal));
+  });
+}
+
+async function runCommand({ name, args }: Fields, signal: AbortSignal): Promise<void> {
+  const [extension, command] = find("commands", name);
+  await running.run(extension, () => command.handler(args, createCommandContext(signal)));
+}
+
+const exit = process.exit.bind(process);
+// The extensions share this process, and its output is pi's.
+process.exit = () => {
+  throw new Error("an extension cannot end the process; ctx.shutdown() ends pi");
+};
+Object.defineProperty(process, "stdout", { get: () => process.stderr });
+process.on("uncaughtException", (error) => report("uncaught", error));
+process.on("unhandledRejection", (error) => report("uncaught", error));
+
+serve((method, params, signal, id) => {
+  if (method === "initialize") return initialize(params);
+  if (method === "tool/call") return callTool(params, signal, id);
+  if (method === "command/run") return runCommand(params, signal);
+  if (method === "event") return dispatch(params, signal);
+  return undefined;
+}, exit);

@@ -1,0 +1,83 @@
+// What the extensions have registered, and how pi is told of it.
+
+import { AsyncLocalStorage } from "node:async_hooks";
+import { messageOf, notify, requestNow } from "./channel.ts";
+import type { Component, Extension, Fields, Greeting, Loose } from "./types.ts";
+
+export const greeting = {} as Greeting;
+export const extensions: Extension[] = [];
+/** The extension whose code is running, also across its awaits and timers. */
+export const running = new AsyncLocalStorage<Extension>();
+/** The widgets that are components, and how to show each again. That is done after every turn. */
+export const live = new Map<string, { component: Component; draw: () => void }>();
+
+const degraded = new Set<string>();
+let isLoading = true;
+
+export function finishLoading(): void {
+  isLoading = false;
+}
+
+/** pi serves no requests until it has the offer. */
+export function requireSession(): void {
+  if (isLoading) throw new Error("the session cannot be used while extensions load; wait for session_start");
+}
+
+export function ask(method: string, params?: Fields): Loose {
+  requireSession();
+  return requestNow(method, params);
+}
+
+export function act(method: string, params?: Fields): void {
+  requireSession();
+  notify(method, params);
+}
+
+export function report(event: string, error: unknown, extension = running.getStore()): void {
+  notify("error", { path: extension?.path, event, error: messageOf(error) });
+}
+
+/** Tells the user, once for each extension, that a part of it has no effect. */
+export function degrade(feature: string): void {
+  const path = running.getStore()?.path ?? "an extension";
+  if (degraded.has(path)) return;
+  degraded.add(path);
+  const message = `${path} uses ${feature}, which this pi does not have; it runs without that`;
+  notify("ui/display", { method: "notify", notifyType: "warning", message });
+}
+
+/** Only where there is a screen to miss it on. */
+export function degradeOnScreen(feature: string): void {
+  if (greeting.mode === "tui") degrade(feature);
+}
+
+/** The first extension to use a name keeps it. */
+export function find(kind: "tools" | "commands", name: string): [Extension, Fields] {
+  const extension = extensions.find((each) => each[kind].has(name));
+  if (!extension) throw new Error(`no extension offers ${name}`);
+  return [extension, extension[kind].get(name) as Fields];
+}
+
+export function offer(): Fields {
+  const all = <T>(pick: (extension: Extension) => Iterable<T>) => extensions.flatMap((each) => [...pick(each)]);
+  const events = all((each) => each.handlers.keys());
+  const followsTurns = live.size > 0 || events.some((event) => event.startsWith("turn_"));
+  return {
+    tools: all((each) => each.tools.values()).map((tool) => ({
+      name: String(tool.name),
+      description: [tool.description, ...(tool.promptGuidelines ?? [])].join("\n"),
+      parameters: tool.parameters,
+      readOnly: tool.annotations?.readOnlyHint === true,
+    })),
+    commands: all(({ commands, path }) =>
+      [...commands].map(([name, command]) => ({ name, description: command.description, path })),
+    ),
+    events: [...new Set([...events, ...(followsTurns ? ["agent_start", "turn_end"] : [])])],
+    flags: all((each) => each.flags.keys()),
+    providers: Object.fromEntries(all((each) => each.providers)),
+  };
+}
+
+export function offerAgain(): void {
+  if (!isLoading) notify("register", offer());
+}

@@ -1,0 +1,98 @@
+//! What an extension says that it offers.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::extension::not_loaded;
+use crate::extension::peer::{Patience, Peer};
+
+/// The longest name that every provider takes.
+const MAX_TOOL_NAME_BYTES: usize = 64;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct Manifest {
+    pub(super) tools: Vec<ToolEntry>,
+    pub(super) commands: Vec<Command>,
+    pub(super) events: Vec<String>,
+    pub(super) flags: Vec<String>,
+    pub(super) providers: BTreeMap<String, Value>,
+    pub(super) skill_paths: Vec<PathBuf>,
+    pub(super) prompt_paths: Vec<PathBuf>,
+    /// From a host of several extensions: each that it could not load.
+    failures: Vec<Failure>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ToolEntry {
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+    #[serde(default = "no_parameters")]
+    pub parameters: Value,
+    #[serde(default)]
+    pub read_only: bool,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub(crate) struct Command {
+    pub name: String,
+    #[serde(default)]
+    pub description: String,
+    /// The extension's file.
+    #[serde(default)]
+    pub path: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Failure {
+    path: String,
+    error: String,
+}
+
+impl Manifest {
+    /// Greets a peer that has just started. The error is for the user.
+    pub(super) async fn ask(peer: Arc<Peer>, params: Value, limit: Duration) -> Result<Arc<Peer>, String> {
+        let answer = peer.request("initialize", params, Patience::Fixed(limit), None).await;
+        match answer.map_err(|fault| fault.reason).and_then(Self::parse) {
+            Ok(manifest) => peer.set_manifest(manifest),
+            Err(reason) => return Err(not_loaded(&peer.name, &reason)),
+        }
+        Ok(peer)
+    }
+
+    /// A tool that providers would refuse is left out, since it would fail every request.
+    pub(crate) fn parse(offer: Value) -> Result<Self, String> {
+        let mut manifest: Self =
+            serde_path_to_error::deserialize(offer).map_err(|error| format!("its offer is malformed at {error}"))?;
+        for tool in manifest.tools.extract_if(.., |tool| tool.flaw().is_some()) {
+            let error = tool.flaw().unwrap_or_default().into();
+            manifest.failures.push(Failure { path: format!("tool `{}`", tool.name), error });
+        }
+        Ok(manifest)
+    }
+
+    pub(crate) fn failures(&self) -> Vec<String> {
+        self.failures.iter().map(|failure| not_loaded(&failure.path, &failure.error)).collect()
+    }
+}
+
+impl ToolEntry {
+    fn flaw(&self) -> Option<&'static str> {
+        let is_plain = self.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+        if !is_plain || !(1..=MAX_TOOL_NAME_BYTES).contains(&self.name.len()) {
+            return Some("a name is up to 64 letters, digits, _ and -");
+        }
+        (self.parameters["type"] != "object").then_some("its parameters must be a JSON Schema of type object")
+    }
+}
+
+fn no_parameters() -> Value {
+    json!({"type": "object", "properties": {}})
+}

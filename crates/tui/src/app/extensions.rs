@@ -1,0 +1,86 @@
+//! What extensions show on the screen, and their dialogs.
+
+use coding_agent::api::{DialogAnswer, DialogKind, ExtensionDisplay, PendingDialog, Placement, Severity};
+use ratatui::text::Line;
+
+use crate::app::App;
+use crate::dialogs::{Choice, Field, Input, Page, Question};
+use crate::text;
+use crate::theme::Role;
+
+const MAX_WIDGET_ROWS: usize = 10;
+
+impl App {
+    pub(super) fn display(&mut self, display: ExtensionDisplay) {
+        match display {
+            ExtensionDisplay::Notify { message, notify_type } => {
+                let role = match notify_type {
+                    Severity::Info => Role::Dim,
+                    Severity::Warning => Role::Warning,
+                    Severity::Error => Role::Error,
+                };
+                self.transcript.note(role, &message);
+            }
+            ExtensionDisplay::SetEditorText { text } => self.editor.set_text(&text),
+            _ => {
+                let at = self.displays.iter().position(|shown| shown.place() == display.place());
+                let kept = (display.undone().as_ref() != Some(&display)).then_some(display);
+                self.displays.splice(at.map_or(self.displays.len()..self.displays.len(), |at| at..at + 1), kept);
+            }
+        }
+    }
+
+    /// Status lines share one row, below the widgets that are below the editor.
+    pub(super) fn widgets(&self, placement: Placement) -> Vec<Line<'static>> {
+        let (mut rows, mut statuses) = (Vec::new(), Vec::new());
+        for display in &self.displays {
+            match display {
+                ExtensionDisplay::SetWidget { widget_lines: Some(lines), widget_placement, .. }
+                    if *widget_placement == placement =>
+                {
+                    rows.extend(lines.iter().take(MAX_WIDGET_ROWS).cloned());
+                }
+                ExtensionDisplay::SetStatus { status_text: Some(text), .. } => statuses.push(text.as_str()),
+                _ => {}
+            }
+        }
+        rows.extend((placement == Placement::BelowEditor && !statuses.is_empty()).then(|| statuses.join("  ")));
+        let line = |row: String| format!(" {}", text::inert(&row.replace(['\n', '\t'], " ")));
+        rows.into_iter().map(|row| Line::styled(line(row), self.theme.style(Role::Dim))).collect()
+    }
+
+    pub(super) fn extension_title(&self) -> Option<String> {
+        self.displays.iter().find_map(|display| match display {
+            ExtensionDisplay::SetTitle { title } => Some(text::line(title, 80)),
+            _ => None,
+        })
+    }
+
+    pub(super) fn open_extension_dialog(&mut self, PendingDialog { id, dialog }: PendingDialog) {
+        let limit = dialog.timeout.map(|limit| format!(" (closes after {} s)", limit.div_ceil(1000)));
+        let title = dialog.title + &limit.unwrap_or_default();
+        match dialog.kind {
+            DialogKind::Select { options } => {
+                let question = coding_agent::api::Question { question: title, options };
+                self.ask_for_extension(id, |reply| Question::new(question, reply).of_extension(), DialogAnswer::Value);
+            }
+            DialogKind::Confirm { message } => {
+                let answers = [("y yes", true), ("n no", false)];
+                self.ask_for_extension(
+                    id,
+                    |reply| Choice::between(&title, &message, answers, reply),
+                    DialogAnswer::Confirmed,
+                );
+            }
+            DialogKind::Input { placeholder } => {
+                let title = placeholder.map_or(title.clone(), |example| format!("{title} ({example})"));
+                self.ask_for_extension(id, |reply| Input::new(title, Field::default(), reply), DialogAnswer::Value);
+            }
+            DialogKind::Editor { prefill } => {
+                let (keys, cwd) = (self.keys.clone(), self.launch.folders.cwd.clone());
+                let page = |reply| Page::new(title, &prefill.unwrap_or_default(), keys, cwd, reply);
+                self.ask_for_extension(id, page, DialogAnswer::Value);
+            }
+        }
+    }
+}
