@@ -11,8 +11,8 @@ use serde_json::json;
 use crate::archive::project::Project;
 use crate::archive::{Summary, WorkersShare};
 use crate::error::Error;
-use crate::session::replay_work;
 use crate::store::Indexed;
+use crate::workers::log;
 
 /// Few enough that a running session does not wait long for its turn to write.
 const SESSIONS_PER_COMMIT: usize = 64;
@@ -53,7 +53,7 @@ fn update(project: &Project, id: &str) -> Result<(), Error> {
         said(&entry.kind).map_or(Ok(()), |text| store.index_text(&row, &text))
     })?;
     // A work log that cannot be read must not keep every session from being listed.
-    if let Some((state, _)) = replay_work(store, id).ok().filter(|(state, _)| !state.workers.is_empty()) {
+    if let Some((state, _)) = log::replay(store, id).ok().filter(|(state, _)| !state.workers.is_empty()) {
         let now = WorkersShare { tokens: state.spent.tokens, cost: state.spent.usd };
         let before = summary.workers.replace(now).unwrap_or_default();
         summary.tokens = summary.tokens.saturating_add(now.tokens.saturating_sub(before.tokens));

@@ -5,12 +5,12 @@ use crate::config::Config;
 use crate::error::Error;
 use crate::grant::{Approvals, Grant, GrantOptions};
 use crate::lanes::Lane;
-use crate::session::replay_work;
+use crate::workers::log;
 use crate::workers::rules::WorkerId;
 
 /// Fails if any holds work that has not landed, and that the user has not given up. Those stay.
 pub(super) fn remove(project: &Project, session: &str) -> Result<(), Error> {
-    let (state, _) = replay_work(project.store, session)?;
+    let (state, _) = log::replay(project.store, session)?;
     let workers = (0..state.workers.len()).map(WorkerId);
     let workers: Vec<_> = workers.filter(|worker| state.worker(*worker).contract.worktree).collect();
     if workers.is_empty() {

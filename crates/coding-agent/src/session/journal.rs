@@ -11,10 +11,9 @@ use crate::api::Header;
 use crate::archive::{self, SessionChoice};
 use crate::config::Folders;
 use crate::error::Error;
-use crate::store::{SessionLock, SharedStore, Store};
+use crate::store::{SessionLock, SharedStore};
+use crate::workers::log;
 use crate::workers::rules::{Event, Spend, State};
-
-const WORK_STREAM: &str = "work";
 
 pub(super) struct Journal {
     pub header: Header,
@@ -85,7 +84,7 @@ impl Journal {
     /// Call this before any work is saved.
     pub(super) fn load_work(&mut self) -> Result<State, Error> {
         let Some(store) = self.store.as_ref().filter(|_| self.stored > 0) else { return Ok(State::default()) };
-        let (state, length) = replay_work(&store.lock(), &self.header.id)?;
+        let (state, length) = log::replay(&store.lock(), &self.header.id)?;
         self.work_stored = length;
         Ok(state)
     }
@@ -166,7 +165,7 @@ impl Journal {
             let bodies: Vec<_> = header.into_iter().chain(self.backlog.iter().map(to_json)).collect();
             store.transact(|| {
                 store.append(&self.header.id, self.stored, &bodies)?;
-                store.append(&Store::substream(&self.header.id, WORK_STREAM), self.work_stored, &self.work_backlog)
+                store.append(&log::stream(&self.header.id), self.work_stored, &self.work_backlog)
             })?;
             self.stored += bodies.len() as i64;
             self.work_stored += self.work_backlog.len() as i64;
@@ -214,16 +213,6 @@ impl Journal {
         entries.into_iter().rev().chain(unsaved).for_each(|entry| _ = self.tree.insert(entry));
         Ok(())
     }
-}
-
-/// The state of a session's work, and the length of its log. It takes no lock on the session.
-pub(crate) fn replay_work(store: &Store, session: &str) -> Result<(State, i64), Error> {
-    let (mut state, mut length) = (State::default(), 0);
-    store.scan(&Store::substream(session, WORK_STREAM), 0..i64::MAX, |body| {
-        length += 1;
-        serde_json::from_str(body).map(|event| state.apply(event)).map_err(|error| store.unreadable(error))
-    })?;
-    Ok((state, length))
 }
 
 fn to_json(value: &impl Serialize) -> String {

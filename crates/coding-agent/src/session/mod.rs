@@ -42,7 +42,6 @@ use crate::tools::bash::Shell;
 pub use crate::archive::SessionChoice;
 pub use crate::resources::system_prompt::PromptOptions;
 pub use answer::check_output_schema;
-pub(crate) use journal::replay_work;
 pub use managed::{WORKER_PROCESS, serve_parent};
 pub use open::SessionOptions;
 pub use prompt::MAX_ATTACHMENT_BYTES;

@@ -8,10 +8,10 @@ use crate::api::{Board, WorkCommand};
 use crate::archive::{self, SessionChoice};
 use crate::config::Folders;
 use crate::error::{Error, ErrorKind};
-use crate::session::journal::{Journal, replay_work};
+use crate::session::journal::Journal;
 use crate::store::{SessionLock, Store};
 use crate::workers::rules::{self, Event};
-use crate::workers::{users_command, view};
+use crate::workers::{log, users_command, view};
 
 const IN_USE: &str = "decide on its screen, or run this again once it has ended; `pi -p` ends by itself when no work \
                       can run, and Ctrl-C loses nothing";
@@ -19,7 +19,7 @@ const IN_USE: &str = "decide on its screen, or run this again once it has ended;
 /// It may be read while another process has the session open.
 pub fn stored_board(folders: &Folders, choice: &SessionChoice) -> Result<Board, Error> {
     let (store, id) = find(folders, choice)?;
-    let (mut state, _) = replay_work(&store, &id)?;
+    let (mut state, _) = log::replay(&store, &id)?;
     // A process that was killed could not give its leases back.
     if Pid::from_raw(state.pid as i32).is_none_or(|pid| test_kill_process(pid).is_err()) {
         state.apply(Event::Opened { pid: 0, limits: state.limits });

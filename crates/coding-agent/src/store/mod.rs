@@ -35,8 +35,9 @@ pub(crate) struct SharedStore(Arc<Mutex<Store>>);
 impl SharedStore {
     /// A connection takes as much memory as the rest of an idle session, and an editor may keep a hundred open.
     pub(crate) fn open(folder: &Path) -> Result<Self, Error> {
+        type Inode = (u64, u64);
         // By inode, since a store that was moved away or deleted must not take new sessions.
-        static OPEN: Mutex<BTreeMap<(u64, u64), Weak<Mutex<Store>>>> = Mutex::new(BTreeMap::new());
+        static OPEN: Mutex<BTreeMap<Inode, Weak<Mutex<Store>>>> = Mutex::new(BTreeMap::new());
         let identity = || folder.join(Store::FILE).metadata().ok().map(|file| (file.dev(), file.ino()));
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
         open.retain(|_, store| store.strong_count() > 0);

@@ -8,6 +8,7 @@ mod common;
 mod crew;
 mod desk;
 pub(crate) mod line;
+pub(crate) mod log;
 mod profile;
 mod research;
 mod review;

@@ -21,13 +21,16 @@ signal.alarm(5)
 try: tomllib.loads(sys.stdin.read())
 except ValueError as error: sys.exit(str(error))";
 
+/// Says what is wrong with a text.
+type Check<'a> = &'a dyn Fn(&str) -> Option<String>;
+
 /// A sentence to follow the report of a change, if the file parsed before it and no longer does.
 pub(super) fn note(target: &Target, before: &[u8], after: &[u8]) -> Option<String> {
     if before.len().max(after.len()) > MAX_BYTES {
         return None;
     }
     let python = |script, text: &str| ask(target, "python3", &["-I", "-S", "-Xutf8", "-Wignore", "-c", script], text);
-    let checks: &[&dyn Fn(&str) -> Option<String>] = match target.path.extension()?.to_str()? {
+    let checks: &[Check] = match target.path.extension()?.to_str()? {
         // A file that had comments is held to the looser rules.
         "json" | "jsonc" => &[&json, &commented_json],
         "yaml" | "yml" => &[&yaml],
