@@ -5,7 +5,7 @@ import { EventEmitter, on, once } from "node:events";
 import { Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
 
-export const place = { cwd: process.cwd(), mcpServers: [] };
+export const place: acp.NewSessionRequest = { cwd: process.cwd(), mcpServers: [] };
 
 export interface Editor {
   agent: acp.ClientContext;
