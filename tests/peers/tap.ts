@@ -22,7 +22,9 @@ const definitions = Object.entries(schema.$defs as Record<string, Record<string,
 // The whole schema lets any unknown message pass as an extension, so the body is also held to its method's own type.
 function judge(message: Message, method: string | undefined): string {
   const isResponse = message.method === undefined;
-  const own = definitions.find(([name, type]) => type["x-method"] === method && name.endsWith("Response") === isResponse);
+  const own = definitions.find(
+    ([name, type]) => type["x-method"] === method && name.endsWith("Response") === isResponse,
+  );
   const name = message.error === undefined ? own?.[0] : "Error";
   const body = message.error ?? (isResponse ? message.result : message.params);
   const isValid = name !== undefined && ajv.validate("acp", message) && ajv.validate(`acp#/$defs/${name}`, body);

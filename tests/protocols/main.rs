@@ -4,6 +4,7 @@ mod acp_editor;
 mod acp_sessions;
 mod acp_turns;
 mod editor;
+mod extensions;
 mod rpc_commands;
 mod rpc_dialogs;
 mod rpc_runs;

@@ -6,7 +6,7 @@ use testkit::{Driver, Reply};
 use crate::stage::*;
 use crate::{Rpc, delegate, plays, rpc, write_outside};
 
-fn answer(pi: &mut Driver, dialog: &Value, mut fields: Value) {
+pub(crate) fn answer(pi: &mut Driver, dialog: &Value, mut fields: Value) {
     (fields["type"], fields["id"]) = ("extension_ui_response".into(), dialog["id"].clone());
     pi.send(fields);
 }

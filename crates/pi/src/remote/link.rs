@@ -1,12 +1,18 @@
 //! A session and its events, for a front end that must tell the events before a command from those after it.
 
+use std::time::Duration;
+
 use coding_agent::Error;
-use coding_agent::api::{Command, Event, FrontEnd, SessionEvent, Snapshot, Status};
+use coding_agent::api::{Command, DialogAnswer, Event, FrontEnd, SessionEvent, Snapshot, Status};
 use coding_agent::config::Folders;
 use coding_agent::session::{AgentSession, Events, SessionOptions};
+use tokio::time::timeout;
 use tui::desk::Launch;
 
 use crate::flags::Flags;
+
+/// How long a stop waits for an extension that does not heed it.
+const STRAGGLERS: Duration = Duration::from_secs(2);
 
 pub(crate) struct Link {
     pub session: AgentSession,
@@ -69,17 +75,27 @@ impl Link {
         Ok((status, events))
     }
 
-    /// Ends any run, and returns the events up to its end.
+    /// Ends any run, and returns the events until the session has settled. Nobody can answer a dialog meanwhile.
     pub(crate) async fn stop(&mut self) -> Vec<Event> {
         // It stops even if saving fails, and the run's end reports that.
         _ = self.session.send(Command::Abort).await;
-        let mut all = Vec::new();
+        let (mut all, mut checked) = (Vec::new(), 0);
         while let Ok((status, events)) = self.catch_up().await {
             all.extend(events);
-            if !status.is_running {
+            for event in &all[std::mem::replace(&mut checked, all.len())..] {
+                if let Event::Session(SessionEvent::DialogOpened(pending)) = event {
+                    _ = self.session.send(Command::AnswerDialog(pending.id, DialogAnswer::Cancelled)).await;
+                }
+            }
+            if status.is_running {
+                all.extend(self.next().await);
+            } else if status.is_waiting
+                && let Ok(event) = timeout(STRAGGLERS, self.next()).await
+            {
+                all.extend(event);
+            } else {
                 break;
             }
-            all.extend(self.next().await);
         }
         all
     }

@@ -42,6 +42,12 @@ impl Dialogs {
         }
     }
 
+    /// Refuses an extension's dialog, if one is open.
+    pub(super) fn dismiss(&mut self) -> Option<Command> {
+        let at = self.open.iter().position(|(_, ask)| matches!(ask.topic, Topic::Dialog(_)))?;
+        Some(self.open.remove(at).1.topic.otherwise(None))
+    }
+
     /// `None` for a dialog that is not open: clients answer late, and also answer what needs no answer.
     pub(super) fn answer(&mut self, response: &Value) -> Option<Command> {
         let at = self.open.iter().position(|(id, _)| response["id"] == *id)?;
@@ -56,4 +62,8 @@ impl Dialogs {
         };
         Some(chosen.map_or_else(|| topic.otherwise(value.map(Into::into)), |choice| choice.command))
     }
+}
+
+pub(super) fn is_answer(line: &Value) -> bool {
+    line["type"] == "extension_ui_response"
 }

@@ -7,6 +7,7 @@ mod sessions;
 mod shells;
 mod wire;
 
+use std::collections::VecDeque;
 use std::process::ExitCode;
 
 use coding_agent::Error;
@@ -28,6 +29,9 @@ struct Server {
     link: Link,
     /// As the command line gave it.
     first_launch: Launch,
+    inbox: Inbox,
+    /// Lines that came while a command waited for the answer to a dialog.
+    postponed: VecDeque<Result<Value, String>>,
     outbox: Outbox,
     dialogs: Dialogs,
     shells: Shells,
@@ -42,10 +46,12 @@ pub(crate) async fn run(flags: &Flags, folders: Folders) -> Result<ExitCode, Err
     let first_launch = Link::launch(flags, folders)?;
     remote::serve(async |inbox, outbox| {
         let (link, snapshot, earlier) = Link::open(first_launch.clone()).await?;
-        let (dialogs, shells) = Default::default();
+        let (postponed, dialogs, shells) = Default::default();
         let mut server = Server {
             link,
             first_launch,
+            inbox,
+            postponed,
             outbox,
             dialogs,
             shells,
@@ -54,7 +60,7 @@ pub(crate) async fn run(flags: &Flags, folders: Folders) -> Result<ExitCode, Err
             is_leaving: false,
         };
         server.greet(&snapshot.notices, earlier).await;
-        let served = server.serve(inbox, flags.name.clone()).await;
+        let served = server.serve(flags.name.clone()).await;
         server.close().await;
         served
     })
@@ -62,7 +68,7 @@ pub(crate) async fn run(flags: &Flags, folders: Folders) -> Result<ExitCode, Err
 }
 
 impl Server {
-    async fn serve(&mut self, mut inbox: Inbox, name: Option<String>) -> Result<(), Error> {
+    async fn serve(&mut self, name: Option<String>) -> Result<(), Error> {
         if let Some(name) = name {
             self.link.session.send(Command::SetName(name)).await?;
             // The client has asked nothing yet, so it is not told.
@@ -71,10 +77,14 @@ impl Server {
             self.show(events);
         }
         while !self.is_leaving || self.status().await?.is_running {
+            if let Some(line) = self.postponed.pop_front() {
+                self.read(line).await;
+                continue;
+            }
             tokio::select! {
                 biased;
-                line = inbox.recv() => match line {
-                    Some(line) => self.take_up(line, &mut inbox).await,
+                line = self.inbox.recv() => match line {
+                    Some(line) => self.read(line).await,
                     None => break,
                 },
                 Some(event) = async { self.outbox.room().await; self.link.next().await } => self.show([event]),
@@ -86,7 +96,7 @@ impl Server {
     async fn read(&mut self, line: Result<Value, String>) {
         let line = line.and_then(|line| if line.is_object() { Ok(line) } else { Err("it is not an object".into()) });
         let line = match line {
-            Ok(line) if line["type"] == "extension_ui_response" => return self.answer_dialog(&line).await,
+            Ok(line) if dialogs::is_answer(&line) => return self.answer_dialog(&line).await,
             Ok(line) => line,
             Err(reason) => {
                 let error = Error::usage(format!("Failed to parse command: {reason}"), "send one JSON object a line");

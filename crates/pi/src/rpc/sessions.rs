@@ -1,67 +1,25 @@
 //! The commands that leave one session for another, or write one out.
 
-use std::collections::VecDeque;
-use std::pin::pin;
-use std::time::Duration;
-
 use coding_agent::Error;
 use coding_agent::api::{Command, Departure, Status};
 use coding_agent::archive::{self, Format};
 use coding_agent::config::Folders;
 use coding_agent::session::SessionChoice;
-use serde_json::{Value, json};
-use tokio::time::timeout;
+use serde_json::json;
 use tui::desk::Launch;
 
-use crate::remote::{Inbox, Link};
-use crate::rpc::wire::{Data, Ticket, data};
-use crate::rpc::{Server, reports};
+use crate::remote::Link;
+use crate::rpc::wire::{Data, data};
+use crate::rpc::{Server, dialogs, reports};
 
-/// For the verdict, once the client's input has ended and no dialog can be answered.
-const LAST_CHANCE: Duration = Duration::from_secs(2);
-const MAX_HELD_LINES: usize = 256;
+const MAX_POSTPONED: usize = 256;
 
 impl Server {
-    /// Extensions may object to leaving a session, and may ask the client first. Its other lines wait meanwhile.
-    pub(super) async fn take_up(&mut self, line: Result<Value, String>, inbox: &mut Inbox) {
-        let mut lines = VecDeque::from([line]);
-        while let Some(line) = lines.pop_front() {
-            let request = line.as_ref().unwrap_or(&Value::Null);
-            let command = request["type"].as_str().unwrap_or_default();
-            let departure = match command {
-                "new_session" => Departure::New,
-                "switch_session" => Departure::Resume,
-                "fork" => Departure::Fork(request["entryId"].as_str().unwrap_or_default().into()),
-                _ => {
-                    self.read(line).await;
-                    continue;
-                }
-            };
-            let session = self.link.session.clone();
-            let mut verdict = pin!(session.may_leave(departure));
-            let may_leave = loop {
-                tokio::select! {
-                    biased;
-                    Some(event) = async { self.outbox.room().await; self.link.next().await } => self.show([event]),
-                    verdict = &mut verdict => break verdict != Ok(false),
-                    later = inbox.recv(), if lines.len() < MAX_HELD_LINES => match later {
-                        Some(Ok(answer)) if answer["type"] == "extension_ui_response" => self.answer_dialog(&answer).await,
-                        Some(later) => lines.push_back(later),
-                        None => break timeout(LAST_CHANCE, verdict).await == Ok(Ok(true)),
-                    },
-                }
-            };
-            match may_leave {
-                true => self.read(line).await,
-                false => {
-                    let ticket = Ticket { id: request["id"].clone(), command: command.into() };
-                    ticket.answer(data(json!({"cancelled": true})), &self.outbox);
-                }
-            }
-        }
+    pub(super) async fn new_session(&mut self) -> Result<Data, Error> {
+        if self.may_leave(Departure::New).await? { self.start_afresh().await } else { cancelled() }
     }
 
-    pub(super) async fn new_session(&mut self) -> Result<Data, Error> {
+    async fn start_afresh(&mut self) -> Result<Data, Error> {
         let is_unsaved = self.first_launch.options.session == SessionChoice::Unsaved;
         self.move_to(self.link.launch.clone(), if is_unsaved { SessionChoice::Unsaved } else { SessionChoice::New })
             .await
@@ -71,6 +29,9 @@ impl Server {
     pub(super) async fn switch_session(&mut self, wanted: String, status: &Status) -> Result<Data, Error> {
         if wanted == status.id || archive::find(&self.link.launch.folders, &wanted)?.as_ref() == Some(&status.id) {
             return data(json!({"cancelled": false}));
+        }
+        if !self.may_leave(Departure::Resume).await? {
+            return cancelled();
         }
         self.move_to(self.first_launch.clone(), SessionChoice::Existing(wanted)).await
     }
@@ -82,15 +43,19 @@ impl Server {
             entry.and_then(|entry| Some((reports::prompt_text(entry)?, entry.parent_id.clone()))).ok_or_else(|| {
                 Error::usage("Invalid entry ID for forking", "get_fork_messages lists those that will do")
             })?;
+        if !self.may_leave(Departure::Fork(entry_id.into())).await? {
+            return cancelled();
+        }
         match parent {
             Some(parent) => self.copy(Some(parent), status).await?,
-            None => self.new_session().await?,
+            None => self.start_afresh().await?,
         };
         data(json!({"text": text, "cancelled": false}))
     }
 
     pub(super) async fn duplicate(&mut self, status: &Status) -> Result<Data, Error> {
-        self.copy(None, status).await
+        let leaf = self.link.session.entries().await?.last().map(|leaf| leaf.id.clone()).unwrap_or_default();
+        if self.may_leave(Departure::Fork(leaf)).await? { self.copy(None, status).await } else { cancelled() }
     }
 
     pub(super) fn export(&self, path: Option<String>, status: &Status) -> Result<Data, Error> {
@@ -99,6 +64,30 @@ impl Server {
         let path = self.link.launch.folders.cwd.join(path);
         archive::export(&self.link.launch.config()?, Some(&status.id), Format::Html)?.save(&path)?;
         data(json!({"path": path.to_string_lossy()}))
+    }
+
+    /// An extension may ask the user first, so events and answers keep flowing while other commands wait.
+    async fn may_leave(&mut self, departure: Departure) -> Result<bool, Error> {
+        let session = self.link.session.clone();
+        let (mut verdict, mut is_listening) = (std::pin::pin!(session.may_leave(departure)), true);
+        loop {
+            tokio::select! {
+                biased;
+                verdict = &mut verdict => return verdict,
+                line = self.inbox.recv(), if is_listening => match line {
+                    Some(Ok(line)) if dialogs::is_answer(&line) => self.answer_dialog(&line).await,
+                    Some(line) => {
+                        self.postponed.push_back(line);
+                        is_listening = self.postponed.len() < MAX_POSTPONED;
+                    }
+                    None => is_listening = false,
+                },
+                Some(event) = async { self.outbox.room().await; self.link.next().await } => self.show([event]),
+            }
+            while !is_listening && let Some(refusal) = self.dialogs.dismiss() {
+                _ = session.send(refusal).await;
+            }
+        }
     }
 
     async fn copy(&mut self, up_to: Option<String>, status: &Status) -> Result<Data, Error> {
@@ -119,6 +108,10 @@ impl Server {
         self.link.session.send(Command::SetSwitches(switches)).await?;
         data(json!({"cancelled": false}))
     }
+}
+
+fn cancelled() -> Result<Data, Error> {
+    data(json!({"cancelled": true}))
 }
 
 fn require_stored(status: &Status) -> Result<(), Error> {

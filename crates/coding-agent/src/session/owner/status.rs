@@ -58,7 +58,7 @@ impl Owner {
         Status {
             last_event: self.audience.last_event,
             is_running: self.is_busy(),
-            is_waiting: self.is_waiting(),
+            is_waiting: self.is_waiting() || self.liaison.unsettled.is_some(),
             is_compacting: self.compacting.is_some(),
             switches: self.switches(),
             steering: self.queues.steering.texts(),
