@@ -179,7 +179,8 @@ impl Extensions {
 
     /// So that one which is stuck does not hold up the session's end.
     pub(crate) fn stop_those_that_hang(&self) {
-        for peer in self.peers.iter().cloned() {
+        for peer in &self.peers {
+            let peer = peer.clone();
             tokio::spawn(async move { peer.stop_if_hung().await });
         }
     }
