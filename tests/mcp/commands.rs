@@ -1,6 +1,7 @@
 //! `pi mcp add`, `remove` and `list`.
 
 use serde_json::json;
+use testkit::Reply;
 
 use crate::scripted::*;
 use crate::stage::*;
@@ -33,7 +34,21 @@ fn a_bad_entry_is_refused_and_a_broken_file_is_left_alone() {
     let file = rig.put_own("mcp.json", "{ nope");
     assert_fails(&rig.run(&["mcp", "add", "a", "--", "x"]), 2, &["mcp.json", "line 1"]);
     assert_fails(&rig.run(&["-p", "go"]), 2, &["mcp.json"]);
+    rig.server.says([Reply::text("done")]);
+    rig.run(&["--no-mcp", "-p", "go"]).ok();
     assert_eq!(rig.text(file), "{ nope");
+}
+
+#[test]
+fn what_is_copied_from_another_client_is_obeyed_or_explained() {
+    let rig = rig();
+    assert_fails(&rig.run(&["mcp", "add", "a", "https://docs.invalid/mcp"]), 2, &["--url"]);
+    configure(&rig, json!({"off": {"command": "x", "disabled": true}}));
+    assert_holds(&rig.run(&["mcp", "list"]).ok().out, &["off: disabled"]);
+    configure(&rig, json!({"old": {"type": "sse", "url": "https://docs.invalid/sse"}}));
+    assert_fails(&rig.run(&["mcp", "login", "old"]), 2, &["SSE"]);
+    rig.put_own("mcp.json", r#"{"servers": {"a": {"command": "x"}}}"#);
+    assert_holds(&rig.run(&["mcp", "list"]).err, &["name it `mcpServers`"]);
 }
 
 #[test]

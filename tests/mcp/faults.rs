@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 use serde_json::json;
-use testkit::{Reply, Rig, until};
+use testkit::{Driver, Reply, Rig, until};
 
 use crate::scripted::*;
 use crate::stage::*;
@@ -107,4 +107,56 @@ fn the_screen_and_a_prompt_do_not_wait_for_a_server() {
     screen.shows("here already");
     screen.submit("/mcp");
     screen.shows("s: connecting");
+}
+
+#[test]
+fn a_garbled_answer_is_not_waited_out() {
+    let rig = rig();
+    let web = Web::start(&rig, &["garbled"]);
+    for entry in [stdio(&rig, &["garbled"], json!({})), web.entry(json!({}))] {
+        configure(&rig, json!({"s": entry}));
+        let ([cut, failed, empty], _) = play(&rig, &[], ["echo", "fail", "peek"].map(use_tool));
+        assert_eq!(cut, "half \u{fffd}");
+        assert_holds(&failed, &["just words"]);
+        assert_holds(&empty, &["no result"]);
+    }
+}
+
+#[test]
+fn a_server_that_never_lists_its_prompts_keeps_its_tools() {
+    let ([echoed], run) = play(&rig_with(&["coy"], json!({})), &[], [use_tool("echo")]);
+    assert_eq!(echoed, "echo says hi");
+    assert_holds(&run.err, &["prompts are left out"]);
+}
+
+#[test]
+fn the_screen_completes_a_servers_prompt_and_can_give_up_on_it() {
+    let rig = rig_with(&[], json!({"timeout": 600}));
+    rig.server.says([Reply::text("greeted")]);
+    let mut screen = rig.screen(&[], 100, 30);
+    screen.shows("Ask anything");
+    screen.write("/mcp__s__gr");
+    screen.shows("mcp__s__greet");
+    screen.submit("eet nobody");
+    screen.until("the server is asked", |_| !heard(&rig, "prompts/get").is_empty());
+    screen.write("\x1b");
+    screen.until("the server is told", |_| !heard(&rig, "notifications/cancelled").is_empty());
+    screen.submit("/mcp__s__greet Ada");
+    screen.shows("greeted");
+    assert_eq!(rig.server.last().user_texts(), ["Greet Ada plainly"]);
+}
+
+#[test]
+fn an_editor_cancels_a_servers_prompt_and_sees_how_the_servers_stand() {
+    let rig = rig_with(&[], json!({"timeout": 600}));
+    let mut pi = Driver::start(rig.command(&["acp"]));
+    let session = pi.ask("session/new", json!({"cwd": rig.repo, "mcpServers": []}))["result"]["sessionId"].take();
+    let prompt = |text: &str| json!({"sessionId": session, "prompt": [{"type": "text", "text": text}]});
+    let turn = pi.begin("session/prompt", prompt("/mcp__s__greet nobody"));
+    until(|| !heard(&rig, "prompts/get").is_empty());
+    pi.send(json!({"jsonrpc": "2.0", "method": "session/cancel", "params": {"sessionId": session}}));
+    assert_eq!(pi.response(turn)["result"]["stopReason"], "cancelled");
+    assert_holds(&pi.ask("session/prompt", prompt("/mcp__s__none"))["error"].to_string(), &["no prompt"]);
+    assert_eq!(pi.ask("session/prompt", prompt("/mcp"))["result"]["stopReason"], "end_turn");
+    pi.expect(|line| line.to_string().contains("s: connected"));
 }

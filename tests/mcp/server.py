@@ -85,6 +85,8 @@ def result(method, params, send):
         return {"tools": TOOLS[at : at + 8], **({"nextCursor": str(at + 8)} if more else {})}
     if method == "tools/call":
         return call(params, send)
+    if method == "prompts/list" and "coy" in QUIRKS or params.get("arguments") == {"who": "nobody"}:
+        time.sleep(600)
     if method == "prompts/get":
         text = "Greet {who} {how}".format(**{"how": "plainly", **params["arguments"]})
         return {"messages": [{"role": "user", "content": {"type": "text", "text": text}}]}
@@ -101,6 +103,9 @@ def answer(message, write):
 
     found = result(message["method"], message.get("params") or {}, send)
     outcome = {"result": found} if found else {"error": {"code": -32601, "message": "no such method"}}
+    if "garbled" in QUIRKS and message["method"] == "tools/call":
+        cut = {"result": said("half \ud83d"), "error": None}
+        outcome = {"echo": cut, "fail": {"error": "just words"}, "peek": {}}[message["params"]["name"]]
     send({"id": str(message["id"]) if "sloppy" in QUIRKS else message["id"], **outcome})
 
 

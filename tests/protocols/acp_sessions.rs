@@ -130,3 +130,9 @@ fn a_missing_key_asks_for_authentication() {
     let response = Editor::new(&rig).ask("session/new", json!({"cwd": rig.repo, "mcpServers": []}));
     assert_eq!(response["error"]["code"], -32000, "{response}");
 }
+
+#[test]
+fn an_id_that_looks_like_a_path_is_unknown_too() {
+    let rig = rig();
+    assert_eq!(Editor::new(&rig).attach("session/load", "../gone.jsonl", &rig.repo)["error"]["code"], -32002);
+}

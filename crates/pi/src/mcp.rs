@@ -6,7 +6,7 @@ use coding_agent::Error;
 use coding_agent::config::Config;
 use coding_agent::grant::GrantOptions;
 use coding_agent::mcp::oauth::{self, SignIn};
-use coding_agent::mcp::{Servers, file};
+use coding_agent::mcp::{Report, Servers, file};
 use serde_json::{Value, json};
 
 use crate::{auth, output};
@@ -113,8 +113,8 @@ async fn list(config: &Config, grant: &GrantOptions, as_json: bool) -> Result<Ex
     config.notices.iter().chain(&faults).for_each(|notice| tui::report::notice(notice));
     output::print(&match &reports[..] {
         _ if as_json => json!({"servers": reports, "errors": faults}).to_string(),
-        [] if faults.is_empty() => "There is no MCP server. Add one with `pi mcp add`.".into(),
-        _ => reports.iter().map(|report| format!("{report}\n")).collect(),
+        [] if !faults.is_empty() => String::new(),
+        _ => Report::summary(&reports),
     })?;
     let is_sound = faults.is_empty() && reports.iter().all(|report| report.error.is_none());
     Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -64,6 +64,8 @@ pub enum Command {
     /// Reads the profile, resources and extensions again, and keeps the old ones if the new are not sound. Settles
     /// like a prompt.
     Reload,
+    /// Tells in a notice how the MCP servers stand.
+    ShowServers,
 }
 
 #[derive(Debug, Clone, Default)]

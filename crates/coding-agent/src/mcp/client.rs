@@ -24,7 +24,7 @@ use crate::config::Folders;
 use crate::error::Error;
 use crate::mcp::connection::Surroundings;
 use crate::mcp::definition::{self, Definition};
-use crate::mcp::http;
+use crate::mcp::{http, mend};
 use crate::process::tether;
 
 const KEPT_LOG_BYTES: usize = 2000;
@@ -117,7 +117,8 @@ impl Client {
         let started = command.args(definition.args.iter().map(home)).envs(variables).current_dir(&folder).spawn();
         let mut child =
             started.map_err(|error| failure(format!("it cannot start in {}: {error}", folder.display())))?;
-        let streams = child.stdout.take().zip(child.stdin.take()).expect("a tether's streams are piped");
+        let streams =
+            child.stdout.take().map(mend::lines).zip(child.stdin.take()).expect("a tether's streams are piped");
         let errors = child.stderr.take().expect("a tether's streams are piped");
         self.process = Some((child, tokio::spawn(keep_end(errors, self.log.clone()))));
         Ok(serve_client_with_lifecycle(listener, streams, greeting).await)

@@ -22,6 +22,8 @@ use crate::mcp::prompts;
 /// A server may announce this many changes in a span. Some announce one in answer to each listing.
 const MAX_CHANGES: usize = 10;
 const CHANGE_SPAN: Duration = Duration::from_secs(10);
+/// Its tools wait for its prompts, so this is less than a request waits for those.
+const PROMPT_PATIENCE: Duration = Duration::from_secs(3);
 
 /// What all of a session's connections share.
 pub(super) struct Surroundings {
@@ -175,9 +177,10 @@ impl Connection {
             catalog.tools = catalog::offers(&listed, definition, grant, notices);
         }
         if can("prompts") && is_open && grant.lists(Kind::Prompts) {
-            match line.list("prompts/list", "prompts", &around.closing).await {
-                Ok(listed) => catalog.prompts = prompts::admitted(listed, definition, grant),
-                Err(error) => notices.push(format!("its prompts are left out: {error}")),
+            match timeout(PROMPT_PATIENCE, line.list("prompts/list", "prompts", &around.closing)).await {
+                Ok(Ok(listed)) => catalog.prompts = prompts::admitted(listed, definition, grant),
+                Ok(Err(error)) => notices.push(format!("its prompts are left out: {error}")),
+                Err(_) => notices.push("its prompts are left out, since it is slow to list them".into()),
             }
         }
         Ok(catalog)

@@ -52,6 +52,8 @@ pub struct Definition {
     timeout: Option<f64>,
     protocol: Protocol,
     enabled: Option<bool>,
+    /// Other clients' word, which comes along when an entry is copied.
+    disabled: bool,
     pub(super) exposure: Exposure,
     /// In the file's order, which ranks the patterns.
     tool_exposure: Map<String, Value>,
@@ -92,7 +94,7 @@ enum Protocol {
 
 impl Definition {
     pub fn is_enabled(&self) -> bool {
-        self.enabled != Some(false)
+        self.enabled.unwrap_or(!self.disabled)
     }
 
     pub(super) fn check(&self) -> Result<(), Error> {
@@ -102,6 +104,9 @@ impl Definition {
         }
         match (self.kind.as_deref(), &self.command, &self.url) {
             (Some("sse"), ..) => return fault("the SSE transport is not supported", "use its address at /mcp"),
+            (_, Some(command), None) if ["http://", "https://"].iter().any(|start| command.starts_with(start)) => {
+                return fault("its `command` is an address", "give that as `url`, or after --url");
+            }
             (None | Some("stdio"), Some(command), None) if !command.trim().is_empty() => {}
             (None | Some("http" | "streamable-http"), None, Some(_)) if self.url().is_some() => {}
             (_, None, Some(_)) if self.url().is_none() => {

@@ -18,6 +18,9 @@ const OVERRIDES: [&str; 3] = ["enabled", "exposure", "toolExposure"];
 struct File {
     #[serde(default, rename = "mcpServers")]
     servers: Map<String, Value>,
+    /// Where VS Code keeps them.
+    #[serde(rename = "servers")]
+    misplaced: Option<Value>,
 }
 
 pub fn path(config: &Config, is_local: bool) -> PathBuf {
@@ -26,9 +29,27 @@ pub fn path(config: &Config, is_local: bool) -> PathBuf {
 
 /// A bad entry costs only itself, and is added to `faults`.
 pub fn load(config: &Config, faults: &mut Vec<String>) -> Result<Vec<Definition>, Error> {
+    let entries = entries(config, faults)?;
+    let read = |(name, entry, path): (String, Value, PathBuf)| {
+        parse(&name, &entry, &path).inspect_err(|error| faults.push(format!("{error}; {}", error.hint))).ok()
+    };
+    Ok(entries.into_iter().filter_map(read).collect())
+}
+
+pub fn find(config: &Config, name: &str) -> Result<Definition, Error> {
+    let all = entries(config, &mut Vec::new())?;
+    let found = all.iter().find(|(known, ..)| identifier(known) == identifier(name));
+    let (name, entry, path) = found.ok_or_else(|| unknown(name, all.iter().map(|(known, ..)| known.as_str())))?;
+    parse(name, entry, path)
+}
+
+/// Each with its name and its file.
+fn entries(config: &Config, faults: &mut Vec<String>) -> Result<Vec<(String, Value, PathBuf)>, Error> {
     let mut entries: Vec<(String, Value, PathBuf)> = Vec::new();
     for path in [false, true].into_iter().filter(|it| !it || config.project_is_trusted).map(|it| path(config, it)) {
-        for (name, entry) in jsonc::read::<File>(&path)?.servers {
+        let File { servers, misplaced } = jsonc::read(&path)?;
+        faults.extend(misplaced.map(|_| format!("`servers` in {} is not read; name it `{KEY}`", path.display())));
+        for (name, entry) in servers {
             match entries.iter_mut().find(|(known, ..)| identifier(known) == identifier(&name)) {
                 Some((known, _, origin)) if *origin == path => {
                     faults.push(format!("the MCP server {name} is left out, because {known} has the same name"));
@@ -41,16 +62,7 @@ pub fn load(config: &Config, faults: &mut Vec<String>) -> Result<Vec<Definition>
             }
         }
     }
-    let read = |(name, entry, path): (String, Value, PathBuf)| {
-        parse(&name, &entry, &path).inspect_err(|error| faults.push(format!("{error}; {}", error.hint))).ok()
-    };
-    Ok(entries.into_iter().filter_map(read).collect())
-}
-
-pub fn find(config: &Config, name: &str) -> Result<Definition, Error> {
-    let all = load(config, &mut Vec::new())?;
-    let found = all.iter().find(|definition| identifier(&definition.name) == identifier(name));
-    found.cloned().ok_or_else(|| unknown(name, all.iter().map(|definition| definition.name.as_str())))
+    Ok(entries)
 }
 
 /// Replaces any server of that name.

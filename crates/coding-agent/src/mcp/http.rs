@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use futures_util::TryStreamExt;
 use futures_util::stream::BoxStream;
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::ClientJsonRpcMessage;
@@ -18,6 +19,7 @@ use crate::error::Error;
 use crate::mcp::client::{failure, hung_up};
 use crate::mcp::connection::Surroundings;
 use crate::mcp::definition::{self, Definition};
+use crate::mcp::mend;
 use crate::mcp::oauth::{self, Login};
 
 const MAX_RECONNECTS: usize = 6;
@@ -114,7 +116,13 @@ impl StreamableHttpClient for Authorized {
         if let (Err(Fault::InsufficientScope(refusal)), Some(login)) = (&answer, &self.login) {
             refusal.get_required_scope().iter().for_each(|scope| login.want_scope(scope));
         }
-        answer
+        let mended = |event: Sse| Sse { data: event.data.map(|data| mend::message(&data).unwrap_or(data)), ..event };
+        Ok(match answer? {
+            StreamableHttpPostResponse::Sse(events, session) => {
+                StreamableHttpPostResponse::Sse(Box::pin(events.map_ok(mended)), session)
+            }
+            other => other,
+        })
     }
 
     async fn delete_session(

@@ -1,6 +1,6 @@
 //! Tools, resources and prompts from servers that speak the Model Context Protocol.
 //!
-//! Only `client` and `http` know of `rmcp`. The rest handles plain JSON, so that one bad item costs only itself.
+//! Only `client`, `http` and `mend` know of `rmcp`. The rest handles plain JSON, so that one bad item costs only itself.
 
 mod catalog;
 mod client;
@@ -9,6 +9,7 @@ mod content;
 mod definition;
 pub mod file;
 mod http;
+mod mend;
 pub mod oauth;
 mod prompts;
 mod resources;

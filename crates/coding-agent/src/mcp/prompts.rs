@@ -4,14 +4,14 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::api;
 use crate::config::profile::Kind;
 use crate::error::Error;
 use crate::grant::Grant;
-use crate::mcp::Servers;
 use crate::mcp::content::Gathered;
 use crate::mcp::definition::{Definition, identifier};
+use crate::mcp::{PREFIX, Servers};
 use crate::resources::front_matter::one_line;
+use crate::{api, slash};
 
 const MAX_DESCRIPTION_CHARS: usize = 200;
 
@@ -72,19 +72,34 @@ impl Servers {
         catalogs.iter().flat_map(|it| &it.prompts).map(|prompt| (prompt.command.clone(), about(prompt))).collect()
     }
 
+    /// Whether the text calls a server's prompt. Arguments that are known not to fit are refused at once.
+    pub(crate) fn is_called_by(&self, text: &str) -> Result<bool, Error> {
+        let Some((command, words)) = slash::split(text).filter(|(command, _)| command.starts_with(PREFIX)) else {
+            return Ok(false);
+        };
+        for catalog in self.behind(command).map(|connection| connection.catalog()) {
+            catalog.prompts.iter().find(|it| it.command == command).map(|it| it.fill(words)).transpose()?;
+        }
+        Ok(true)
+    }
+
     /// Replaces a call of a server's prompt with what the server says.
-    pub(crate) async fn expand(&self, typed: &mut api::Prompt) -> Result<(), Error> {
-        let call = typed.text.trim_start_matches('/').to_owned();
-        let (command, words) = call.split_once(char::is_whitespace).unwrap_or((&call, ""));
+    pub(crate) async fn expand(
+        &self,
+        mut typed: api::Prompt,
+        cancel: &CancellationToken,
+    ) -> Result<api::Prompt, Error> {
+        let call = std::mem::take(&mut typed.text);
+        let (command, words) = slash::split(&call).unwrap_or_default();
         let mut failure = Error::usage(format!("there is no prompt /{command}"), "`pi mcp list` lists them");
         for connection in self.behind(command) {
-            if let Err(error) = connection.line().await {
+            if let Some(Err(error)) = cancel.run_until_cancelled(connection.line()).await {
                 failure = Error { message: format!("MCP server {}: {error}", connection.definition.name), ..error };
             }
             let catalog = connection.catalog();
             let Some(prompt) = catalog.prompts.iter().find(|prompt| prompt.command == command) else { continue };
             let params = json!({"name": prompt.name, "arguments": prompt.fill(words)?});
-            let answer = connection.ask("prompts/get", params, &CancellationToken::new()).await;
+            let answer = connection.ask("prompts/get", params, cancel).await;
             let answer = answer.map_err(|reason| Error::failed(reason, "check the arguments, and try again"))?;
             let mut gathered = Gathered::default();
             for message in answer["messages"].as_array().into_iter().flatten() {
@@ -97,7 +112,7 @@ impl Servers {
             }
             typed.images.extend(gathered.images);
             self.secrets.mask(&mut typed.text);
-            return Ok(());
+            return Ok(typed);
         }
         Err(failure)
     }

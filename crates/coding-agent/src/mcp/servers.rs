@@ -65,7 +65,11 @@ impl Servers {
         if grant.role() != Role::Root {
             return Ok(servers);
         }
-        let mut definitions = file::load(config, notices)?;
+        // The file is read even where no server may start, for the keys in it, but then it need not be sound.
+        let mut definitions = match file::load(config, notices) {
+            Err(_) if !grant.admits_mcp_server(super::PREFIX) => Vec::new(),
+            loaded => loaded?,
+        };
         for definition in brought.iter().map(Definition::from) {
             match definition.check() {
                 Err(error) => notices.push(format!("the MCP server `{}` is left out: {error}", definition.name)),
@@ -139,6 +143,10 @@ impl Servers {
         started.chain(self.unstarted.iter().map(|(definition, state)| plain(definition, *state))).collect()
     }
 
+    pub fn summary(&self) -> String {
+        Report::summary(&self.reports())
+    }
+
     /// Returns once it has connected again, or failed to.
     pub async fn reconnect(&self, name: &str) -> Result<(), Error> {
         let connection = self.named(name)?;
@@ -201,6 +209,15 @@ impl Servers {
 
     fn with_direct_tools(&self) -> impl Iterator<Item = &Arc<Connection>> {
         self.connections.iter().filter(|each| each.definition.may_expose(Exposure::Direct))
+    }
+}
+
+impl Report {
+    pub fn summary(reports: &[Self]) -> String {
+        match reports {
+            [] => "There is no MCP server. Add one with `pi mcp add`.".into(),
+            _ => reports.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"),
+        }
     }
 }
 

@@ -21,7 +21,6 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::Folders;
 use crate::process::children::Children;
-use crate::process::protocol::Exit;
 
 /// The minder's `argv[0]`.
 pub(crate) const NAME: &str = "pi-minder";
@@ -128,11 +127,7 @@ pub(crate) async fn main() -> io::Result<()> {
         users = tokio::task::spawn_blocking(desertion) => Some(users),
         _ = terminated.recv() => None,
         (exit, _) = children.command_ended(false) => {
-            match exit {
-                Exit::Status(status) => eprintln!("it ended with status {status}"),
-                Exit::Signal(number) => eprintln!("it was ended by signal {number}"),
-                Exit::Unknown => {}
-            }
+            eprintln!("it {exit}");
             None
         }
     };

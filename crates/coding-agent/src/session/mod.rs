@@ -34,7 +34,7 @@ use crate::api::{
 };
 use crate::config::Config;
 use crate::error::Error;
-use crate::mcp::{self, Servers};
+use crate::mcp::Servers;
 use crate::models::Round;
 use crate::snapshots::FileDiff;
 use crate::tools::bash::Shell;
@@ -92,13 +92,7 @@ impl AgentSession {
     }
 
     /// Returns once the command is accepted. What comes of it arrives as events.
-    pub async fn send(&self, mut command: Command) -> Result<(), Error> {
-        // Here, because the session must not wait for a server.
-        if let Command::Prompt(prompt) | Command::Steer(prompt) | Command::FollowUp(prompt) = &mut command
-            && prompt.text.strip_prefix('/').is_some_and(|name| name.starts_with(mcp::PREFIX))
-        {
-            Box::pin(self.mcp().await?.expand(prompt)).await?;
-        }
+    pub async fn send(&self, command: Command) -> Result<(), Error> {
         self.ask(|reply| Request::Command(command, reply)).await?
     }
 

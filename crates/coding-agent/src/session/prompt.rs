@@ -43,7 +43,7 @@ pub(super) fn message(prompt: Prompt, cwd: &Path, seen: &SeenFiles) -> Result<Me
     if sections.is_empty() && images.is_empty() {
         return Err(Error::usage(
             "the prompt is empty",
-            "give one as an argument or on stdin, as in `pi -p \"explain this project\"`",
+            "send some text; on the command line that is an argument or stdin, as in `pi -p \"explain this project\"`",
         ));
     }
     sections.extend(output_schema.as_ref().map(answer::instruction));

@@ -33,6 +33,7 @@ pub fn translate(
     };
     match (slash.name, argument) {
         ("compact", focus) => settling(vec![Command::compact(focus)]),
+        ("mcp", "") => at_once(Command::ShowServers),
         ("reload", _) => settling(vec![Command::Reload]),
         ("review", focus) => settling(vec![Command::Work(WorkCommand::Review { focus: focus.into() })]),
         ("research", question) => settling(vec![Command::Work(WorkCommand::Research { question: question.into() })]),
@@ -65,7 +66,7 @@ pub fn translate(
 fn needs_screen(name: &str) -> Error {
     let hint = match name {
         "model" | "thinking" | "name" => format!("give it an argument, or pass --{name}"),
-        "memory" | "workers" | "undo" | "redo" | "diff" => format!("run `pi {name}`"),
+        "mcp" | "memory" | "workers" | "undo" | "redo" | "diff" => format!("run `pi {name}`"),
         "goal" => format!("{GOAL_USAGE}; `pi workers` shows it"),
         "login" | "logout" => format!("run `pi auth {name}`"),
         _ => "see `pi --help` for a flag; to send it to the model as text, put a space in front".into(),

@@ -16,7 +16,8 @@ use crate::acp::client::Client;
 use crate::acp::content;
 
 /// The built-in commands that need no screen.
-const COMMANDS: [&str; 9] = ["compact", "goal", "init", "model", "name", "reload", "research", "review", "thinking"];
+const COMMANDS: [&str; 10] =
+    ["compact", "goal", "init", "mcp", "model", "name", "reload", "research", "review", "thinking"];
 
 pub(super) struct Updates {
     pub client: Rc<Client>,

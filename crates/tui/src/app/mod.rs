@@ -121,12 +121,13 @@ pub async fn run(
     let mut notices = Vec::new();
     let keys = Arc::new(Keymap::load(&config.folders.agent, &mut notices)?);
     // A wrong flag ends the start. A wrong setting is reported on screen, where it can be changed.
-    let (theme, theme_error) =
-        match Theme::load(&config, start.theme.as_deref().or(config.settings.theme.as_deref()), None) {
-            Ok(theme) => (theme, None),
-            Err(error) if start.theme.is_some() => return Err(error),
-            Err(error) => (Theme::load(&config, None, None)?, Some(error)),
-        };
+    let name = start.theme.as_deref().or(config.settings.theme.as_deref());
+    let name = Theme::admitted(&config, &launch.options.grant, name);
+    let (theme, theme_error) = match Theme::load(&config, name.as_deref(), None) {
+        Ok(theme) => (theme, None),
+        Err(error) if start.theme.is_some() => return Err(error),
+        Err(error) => (Theme::load(&config, None, None)?, Some(error)),
+    };
     let ((orders, inbox), woken) = (mpsc::unbounded_channel(), Arc::new(Notify::new()));
     let (wake, history) = (woken.clone(), config.folders.state().join("history.jsonl"));
     let history = (launch.options.session != SessionChoice::Unsaved).then_some(history);
@@ -271,7 +272,8 @@ impl App {
     /// A theme that cannot be loaded gives way to the default one.
     fn choose_theme(&mut self) -> Result<(), Error> {
         let name = self.theme_flag.as_deref().or(self.config.settings.theme.as_deref());
-        let chosen = Theme::load(&self.config, name, self.background);
+        let name = Theme::admitted(&self.config, &self.launch.options.grant, name);
+        let chosen = Theme::load(&self.config, name.as_deref(), self.background);
         self.theme = chosen.clone().or_else(|_| Theme::load(&self.config, None, self.background)).unwrap_or_default();
         chosen.map(drop)
     }

@@ -13,11 +13,8 @@ pub(super) async fn manage(desk: &Desk, argument: &str) -> Flow {
     if !["", "login", "logout", "reconnect"].contains(&action) {
         return Err(unknown_argument(action, "use login, logout or reconnect, or nothing for the list").into());
     }
-    if reports.is_empty() {
-        return desk.say("There is no MCP server. Add one with `pi mcp add`");
-    }
-    if action.is_empty() {
-        return desk.say(reports.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
+    if action.is_empty() || reports.is_empty() {
+        return desk.say(servers.summary());
     }
     let items = reports.iter().map(|each| Item::new(each.name.clone(), &*each.name, &*each.state.to_string()));
     let name = desk.given_or_picked(name.trim(), "Choose an MCP server", items.collect()).await?;

@@ -9,10 +9,14 @@ use std::env;
 
 use coding_agent::Error;
 use coding_agent::config::Config;
+use coding_agent::config::profile::{Kind, Profile};
+use coding_agent::grant::GrantOptions;
 use ratatui::style::Style;
 
 pub use colour::Depth;
 use palette::Palette;
+
+const BUILT_IN: [&str; 3] = ["system", "dark", "light"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -92,6 +96,18 @@ impl Theme {
         Self::load_for(config, name, Appearance::detect(background, |name| env::var(name).ok()))
     }
 
+    /// The same choice, with the default in place of any file that the profile withholds.
+    pub fn admitted(config: &Config, grant: &GrantOptions, name: Option<&str>) -> Option<String> {
+        let (name, profile) = (name?, Profile::load(config, &grant.profiles, grant.profile_json.as_deref()));
+        let Ok(Some(profile)) = profile else { return Some(name.into()) };
+        let mut withheld = file::list(config);
+        withheld.dedup_by(|later, first| later.0 == first.0);
+        withheld.retain(|(name, path)| !profile.admits(Kind::Themes, &[name, &path.to_string_lossy()]));
+        let is_withheld = |half: &str| !BUILT_IN.contains(&half) && withheld.iter().any(|(name, _)| name == half);
+        let halves = name.split('/').map(|half| if is_withheld(half.trim()) { "system" } else { half });
+        Some(halves.collect::<Vec<_>>().join("/"))
+    }
+
     pub fn load_for(config: &Config, name: Option<&str>, appearance: Appearance) -> Result<Self, Error> {
         let name = name.unwrap_or("system");
         let (light, dark) = name.split_once('/').unwrap_or((name, name));
@@ -114,7 +130,7 @@ impl Theme {
     }
 
     pub fn names(config: &Config) -> Vec<String> {
-        let mut names = Vec::from(["system", "dark", "light"].map(String::from));
+        let mut names = Vec::from(BUILT_IN.map(String::from));
         for (name, _) in file::list(config) {
             if !names.contains(&name) {
                 names.push(name);

@@ -92,3 +92,17 @@ fn a_projects_themes_need_trust() {
     let (_folder, config) = project(&files, false);
     assert_eq!(Theme::load_for(&config, Some("ours"), DARK).unwrap_err().hint, "use one of: system, dark, light");
 }
+
+#[test]
+fn a_theme_that_the_profile_withholds_gives_way_to_the_default() {
+    let theme = || json!({"colors": {}});
+    let (_folder, config) = project(&[(".pi/themes/day.json", theme()), (".pi/themes/night.json", theme())], true);
+    let admitted = |resources: serde_json::Value, name| {
+        let profile_json = Some(json!({"resources": resources}).to_string());
+        let grant = coding_agent::grant::GrantOptions { profile_json, ..Default::default() };
+        Theme::admitted(&config, &grant, Some(name)).unwrap()
+    };
+    assert_eq!(admitted(json!({"themes": {"allow": ["*"], "block": ["n*"]}}), "day/night"), "day/system");
+    assert_eq!(admitted(json!({}), "day/dark"), "system/dark");
+    assert_eq!(Theme::admitted(&config, &Default::default(), Some("night")).unwrap(), "night");
+}

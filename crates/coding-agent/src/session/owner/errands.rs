@@ -1,4 +1,5 @@
-//! The owner never waits for an extension, which may be waiting for it. It sends errands, and settles once they are back.
+//! The owner never waits for an extension, which may be waiting for it, or for a server's prompt. It sends errands, and
+//! settles once they are back.
 
 use std::sync::Arc;
 
@@ -47,7 +48,8 @@ impl Owner {
         let (liaison, extensions) = (&self.liaison, &self.shared.extensions);
         let must_wait = liaison.holds_arrivals || !liaison.arrivals.is_empty();
         let is_wanted = extensions.listens("input") || extensions.listens("before_agent_start");
-        match must_wait || is_wanted || self.extension_command(&prompt.text).is_some() {
+        let calls_server = self.bench.mcp.is_called_by(&prompt.text)?;
+        match must_wait || is_wanted || calls_server || self.extension_command(&prompt.text).is_some() {
             true => self.note_arrival(Arrival { prompt, queue, is_users: true, may_call_command: true }),
             false => self.submit(prompt, queue),
         }
@@ -80,6 +82,9 @@ impl Owner {
             Done::Notices(notices) => {
                 notices.into_iter().for_each(|message| self.publish(SessionEvent::Notice { message }))
             }
+            Done::Fetched(_, stop) if stop.is_cancelled() => {}
+            Done::Fetched(Ok(arrival), _) => self.admit(arrival),
+            Done::Fetched(Err(error), _) => self.fail(error),
             Done::Heard(prompt, queue) => self.prepare(prompt, queue),
             Done::Prepared(prompt, queue, Preparation { system, messages }) => {
                 if self.shared.extensions.set_system(system) {
@@ -116,6 +121,12 @@ impl Owner {
         let extensions = self.extensions();
         if let Some((name, argument)) = self.extension_command(&prompt.text).filter(|_| may_call_command) {
             self.liaison.errands.spawn(async move { Done::Command(extensions.run_command(&name, &argument).await) });
+        } else if may_call_command && self.bench.mcp.is_called_by(&prompt.text) != Ok(false) {
+            let (servers, stop) = (self.bench.mcp.clone(), self.liaison.stop.clone());
+            self.liaison.send_ahead(async move {
+                let fetched = servers.expand(prompt, &stop).await;
+                Done::Fetched(fetched.map(|prompt| Arrival { prompt, queue, is_users, may_call_command: false }), stop)
+            });
         } else if extensions.listens("input") {
             let mut event = json!({"source": if is_users { "interactive" } else { "extension" }});
             if self.turns.is_running() {

@@ -60,6 +60,8 @@ pub(in crate::session) enum Done {
     /// This and those below let the arrivals go on.
     Released,
     Heard(Prompt, Queue),
+    /// What an MCP server made of a call of its prompt, and the token that says whether that is still wanted.
+    Fetched(Result<Arrival, Error>, CancellationToken),
     Prepared(Prompt, Queue, Preparation),
     Built(Box<Result<Candidate, Error>>),
 }

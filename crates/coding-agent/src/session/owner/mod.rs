@@ -245,6 +245,7 @@ impl Owner {
                 self.liaison.showcase.answer(id, answer).map(|closed| self.publish(closed))?
             }
             Command::Reload => self.want_reload(),
+            Command::ShowServers => self.publish(SessionEvent::Notice { message: self.bench.mcp.summary() }),
             Command::SetModel(pattern) => self.set_model(&pattern).await?,
             Command::SetThinking(level) => {
                 self.router.default.iter_mut().for_each(|default| default.wanted_thinking = Some(level));

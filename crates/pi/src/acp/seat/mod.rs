@@ -11,7 +11,7 @@ use agent_client_protocol_schema::v1::{self as acp, SessionUpdate as Update};
 use ai::ThinkingLevel;
 use coding_agent::api::{Command, Event, Prompt, Status};
 use coding_agent::session::SessionChoice;
-use coding_agent::{Error, archive};
+use coding_agent::{Error, ErrorKind, archive};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::task::spawn_local;
@@ -100,6 +100,7 @@ impl Seat {
         if let Some(id) = id.get() {
             // The archive also takes the start of an id, or a path.
             let found = archive::find(&launch.config().map_err(refusal)?.folders, &id.0);
+            let found = found.or_else(|error| if error.kind == ErrorKind::Usage { Ok(None) } else { Err(error) });
             if found.map_err(refusal)?.as_deref() != Some(&id.0) {
                 return Err(unknown_session(id));
             }
