@@ -160,3 +160,13 @@ fn an_editor_cancels_a_servers_prompt_and_sees_how_the_servers_stand() {
     assert_eq!(pi.ask("session/prompt", prompt("/mcp"))["result"]["stopReason"], "end_turn");
     pi.expect(|line| line.to_string().contains("s: connected"));
 }
+
+#[test]
+fn a_busy_server_is_asked_again_for_all_but_a_call() {
+    let rig = rig();
+    let web = Web::start(&rig, &["busy"]);
+    configure(&rig, json!({"s": web.entry(direct())}));
+    let ([refused], _) = play(&rig, &[], [use_tool("echo")]);
+    assert_holds(&refused, &["HTTP 503"]);
+    assert_eq!((heard(&rig, "initialize").len(), heard(&rig, "tools/call").len()), (2, 1));
+}

@@ -125,6 +125,7 @@ def serve_stdio():
 
 
 CLIENTS, CODES, ACCESS, REFRESH = {"by-hand": None}, {}, {}, {}
+TURNED_AWAY = set()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -201,6 +202,9 @@ class Handler(BaseHTTPRequestHandler):
             if message.get("params", {}).get("name") == "admin" and grant["scope"] != "admin read":
                 return self.reply(403, headers={"WWW-Authenticate": 'Bearer error="insufficient_scope", scope="admin"'})
         note(**message, authorization=self.headers["Authorization"])
+        if "busy" in QUIRKS and "id" in message and message["method"] not in TURNED_AWAY:
+            TURNED_AWAY.add(message["method"])
+            return self.reply(503)
         assert "application/json" in self.headers["Accept"] and "text/event-stream" in self.headers["Accept"]
         if message["method"] != "initialize":
             assert (self.headers["Mcp-Session-Id"], self.headers["MCP-Protocol-Version"]) == ("one", "2025-06-18")

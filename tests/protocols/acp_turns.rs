@@ -111,3 +111,13 @@ fn slash_commands_are_offered_and_end_their_turns() {
     assert_holds(&pi.updates(&session, "available_commands_update")[0].to_string(), &["compact", "tidy"]);
     assert!(pi.turn(&session, "/hotkeys")["error"].is_object());
 }
+
+#[test]
+fn a_turn_with_nothing_in_it_is_no_success() {
+    let rig = rig();
+    rig.server.says([Reply::text(""), Reply::call("bash", json!({"command": "true"})), Reply::text("")]);
+    let mut editor = Editor::new(&rig);
+    let session = editor.session(&rig.repo);
+    assert_holds(&editor.turn(&session, "speak")["error"].to_string(), &["reply was empty"]);
+    assert_eq!(editor.turn(&session, "act")["result"]["stopReason"], "end_turn");
+}

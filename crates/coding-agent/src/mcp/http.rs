@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use futures_util::stream::BoxStream;
@@ -13,7 +14,9 @@ use rmcp::transport::streamable_http_client::{
     SseError, StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
     StreamableHttpPostResponse,
 };
+use serde_json::json;
 use sse_stream::Sse;
+use tokio::time::sleep;
 
 use crate::error::Error;
 use crate::mcp::client::{failure, hung_up};
@@ -23,6 +26,8 @@ use crate::mcp::mend;
 use crate::mcp::oauth::{self, Login};
 
 const MAX_RECONNECTS: usize = 6;
+/// For a busy server, and never for a tool's call, which may have been carried out.
+const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 const MAX_CAUSE_CHARS: usize = 300;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
@@ -109,6 +114,13 @@ impl StreamableHttpClient for Authorized {
             |token| self.client.post_message(uri.clone(), message.clone(), session.clone(), token, headers.clone());
         let token = self.token(None).await?;
         let mut answer = post(token.clone()).await;
+        for pause in RETRY_PAUSES {
+            // rmcp reports only 429 and 5xx so.
+            if matches!(answer, Err(Fault::HttpStatus(_))) && json!(message)["method"] != "tools/call" {
+                sleep(pause).await;
+                answer = post(token.clone()).await;
+            }
+        }
         // A request that was refused has not been carried out, so it is safe to send again.
         if token.is_some() && answer.as_ref().is_err_and(is_refusal) {
             answer = post(self.token(token.as_deref()).await?).await;

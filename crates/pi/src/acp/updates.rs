@@ -155,7 +155,8 @@ impl Updates {
             let built_in =
                 slash::built_in(&status.commands).filter(|each| COMMANDS.contains(&each.name) && is_free(each.name));
             let built_in = built_in.map(|each| {
-                let input = (!each.arguments.is_empty()).then(|| hint(each.arguments));
+                // The arguments of /mcp need the screen.
+                let input = (!each.arguments.is_empty() && each.name != "mcp").then(|| hint(each.arguments));
                 acp::AvailableCommand::new(each.name, each.about).input(input)
             });
             let own = status.commands.iter().map(|(name, about)| acp::AvailableCommand::new(name, about));

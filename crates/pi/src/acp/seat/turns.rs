@@ -15,6 +15,8 @@ pub(super) struct Turn {
     id: Value,
     pub is_cancelled: bool,
     is_cut_off: bool,
+    /// Whether all of its replies were empty, once it has had one.
+    is_blank: Option<bool>,
     ending: Option<Result<acp::StopReason, Error>>,
 }
 
@@ -52,7 +54,9 @@ impl Seat {
         for event in events {
             self.updates.show(&event);
             match (&event, &mut self.turn) {
-                (Event::Run(RunEvent::TurnEnd { message, .. }), Some(turn)) => {
+                (Event::Run(RunEvent::TurnEnd { message, tool_results }), Some(turn)) => {
+                    let is_silent = message.as_assistant().is_some_and(|reply| reply.text().trim().is_empty());
+                    *turn.is_blank.get_or_insert(true) &= is_silent && tool_results.is_empty();
                     turn.is_cut_off =
                         message.as_assistant().is_some_and(|reply| reply.stop_reason == ai::StopReason::Length);
                 }
@@ -61,6 +65,9 @@ impl Seat {
                         _ if *aborted => Ok(acp::StopReason::Cancelled),
                         Some(_) if turn.is_cut_off => Ok(acp::StopReason::MaxTokens),
                         Some(error) => Err(error.clone()),
+                        None if turn.is_blank == Some(true) => {
+                            Err(Error::failed("the model's reply was empty", "try again, or pick another model"))
+                        }
                         None => Ok(acp::StopReason::EndTurn),
                     });
                 }
@@ -119,7 +126,7 @@ impl Seat {
         let mut events = events.into_iter();
         self.hear(events.by_ref().take(own_start));
         let ending = (!settles).then_some(Ok(acp::StopReason::EndTurn));
-        self.turn = Some(Turn { id: id.clone(), is_cancelled: false, is_cut_off: false, ending });
+        self.turn = Some(Turn { id: id.clone(), is_cancelled: false, is_cut_off: false, is_blank: None, ending });
         self.hear(events);
         Ok(())
     }
