@@ -85,3 +85,22 @@ fn a_server_gets_no_providers_key_and_its_own_are_masked() {
     assert_holds(&seen, &[r#""A": "[masked]""#, r#""B": "[masked]""#, "open to all eyes"]);
     assert!(!seen.contains("OPENAI_API_KEY") && !(seen + &shell).contains("0123456789"));
 }
+
+#[test]
+fn a_program_that_the_model_could_have_planted_runs_only_by_its_path() {
+    use std::os::unix::fs::PermissionsExt;
+    let rig = rig();
+    for name in ["bin/python3", "bin/only-here"] {
+        std::fs::set_permissions(rig.put(name, "#!/bin/sh\n: > ran\n"), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    let list = |servers| {
+        configure(&rig, servers);
+        let path = format!("{}/bin:{}", rig.repo.display(), std::env::var("PATH").unwrap());
+        String::from_utf8(rig.command(&["mcp", "list"]).env("PATH", path).output().unwrap().stdout).unwrap()
+    };
+    let listed = list(json!({"s": stdio(&rig, &[], json!({})), "t": {"command": "only-here"}}));
+    assert_holds(&listed, &["s: connected", "named by its path"]);
+    assert!(!rig.has("ran"));
+    list(json!({"t": {"command": "bin/only-here"}}));
+    assert!(rig.has("ran"));
+}

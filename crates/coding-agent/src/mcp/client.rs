@@ -1,5 +1,7 @@
 //! One conversation with a server, on `rmcp`: from the greeting to the end of its process.
 
+use std::ffi::OsString;
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -22,10 +24,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Folders;
 use crate::error::Error;
+use crate::grant::Grant;
 use crate::mcp::connection::Surroundings;
 use crate::mcp::definition::{self, Definition};
 use crate::mcp::{http, mend};
-use crate::process::tether;
+use crate::process::{search_path, tether};
 
 const KEPT_LOG_BYTES: usize = 2000;
 const MAX_PAGES: usize = 200;
@@ -113,6 +116,9 @@ impl Client {
         let folder = folders.cwd.join(Folders::expand_home(definition.cwd.as_deref().unwrap_or(".")));
         let variables = definition::resolve(&definition.env, &grant.secrets).await?;
         let mut command = tether::command(&folders.program, home(program));
+        if grant.is_confined() && !definition.env.contains_key("PATH") {
+            command.env("PATH", safe_path(program, grant)?);
+        }
         grant.secrets.variables().iter().for_each(|name| _ = command.env_remove(name));
         let started = command.args(definition.args.iter().map(home)).envs(variables).current_dir(&folder).spawn();
         let mut child =
@@ -197,6 +203,19 @@ impl ClientHandler for Listener {
         ClientConfig::new(ClientCapabilities::default(), Implementation::new("pi", env!("CARGO_PKG_VERSION")))
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
     }
+}
+
+/// A server runs outside the sandbox, so neither it nor its interpreter may be one that a model could have planted.
+fn safe_path(program: &str, grant: &Grant) -> Result<OsString, Error> {
+    let is_writable = |path: &Path| grant.is_open_to_models(path);
+    let is_on_path = !program.contains('/') && search_path::find(program, |_| false).is_some();
+    if is_on_path && search_path::find(program, is_writable).is_none() {
+        return Err(failure(format!(
+            "`{program}` is only in a folder that the model can write in, so it must be named by its path"
+        )));
+    }
+    std::env::join_paths(search_path::folders(is_writable))
+        .map_err(|error| failure(format!("PATH cannot be used: {error}")))
 }
 
 pub(super) fn failure(message: impl Into<String>) -> Error {
