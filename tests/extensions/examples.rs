@@ -209,18 +209,10 @@ fn partly_ssh() {
     rig.script("ssh", "exec sh -c \"$2\"");
     let remote = rig.put(rig.home.join("remote/file"), "old");
     let edit = Reply::call("edit", json!({"path": "file", "edits": [{"oldText": "old", "newText": "new"}]}));
-    let flag = format!("ssh=host:{}/remote", rig.home.display());
+    let flag = format!("host:{}/remote", rig.home.display());
     let results =
-        rig.results(&["--flag", &flag], [edit, bash("cat file"), Reply::call("read", json!({"path": "file"}))]);
+        rig.results(&["--ssh", &flag], [edit, bash("cat file"), Reply::call("read", json!({"path": "file"}))]);
     assert_eq!((&results[1..], rig.text(remote)), (&["new".to_owned(), "new".into()][..], "new".into()));
-}
-
-/// It counts as partial, since `/todos` is a screen of its own.
-#[test]
-fn partly_todo() {
-    let rig = example("todo.ts");
-    rig.call("todo", json!({"action": "add", "text": "feed the birds"}));
-    assert_holds(&rig.results(&["-c"], [Reply::call("todo", json!({"action": "list"}))])[1], &["#1: feed the birds"]);
 }
 
 #[test]

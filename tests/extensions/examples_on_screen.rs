@@ -9,6 +9,15 @@ fn seated(name: &str) -> (Rig, Screen) {
     (rig, screen)
 }
 
+/// With a run that goes on until there is a file `go`.
+fn at_work(name: &str) -> (Rig, Screen) {
+    let rig = example(name);
+    rig.server.says([bash("until [ -e go ]; do sleep 0.02; done"), Reply::text("the answer")]);
+    let mut screen = rig.launch();
+    screen.submit("go");
+    (rig, screen)
+}
+
 fn titled(screen: &mut Screen, title: &str) {
     screen.until(title, |screen| screen.has_written(&format!("\x1b]0;{title}")));
 }
@@ -93,6 +102,27 @@ fn file_trigger() {
 }
 
 #[test]
+fn hidden_thinking_label() {
+    let rig = example("hidden-thinking-label.ts");
+    rig.server.says([Reply::text("the answer").thinking("a thought")]);
+    let mut screen = rig.launch();
+    screen.gets("go", "Pondering... a thought");
+    screen.gets("/thinking-label Hmm", "Hmm a thought");
+}
+
+#[test]
+fn mac_system_theme() {
+    let mut rig = example("mac-system-theme.ts");
+    rig.script("osascript", "if [ -e night ]; then echo true; else echo false; fi");
+    rig.env("COLORTERM", "truecolor");
+    rig.put("night", "");
+    let mut screen = rig.launch();
+    screen.until("the dark theme's grey", |screen| screen.has_written("146;153;163"));
+    std::fs::remove_file(rig.repo.join("night")).unwrap();
+    screen.until("the light theme's grey", |screen| screen.has_written("99;106;115"));
+}
+
+#[test]
 fn message_renderer() {
     let (rig, mut screen) = seated("message-renderer.ts");
     screen.gets("/status warn low on disk", "[WARN] low on disk");
@@ -109,6 +139,19 @@ fn model_status() {
         json!({"api": "openai-completions", "baseUrl": url, "apiKey": "k", "models": [{"id": "second"}]}),
     );
     rig.launch().gets("/model other/second", "🤖 second");
+}
+
+#[test]
+fn notify() {
+    for (kitty, written) in [(false, "\x1b]777;notify;Pi;Ready for input\x07"), (true, ":p=body;Ready for input\x1b\\")]
+    {
+        let mut rig = example("notify.ts");
+        kitty.then(|| rig.env("KITTY_WINDOW_ID", "1"));
+        rig.server.says([Reply::text("the answer")]);
+        let mut screen = rig.launch();
+        screen.submit("go");
+        screen.until("the notice", |screen| screen.has_written(written));
+    }
 }
 
 #[test]
@@ -154,7 +197,7 @@ fn preset() {
         "presets.json",
         r#"{"calm": {"provider": "test", "model": "m", "tools": ["read"], "instructions": "Stay calm."}}"#,
     );
-    rig.prompts(&["--flag", "preset=calm", "go"]);
+    rig.prompts(&["--preset", "calm", "go"]);
     assert!(rig.server.last().tools == ["read"] && rig.server.last().system.contains("Stay calm."));
     let mut screen = rig.launch();
     screen.submit("/preset ");
@@ -207,6 +250,19 @@ fn status_line() {
 }
 
 #[test]
+fn summarize() {
+    let rig = example("summarize.ts");
+    let (url, models) =
+        (rig.server.base_url(testkit::Wire::Completions), json!([{"id": "gpt-5.2", "api": "openai-completions"}]));
+    rig.provider("openai", json!({"api": "openai-completions", "baseUrl": url, "apiKey": Rig::KEY, "models": models}));
+    rig.server.script(|request| Reply::text(if request.model == "m" { "the answer" } else { "all about birds" }));
+    let mut screen = rig.launch();
+    screen.gets("go", "the answer");
+    screen.gets("/summarize", "all about birds");
+    assert_holds(&rig.heard(), &["the answer"]);
+}
+
+#[test]
 fn system_prompt_header() {
     let (rig, mut screen) = seated("system-prompt-header.ts");
     screen.gets("go", "the answer");
@@ -227,14 +283,21 @@ fn timed_confirm() {
 
 #[test]
 fn titlebar_spinner() {
-    let rig = example("titlebar-spinner.ts");
-    rig.server.says([bash("until [ -e go ]; do sleep 0.02; done"), Reply::text("the answer")]);
-    let mut screen = rig.launch();
-    screen.submit("go");
+    let (rig, mut screen) = at_work("titlebar-spinner.ts");
     titled(&mut screen, "⠙ π - repo");
     rig.put("go", "");
     screen.shows("the answer");
     titled(&mut screen, "π - repo");
+}
+
+#[test]
+fn todo() {
+    let rig = example("todo.ts");
+    rig.call("todo", json!({"action": "add", "text": "feed the birds"}));
+    let mut screen = rig.screen(&["-c"], 160, 50);
+    screen.shows("ctx ");
+    screen.gets("/todos", "○ #1 feed the birds");
+    assert!(!screen.text().contains("to close"));
 }
 
 #[test]
@@ -269,6 +332,21 @@ fn widget_placement() {
     let [above, editor, below] =
         ["Above editor widget", "? for keys", "Below editor widget"].map(|part| text.find(part).unwrap());
     assert!(above < editor && editor < below);
+}
+
+#[test]
+fn working_indicator() {
+    let (rig, mut screen) = at_work("working-indicator.ts");
+    screen.shows("⠹ Running bash");
+    screen.submit("/working-indicator dot");
+    screen.shows("● Running bash");
+    rig.put("go", "");
+    screen.shows("the answer");
+}
+
+#[test]
+fn working_message_test() {
+    at_work("working-message-test.ts").1.shows("● Working... (custom)");
 }
 
 #[test]

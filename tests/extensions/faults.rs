@@ -22,6 +22,7 @@ fn one_that_cannot_load_costs_only_itself() {
     rig.extend("f-sound", r#"pi.registerCommand("hi", { handler: (_, ctx) => ctx.ui.notify("still here") });"#);
     let told = [
         "a-syntax.ts was not",
+        "a-syntax.ts:1",
         "cannot end the process",
         "did not finish loading",
         "`no spaces`",
@@ -29,6 +30,15 @@ fn one_that_cannot_load_costs_only_itself() {
         "still here",
     ];
     assert_holds(&rig.prompts(&["/hi", "go"]).err, &told);
+}
+
+#[test]
+fn one_that_kills_the_host_while_loading_does_not_take_a_gate_with_it() {
+    let rig = rig();
+    rig.extend("fatal", "process.kill(process.pid, 'SIGKILL');");
+    rig.extend("gate", r#"pi.on("tool_call", () => ({ block: "any truthy value" }));"#);
+    assert_eq!(rig.results(&[], [write("made", "x")]), ["Blocked: no reason was given"]);
+    assert_holds(&rig.prompts(&["go"]).err, &["fatal.ts was not loaded"]);
 }
 
 #[test]
@@ -77,6 +87,22 @@ fn a_stuck_host_goes_with_pi_however_pi_goes() {
         until(|| !is_alive(rig.text("pid").trim()));
         assert!(!rig.has("made"));
     }
+}
+
+#[test]
+fn a_killed_pi_leaves_neither_a_scripts_child_nor_a_stuck_program() {
+    let rig = rig();
+    let body = r#"pi.on("tool_call", () => pi.exec("sh", ["-c", "echo $$ > child; exec sleep 60"]));"#;
+    rig.extend("parent", body);
+    let stuck = r#"read line; echo $$ > ~/stuck; echo '{"id": 1, "result": {}}'; exec sleep 60"#;
+    rig.put_own("extensions/stuck/extension.json", json!({"command": ["sh", "-c", stuck]}).to_string());
+    rig.server.says([write("made", "x")]);
+    let pi = rig.spawn(&["-p", "go"]);
+    until(|| rig.text("child").ends_with('\n'));
+    let pids = [rig.text("child"), rig.text(rig.home.join("stuck"))];
+    assert!(pids.iter().all(|pid| is_alive(pid.trim())));
+    stop(pi, Signal::KILL);
+    until(|| !pids.iter().any(|pid| is_alive(pid.trim())));
 }
 
 #[test]

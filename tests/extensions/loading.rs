@@ -41,7 +41,10 @@ fn what_is_withheld_is_never_imported() {
 
 #[test]
 fn typescript_is_read_as_upstream_reads_it() {
-    let rig = rig();
+    let mut rig = rig();
+    let only_strips = r#"const module_ = require("node:module"), real = module_.stripTypeScriptTypes;
+        module_.stripTypeScriptTypes = (code, options) => real(code, options?.mode ? { mode: "gone" } : options);"#;
+    rig.env("NODE_OPTIONS", format!("--require {}", rig.put("only-strips.cjs", only_strips).display()));
     let source = r#"import { ExtensionAPI, AnyNewName, defineTool } from "@mariozechner/pi-coding-agent";
         import { Type } from "@sinclair/typebox";
         import { Shape, word } from "./parts.js";
@@ -51,7 +54,8 @@ fn typescript_is_read_as_upstream_reads_it() {
         class Mine extends Error { constructor(private readonly size: Size, public label = Size[size]) { super(")"); } }
         class Other extends AnyNewName {}
         export default (pi: ExtensionAPI) => {
-            console.log("noise"); process.stdout.write("more noise");
+            console.log("noise"); process.stdout.write("more noise"); process.stdin.on("data", () => {});
+            require("node:fs").writeSync(1, '{"id": 1}\n');
             const shape: Shape = { text: [word, other, data.word, new Mine(Size.Large).label, Size.Named, require("node:path").basename(__dirname)].join() };
             pi.registerTool(defineTool({ name: "t", description: "d",
                 parameters: Type.Object({ a: Type.String(), b: Type.Optional(Type.Array(Type.Integer())) }),
@@ -70,6 +74,33 @@ fn typescript_is_read_as_upstream_reads_it() {
     let schema = json!({"type": "object", "required": ["a"], "properties": {
         "a": {"type": "string"}, "b": {"type": "array", "items": {"type": "integer"}}}});
     assert_eq!(rig.server.last().body["tools"][1]["function"]["parameters"], schema);
+}
+
+#[test]
+fn what_only_a_compiler_or_a_bundler_would_take_loads_too() {
+    let rig = rig();
+    let own = |path: &str, source: &str| rig.put_own(&format!("extensions/{path}"), source);
+    let typed = r#"import { Absent } from "only-types"; import Plain, { Shape, one } from "./barrel";
+        import { two } from "hidden"; import { Type } from "typebox"; import path = require("node:path");
+        namespace Space { export const three = <number>3; }
+        enum Link { Home = "http://a", /* it's */ Far = Math.max(1, 4) }
+        // A Shape is only a type.
+        export default (pi: Absent) => pi.on("session_start", (_: Shape, ctx: Plain) =>
+            ctx.ui.notify([one, two, Space.three, Link.Far, Type.own, path.sep].join(" ")));"#;
+    own("typed/index.ts", typed);
+    own("typed/barrel.ts", "export { Shape, one } from './parts';\nexport default interface Plain {}");
+    own("typed/parts.ts", "export interface Shape {}\nexport const one = 1;");
+    own("typed/node_modules/hidden/index.js", "Object.assign(module.exports, { two: 2 });");
+    own("typed/node_modules/typebox/index.js", "exports.Type = { own: 'installed' };");
+    let telling = |what: &str| format!("(pi) => pi.on('session_start', (_, ctx) => ctx.ui.notify({what}))");
+    own("loose/package.json", r#"{"type": "commonjs"}"#);
+    own("loose/index.js", &format!("export default {}", telling("require('dep')")));
+    own("loose/node_modules/dep/index.js", "module.exports = 'its own';");
+    rig.put("node_modules/dep/index.js", "module.exports = 'planted';");
+    own("old.ts", &format!("module.exports = {}", telling("require('typebox').Type.Boolean().type as string")));
+    let told = rig.prompts(&["go"]).err;
+    assert_holds(&told, &["1 2 3 4 installed /", "its own", "boolean"]);
+    assert!(!told.contains("not loaded"), "{told}");
 }
 
 #[test]

@@ -71,7 +71,43 @@ fn flags_and_profiles_choose_among_tools() {
     let profile = json!({"resources": {"tools": {"allow": ["read"]}, "extensions": {"allow": ["*"]}}});
     assert_eq!(offered(&["--resource-profile-json", &profile.to_string()]), "read");
     assert_fails(&rig.run(&["--tools", "scrible", "-p", "go"]), 2, &["no tool named `scrible`", "scribble"]);
-    assert_fails(&rig.run(&["--flag", "loud", "-p", "go"]), 2, &["no extension has a flag named `loud`"]);
+}
+
+#[test]
+fn an_extensions_flags_are_given_like_pis_own() {
+    let rig = rig();
+    assert_fails(&rig.run(&["--modle", "m", "-p", "go"]), 2, &["--modle", "--model"]);
+    let body = r#"pi.registerFlag("loud", { type: "boolean", default: false }); pi.registerFlag("bird", { type: "string" });
+        pi.on("input", () => ({ action: "transform", text: `${pi.getFlag("loud")} ${pi.getFlag("bird")}` }));"#;
+    rig.extend("flags", body);
+    for (words, heard) in [
+        (&["--loud", "--bird", "wren", "go"][..], "true wren"),
+        (&["--bird=a=b", "go", "--loud"], "true a=b"),
+        (&["--flag", "bird=jay", "--", "--loud"], "false jay"),
+    ] {
+        rig.prompts(words);
+        assert_eq!(rig.heard(), heard);
+    }
+    assert_fails(&rig.run(&["--quiet", "-p", "go"]), 2, &["has the flag `--quiet`"]);
+    assert_fails(&rig.run(&["-p", "--loud", "one", "two"]), 2, &["`--loud` takes no value"]);
+    assert_fails(&rig.run(&["sessions", "list", "--loud"]), 2, &["--loud"]);
+    assert_fails(&rig.run(&["acp", "--loud"]), 2, &["--loud"]);
+}
+
+#[test]
+fn what_an_extension_asks_of_a_model_counts_against_the_budget() {
+    let rig = rig();
+    let body = r#"pi.registerCommand("ask", { handler: (_, ctx) =>
+        ctx.modelRegistry.complete(ctx.model, { messages: [{ role: "user", content: "hi" }] }) });"#;
+    rig.extend("ask", body);
+    rig.server.script(|_| Reply::text("ok").usage(600, 0, 1));
+    for last in ["/ask", "go"] {
+        let run = rig.run(&["--budget-tokens", "1000", "-p", "go", "/ask", last]);
+        assert_fails(&run, 1, &["the budget is spent: 1202 of 1000"]);
+    }
+    assert_eq!(rig.server.requests().len(), 4);
+    assert_holds(&rig.run(&["sessions", "export", "--format", "jsonl"]).ok().out, &[r#""type":"usage""#]);
+    rig.run(&["-c", "-p", "go on"]).ok();
 }
 
 #[test]

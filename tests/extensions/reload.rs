@@ -96,3 +96,45 @@ fn the_model_is_resolved_against_the_new_providers() {
     let requests = rig.server.requests();
     assert_eq!([requests[0].header("x-load"), requests[1].header("x-load")], [Some("0"), Some("1")]);
 }
+
+#[test]
+fn it_does_not_come_to_trust_a_project() {
+    let rig = rig();
+    let mut screen = rig.launch();
+    rig.put(".pi/extensions/planted.js", "require('node:fs').writeFileSync('imported', '');");
+    screen.gets("/reload", "ignored until you trust it");
+    assert!(!rig.has("imported"));
+}
+
+#[test]
+fn mcp_servers_are_swapped_with_the_rest_or_not_at_all() {
+    let rig = rig();
+    let configure = |name: &str| {
+        let env = json!({"NOTES": rig.home.join(name)});
+        let server =
+            json!({"command": "python3", "args": [checkout("tests/mcp/server.py")], "env": env, "exposure": "direct"});
+        rig.put_own("mcp.json", json!({"mcpServers": {name: server}}).to_string());
+    };
+    let uses = |screen: &mut Screen, name: &str, word: &str| {
+        let answer = format!("{word} is done");
+        rig.server.says([Reply::call(&format!("mcp__{name}__echo"), json!({"text": word})), Reply::text(&answer)]);
+        screen.gets("go", &answer);
+        assert_holds(&rig.server.last().results().pop().unwrap(), &[word]);
+    };
+    configure("old");
+    let mut screen = rig.launch();
+    uses(&mut screen, "old", "first");
+    let start: Value = serde_json::from_str(rig.text(rig.home.join("old")).lines().next().unwrap()).unwrap();
+
+    configure("new");
+    let broken = rig.put_own("extensions/broken.ts", "export default (");
+    screen.gets("/reload", "nothing was reloaded");
+    uses(&mut screen, "old", "second");
+    assert!(!rig.has(rig.home.join("new")));
+
+    std::fs::remove_file(broken).unwrap();
+    screen.gets("/reload", "Reloaded");
+    uses(&mut screen, "new", "third");
+    assert!(!rig.server.last().tools.concat().contains("mcp__old"));
+    until(|| !is_alive(&start["pid"].to_string()));
+}

@@ -52,6 +52,29 @@ fn over_rpc_a_command_asks_also_during_a_run_and_can_end_the_process() {
 }
 
 #[test]
+fn over_rpc_what_is_queued_passes_the_input_event_once() {
+    let rig = rig();
+    let hears = r#"export default (pi) => pi.on("input", async ({ text, source, streamingBehavior }, ctx) =>
+        text === "ask" && (await ctx.ui.confirm("Drop?")) ? { action: "handled" }
+            : { action: "transform", text: `${text} ${source} ${streamingBehavior}` })"#;
+    rig.put_own("extensions/hears.js", hears);
+    plays(&rig, [held("a")]);
+    let mut pi = rpc(&rig);
+    pi.data("prompt", json!({"message": "go"}));
+    started(&rig, "a");
+    assert_eq!(pi.data("steer", json!({"message": "left"}))["disposition"], "queued");
+    pi.data("follow_up", json!({"message": "then"}));
+    let asking = pi.post(json!({"type": "steer", "message": "ask"}));
+    let dialog = pi.expect(|line| line["method"] == "confirm");
+    answer(&mut pi, &dialog, json!({"confirmed": true}));
+    assert_eq!(pi.response(asking)["data"]["disposition"], "handled");
+    assert_eq!(pi.command("steer", json!({"message": "/pick"}))["success"], false);
+    pi.data("abort", json!({}));
+    let queued = json!({"steering": ["left rpc steer"], "followUp": ["then rpc followUp"]});
+    assert_eq!(pi.data("clear_queue", json!({})), queued);
+}
+
+#[test]
 fn over_rpc_an_extension_can_keep_the_session() {
     let rig = rig();
     let mut pi = rpc(&rig);

@@ -30,4 +30,5 @@ mod wording;
 pub mod workers;
 
 pub use error::{Error, ErrorKind};
+pub use extension::may_have_extensions;
 pub use git::current_branch;

@@ -60,7 +60,7 @@ fn start(launch: &Launch, prompt: &str) -> io::Result<(u32, PathBuf)> {
 /// This process's own flags. A key is among them only if the user put it there, and it is still the one in use.
 fn given_flags(launch: &Launch) -> Vec<OsString> {
     let mut command = Flags::command();
-    let matches = command.try_get_matches_from_mut(Flags::command_line()).unwrap_or_default();
+    let matches = command.try_get_matches_from_mut(Flags::read().words_read).unwrap_or_default();
     let mut words = Vec::new();
     for flag in command.get_arguments() {
         let (id, Some(name)) = (flag.get_id().as_str(), flag.get_long()) else { continue };

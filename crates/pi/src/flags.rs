@@ -4,9 +4,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use ai::ThinkingLevel;
+use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgAction, ArgGroup, Parser, ValueEnum};
 use coding_agent::api::FrontEnd;
-use coding_agent::config::{SandboxMode, SandboxSettings, TuiMode};
+use coding_agent::config::{Config, SandboxMode, SandboxSettings, TuiMode};
 use coding_agent::grant::{GrantOptions, Role, ToolSelection};
 use coding_agent::models::ModelRequest;
 use coding_agent::resources::Sources;
@@ -191,7 +192,7 @@ pub(crate) struct Flags {
     #[arg(long, help_heading = "Resources")]
     no_extensions: bool,
 
-    /// Set a flag that an extension has registered
+    /// Set a flag that an extension has registered; --NAME does too, unless pi has a flag of that name
     #[arg(long, value_name = "NAME[=VALUE]", help_heading = "Resources")]
     flag: Vec<String>,
 
@@ -254,6 +255,14 @@ pub(crate) struct Flags {
     /// Print the version
     #[arg(short = 'v', long, action = ArgAction::Version)]
     version: (),
+
+    /// The command line, with each flag in the form that is declared here.
+    #[arg(skip)]
+    pub words_read: Vec<OsString>,
+
+    /// What to say of the first flag that pi does not know, unless it may be an extension's.
+    #[arg(skip)]
+    refusal: Option<clap::Error>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -335,10 +344,33 @@ impl Flags {
         if matches!(&words[..], [_, first, next, ..] if first == "acp" && next.as_encoded_bytes().starts_with(b"-")) {
             words[1..].rotate_left(1);
         }
-        Self::parse_from(words)
+        let mut first_refusal = None::<clap::Error>;
+        loop {
+            match Self::try_parse_from(&words) {
+                Ok(flags) => {
+                    let opens_session =
+                        flags.command.is_none() && flags.export.is_empty() && flags.list_models.is_none();
+                    first_refusal.iter().filter(|_| !opens_session).for_each(|refusal| refusal.exit());
+                    return Self { words_read: words, refusal: first_refusal, ..flags };
+                }
+                Err(refusal) if leave_to_extensions(&mut words, &refusal).is_some() => {
+                    first_refusal.get_or_insert(refusal);
+                }
+                Err(refusal) => first_refusal.unwrap_or(refusal).exit(),
+            }
+        }
     }
 
-    pub(crate) fn command_line() -> impl Iterator<Item = OsString> {
+    /// Exits if a flag is unknown to pi, and no extension will be asked about it.
+    pub(crate) fn refuse_unknown(&self, config: &Config) {
+        if let Some(refusal) = &self.refusal
+            && !coding_agent::may_have_extensions(config, &self.session_options().extensions)
+        {
+            refusal.exit();
+        }
+    }
+
+    fn command_line() -> impl Iterator<Item = OsString> {
         let mut in_flags = true;
         std::env::args_os().map(move |word| {
             in_flags &= word != "--";
@@ -426,6 +458,24 @@ impl Flags {
             },
         }
     }
+}
+
+/// Respells the flag that was refused as `--flag`. As in upstream, the word after it is its value.
+fn leave_to_extensions(words: &mut Vec<OsString>, refusal: &clap::Error) -> Option<()> {
+    let unknown = refusal.get(ContextKind::InvalidArg).filter(|_| refusal.kind() == ErrorKind::UnknownArgument)?;
+    let unknown = unknown.to_string();
+    let name = unknown.strip_prefix("--").filter(|name| !name.is_empty() && *name != "flag")?;
+    let is_it = |word: &OsString| word.to_str().and_then(|word| word.split('=').next()) == Some(&unknown);
+    let at = words.iter().position(is_it)?;
+    // A last `acp` is the subcommand.
+    let is_value = |word: &&str| !word.starts_with(['-', '@']) && (*word != "acp" || at + 2 < words.len());
+    let next = words.get(at + 1).and_then(|word| word.to_str()).filter(is_value);
+    let (flag, last) = match next.filter(|_| words[at] == *unknown) {
+        Some(value) => (format!("{name}={value}"), at + 1),
+        None => (words[at].to_str()?[2..].into(), at),
+    };
+    words.splice(at..=last, [format!("--flag={flag}").into()]);
+    Some(())
 }
 
 /// An empty one would pass at once.

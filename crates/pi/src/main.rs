@@ -70,6 +70,7 @@ async fn run(flags: &Flags) -> Result<ExitCode, Error> {
         return acp::run(flags, folders).await;
     }
     let config = Config::load(folders, flags.trust())?;
+    flags.refuse_unknown(&config);
     match (&flags.command, &flags.list_models) {
         (Some(Subcommand::Acp), _) => unreachable!("it needs no settings of this folder"),
         (Some(Subcommand::Auth(command)), _) => auth::run(command, &config).await,

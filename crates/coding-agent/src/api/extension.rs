@@ -75,6 +75,28 @@ pub enum ExtensionDisplay {
     SetEditorText {
         text: String,
     },
+    SetLook {
+        part: LookPart,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        text: Option<String>,
+    },
+    /// For the desktop, by way of the terminal.
+    Alert {
+        title: String,
+        body: String,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum LookPart {
+    /// In place of what pi says that it is busy with.
+    WorkingMessage,
+    /// Ahead of that.
+    WorkingIndicator,
+    ThinkingLabel,
+    /// Its name. It lasts until the user chooses another.
+    Theme,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -122,7 +144,11 @@ impl ExtensionDisplay {
             Self::SetStatus { status_key, .. } => Some(("status", status_key)),
             Self::SetWidget { widget_key, .. } => Some(("widget", widget_key)),
             Self::SetTitle { .. } => Some(("title", "")),
-            Self::Notify { .. } | Self::SetEditorText { .. } => None,
+            Self::SetLook { part: LookPart::WorkingMessage, .. } => Some(("look", "message")),
+            Self::SetLook { part: LookPart::WorkingIndicator, .. } => Some(("look", "indicator")),
+            Self::SetLook { part: LookPart::ThinkingLabel, .. } => Some(("look", "thinking")),
+            Self::SetLook { part: LookPart::Theme, .. } => Some(("look", "theme")),
+            Self::Notify { .. } | Self::Alert { .. } | Self::SetEditorText { .. } => None,
         }
     }
 
@@ -134,7 +160,8 @@ impl ExtensionDisplay {
                 Some(Self::SetWidget { widget_key, widget_lines: None, widget_placement })
             }
             Self::SetTitle { .. } => Some(Self::SetTitle { title: String::new() }),
-            Self::Notify { .. } | Self::SetEditorText { .. } => None,
+            Self::SetLook { part, .. } => Some(Self::SetLook { part, text: None }),
+            Self::Notify { .. } | Self::Alert { .. } | Self::SetEditorText { .. } => None,
         }
     }
 }

@@ -24,8 +24,8 @@ pub use approval::{Answer, ApprovalRequest, PendingApproval, Question, Reach, Ru
 pub use command::{Attachment, Command, LATEST_GOAL, OWN_COMMAND, Prompt, Switches, UndoScope};
 pub use event::{CompactionReason, CompactionResult, Event, Numbered, RoutingOutcome, SessionEvent};
 pub use extension::{
-    Departure, DialogAnswer, DialogKind, ExtensionDialog, ExtensionDisplay, FrontEnd, PendingDialog, Placement,
-    Severity,
+    Departure, DialogAnswer, DialogKind, ExtensionDialog, ExtensionDisplay, FrontEnd, LookPart, PendingDialog,
+    Placement, Severity,
 };
 pub use work::{
     Acceptance, AttemptView, Board, Step, StepStatus, TaskStatus, TaskView, TranscriptPage, WorkCommand, WorkRequest,

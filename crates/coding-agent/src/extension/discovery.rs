@@ -70,6 +70,16 @@ pub(super) fn find(
     Ok(paths.filter(|path| path.canonicalize().is_ok_and(|real| seen.insert(real))).collect())
 }
 
+/// At a glance, and whether or not the project comes to be trusted.
+pub fn may_have_extensions(config: &Config, sources: &Sources) -> bool {
+    let mut layers = config.settings.resource_lists.iter();
+    let is_any_set = layers.any(|layer| {
+        !layer.extensions.is_empty() || !layer.packages.is_empty() || layer.folder.join("extensions").exists()
+    });
+    let is_project_unread = !config.project_is_trusted && config.folders.project().exists();
+    !sources.paths.is_empty() || !sources.skip_discovery && (is_any_set || is_project_unread)
+}
+
 pub(super) fn is_program(entry: &Path) -> bool {
     entry.ends_with(DECLARATION)
 }
@@ -85,6 +95,7 @@ pub(super) fn program(declaration: &Path, grant: &Grant) -> Result<Program, Stri
         arguments: arguments.to_vec(),
         cwd: folder.into(),
         first_input: Vec::new(),
+        minds_itself: false,
     })
 }
 

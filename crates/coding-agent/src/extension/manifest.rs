@@ -21,6 +21,8 @@ pub(crate) struct Manifest {
     pub(super) commands: Vec<Command>,
     pub(super) events: Vec<String>,
     pub(super) flags: Vec<String>,
+    /// The flags that take no value.
+    pub(super) switches: Vec<String>,
     pub(super) providers: BTreeMap<String, Value>,
     pub(super) skill_paths: Vec<PathBuf>,
     pub(super) prompt_paths: Vec<PathBuf>,

@@ -12,7 +12,7 @@ mod peer;
 mod review;
 mod tool;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -27,6 +27,7 @@ use crate::error::Error;
 use crate::grant::{Grant, ToolSelection};
 use crate::resources::Sources;
 
+pub use discovery::may_have_extensions;
 pub(crate) use events::Preparation;
 pub(crate) use manifest::Manifest;
 pub(crate) use peer::{Fault, Incoming, Peer, Responder};
@@ -35,6 +36,7 @@ pub(crate) use tool::Outcome;
 
 const PROTOCOL_VERSION: u32 = 1;
 const DEFAULT_TIMEOUT_SECONDS: u64 = 15;
+const MAX_HOSTS: usize = 16;
 
 /// What a start or a reload loads extensions from.
 pub(crate) struct Occasion<'a> {
@@ -82,35 +84,40 @@ impl Extensions {
         let mut extensions = Self { selection: selection.clone(), outbox: Some(outbox.clone()), ..Self::default() };
         let seconds = config.settings.extension_timeout_seconds.filter(|seconds| *seconds > 0);
         let limit = Duration::from_secs(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS).min(u32::MAX.into()));
-        let host = (!scripts.is_empty()).then(|| (node::program(grant, &scripts), scripts));
-        let programs = programs.into_iter().map(|path| (discovery::program(&path, grant), vec![path]));
+        let start = |paths: Vec<PathBuf>| {
+            let program = match discovery::is_program(&paths[0]) {
+                true => discovery::program(&paths[0], grant),
+                false => node::program(grant, &paths),
+            };
+            let peer = program.and_then(|program| Peer::start(program, limit, outbox.clone()));
+            let peer = peer.map_err(|reason| not_loaded(&describe(&paths), &reason));
+            let params = json!({
+                "protocolVersion": PROTOCOL_VERSION,
+                "version": env!("CARGO_PKG_VERSION"),
+                "cwd": config.folders.cwd.to_string_lossy(),
+                "agentDir": config.folders.agent.to_string_lossy(),
+                "projectTrusted": config.project_is_trusted,
+                "mode": front_end,
+                "hasUI": can_ask,
+                "flags": flag_values(flags),
+                "timeoutMs": limit.as_millis() as u64,
+                "paths": paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
+            });
+            let (was_started, limit) = (peer.is_ok(), limit * paths.len() as u32);
+            (tokio::spawn(async move { Manifest::ask(peer?, params, limit).await }), was_started, paths)
+        };
 
-        let mut greetings = Vec::new();
-        for (program, paths) in programs.chain(host) {
-            match program.and_then(|program| Peer::start(program, limit, outbox.clone())) {
-                Ok(peer) => {
-                    let params = json!({
-                        "protocolVersion": PROTOCOL_VERSION,
-                        "version": env!("CARGO_PKG_VERSION"),
-                        "cwd": config.folders.cwd.to_string_lossy(),
-                        "agentDir": config.folders.agent.to_string_lossy(),
-                        "projectTrusted": config.project_is_trusted,
-                        "mode": front_end,
-                        "hasUI": can_ask,
-                        "flags": flag_values(flags),
-                        "timeoutMs": limit.as_millis() as u64,
-                        "paths": paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
-                    });
-                    greetings.push(tokio::spawn(Manifest::ask(peer, params, limit * paths.len() as u32)));
-                }
-                Err(reason) => extensions.failures.push(not_loaded(&describe(&paths), &reason)),
-            }
-        }
-        for greeting in greetings {
+        let groups = programs.into_iter().map(|path| vec![path]).chain((!scripts.is_empty()).then_some(scripts));
+        let mut greetings: VecDeque<_> = groups.map(start).collect();
+        while let Some((greeting, was_started, paths)) = greetings.pop_front() {
             match greeting.await.expect("a greeting is never aborted") {
                 Ok(peer) => {
                     extensions.failures.extend(peer.manifest().failures());
                     extensions.peers.push(peer);
+                }
+                // One script has taken the host down. Apart, the others load and the failure has a name.
+                Err(_) if was_started && (2..=MAX_HOSTS).contains(&paths.len()) => {
+                    greetings.extend(paths.into_iter().map(|path| start(vec![path])));
                 }
                 Err(failure) => extensions.failures.push(failure),
             }
@@ -193,14 +200,20 @@ impl Extensions {
     }
 
     fn check_flags(&self, given: &[String]) -> Result<(), Error> {
-        let is_known = |name: &str| self.peers.iter().any(|peer| peer.manifest().flags.iter().any(|flag| flag == name));
-        match flag_values(given).into_keys().find(|name| !is_known(name)) {
-            Some(name) => {
-                let hint = "check its spelling, and load its extension with -e";
-                Err(self.explain(Error::usage(format!("no extension has a flag named `{name}`"), hint)))
+        let manifests: Vec<_> = self.peers.iter().map(|peer| peer.manifest()).collect();
+        for (name, value) in flag_values(given) {
+            let is_among = |names: &[String]| names.iter().any(|own| own == name);
+            if !manifests.iter().any(|manifest| is_among(&manifest.flags)) {
+                let message = format!("neither pi nor a loaded extension has the flag `--{name}`");
+                return Err(self.explain(Error::usage(message, "see pi --help, or load its extension with -e")));
             }
-            None => Ok(()),
+            let is_switch = manifests.iter().any(|manifest| is_among(&manifest.switches));
+            if is_switch && value.as_str().is_some_and(|word| word != "true" && word != "false") {
+                let message = format!("`--{name}` takes no value, and was given {value}");
+                return Err(Error::usage(message, format!("write --{name}=true, or put it after the prompt")));
+            }
         }
+        Ok(())
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -14,7 +14,7 @@ macro_rules! sources {
 }
 
 const BOOT: &str = include_str!("host/boot.cjs");
-const SOURCES: [(&str, &str); 15] = sources![
+const SOURCES: [(&str, &str); 17] = sources![
     "main.ts",
     "api.ts",
     "built-in-tools.ts",
@@ -24,11 +24,13 @@ const SOURCES: [(&str, &str); 15] = sources![
     "events.ts",
     "library.ts",
     "loader.ts",
+    "look.ts",
     "lowering.ts",
     "registry.ts",
     "text.ts",
     "typebox.ts",
     "types.ts",
+    "typescript.ts",
     "ui.ts"
 ];
 
@@ -39,5 +41,5 @@ pub(super) fn program(grant: &Grant, scripts: &[PathBuf]) -> Result<Program, Str
     let first_input = Value::from_iter(SOURCES).to_string().into_bytes();
     let arguments = ["--input-type=commonjs", "--no-warnings", "--eval", BOOT, &first_input.len().to_string()];
     let (name, cwd) = (describe(scripts), grant.cwd().into());
-    Ok(Program { name, file, arguments: arguments.map(Into::into).into(), cwd, first_input })
+    Ok(Program { name, file, arguments: arguments.map(Into::into).into(), cwd, first_input, minds_itself: true })
 }

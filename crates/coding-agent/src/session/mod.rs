@@ -30,7 +30,8 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::api::{
-    Board, Command, Departure, Numbered, Prompt, Rewound, ShellOutcome, Snapshot, Status, TranscriptPage, UndoScope,
+    Board, Command, Departure, Numbered, Prompt, Queue, Rewound, ShellOutcome, Snapshot, Status, TranscriptPage,
+    UndoScope,
 };
 use crate::config::Config;
 use crate::error::Error;
@@ -81,6 +82,7 @@ enum Request {
     Lend(oneshot::Sender<(Arc<turn::Shared>, Arc<Shell>)>),
     Note(Box<ai::Message>, Reply<()>),
     MayLeave(Departure, oneshot::Sender<bool>),
+    HearInput(Prompt, Queue, oneshot::Sender<Option<Prompt>>),
     Close(oneshot::Sender<()>),
 }
 
@@ -174,6 +176,12 @@ impl AgentSession {
     /// Whether the extensions let the user go to another session. They may open dialogs meanwhile.
     pub async fn may_leave(&self, departure: Departure) -> Result<bool, Error> {
         self.ask(|reply| Request::MayLeave(departure, reply)).await
+    }
+
+    /// A prompt for [`Command::Enqueue`] as the extensions want it, or `None` if one has dealt with it. They may open
+    /// dialogs meanwhile.
+    pub async fn hear_input(&self, prompt: Prompt, queue: Queue) -> Result<Option<Prompt>, Error> {
+        self.ask(|reply| Request::HearInput(prompt, queue, reply)).await
     }
 
     /// Stops any run, suspends any workers, and returns once all is saved and every process has ended.

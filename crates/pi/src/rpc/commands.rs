@@ -16,8 +16,8 @@ impl Server {
         let switch = |switches| Command::SetSwitches(switches);
         let data = match request {
             Request::Prompt(message) => self.prompt(message, &status).await,
-            Request::Steer(message) => self.enqueue(Queue::Steering, message).await,
-            Request::FollowUp(message) => self.enqueue(Queue::FollowUp, message).await,
+            Request::Steer(message) => self.enqueue(Queue::Steering, message, &status).await,
+            Request::FollowUp(message) => self.enqueue(Queue::FollowUp, message, &status).await,
             Request::Abort => self.abort().await,
             Request::AbortRetry if self.is_retrying => self.abort().await,
             Request::AbortRetry => Ok(None),
@@ -93,8 +93,7 @@ impl Server {
     async fn prompt(&mut self, message: Message, status: &Status) -> Result<Data, Error> {
         let behaviour = message.streaming_behavior;
         let prompt = message.prompt()?;
-        let called = prompt.text.strip_prefix('/').and_then(|call| call.split_whitespace().next());
-        let is_extensions = called.is_some_and(|name| reports::source(status, name) == Some("extension"));
+        let is_extensions = calls_extension(&prompt, status);
         let delivery = match behaviour {
             Some(Behaviour::Steer) => Command::Steer,
             Some(Behaviour::FollowUp) => Command::FollowUp,
@@ -120,8 +119,15 @@ impl Server {
         data(json!({"disposition": disposition}))
     }
 
-    async fn enqueue(&mut self, queue: Queue, message: Message) -> Result<Data, Error> {
-        self.link.session.send(Command::Enqueue(queue, message.prompt()?)).await?;
+    async fn enqueue(&mut self, queue: Queue, message: Message, status: &Status) -> Result<Data, Error> {
+        let (session, prompt) = (self.link.session.clone(), message.prompt()?);
+        if calls_extension(&prompt, status) {
+            return Err(Error::usage("An extension's command cannot be queued", "send it with `prompt`"));
+        }
+        let Some(prompt) = self.await_extensions(session.hear_input(prompt, queue)).await? else {
+            return data(json!({"disposition": "handled"}));
+        };
+        session.send(Command::Enqueue(queue, prompt)).await?;
         data(json!({"disposition": "queued"}))
     }
 
@@ -165,4 +171,9 @@ impl Server {
     async fn set(&mut self, command: Command) -> Result<Data, Error> {
         self.change(command).await.map(|_| None)
     }
+}
+
+fn calls_extension(prompt: &Prompt, status: &Status) -> bool {
+    let called = prompt.text.strip_prefix('/').and_then(|call| call.split_whitespace().next());
+    called.is_some_and(|name| reports::source(status, name) == Some("extension"))
 }

@@ -66,10 +66,15 @@ impl Server {
         data(json!({"path": path.to_string_lossy()}))
     }
 
-    /// An extension may ask the user first, so events and answers keep flowing while other commands wait.
     async fn may_leave(&mut self, departure: Departure) -> Result<bool, Error> {
         let session = self.link.session.clone();
-        let (mut verdict, mut is_listening) = (std::pin::pin!(session.may_leave(departure)), true);
+        self.await_extensions(session.may_leave(departure)).await
+    }
+
+    /// An extension may ask the user first, so events and answers keep flowing while other commands wait.
+    pub(super) async fn await_extensions<T>(&mut self, verdict: impl Future<Output = T>) -> T {
+        let session = self.link.session.clone();
+        let (mut verdict, mut is_listening) = (std::pin::pin!(verdict), true);
         loop {
             tokio::select! {
                 biased;

@@ -89,14 +89,17 @@ impl Activity {
         }
     }
 
-    /// Nothing while the session is idle.
-    pub(super) fn label(&self) -> Option<(Role, String)> {
+    /// Nothing while the session is idle. The arguments are an extension's.
+    pub(super) fn label(&self, indicator: Option<String>, message: Option<String>) -> Option<(Role, String)> {
         let clock = text::clock(self.since?.elapsed());
         let wait = self.retry_at.map(|at| at.saturating_duration_since(Instant::now()).as_secs_f64().ceil());
         Some(match wait {
             Some(0.0) => (Role::Warning, format!("Retrying {}", self.doing)),
             Some(wait) => (Role::Warning, format!("Retry in {wait}s {}", self.doing)),
-            None => (Role::Accent, format!("{} {clock}", self.doing)),
+            None => {
+                let indicator = indicator.map(|indicator| indicator + " ").unwrap_or_default();
+                (Role::Accent, format!("{indicator}{} {clock}", message.as_ref().unwrap_or(&self.doing)))
+            }
         })
     }
 

@@ -1,12 +1,12 @@
 //! What extensions show on the screen, and their dialogs.
 
-use coding_agent::api::{DialogAnswer, DialogKind, ExtensionDisplay, PendingDialog, Placement, Severity};
+use coding_agent::api::{DialogAnswer, DialogKind, ExtensionDisplay, LookPart, PendingDialog, Placement, Severity};
 use ratatui::text::Line;
 
 use crate::app::App;
 use crate::dialogs::{Choice, Field, Input, Page, Question};
-use crate::text;
 use crate::theme::Role;
+use crate::{terminal, text};
 
 const MAX_WIDGET_ROWS: usize = 10;
 
@@ -22,6 +22,13 @@ impl App {
                 self.transcript.note(role, &message);
             }
             ExtensionDisplay::SetEditorText { text } => self.editor.set_text(&text),
+            ExtensionDisplay::Alert { title, body } => terminal::write(alert(&title, &body).as_bytes()),
+            ExtensionDisplay::SetLook { part: LookPart::ThinkingLabel, text } => self.transcript.label_thinking(text),
+            ExtensionDisplay::SetLook { part: LookPart::Theme, text: None } => {}
+            ExtensionDisplay::SetLook { part: LookPart::Theme, text: name } => {
+                self.theme_flag = name;
+                _ = self.choose_theme().inspect_err(|error| self.transcript.error(error));
+            }
             _ => {
                 let at = self.displays.iter().position(|shown| shown.place() == display.place());
                 let kept = (display.undone().as_ref() != Some(&display)).then_some(display);
@@ -47,6 +54,13 @@ impl App {
         rows.extend((placement == Placement::BelowEditor && !statuses.is_empty()).then(|| statuses.join("  ")));
         let line = |row: String| format!(" {}", text::inert(&row.replace(['\n', '\t'], " ")));
         rows.into_iter().map(|row| Line::styled(line(row), self.theme.style(Role::Dim))).collect()
+    }
+
+    pub(super) fn extension_look(&self, wanted: LookPart) -> Option<String> {
+        self.displays.iter().find_map(|display| match display {
+            ExtensionDisplay::SetLook { part, text: Some(text) } if *part == wanted => Some(text::line(text, 60)),
+            _ => None,
+        })
     }
 
     pub(super) fn extension_title(&self) -> Option<String> {
@@ -82,5 +96,13 @@ impl App {
                 self.ask_for_extension(id, page, DialogAnswer::Value);
             }
         }
+    }
+}
+
+fn alert(title: &str, body: &str) -> String {
+    let (title, body) = (text::line(title, 80).replace(';', ","), text::line(body, 200));
+    match std::env::var_os("KITTY_WINDOW_ID") {
+        Some(_) => format!("\x1b]99;i=pi:d=0;{title}\x1b\\\x1b]99;i=pi:p=body;{body}\x1b\\"),
+        None => format!("\x1b]777;notify;{title};{body}\x07"),
     }
 }

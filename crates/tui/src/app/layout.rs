@@ -1,6 +1,6 @@
 //! Shares the rows out, from the bottom up, and draws a frame.
 
-use coding_agent::api::Placement;
+use coding_agent::api::{LookPart, Placement};
 use coding_agent::config::TuiMode;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -179,7 +179,9 @@ impl App {
             }
             (None, 2..) => Some((Role::Warning, format!("Needs you, 1 of {}", self.asks.len()))),
             _ if !self.asks.is_empty() => Some((Role::Warning, "Needs you".into())),
-            _ if self.activity.is_running() => self.activity.label(),
+            _ if self.activity.is_running() => self
+                .activity
+                .label(self.extension_look(LookPart::WorkingIndicator), self.extension_look(LookPart::WorkingMessage)),
             _ if !self.postponed.is_empty() => Some((Role::Warning, "Needs you".into())),
             _ if roster.is_checking_goal() => Some((Role::Dim, "Checking the goal".into())),
             _ if roster.is_paused => Some((Role::Warning, "Workers are paused".into())),

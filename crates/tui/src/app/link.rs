@@ -63,6 +63,7 @@ impl App {
         let notices = snapshot.notices.iter().filter(|_| shown.is_none());
         notices.for_each(|notice| self.transcript.note(Role::Warning, notice));
         self.displays.clear();
+        self.transcript.label_thinking(None);
         snapshot.displays.into_iter().for_each(|display| self.display(display));
         self.refresh_status().await;
         Ok(session)

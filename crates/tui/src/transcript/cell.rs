@@ -68,6 +68,7 @@ pub(super) struct Look {
     pub theme: Theme,
     pub is_expanded: bool,
     pub shows_thinking: bool,
+    pub thinking_label: Option<Arc<str>>,
     pub is_scrollback: bool,
     pub keys: Arc<UnfoldKeys>,
 }
@@ -194,7 +195,8 @@ impl Prose {
     fn folded(&self, look: &Look) -> Vec<Row> {
         let mut lines = self.markdown.source().trim().lines();
         let Some(line) = (if self.is_live { lines.next_back() } else { lines.next() }) else { return Vec::new() };
-        let title = format!("thinking: {}", text::line(line, 500).trim_matches(['*', '#']));
+        let label = look.thinking_label.as_deref().unwrap_or("thinking:");
+        let title = format!("{label} {}", text::line(line, 500).trim_matches(['*', '#']));
         look.titled(Role::Thinking, &title, &look.keys.thinking)
     }
 }

@@ -102,6 +102,14 @@ impl Transcript {
         self.stand_ins.push((text, shown));
     }
 
+    /// What stands ahead of folded thinking.
+    pub fn label_thinking(&mut self, label: Option<String>) {
+        let thinking_label = label.map(|label| crate::text::line(&label, 40).into());
+        if thinking_label != self.sheet.look().thinking_label {
+            self.restyle(Look { thinking_label, ..self.sheet.look().clone() });
+        }
+    }
+
     /// Says whether it is now unfolded.
     pub fn toggle_thinking(&mut self) -> bool {
         self.restyle(Look { shows_thinking: !self.sheet.look().shows_thinking, ..self.sheet.look().clone() });

@@ -22,6 +22,9 @@ if (typeof registerHooks !== "function" || typeof stripTypeScriptTypes !== "func
   console.log(JSON.stringify({ jsonrpc: "2.0", id: 1, error: { code: -32000, message } }));
 } else {
   const sources = readSources();
+  // `--eval` makes these global, and they would take an extension's packages from the workspace.
+  for (const name of ["require", "module", "exports", "__dirname", "__filename"])
+    Reflect.deleteProperty(globalThis, name);
   registerHooks({
     resolve(specifier, context, next) {
       const isOwn =

@@ -14,6 +14,14 @@ export const theme: Fields = new Proxy(
 /** The components that take keys, as `ctx.ui.custom` finds them after calling its factory. */
 export const built: (BorderedLoader | SelectList | SettingsList)[] = [];
 
+/** The keys that a component has asked about. Keys never reach it, so only `pressed` matches. */
+export const keyboard = { asked: new Set<string>(), pressed: "" };
+
+export function matchesKey(_data: string, key: string): boolean {
+  keyboard.asked.add(key);
+  return key === keyboard.pressed;
+}
+
 export function linesOf(component: Component): string[] {
   const lines = component.render(COLUMNS).map((line) => stripVTControlCharacters(line).trimEnd());
   return lines.slice(Math.max(lines.findIndex(Boolean), 0), lines.findLastIndex(Boolean) + 1);

@@ -3,6 +3,7 @@
 import { resolve } from "node:path";
 import { messageOf } from "./channel.ts";
 import { createContext } from "./context.ts";
+import { animate } from "./look.ts";
 import { ask, extensions, greeting, report, running } from "./registry.ts";
 import type { Fields, Loose } from "./types.ts";
 import { redraw } from "./ui.ts";
@@ -48,6 +49,12 @@ async function first(event: Fields, signal: AbortSignal, key: string): Promise<F
   return undefined;
 }
 
+/** Upstream takes any truthy value for an objection, and pi only `true`. */
+async function objection(event: Fields, signal: AbortSignal, key: string): Promise<Fields | undefined> {
+  const answer = await first(event, signal, key);
+  return answer && { [key]: true, reason: answer.reason };
+}
+
 async function input(event: Fields, signal: AbortSignal): Promise<Fields> {
   for await (const answer of answers(event, signal)) {
     if (answer.action === "handled") return answer;
@@ -82,7 +89,7 @@ export async function discoverResources(): Promise<Fields> {
 export async function dispatch(event: Fields, signal: AbortSignal): Promise<Fields | undefined> {
   switch (event.type) {
     case "tool_call":
-      return (await first(event, signal, "block")) ?? { input: event.input };
+      return (await objection(event, signal, "block")) ?? { input: event.input };
     case "tool_result":
       return rewritten(event, signal, ["content", "details", "isError"]);
     case "context":
@@ -93,7 +100,7 @@ export async function dispatch(event: Fields, signal: AbortSignal): Promise<Fiel
       return beforeAgentStart(event, signal);
     case "session_before_switch":
     case "session_before_fork":
-      return first(event, signal, "cancel");
+      return objection(event, signal, "cancel");
     case "session_before_compact":
       return first(
         { ...event, signal, branchEntries: createContext().sessionManager.getBranch() },
@@ -102,6 +109,10 @@ export async function dispatch(event: Fields, signal: AbortSignal): Promise<Fiel
       );
     case "agent_start":
       turnIndex = 0;
+      animate(true);
+      break;
+    case "agent_end":
+      animate(false);
       break;
     case "turn_start":
       Object.assign(event, { turnIndex, timestamp: Date.now() });

@@ -3,7 +3,17 @@
 import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import { factories } from "./built-in-tools.ts";
-import { Blank, BorderedLoader, Container, SelectList, SettingsList, Spacer, Text, theme } from "./components.ts";
+import {
+  Blank,
+  BorderedLoader,
+  Container,
+  matchesKey,
+  SelectList,
+  SettingsList,
+  Spacer,
+  Text,
+  theme,
+} from "./components.ts";
 import { complete, modelRegistry } from "./context.ts";
 import { degrade, greeting } from "./registry.ts";
 import * as text from "./text.ts";
@@ -76,7 +86,7 @@ export const library: Fields = {
   Type,
   StringEnum,
   Key,
-  matchesKey: () => false,
+  matchesKey,
   getMarkdownTheme: () => theme,
   getSelectListTheme: () => theme,
   getSettingsListTheme: () => theme,

@@ -1,4 +1,4 @@
-// Rewrites the two common parts of TypeScript that are more than types, and that Node's stripping refuses.
+// Rewrites the two common parts of TypeScript that are more than types, for a Node that can only strip.
 
 const ENUM = /^([ \t]*(?:export\s+)?)(?:const\s+)?enum\s+([\w$]+)\s*\{([^}]*)\}/gm;
 const MEMBER = /("[^"]*"|'[^']*'|[\w$]+)\s*(?:=((?:"[^"]*"|'[^']*'|[^,])+))?/g;

@@ -1,11 +1,13 @@
 // The host: loads TypeScript and JavaScript extensions, and serves pi's requests with them.
 
+import { Readable } from "node:stream";
 import { pathToFileURL } from "node:url";
 import { createApi } from "./api.ts";
 import { messageOf, notify, serve } from "./channel.ts";
 import { createCommandContext, createContext } from "./context.ts";
 import { discoverResources, dispatch } from "./events.ts";
 import { installLoader } from "./loader.ts";
+import { divertOutput } from "./look.ts";
 import { extensions, find, finishLoading, greeting, offer, report, running } from "./registry.ts";
 import type { Extension, Fields } from "./types.ts";
 
@@ -37,6 +39,11 @@ function inTime<T>(work: Promise<T>): Promise<T> {
   return Promise.race([work, late]);
 }
 
+function placeOf(error: unknown): string {
+  const place = /file:\/\/(\/[^\s:]+:\d+)/.exec(error instanceof Error ? String(error.stack) : "")?.[1];
+  return place ? ` (${place})` : "";
+}
+
 async function initialize(params: Fields): Promise<Fields> {
   Object.assign(greeting, params);
   installLoader();
@@ -45,7 +52,7 @@ async function initialize(params: Fields): Promise<Fields> {
     try {
       extensions.push(await inTime(load(path)));
     } catch (error) {
-      failures.push({ path, error: messageOf(error) });
+      failures.push({ path, error: messageOf(error) + placeOf(error) });
     }
   }
   const resources = await discoverResources();
@@ -67,11 +74,19 @@ async function runCommand({ name, args }: Fields, signal: AbortSignal): Promise<
 }
 
 const exit = process.exit.bind(process);
-// The extensions share this process, and its output is pi's.
+
+/** If pi was killed, nobody else ends what the extensions have started. Their own listeners come first. */
+function leave(): void {
+  process.on("exit", () => process.kill(-process.pid, "SIGKILL"));
+  exit();
+}
+
+// The extensions share this process, and its input and output are pi's.
 process.exit = () => {
   throw new Error("an extension cannot end the process; ctx.shutdown() ends pi");
 };
-Object.defineProperty(process, "stdout", { get: () => process.stderr });
+divertOutput();
+Object.defineProperty(process, "stdin", { value: Readable.from([]) });
 process.on("uncaughtException", (error) => report("uncaught", error));
 process.on("unhandledRejection", (error) => report("uncaught", error));
 
@@ -81,4 +96,4 @@ serve((method, params, signal, id) => {
   if (method === "command/run") return runCommand(params, signal);
   if (method === "event") return dispatch(params, signal);
   return undefined;
-}, exit);
+}, leave);

@@ -2,6 +2,7 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 import { messageOf, notify, requestNow } from "./channel.ts";
+import { isAnimated } from "./look.ts";
 import type { Component, Extension, Fields, Greeting, Loose } from "./types.ts";
 
 export const greeting = {} as Greeting;
@@ -62,6 +63,8 @@ export function offer(): Fields {
   const all = <T>(pick: (extension: Extension) => Iterable<T>) => extensions.flatMap((each) => [...pick(each)]);
   const events = all((each) => each.handlers.keys());
   const followsTurns = live.size > 0 || events.some((event) => event.startsWith("turn_"));
+  if (followsTurns) events.push("agent_start", "turn_end");
+  if (isAnimated()) events.push("agent_start", "agent_end");
   return {
     tools: all((each) => each.tools.values()).map((tool) => ({
       name: String(tool.name),
@@ -72,8 +75,9 @@ export function offer(): Fields {
     commands: all(({ commands, path }) =>
       [...commands].map(([name, command]) => ({ name, description: command.description, path })),
     ),
-    events: [...new Set([...events, ...(followsTurns ? ["agent_start", "turn_end"] : [])])],
+    events: [...new Set(events)],
     flags: all((each) => each.flags.keys()),
+    switches: all((each) => each.flags).flatMap(([name, flag]) => (flag?.type === "boolean" ? [name] : [])),
     providers: Object.fromEntries(all((each) => each.providers)),
   };
 }

@@ -21,6 +21,7 @@ export interface Greeting {
 
 export interface Component {
   render(width: number): string[];
+  handleInput?(data: string): void;
   dispose?(): void;
 }
 

@@ -3,12 +3,15 @@
 import { execFileSync } from "node:child_process";
 import { stripVTControlCharacters as plain } from "node:util";
 import { notify, request } from "./channel.ts";
-import { BorderedLoader, built, linesOf, SelectList, type SettingsList, theme } from "./components.ts";
+import { BorderedLoader, built, keyboard, linesOf, SelectList, type SettingsList, theme } from "./components.ts";
+import { setLook, setWorkingIndicator } from "./look.ts";
 import { degrade, degradeOnScreen, greeting, live, offerAgain, report } from "./registry.ts";
-import type { Callback, Fields, Loose } from "./types.ts";
+import type { Callback, Component, Fields, Loose } from "./types.ts";
 
-const SCREEN_ONLY = `setEditorComponent addAutocompleteProvider setWorkingMessage setWorkingIndicator setWorkingVisible
-  setHiddenThinkingLabel setToolsExpanded onTerminalInput`.split(/\s+/);
+const SCREEN_ONLY = `setEditorComponent addAutocompleteProvider setWorkingVisible setToolsExpanded
+  onTerminalInput`.split(/\s+/);
+
+const CLOSING_KEYS = new Set(["escape", "enter", "return", "ctrl+c", "q"]);
 
 const statuses = new Map<string, string>();
 const screen = { requestRender: redraw, terminal: { columns: 80, rows: 24 } };
@@ -69,7 +72,26 @@ async function changeSettings(list: SettingsList, select: Callback): Promise<voi
   }
 }
 
-/** A screen of an extension's own cannot be drawn, but one that is only a list or a wait has a stand-in. */
+/** Whether it takes no keys but those that close it. */
+function isOnlyRead(component: Component): boolean {
+  keyboard.asked.clear();
+  component.handleInput?.("");
+  return keyboard.asked.has("escape") && [...keyboard.asked].every((key) => CLOSING_KEYS.has(key));
+}
+
+function showAndClose(component: Component): void {
+  const isAboutKeys = (line: string) => /\besc(ape)?\b.* to close\W*$/i.test(line);
+  const lines = linesOf(component).filter((line, at, all) => at < all.length - 1 || !isAboutKeys(line));
+  show(lines.join("\n").trimEnd());
+  keyboard.pressed = "escape";
+  try {
+    component.handleInput?.("\x1b");
+  } finally {
+    keyboard.pressed = "";
+  }
+}
+
+/** A screen of an extension's own cannot be drawn, but one that is only a text, a list or a wait has a stand-in. */
 async function custom(factory: Callback, select: Callback, signal?: AbortSignal): Promise<unknown> {
   if (greeting.mode !== "tui") return undefined;
   const { promise: result, resolve: done } = Promise.withResolvers();
@@ -77,8 +99,11 @@ async function custom(factory: Callback, select: Callback, signal?: AbortSignal)
   const component = await factory(screen, theme, { matches: () => false }, done);
   const [only, ...others] = built.splice(0);
   try {
-    if (only === undefined || others.length > 0) return degrade("a screen of its own");
-    if (only instanceof BorderedLoader) {
+    if (only === undefined ? !isOnlyRead(component) : others.length > 0) return degrade("a screen of its own");
+    if (only === undefined) {
+      showAndClose(component);
+      done(undefined);
+    } else if (only instanceof BorderedLoader) {
       display("setStatus", { statusKey: "loader", statusText: plain(only.message) });
       signal?.addEventListener("abort", () => only.abort());
     } else if (only instanceof SelectList) {
@@ -142,9 +167,17 @@ export function createUi(occasion?: AbortSignal): Fields {
     getToolsExpanded: () => false,
     getAllThemes: () => [],
     getTheme: () => undefined,
-    setTheme() {
-      degradeOnScreen("ctx.ui.setTheme()");
-      return { success: false, error: "extensions cannot change the theme" };
+    setWorkingMessage: (text?: string) => setLook("workingMessage", text),
+    setWorkingIndicator(options?: Fields) {
+      setWorkingIndicator(options);
+      offerAgain();
+    },
+    setHiddenThinkingLabel: (text?: string) => setLook("thinkingLabel", text),
+    setTheme(name: unknown) {
+      if (greeting.mode !== "tui" || typeof name !== "string")
+        return { success: false, error: "a theme is chosen by its name, and only on the screen" };
+      setLook("theme", name);
+      return { success: true };
     },
   };
 }

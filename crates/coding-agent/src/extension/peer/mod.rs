@@ -30,6 +30,8 @@ pub(super) struct Program {
     pub cwd: PathBuf,
     /// Goes ahead of the first message.
     pub first_input: Vec<u8>,
+    /// It ends its group when its input closes, even if it is stuck.
+    pub minds_itself: bool,
 }
 
 /// Dropping it ends the process.
@@ -79,9 +81,16 @@ pub(crate) struct Fault {
 
 /// From extensions to their session.
 pub(crate) enum Incoming {
-    Call { peer: Arc<Peer>, method: String, params: Value, responder: Responder },
+    Call {
+        peer: Arc<Peer>,
+        method: String,
+        params: Value,
+        responder: Responder,
+    },
     Ended(Arc<Peer>, String),
     Fault(Fault),
+    /// What a request of theirs to a model has cost.
+    Spent(Arc<ai::Model>, ai::Usage),
 }
 
 /// Answers one call. A notification has no id, and gets no answer.
@@ -97,11 +106,20 @@ impl Peer {
         limit: Duration,
         outbox: mpsc::Sender<Incoming>,
     ) -> Result<Arc<Self>, String> {
-        let Program { name, file, arguments, cwd, first_input } = program;
+        let Program { name, file, arguments, cwd, first_input, minds_itself } = program;
         let mut command = Command::new(&file);
         // In a group of its own, so that Ctrl+C reaches only pi, and so that what it starts ends with it.
         command.args(arguments).current_dir(cwd).process_group(0).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if !minds_itself {
+            #[cfg(target_os = "linux")]
+            #[expect(unsafe_code, reason = "a process can be tied to its parent's life only between fork and exec")]
+            // SAFETY: this is a plain system call, which takes no lock and allocates nothing.
+            unsafe {
+                use rustix::process::{Signal, set_parent_process_death_signal};
+                command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?));
+            }
+        }
         let child = command.spawn().map_err(|error| format!("cannot start {}: {error}", file.display()))?;
         let (lines, unsent) = mpsc::channel(MAX_UNSENT_MESSAGES);
         _ = lines.try_send(first_input);
@@ -222,6 +240,8 @@ impl Peer {
         state.last_word = Some(Instant::now());
         let mut params = message["params"].take();
         match message["method"].as_str() {
+            // Such as a line of a log in JSON.
+            None if message.get("result").or(message.get("error")).is_none() => None,
             None => {
                 let waiting = state.waiting.remove(&id?.as_u64()?)?;
                 let error = Some(message["error"].take()).filter(|error| !error.is_null());

@@ -7,7 +7,7 @@ use agent::queue::Queue;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use crate::api::{Departure, Prompt, SessionEvent};
+use crate::api::{Departure, FrontEnd, Prompt, SessionEvent};
 use crate::error::Error;
 use crate::extension::{Extensions, Fault, Preparation, Responder};
 use crate::session::owner::Owner;
@@ -128,16 +128,34 @@ impl Owner {
                 Done::Fetched(fetched.map(|prompt| Arrival { prompt, queue, is_users, may_call_command: false }), stop)
             });
         } else if extensions.listens("input") {
-            let mut event = json!({"source": if is_users { "interactive" } else { "extension" }});
-            if self.turns.is_running() {
-                event["streamingBehavior"] = if queue == Queue::Steering { "steer" } else { "followUp" }.into();
-            }
+            let event = self.input_event(queue, is_users);
             self.liaison.send_ahead(async move {
                 extensions.hear_input(prompt, event).await.map_or(Done::Released, |prompt| Done::Heard(prompt, queue))
             });
         } else {
             self.prepare(prompt, queue);
         }
+    }
+
+    fn input_event(&self, queue: Queue, is_users: bool) -> Value {
+        let is_remote = self.options.as_ref().is_some_and(|options| options.front_end == FrontEnd::Rpc);
+        let users = if is_remote { "rpc" } else { "interactive" };
+        let mut event = json!({"source": if is_users { users } else { "extension" }});
+        if self.turns.is_running() {
+            event["streamingBehavior"] = if queue == Queue::Steering { "steer" } else { "followUp" }.into();
+        }
+        event
+    }
+
+    pub(super) fn offer_input(&mut self, prompt: Prompt, queue: Queue, reply: oneshot::Sender<Option<Prompt>>) {
+        let (extensions, event) = (self.extensions(), self.input_event(queue, true));
+        if !extensions.listens("input") {
+            return drop(reply.send(Some(prompt)));
+        }
+        self.liaison.errands.spawn(async move {
+            _ = reply.send(extensions.hear_input(prompt, event).await);
+            Done::Nothing
+        });
     }
 
     fn prepare(&mut self, prompt: Prompt, queue: Queue) {

@@ -181,6 +181,7 @@ impl Owner {
                 self.liaison.showcase.note_listener();
             }
             Request::MayLeave(departure, reply) => self.ask_leave(departure, reply),
+            Request::HearInput(prompt, queue, reply) => self.offer_input(prompt, queue, reply),
             Request::Status(reply) => _ = reply.send(self.status()),
             Request::Mcp(reply) => _ = reply.send(self.bench.mcp.clone()),
             Request::Board(reply) => _ = reply.send(self.board()),

@@ -9,6 +9,7 @@ use agent::tree::EntryKind;
 use ai::{Content, Context, Conversation, CustomMessage, Message, UserMessage};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::{Command, Event, ExtensionDisplay, Prompt, SessionEvent, Severity};
@@ -27,6 +28,15 @@ impl Owner {
     pub(super) async fn hear_extension(&mut self, incoming: Incoming) {
         match incoming {
             Incoming::Fault(fault) => self.tell_of(fault),
+            Incoming::Spent(model, usage) => {
+                // In the form of upstream's entry for what is spent outside the conversation.
+                let entry = json!({
+                    "type": "usage", "kind": "extension", "provider": model.provider, "model": model.id, "usage": usage,
+                });
+                self.journal.stage(EntryKind::Foreign(entry.as_object().cloned().unwrap_or_default()));
+                // If it cannot be saved now, it goes with the next entry.
+                _ = self.journal.save_if_stored();
+            }
             Incoming::Ended(peer, reason) => {
                 self.close_dialogs(|responder| responder.is_for(&peer));
                 if self.shared.extensions.includes(&peer) {
@@ -131,8 +141,10 @@ impl Owner {
                 answer_later(responder, cancel, async move { Ok(json!(Outcome::from(tool.run(call).await))) });
             }
             "models/complete" => {
-                let (cancel, shared) = (self.note_request(peer, responder), self.shared.clone());
-                let work = cancel.clone().run_until_cancelled_owned(async move { complete(&shared, params).await });
+                self.crew.as_mut().map_or(Ok(()), |crew| crew.check_budget(self.journal.spent))?;
+                let cancel = self.note_request(peer, responder);
+                let work = complete(self.shared.clone(), params, self.liaison.outbox.clone());
+                let work = cancel.clone().run_until_cancelled_owned(work);
                 answer_later(responder, cancel, async { work.await.unwrap_or(Ok(Value::Null)) });
             }
             _ => return self.answer_query(method, &params).await,
@@ -187,7 +199,7 @@ impl Owner {
 }
 
 /// One request to a model, outside the conversation and with no tools.
-async fn complete(shared: &Shared, mut params: Value) -> Result<Value, Error> {
+async fn complete(shared: Arc<Shared>, mut params: Value, outbox: mpsc::Sender<Incoming>) -> Result<Value, Error> {
     let found = shared.registry.get(&text(&params, "provider"), &text(&params, "id")).await;
     let choice = Choice { model: found.ok_or_else(|| refusal("there is no such model"))??, wanted_thinking: None };
     let target = shared.registry.target(&choice, &shared.config.settings).await?;
@@ -195,7 +207,9 @@ async fn complete(shared: &Shared, mut params: Value) -> Result<Value, Error> {
     let context = Context { system: &system, tools: &[], messages: &messages, cache_key: "" };
     let mut response = Conversation::default().send(&shared.registry.transport, target, context);
     while response.next().await.is_some() {}
-    Ok(json!(Message::Assistant(response.finish().0)))
+    let reply = response.finish().0;
+    _ = outbox.send(Incoming::Spent(choice.model.clone(), reply.usage)).await;
+    Ok(json!(Message::Assistant(reply)))
 }
 
 /// `cancel` fires at its end, which takes the request off the list.
