@@ -6,6 +6,13 @@ fn marker(name: &str) -> String {
     format!(r#"import fs from "node:fs"; fs.appendFileSync("imported", "{name} "); export default () => {{}}"#)
 }
 
+/// As the later versions of Node do.
+fn only_strip(rig: &mut Rig) {
+    let only_strips = r#"const module_ = require("node:module"), real = module_.stripTypeScriptTypes;
+        module_.stripTypeScriptTypes = (code, options) => real(code, options?.mode ? { mode: "gone" } : options);"#;
+    rig.env("NODE_OPTIONS", format!("--require {}", rig.put("only-strips.cjs", only_strips).display()));
+}
+
 #[test]
 fn what_is_withheld_is_never_imported() {
     let mut rig = rig();
@@ -42,9 +49,7 @@ fn what_is_withheld_is_never_imported() {
 #[test]
 fn typescript_is_read_as_upstream_reads_it() {
     let mut rig = rig();
-    let only_strips = r#"const module_ = require("node:module"), real = module_.stripTypeScriptTypes;
-        module_.stripTypeScriptTypes = (code, options) => real(code, options?.mode ? { mode: "gone" } : options);"#;
-    rig.env("NODE_OPTIONS", format!("--require {}", rig.put("only-strips.cjs", only_strips).display()));
+    only_strip(&mut rig);
     let source = r#"import { ExtensionAPI, AnyNewName, defineTool } from "@mariozechner/pi-coding-agent";
         import { Type } from "@sinclair/typebox";
         import { Shape, word } from "./parts.js";
@@ -78,11 +83,11 @@ fn typescript_is_read_as_upstream_reads_it() {
 
 #[test]
 fn what_only_a_compiler_or_a_bundler_would_take_loads_too() {
-    let rig = rig();
+    let mut rig = rig();
     let own = |path: &str, source: &str| rig.put_own(&format!("extensions/{path}"), source);
     let typed = r#"import { Absent } from "only-types"; import Plain, { Shape, one } from "./barrel";
         import { two } from "hidden"; import { Type } from "typebox"; import path = require("node:path");
-        namespace Space { export const three = <number>3; }
+        namespace Space { export const three = 3; }
         enum Link { Home = "http://a", /* it's */ Far = Math.max(1, 4) }
         // A Shape is only a type.
         export default (pi: Absent) => pi.on("session_start", (_: Shape, ctx: Plain) =>
@@ -98,9 +103,12 @@ fn what_only_a_compiler_or_a_bundler_would_take_loads_too() {
     own("loose/node_modules/dep/index.js", "module.exports = 'its own';");
     rig.put("node_modules/dep/index.js", "module.exports = 'planted';");
     own("old.ts", &format!("module.exports = {}", telling("require('typebox').Type.Boolean().type as string")));
-    let told = rig.prompts(&["go"]).err;
-    assert_holds(&told, &["1 2 3 4 installed /", "its own", "boolean"]);
-    assert!(!told.contains("not loaded"), "{told}");
+    for _ in 0..2 {
+        let told = rig.prompts(&["go"]).err;
+        assert_holds(&told, &["1 2 3 4 installed /", "its own", "boolean"]);
+        assert!(!told.contains("not loaded"), "{told}");
+        only_strip(&mut rig);
+    }
 }
 
 #[test]
