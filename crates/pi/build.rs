@@ -28,6 +28,9 @@ fn main() {
 /// A name that no longer exists is passed over.
 fn gather_hot_functions() {
     let names = fs::read_to_string(HOT_FUNCTIONS).expect("read the list of functions");
+    if names.is_empty() {
+        return;
+    }
     let sections: String = names.lines().map(|name| format!(".text.{name} .text.unlikely.{name}\n")).collect();
     let script = Path::new(&env::var_os("OUT_DIR").expect("cargo names a folder")).join("hot.ld");
     let text = format!("SECTIONS {{ .text.hot : {{ *(\n{sections}) }} }} INSERT BEFORE .text;\n");

@@ -1,5 +1,5 @@
-//! Prints the functions that one prompt runs in a release build of pi that has its symbols. It needs valgrind:
-//! `cargo run -p pirs-testkit --bin hot_functions -- target/release/pi > crates/pi/hot-functions.txt`.
+//! Prints the functions that one prompt runs in a release build of pi that has its symbols.
+//! docs/performance.md has the steps.
 
 use std::collections::BTreeSet;
 use std::path::Path;
