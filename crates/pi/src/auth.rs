@@ -10,8 +10,41 @@ use coding_agent::models::{self, Approval, Keyless, ModelRegistry, Visit};
 use serde_json::json;
 use tokio::sync::mpsc;
 
-use crate::flags::AuthCommand;
 use crate::output;
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum AuthCommand {
+    /// Store a key or a login in auth.json. A key is asked for, or read from stdin, and may be $VAR or !command
+    Login {
+        provider: String,
+        /// Offer nothing but an API key
+        #[arg(long)]
+        api_key: bool,
+        /// Sign in through a browser (openai, openrouter)
+        #[arg(long, conflicts_with = "api_key")]
+        browser: bool,
+    },
+    /// Remove a key or a login from auth.json
+    Logout { provider: String },
+    /// Refresh a login that is due. pi runs this by itself
+    #[command(hide = true)]
+    Refresh { provider: String },
+    /// Print ready (exit status 0), not_ready (1) or invalid (2). No model is asked
+    Check {
+        /// [default: the provider that a run would use]
+        #[arg(value_name = "PROVIDER", conflicts_with = "provider")]
+        name: Option<String>,
+        /// The same as PROVIDER
+        #[arg(long, value_name = "NAME")]
+        provider: Option<String>,
+        /// Check this model's provider
+        #[arg(long, value_name = "PATTERN")]
+        model: Option<String>,
+        /// Print a JSON object
+        #[arg(long)]
+        json: bool,
+    },
+}
 
 pub(crate) async fn run(command: &AuthCommand, config: &Config) -> Result<ExitCode, Error> {
     let registry = ModelRegistry::load(config)?;

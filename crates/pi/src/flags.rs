@@ -281,7 +281,7 @@ pub(crate) enum Subcommand {
     Acp,
     /// Store, remove and check API keys
     #[command(subcommand)]
-    Auth(AuthCommand),
+    Auth(crate::auth::AuthCommand),
     /// List, add, probe and measure models
     #[command(subcommand)]
     Models(crate::models::ModelsCommand),
@@ -302,40 +302,6 @@ pub(crate) enum Subcommand {
     Doctor,
 }
 
-#[derive(Debug, clap::Subcommand)]
-pub(crate) enum AuthCommand {
-    /// Store a key or a login in auth.json. A key is asked for, or read from stdin, and may be $VAR or !command
-    Login {
-        provider: String,
-        /// Offer nothing but an API key
-        #[arg(long)]
-        api_key: bool,
-        /// Sign in through a browser (openai, openrouter)
-        #[arg(long, conflicts_with = "api_key")]
-        browser: bool,
-    },
-    /// Remove a key or a login from auth.json
-    Logout { provider: String },
-    /// Refresh a login that is due. pi runs this by itself
-    #[command(hide = true)]
-    Refresh { provider: String },
-    /// Print ready (exit status 0), not_ready (1) or invalid (2). No model is asked
-    Check {
-        /// [default: the provider that a run would use]
-        #[arg(value_name = "PROVIDER", conflicts_with = "provider")]
-        name: Option<String>,
-        /// The same as PROVIDER
-        #[arg(long, value_name = "NAME")]
-        provider: Option<String>,
-        /// Check this model's provider
-        #[arg(long, value_name = "PATTERN")]
-        model: Option<String>,
-        /// Print a JSON object
-        #[arg(long)]
-        json: bool,
-    },
-}
-
 impl Flags {
     /// Exits on bad usage, and after printing the help or the version.
     pub(crate) fn read() -> Self {
@@ -350,7 +316,9 @@ impl Flags {
                 Ok(flags) => {
                     let opens_session =
                         flags.command.is_none() && flags.export.is_empty() && flags.list_models.is_none();
-                    first_refusal.iter().filter(|_| !opens_session).for_each(|refusal| refusal.exit());
+                    if let Some(refusal) = first_refusal.as_ref().filter(|_| !opens_session) {
+                        refusal.exit();
+                    }
                     return Self { words_read: words, refusal: first_refusal, ..flags };
                 }
                 Err(refusal) if leave_to_extensions(&mut words, &refusal).is_some() => {
