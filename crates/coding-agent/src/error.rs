@@ -34,6 +34,11 @@ impl Error {
         Self { kind: ErrorKind::Failed, message: message.into(), hint: hint.into() }
     }
 
+    /// For where there is room for only one line.
+    pub fn with_next_step(&self) -> String {
+        format!("{self}; {}", self.hint)
+    }
+
     pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Self {
         Self::usage(format!("cannot read {}: {error}", path.display()), "check the path and its permissions")
     }

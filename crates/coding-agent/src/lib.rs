@@ -10,6 +10,7 @@ mod git;
 pub mod grant;
 pub mod images;
 pub mod lanes;
+mod listing;
 pub mod mcp;
 pub mod memory;
 pub mod models;

@@ -18,6 +18,12 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
     convert(path, &read_value(path)?)
 }
 
+/// Of the folder's JSON files, without the extension. A missing folder has none.
+pub(crate) fn names_in(folder: &Path) -> Vec<String> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".json")?.to_owned())).collect()
+}
+
 pub(crate) fn read_value(path: &Path) -> Result<Value, Error> {
     Ok(parse(path, &files::read_text(path)?.unwrap_or_default())?.unwrap_or_else(|| Value::Object(Default::default())))
 }

@@ -68,8 +68,7 @@ impl Profile {
     }
 
     pub fn names(config: &Config) -> Vec<String> {
-        let entries = folders(config).flat_map(|folder| folder.read_dir()).flatten().flatten();
-        let saved = entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".json")?.to_owned()));
+        let saved = folders(config).flat_map(|folder| jsonc::names_in(&folder));
         let known: BTreeSet<_> = saved.chain(config.settings.resource_profiles.keys().cloned()).collect();
         known.into_iter().collect()
     }

@@ -1,5 +1,7 @@
 //! The hint for a name that is not known.
 
+use crate::listing::first_of;
+
 const MAX_LISTED: usize = 12;
 
 /// Offers the closest of the known names, or else lists them. `None` if there are none.
@@ -10,10 +12,8 @@ pub(crate) fn suggest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>)
     }
     Some(if let Some(closest) = closest(given, &known) {
         format!("did you mean `{closest}`?")
-    } else if known.len() > MAX_LISTED {
-        format!("choose from {} and {} more", known[..MAX_LISTED].join(", "), known.len() - MAX_LISTED)
     } else {
-        format!("choose from {}", known.join(", "))
+        format!("choose from {}", first_of(&known, MAX_LISTED))
     })
 }
 

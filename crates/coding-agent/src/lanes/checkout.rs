@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::error::Error;
 use crate::lanes::plumbing::shown;
 use crate::lanes::worktree::Worktree;
-use crate::lanes::{Landing, Plan, listed};
+use crate::lanes::{Landing, Plan};
+use crate::listing::listed;
 use crate::snapshots;
 
 /// What git leaves in its directory while each is under way.

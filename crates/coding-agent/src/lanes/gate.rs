@@ -9,7 +9,8 @@ use crate::grant::real_path;
 use crate::lanes::plumbing::Plumbing;
 use crate::lanes::record::Record;
 use crate::lanes::worktree::Worktree;
-use crate::lanes::{Lane, Plan, Synced, listed};
+use crate::lanes::{Lane, Plan, Synced};
+use crate::listing::listed;
 
 pub(super) struct Gated {
     pub tool: Box<dyn Tool>,

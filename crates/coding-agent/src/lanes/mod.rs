@@ -176,10 +176,3 @@ impl Lane {
 fn name(session: &str, worker: &str) -> String {
     format!("{:08x}-{worker}", xxh3_64(session.as_bytes()) as u32)
 }
-
-/// A bounded list of files, for a sentence.
-fn listed(files: &[String]) -> String {
-    const SHOWN: usize = 20;
-    let rest = files.len().checked_sub(SHOWN + 1).map(|more| format!(" and {} more", more + 1));
-    files[..files.len().min(SHOWN)].join(", ") + &rest.unwrap_or_default()
-}

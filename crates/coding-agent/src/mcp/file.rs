@@ -31,7 +31,7 @@ pub fn path(config: &Config, is_local: bool) -> PathBuf {
 pub fn load(config: &Config, faults: &mut Vec<String>) -> Result<Vec<Definition>, Error> {
     let entries = entries(config, faults)?;
     let read = |(name, entry, path): (String, Value, PathBuf)| {
-        parse(&name, &entry, &path).inspect_err(|error| faults.push(format!("{error}; {}", error.hint))).ok()
+        parse(&name, &entry, &path).inspect_err(|error| faults.push(error.with_next_step())).ok()
     };
     Ok(entries.into_iter().filter_map(read).collect())
 }

@@ -76,7 +76,7 @@ pub(crate) struct Setback {
 
 impl From<Error> for Setback {
     fn from(error: Error) -> Self {
-        Self { cause: format!("{error}; {}", error.hint), kind: None, retry_after: None }
+        Self { cause: error.with_next_step(), kind: None, retry_after: None }
     }
 }
 

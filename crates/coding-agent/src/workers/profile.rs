@@ -137,7 +137,6 @@ fn folders(config: &Config) -> impl Iterator<Item = PathBuf> {
 }
 
 fn names(config: &Config) -> BTreeSet<String> {
-    let entries = folders(config).flat_map(|folder| folder.read_dir()).flatten().flatten();
-    let saved = entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".json")?.to_owned()));
+    let saved = folders(config).flat_map(|folder| jsonc::names_in(&folder));
     saved.chain(BUILT_IN.map(|(name, _)| name.into())).collect()
 }

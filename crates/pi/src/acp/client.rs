@@ -86,7 +86,7 @@ pub(super) fn refusal(error: Error) -> acp::Error {
         ErrorKind::NoKey => acp::ErrorCode::AuthRequired,
         ErrorKind::Failed => acp::ErrorCode::InternalError,
     };
-    acp::Error::new(code.into(), format!("{error}; {}", error.hint))
+    acp::Error::new(code.into(), error.with_next_step())
 }
 
 pub(super) fn unknown_session(id: &acp::SessionId) -> acp::Error {

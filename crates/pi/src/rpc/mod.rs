@@ -115,7 +115,7 @@ impl Server {
         if let Some(command) = self.dialogs.answer(response)
             && let Err(error) = self.link.session.send(command).await
         {
-            self.outbox.push(&SessionEvent::Notice { message: format!("{error}; {}", error.hint) });
+            self.outbox.push(&SessionEvent::Notice { message: error.with_next_step() });
         }
     }
 

@@ -65,7 +65,7 @@ impl Crew {
         let (common, reports, cancel) = (self.common.clone(), self.reports.clone(), CancellationToken::new());
         let (orders, orders_out) = mpsc::unbounded_channel();
         let trial = |task| Trial::new(common.clone(), &self.state, task, cancel.clone());
-        let hint = |error: Error| format!("{error}; {}", error.hint);
+        let hint = |error: Error| error.with_next_step();
         let mut letters_sent = 0;
         let (worker, work): (_, agent::tool::BoxFuture<'static, Report>) = match chore {
             Chore::Run(task, fence) => {

@@ -3,13 +3,13 @@
 use agent::compact::excerpt;
 
 use super::{CheckResult, Claim, Criterion, Ending, State, Task, TaskId, Terms};
+use crate::listing::listed;
 
 pub(super) const GO_ON: &str = "Go on with your task.";
 pub(super) const NO_VERDICT: &str = "There is no verdict. Call finish with `verdict` set to accepted or rejected.";
 pub(super) const UNPROVEN: &str = "nothing that the host observed shows that its criteria are met";
 const REPORT_BYTES: usize = 2000;
 const REASON_BYTES: usize = 6000;
-const MAX_LISTED: usize = 20;
 
 pub(super) fn ending(state: &State, id: TaskId, ending: Ending, reason: &str, claim: Option<&Claim>) -> String {
     let task = state.task(id);
@@ -102,11 +102,4 @@ pub(super) fn goal_not_met(goal: &Task, reasons: &str) -> String {
     format!(
         "The goal is not reached yet. {reasons}\nFind the cause and put it right; do not weaken the check. The goal:\n{goal}"
     )
-}
-
-fn listed(names: &[String]) -> String {
-    match names.split_at_checked(MAX_LISTED) {
-        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
-        _ => names.join(", "),
-    }
 }

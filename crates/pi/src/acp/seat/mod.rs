@@ -133,7 +133,7 @@ impl Seat {
                 },
                 Some(command) = self.asks.next(&self.updates) => {
                     if let Err(error) = self.link.session.send(command).await {
-                        self.updates.notice(&format!("{error}; {}", error.hint));
+                        self.updates.notice(&error.with_next_step());
                     }
                 }
                 // Only a change of mode that could open neither the new session nor the old ends the events.

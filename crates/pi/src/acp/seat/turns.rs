@@ -72,7 +72,7 @@ impl Seat {
                     });
                 }
                 (Event::Session(SessionEvent::AgentSettled { error: Some(error), .. }), None) => {
-                    self.updates.notice(&format!("{error}; {}", error.hint));
+                    self.updates.notice(&error.with_next_step());
                 }
                 (Event::Session(SessionEvent::AgentWaiting | SessionEvent::CommandsChanged), _) => self.is_stale = true,
                 (Event::Session(event), _) => self.asks.hear(event, &self.updates),
