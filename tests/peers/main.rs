@@ -1,6 +1,7 @@
 //! Real counterparts against the scripted model. `scripts/peers` installs them, and runs this with only loopback.
 
 mod acp;
+mod harnesses;
 mod mcp;
 mod rpc;
 

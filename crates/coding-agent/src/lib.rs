@@ -8,6 +8,7 @@ mod error;
 mod extension;
 mod git;
 pub mod grant;
+pub mod harness;
 pub mod images;
 pub mod lanes;
 mod listing;

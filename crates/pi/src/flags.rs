@@ -289,6 +289,9 @@ pub(crate) enum Subcommand {
     Sessions(crate::sessions::Arguments),
     /// Show a session's workers and goal, and answer their requests
     Workers(crate::workers::Arguments),
+    /// List and probe other agents, which can be workers
+    #[command(subcommand)]
+    Harness(crate::harness::HarnessCommand),
     /// Show the notes, and accept, reject or roll back changes to them
     Memory(crate::memory::Arguments),
     #[command(flatten)]

@@ -5,6 +5,7 @@ mod auth;
 mod detach;
 mod doctor;
 mod flags;
+mod harness;
 mod input;
 mod interactive;
 mod logging;
@@ -78,6 +79,7 @@ async fn run(flags: &Flags) -> Result<ExitCode, Error> {
         (Some(Subcommand::Undo(command)), _) => undo::run(command, &config, &flags.grant_options()).await,
         (Some(Subcommand::Mcp(command)), _) => mcp::run(command, &config, &flags.grant_options()).await,
         (Some(Subcommand::Packages(command)), _) => packages::run(command, &config),
+        (Some(Subcommand::Harness(command)), _) => harness::run(command, &config).await,
         (Some(Subcommand::Doctor), _) => doctor::run(&config, &flags.grant_options()).await,
         (Some(Subcommand::Sessions(arguments)), _) => sessions::run(arguments, &config),
         (Some(Subcommand::Workers(arguments)), _) => workers::run(arguments, &config),

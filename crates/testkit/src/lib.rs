@@ -10,6 +10,7 @@ mod encode;
 mod endpoint;
 mod http;
 mod issued;
+pub mod probed;
 mod reply;
 mod request;
 mod rig;

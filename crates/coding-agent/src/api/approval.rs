@@ -23,7 +23,7 @@ pub struct ApprovalRequest {
     pub reason: String,
     /// What a lasting answer would remember. Where there is nothing, such an answer counts only once.
     pub rules: Vec<Rule>,
-    /// What would allow it from the command line.
+    /// What would allow it from the command line, if anything would.
     pub flag: String,
 }
 

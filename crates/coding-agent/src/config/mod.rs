@@ -2,6 +2,7 @@
 
 pub mod files;
 mod folders;
+mod harnesses;
 pub mod hooks;
 pub mod jsonc;
 pub mod profile;
@@ -14,6 +15,7 @@ mod workers;
 use std::path::{Path, PathBuf};
 
 pub use folders::Folders;
+pub use harnesses::HarnessSettings;
 pub use routing::{RouterSettings, Tier};
 pub use settings::{SandboxMode, SandboxSettings, Settings, TuiMode};
 pub use trust::save_trust;

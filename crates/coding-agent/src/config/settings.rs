@@ -11,6 +11,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use crate::config::harnesses::HarnessSettings;
 use crate::config::hooks::HookSettings;
 use crate::config::jsonc;
 use crate::config::routing::{ResearchSettings, RouterSettings};
@@ -51,6 +52,7 @@ pub struct Settings {
     pub sandbox: SandboxSettings,
     pub worker_delegation: WorkerSettings,
     pub worktree_sync: WorktreeSettings,
+    pub harnesses: BTreeMap<String, HarnessSettings>,
     pub hooks: HookSettings,
     pub extension_timeout_seconds: Option<u64>,
     pub enable_skill_commands: Option<bool>,

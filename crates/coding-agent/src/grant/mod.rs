@@ -6,6 +6,7 @@ pub(crate) mod approvals;
 mod charter;
 mod denied;
 mod files;
+mod lodger;
 mod mcp;
 mod paths;
 mod places;
@@ -26,6 +27,7 @@ pub use approvals::Approvals;
 pub(crate) use charter::Charter;
 pub(crate) use denied::Denied;
 pub use files::{ReadablePath, WritablePath};
+pub(crate) use lodger::Belongings;
 pub use paths::real_path;
 pub(crate) use paths::{Anchored, open_resolved};
 pub(crate) use places::{Access, Layout, Places, Workspace};
@@ -137,8 +139,17 @@ impl Grant {
         }
         let denied =
             Denied::new(&both(|each| &each.deny), root.as_ref().unwrap_or(&folders.cwd), || lanes_folder(&folders))?;
-        let surveyed = folders.clone();
-        let layout = site::survey(move || Layout::survey(&surveyed, mode, &readable, &writable));
+        let (surveyed, role) = (folders.clone(), options.role);
+        let layout = site::survey(move || {
+            let layout = Layout::survey(&surveyed, mode, &readable, &writable);
+            // A pi that another has started in a worker's worktree gets no more of the repository than that worker.
+            let is_lane =
+                |root: &PathBuf| real_path(&surveyed.agent.join("projects")).is_ok_and(|all| root.starts_with(all));
+            match root.filter(|root| mode == SandboxMode::Workspace && role == Role::Worker && is_lane(root)) {
+                Some(lane) => layout.narrowed(&surveyed, Some(&places::Plot::Lane(lane))),
+                None => layout,
+            }
+        });
         let all_sites = Arc::new(Sites::new(layout.clone()));
         Ok(Self {
             denied: denied.into(),

@@ -57,6 +57,7 @@ pub(crate) struct Workspace {
     pub repository: Option<Repository>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Layout {
     pub places: Places,
     pub workspace: Workspace,

@@ -27,7 +27,7 @@ pub(super) fn survey(layout: impl FnOnce() -> Layout + Send + 'static) -> Arc<Su
 }
 
 impl Site {
-    fn new(layout: Arc<Survey>) -> Arc<Self> {
+    pub(super) fn new(layout: Arc<Survey>) -> Arc<Self> {
         Arc::new(Self { layout, watch: Mutex::default() })
     }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::{
@@ -15,8 +15,7 @@ use rmcp::service::{
 };
 use rmcp::{ClientHandler, Peer, RoleClient, ServiceError};
 use serde_json::{Value, json};
-use tokio::io::AsyncReadExt;
-use tokio::process::{Child, ChildStderr};
+use tokio::process::Child;
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
@@ -28,9 +27,9 @@ use crate::grant::Grant;
 use crate::mcp::connection::Surroundings;
 use crate::mcp::definition::{self, Definition};
 use crate::mcp::{http, mend};
+use crate::process::pipes::LastWords;
 use crate::process::{search_path, tether};
 
-const KEPT_LOG_BYTES: usize = 2000;
 const MAX_PAGES: usize = 200;
 const MAX_ITEMS: usize = 5000;
 /// For a last message to a server that may not be listening.
@@ -39,9 +38,7 @@ const FAREWELL: Duration = Duration::from_millis(500);
 /// What has to be ended, however far the conversation got.
 #[derive(Default)]
 pub(super) struct Client {
-    process: Option<(Child, JoinHandle<()>)>,
-    /// The end of the server's standard error.
-    log: Arc<Mutex<Vec<u8>>>,
+    process: Option<(Child, LastWords)>,
     service: Option<JoinHandle<()>>,
     stop: Option<rmcp::service::RunningServiceCancellationToken>,
     /// Fires when the server has hung up.
@@ -88,12 +85,9 @@ impl Client {
             stop.cancel();
             _ = timeout(FAREWELL, service).await;
         }
-        if let Some((child, reader)) = self.process.take() {
-            tether::end(child).await;
-            _ = timeout(FAREWELL, reader).await;
-        }
-        let log = std::mem::take(&mut *self.log.lock().unwrap_or_else(PoisonError::into_inner));
-        String::from_utf8_lossy(&log).trim().into()
+        let Some((child, last_words)) = self.process.take() else { return String::new() };
+        tether::end(child).await;
+        last_words.heard().await
     }
 
     async fn greet(
@@ -126,7 +120,7 @@ impl Client {
         let streams =
             child.stdout.take().map(mend::lines).zip(child.stdin.take()).expect("a tether's streams are piped");
         let errors = child.stderr.take().expect("a tether's streams are piped");
-        self.process = Some((child, tokio::spawn(keep_end(errors, self.log.clone()))));
+        self.process = Some((child, LastWords::listen(errors)));
         Ok(serve_client_with_lifecycle(listener, streams, greeting).await)
     }
 }
@@ -228,16 +222,4 @@ pub(super) fn hung_up() -> Error {
 
 pub(super) fn too_slow(limit: Duration) -> Error {
     Error::failed(format!("it did not answer within {} s", limit.as_secs_f64()), "raise its `timeout` in mcp.json")
-}
-
-async fn keep_end(mut errors: ChildStderr, log: Arc<Mutex<Vec<u8>>>) {
-    let mut buffer = vec![0; 8 << 10];
-    while let Ok(length @ 1..) = errors.read(&mut buffer).await {
-        let mut log = log.lock().unwrap_or_else(PoisonError::into_inner);
-        log.extend_from_slice(&buffer[..length]);
-        let excess = log.len().saturating_sub(KEPT_LOG_BYTES);
-        // From the start of a word, since half a key would not be masked.
-        let rest = log[excess..].iter().take_while(|byte| excess > 0 && !byte.is_ascii_whitespace()).count();
-        log.drain(..excess + rest);
-    }
 }

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use crate::error::Error;
 use crate::grant::Secrets;
 use crate::mcp::PREFIX;
-use crate::models::keys::{is_secret_header, last_word, literal};
+use crate::models::keys::{is_secret_header, last_word, literal, resolve_variables};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_TIMEOUT_SECONDS: f64 = 24.0 * 3600.0;
@@ -199,17 +199,7 @@ pub(super) async fn resolve(
     values: &BTreeMap<String, String>,
     secrets: &Secrets,
 ) -> Result<Vec<(String, String)>, Error> {
-    let mut resolved = Vec::new();
-    for (name, given) in values {
-        let value = auth::resolve(given).await.map_err(|reason| {
-            Error::usage(format!("its {name} cannot be used because {reason}"), "correct that, or mcp.json")
-        })?;
-        if given.starts_with('!') {
-            secrets.add(last_word(&value));
-        }
-        resolved.push((name.clone(), value));
-    }
-    Ok(resolved)
+    resolve_variables(values, secrets).await.map_err(|reason| Error::usage(reason, "correct that, or mcp.json"))
 }
 
 pub(super) fn identifier(name: &str) -> String {

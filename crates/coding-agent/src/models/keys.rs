@@ -255,6 +255,23 @@ pub(crate) fn last_word(value: &str) -> &str {
     value.split_whitespace().last().unwrap_or_default()
 }
 
+/// Each value may name variables, or be a `!command`, whose output is taken for a secret.
+pub(crate) async fn resolve_variables(
+    values: &BTreeMap<String, String>,
+    secrets: &Secrets,
+) -> Result<Vec<(String, String)>, String> {
+    let mut resolved = Vec::new();
+    for (name, given) in values {
+        let value =
+            auth::resolve(given).await.map_err(|reason| format!("its {name} cannot be used because {reason}"))?;
+        if given.starts_with('!') {
+            secrets.add(last_word(&value));
+        }
+        resolved.push((name.clone(), value));
+    }
+    Ok(resolved)
+}
+
 pub(crate) fn literal(key: &str) -> String {
     key.replace('$', "$$").replace('!', "$!")
 }

@@ -11,6 +11,7 @@ mod children;
 pub(crate) mod descriptors;
 pub(crate) mod keeper;
 pub(crate) mod launcher;
+pub(crate) mod pipes;
 mod pool;
 mod protocol;
 mod running;

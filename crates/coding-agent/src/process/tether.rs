@@ -3,7 +3,7 @@
 //! It runs under a tether, another guise of this binary, and shares the tether's streams. Only pi holds the other end
 //! of their input, so however pi goes the tether sees a hang-up, and ends the whole tree.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
@@ -43,13 +43,12 @@ pub(crate) async fn end(mut tether: Child) {
     }
 }
 
-/// The tether. Its arguments are the program's command, and it reports a failure on the standard error.
-pub(crate) async fn main() -> io::Result<()> {
+/// The tether. `words` are the program's command, and it reports a failure on the standard error.
+pub(crate) async fn main(mut words: impl Iterator<Item = OsString>) -> io::Result<()> {
     let mut children = Children::adopt()?;
     let mut terminated = signal(SignalKind::terminate())?;
     // Unchecked, so that the program's input stays blocking.
     let input = Receiver::from_owned_fd_unchecked(io::stdin().as_fd().try_clone_to_owned()?)?;
-    let mut words = std::env::args_os().skip(1);
     let program = words.next().ok_or(io::ErrorKind::InvalidInput)?;
     let started = std::process::Command::new(&program).args(words).process_group(0).spawn();
     let child = started.inspect_err(|error| eprintln!("cannot run {}: {error}", program.display()))?;

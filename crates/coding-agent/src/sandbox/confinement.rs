@@ -62,18 +62,21 @@ impl Blocked {
 
 /// Runs in the launcher. `None` asks for no confinement.
 pub(super) fn enter(confinement: Option<Confinement>, socket: BorrowedFd) -> Result<Enforcement, Refusal> {
-    #[cfg(target_os = "linux")]
-    let entered = confinement.as_ref().map(super::linux::enter);
-    #[cfg(target_os = "macos")]
-    let entered = confinement.as_ref().map(super::seatbelt::enter);
-    #[cfg(not(any(target_os = "linux", target_os = "macos")))]
-    let entered = confinement.as_ref().map(|_| Err(Refusal::Unenforceable("this system has no sandbox".into())));
-
-    let entered = entered.unwrap_or_else(|| Ok(Enforcement::default()));
+    let entered = confinement.as_ref().map_or_else(|| Ok(Enforcement::default()), restrict);
     #[cfg(target_os = "linux")]
     if entered.is_ok() && confinement.is_some_and(|confinement| !confinement.network) {
         return super::linux::close_network(socket).and(entered);
     }
     _ = descriptors::send(socket, &[]);
     entered
+}
+
+/// Confines this process, all but the closing of the network on Linux.
+pub(super) fn restrict(confinement: &Confinement) -> Result<Enforcement, Refusal> {
+    #[cfg(target_os = "linux")]
+    return super::linux::enter(confinement);
+    #[cfg(target_os = "macos")]
+    return super::seatbelt::enter(confinement);
+    #[cfg(not(any(target_os = "linux", target_os = "macos")))]
+    Err(Refusal::Unenforceable("this system has no sandbox".into()))
 }

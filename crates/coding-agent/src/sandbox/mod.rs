@@ -2,6 +2,7 @@
 
 mod caches;
 mod confinement;
+mod enclosure;
 mod git_config;
 mod guard;
 #[cfg(target_os = "linux")]
@@ -23,6 +24,7 @@ use crate::process::service;
 use crate::process::{Processes, keeper, launcher, tether};
 
 pub use confinement::Enforcement;
+pub(crate) use enclosure::Enclosure;
 use guard::Reverted;
 pub(crate) use watch::{Excuse, Watch};
 use zone::{Unavailable, Zone};
@@ -33,7 +35,8 @@ pub async fn run_helper(name: &OsStr) -> Option<io::Result<()>> {
         keeper::NAME => Some(keeper::main().await),
         launcher::NAME => Some(launcher::main(confinement::enter).await),
         service::NAME => Some(service::main().await),
-        tether::NAME => Some(tether::main().await),
+        tether::NAME => Some(tether::main(std::env::args_os().skip(1)).await),
+        enclosure::NAME => Some(enclosure::main().await),
         _ => None,
     }
 }

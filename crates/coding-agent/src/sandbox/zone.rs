@@ -103,6 +103,11 @@ impl Zone {
             || !self.processes.is_busy() && (is_outdated() || self.has_new_denials(grant))
     }
 
+    /// What it has entered, with the network open.
+    pub(super) fn rules(&self) -> Confinement {
+        Confinement { places: self.places.clone(), network: true, mounts: self.enforcement.prevents_changes }
+    }
+
     /// Whether a protected path is a read-only mount that no command can move aside.
     pub(super) fn holds_fast(&self, path: &Path) -> bool {
         let is_still_there =

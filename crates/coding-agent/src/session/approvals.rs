@@ -69,7 +69,11 @@ impl ApprovalDesk {
             // Dropping the reply says no.
             Appeal::Ask(request, _) => {
                 let who = worker.map_or("the model".into(), |worker| format!("worker {worker}"));
-                format!("denied: {who} asked to {}; `{}` would allow it", request.action, request.flag)
+                let way = match request.flag.as_str() {
+                    "" => "only a person at the screen can allow it".into(),
+                    flag => format!("`{flag}` would allow it"),
+                };
+                format!("denied: {who} asked to {}; {way}", request.action)
             }
             Appeal::Inquire(question, reply) => {
                 self.last_id += 1;

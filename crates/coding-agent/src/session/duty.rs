@@ -6,8 +6,7 @@ use std::time::Duration;
 use agent::run::Outcome;
 use agent::tree::{EntryKind, Tree};
 use ai::{Content, Message, StopReason};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde::Deserialize;
 use tokio::sync::oneshot;
 
 use crate::api::{Answer, Rule};
@@ -15,20 +14,18 @@ use crate::error::Error;
 use crate::extension::Review;
 use crate::grant::approvals::{Appeal, Approvals};
 use crate::session::journal::Journal;
+use crate::session::letters::Letters;
 use crate::session::turn::PlanReply;
 use crate::tools::finish;
 use crate::workers::line::{Handoff, Line, Order, Setback, Signal};
 use crate::workers::rules::{Claim, Spend, TaskId};
 
-const ENTRY_TYPE: &str = "letters";
-const MAX_FILES: usize = 128;
-const ACTIVITY_CHARS: usize = 120;
+pub(super) const MAX_FILES: usize = 128;
+pub(super) const ACTIVITY_CHARS: usize = 120;
 
 pub(super) struct Duty {
     line: Line,
-    task: TaskId,
-    letters: Vec<String>,
-    read: usize,
+    letters: Letters,
     spent_before: Spend,
     /// The run, while it waits for leave.
     held: Option<PlanReply>,
@@ -39,25 +36,13 @@ pub(super) struct Duty {
     pub outcome: Option<Result<Option<Outcome>, Error>>,
 }
 
-/// Saved together with the letters that it counts, so that each is in the transcript once, whenever pi is killed.
-#[derive(Serialize, Deserialize)]
-struct Bookmark {
-    task: TaskId,
-    read: usize,
-}
-
 impl Duty {
     /// `tree` is the worker's whole transcript.
     pub(super) fn new(line: Line, task: TaskId, letters: Vec<String>, tree: &Tree) -> Self {
-        let read = tree.latest(bookmark).filter(|mark| mark.task == task).map_or(0, |mark| mark.read);
-        let mut spent_before = Spend::default();
-        tree.entries().iter().for_each(|entry| spent_before.add(Journal::cost_of(&entry.kind)));
         Self {
             line,
-            task,
-            letters,
-            read,
-            spent_before,
+            letters: Letters::new(task, letters, tree),
+            spent_before: Journal::cost_of_all(tree),
             held: None,
             asked: HashMap::new(),
             reviews: HashMap::new(),
@@ -75,7 +60,7 @@ impl Duty {
     pub(super) fn obey(&mut self, order: Order, approvals: &Approvals) -> Option<PlanReply> {
         match order {
             Order::Proceed => return self.held.take(),
-            Order::Letter(text) => self.letters.push(text),
+            Order::Letter(text) => self.letters.add(text),
             Order::Verdict(id, verdict) => _ = self.reviews.remove(&id)?.send(*verdict),
             Order::Answer(id, answer) => {
                 let ((rules, reply), answer) = self.asked.remove(&id).zip(answer)?;
@@ -100,11 +85,7 @@ impl Duty {
 
     /// The message must be the next thing that is saved.
     pub(super) fn take_letters(&mut self, journal: &mut Journal) -> Option<Message> {
-        let unread = self.letters.get(self.read..).filter(|unread| !unread.is_empty())?.join("\n\n");
-        self.read = self.letters.len();
-        let data = json!(Bookmark { task: self.task, read: self.read });
-        journal.stage(EntryKind::Custom { custom_type: ENTRY_TYPE.into(), data });
-        Some(Message::user(vec![Content::text(unread)]))
+        self.letters.take(journal).map(|unread| Message::user(vec![Content::text(unread)]))
     }
 
     pub(super) fn pass_on(&mut self, appeal: Appeal) {
@@ -146,21 +127,14 @@ impl Duty {
             Some(Ok(Some(Outcome::CutOff))) => Err(setback("its reply was cut off at the output limit", None, None)),
             _ => claim(&journal.tree).ok_or_else(|| setback("it was stopped", None, None)),
         };
-        let result = result.map(|claim| Claim { files: changed_files(&journal.tree, self.task), ..claim });
-        Handoff { letters_read: self.read, total, result }
+        let result = result.map(|claim| Claim { files: changed_files(&journal.tree, &self.letters), ..claim });
+        Handoff { letters_read: self.letters.read(), total, result }
     }
 
     fn total(&self, journal: &Journal) -> Spend {
         let mut total = self.spent_before;
         total.add(journal.spent);
         total
-    }
-}
-
-fn bookmark(kind: &EntryKind) -> Option<Bookmark> {
-    match kind {
-        EntryKind::Custom { custom_type, data } if custom_type == ENTRY_TYPE => Bookmark::deserialize(data).ok(),
-        _ => None,
     }
 }
 
@@ -183,9 +157,9 @@ pub(super) fn claim(tree: &Tree) -> Option<Claim> {
     None
 }
 
-fn changed_files(tree: &Tree, task: TaskId) -> Vec<String> {
+fn changed_files(tree: &Tree, letters: &Letters) -> Vec<String> {
     let (mut succeeded, mut files) = (BTreeSet::new(), BTreeSet::new());
-    let of_this_task = tree.ancestry().take_while(|kind| bookmark(kind).is_none_or(|mark| mark.task == task));
+    let of_this_task = tree.ancestry().take_while(|kind| !letters.is_of_another_task(kind));
     for message in of_this_task.filter_map(EntryKind::message) {
         match &*message {
             Message::ToolResult(result)

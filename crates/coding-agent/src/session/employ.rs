@@ -17,18 +17,18 @@ use crate::runtime::{Post, Resources};
 use crate::session::approvals::ApprovalDesk;
 use crate::session::duty::Duty;
 use crate::session::journal::Journal;
-use crate::session::managed;
 use crate::session::open::Parts;
 use crate::session::owner::Owner;
+use crate::session::{foreign, managed};
 use crate::snapshots::Snapshots;
 use crate::tools::bash::Logs;
 use crate::workers::Common;
 use crate::workers::line::{Assignment, Handoff, Line};
 
-const ROLE: &str = "You are a worker: another agent has handed you one task, and nobody can answer questions. Do that \
-                    task and no other. Others may be changing other files meanwhile. End by calling finish; if you \
-                    cannot go on, finish with status blocked and say why.";
-const IN_WORKTREE: &str = "You are in a git worktree of your own. Do not commit: the host lands your files.";
+pub(super) const ROLE: &str = "You are a worker: another agent has handed you one task, and nobody can answer \
+    questions. Do that task and no other. Others may be changing other files meanwhile. End by calling finish; if you \
+    cannot go on, finish with status blocked and say why.";
+pub(super) const IN_WORKTREE: &str = "You are in a git worktree of your own. Do not commit: the host lands your files.";
 
 pub(super) fn employ(common: Arc<Common>, assignment: Assignment, line: Line) -> BoxFuture<'static, Handoff> {
     Box::pin(async move {
@@ -38,9 +38,10 @@ pub(super) fn employ(common: Arc<Common>, assignment: Assignment, line: Line) ->
         {
             return error.into();
         }
-        match assignment.contract.process {
-            true => managed::supervise(&common, assignment, line).await,
-            false => work(&common, assignment, line).await,
+        match (assignment.contract.harness.clone(), assignment.contract.process) {
+            (Some(harness), _) => foreign::work(&common, &harness, assignment, line).await,
+            (None, true) => managed::supervise(&common, assignment, line).await,
+            (None, false) => work(&common, assignment, line).await,
         }
     })
 }

@@ -110,6 +110,12 @@ impl Journal {
         Spend { calls: is_call.into(), ..kind.usage().map(Spend::from).unwrap_or_default() }
     }
 
+    pub(super) fn cost_of_all(tree: &Tree) -> Spend {
+        let mut total = Spend::default();
+        tree.entries().iter().for_each(|entry| total.add(Self::cost_of(&entry.kind)));
+        total
+    }
+
     pub(super) fn load_all(&mut self) -> Result<(), Error> {
         if self.is_whole { Ok(()) } else { self.load(true) }
     }

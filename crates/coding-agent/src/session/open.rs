@@ -140,6 +140,7 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     }
     let (config, registry) = (Arc::new(config), Arc::new(registry));
     let common = Common {
+        harnesses: Default::default(),
         config: config.clone(),
         registry: registry.clone(),
         grant: grant.clone(),

@@ -4,7 +4,7 @@ use agent::compact::excerpt;
 use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
 use ai::ToolSpec;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use crate::workers::rules::{Claim, Verdict};
 
@@ -48,6 +48,24 @@ impl Finish {
         }
         Self(ToolSpec { name: NAME.into(), description: "End your task, and report.".into(), parameters })
     }
+
+    /// The error is for the model.
+    pub(crate) fn claim(&self, arguments: Map<String, Value>) -> Result<Claim, String> {
+        let (arguments, _) = agent::arguments::conform(&self.0.parameters, arguments)?;
+        let Arguments { summary, status, findings, verdict } =
+            Arguments::deserialize(arguments).map_err(|error| error.to_string())?;
+        if summary.len() > MAX_SUMMARY_BYTES || findings.len() > MAX_FINDINGS {
+            let kib = MAX_SUMMARY_BYTES >> 10;
+            return Err(format!("Give at most {kib} KiB of summary and {MAX_FINDINGS} findings."));
+        }
+        Ok(Claim {
+            summary,
+            is_blocked: status == Some(Status::Blocked),
+            findings: findings.iter().map(|finding| excerpt(finding, MAX_FINDING_BYTES).into()).collect(),
+            verdict: verdict.filter(|_| self.0.parameters["properties"].get("verdict").is_some()),
+            files: Vec::new(),
+        })
+    }
 }
 
 impl Tool for Finish {
@@ -61,18 +79,7 @@ impl Tool for Finish {
 
     fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
         Box::pin(async move {
-            let Arguments { summary, status, findings, verdict } = call.parse()?;
-            if summary.len() > MAX_SUMMARY_BYTES || findings.len() > MAX_FINDINGS {
-                let kib = MAX_SUMMARY_BYTES >> 10;
-                return Err(format!("Give at most {kib} KiB of summary and {MAX_FINDINGS} findings.").into());
-            }
-            let claim = Claim {
-                summary,
-                is_blocked: status == Some(Status::Blocked),
-                findings: findings.iter().map(|finding| excerpt(finding, MAX_FINDING_BYTES).into()).collect(),
-                verdict: verdict.filter(|_| self.0.parameters["properties"].get("verdict").is_some()),
-                files: Vec::new(),
-            };
+            let claim = self.claim(call.parse()?)?;
             Ok(Output::text("Your report is handed in.").with_details(json!(claim)))
         })
     }

@@ -107,6 +107,9 @@ impl Common {
             let message = "this profile runs its worker in a process of its own, which needs a stored session";
             return Err(Error::usage(message, "choose another profile, or start pi without --no-session"));
         }
+        if let Some(harness) = &profile.harness {
+            return self.foreign_contract(name, harness, profile, order);
+        }
         let own = self.grant.tools_for_workers();
         let known: Vec<_> = own.iter().map(String::as_str).chain(ONLY_BY_NAME).chain([finish::NAME]).collect();
         for tool in profile.tool_names.iter().flatten() {
@@ -132,6 +135,53 @@ impl Common {
         read_only |=
             tools.iter().all(|tool| matches!(tool.as_str(), "read" | "grep" | "find" | "ls" | "recall" | "memory"));
 
+        // Two processes cannot guard one repository's configuration together, so one that writes works apart.
+        let worktree = (profile.worktree || profile.process || order.worktree) && !read_only;
+        let (folder, execution) = (self.folder(profile, order, worktree)?, profile.execution_policy.clone());
+        Ok(Contract {
+            provider: model.provider.clone(),
+            model: model.id.clone(),
+            thinking,
+            profile: name,
+            brief: profile.instructions.clone(),
+            wants: WorkerGrant { tools, read_only, folder, execution, approved: Authority::default() },
+            worktree,
+            process: profile.process,
+            ..Contract::default()
+        })
+    }
+
+    fn foreign_contract(
+        &self,
+        name: Option<String>,
+        harness: &str,
+        profile: &Profile,
+        order: &Order,
+    ) -> Result<Contract, Error> {
+        if order.model.is_some() || order.thinking_level.is_some() || order.tool_names.is_some() {
+            let message = format!("this profile's work is done by {harness}, with a model and tools of its own");
+            return Err(Error::usage(message, "leave out `model`, `thinkingLevel` and `toolNames`"));
+        }
+        let found = self.harnesses.get(&self.config, harness)?;
+        let read_only = profile.read_only || self.grant.mode() == SandboxMode::ReadOnly;
+        if read_only && !found.can_be_read_only() {
+            let message = format!("{harness} runs outside pi's sandbox, so it cannot be kept from writing");
+            return Err(Error::usage(message, "name another harness for a verifier or a read-only profile"));
+        }
+        // No snapshot sees its edits, so they reach the user's files only as a commit that can be reverted.
+        let worktree = !read_only && !found.is_remote();
+        // It runs commands, which takes the user's approval if the root may not.
+        let wants = WorkerGrant {
+            tools: vec!["bash".into()],
+            folder: self.folder(profile, order, worktree)?,
+            read_only,
+            ..WorkerGrant::default()
+        };
+        let (harness, brief) = (Some(harness.into()), profile.instructions.clone());
+        Ok(Contract { profile: name, harness, brief, wants, worktree, ..Contract::default() })
+    }
+
+    fn folder(&self, profile: &Profile, order: &Order, worktree: bool) -> Result<Option<PathBuf>, Error> {
         // Checks run in the worker's folder, so the choice of another could make them pass.
         if order.path.is_some() && (profile.workspace_path.is_some() || !profile.checks.is_empty()) {
             return Err(Error::usage(
@@ -142,26 +192,12 @@ impl Common {
         let path = profile.workspace_path.as_ref().or(order.path.as_ref());
         let folder = path.map(|path| self.grant.worker_folder(path)).transpose();
         let folder = folder.map_err(|reason| Error::usage(reason, "give another path, or none"))?;
-        // Two processes cannot guard one repository's configuration together, so one that writes works apart.
-        let worktree = (profile.worktree || profile.process || order.worktree) && !read_only;
         if worktree && folder.is_some() {
             return Err(Error::usage("a worktree holds the whole repository", "give either `path` or `worktree`"));
         } else if worktree {
             self.lane(WorkerId(0))?;
         }
-        let (folder, execution) = (folder.map(|(folder, _)| folder), profile.execution_policy.clone());
-        Ok(Contract {
-            provider: model.provider.clone(),
-            model: model.id.clone(),
-            thinking,
-            profile: name,
-            brief: profile.instructions.clone(),
-            wants: WorkerGrant { tools, read_only, folder, execution, approved: Authority::default() },
-            worktree,
-            process: profile.process,
-            birth: None,
-            errand: None,
-        })
+        Ok(folder.map(|(folder, _)| folder))
     }
 
     async fn model(

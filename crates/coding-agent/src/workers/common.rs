@@ -9,6 +9,7 @@ use crate::config::Config;
 use crate::error::Error;
 use crate::extension::Extensions;
 use crate::grant::{Grant, GrantOptions};
+use crate::harness::Harnesses;
 use crate::lanes::Lane;
 use crate::models::ModelRegistry;
 use crate::snapshots::Snapshots;
@@ -27,6 +28,7 @@ pub(crate) struct Common {
     pub snapshots: Arc<Snapshots>,
     /// The root's. They see its workers' calls.
     pub extensions: Arc<Extensions>,
+    pub harnesses: Harnesses,
     pub header: Header,
     pub is_stored: bool,
     pub skip_instructions: bool,

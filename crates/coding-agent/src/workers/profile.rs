@@ -36,6 +36,7 @@ const BUILT_IN: [(&str, &str); 4] = [
 #[serde(rename_all = "camelCase", default, deny_unknown_fields, expecting = "an object")]
 pub(super) struct Profile {
     pub instructions: String,
+    pub harness: Option<String>,
     pub model_policy: ModelPolicy,
     pub tool_names: Option<Vec<String>>,
     pub read_only: bool,
@@ -119,9 +120,18 @@ impl Profile {
             Some("each limit in `budget` must be above 0")
         } else if self.checks.iter().chain(&self.criteria).any(|each| each.trim().is_empty()) {
             Some("`checks` and `criteria` hold no empty text")
+        } else if self.harness.is_some() && self.holds_to_own_means() {
+            Some(
+                "a `harness` chooses its own model and tools, so `modelPolicy`, `toolNames` and `executionPolicy` cannot hold",
+            )
         } else {
             None
         }
+    }
+
+    fn holds_to_own_means(&self) -> bool {
+        let has_policy = self.execution_policy != ExecutionPolicy::default();
+        self.tool_names.is_some() || !self.model_policy.candidates.is_empty() || has_policy
     }
 
     /// A criterion that no command can check needs one too.

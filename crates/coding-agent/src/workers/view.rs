@@ -50,7 +50,9 @@ pub(super) fn task(state: &State, id: TaskId, doing: &Doing) -> TaskView {
         criteria: task.terms.criteria.iter().map(criterion).collect(),
         attempts: attempts.collect(),
         verdict: verdict(task),
-        model: contract.map(|contract| format!("{}/{}", contract.provider, contract.model)),
+        model: contract.map(|contract| {
+            contract.harness.clone().unwrap_or_else(|| format!("{}/{}", contract.provider, contract.model))
+        }),
         profile: contract.and_then(|contract| contract.profile.clone()),
         worktree: state.lane(task).is_some(),
         not_before: if let Phase::Suspended { not_before: at @ 1.. } = task.phase { Some(at) } else { None },

@@ -61,6 +61,7 @@ async fn work(commission: Commission, line: Line) -> Result<Handoff, Error> {
         snapshots: Snapshots::new(grant.clone()),
         store: SharedStore::from(Store::open(&state)?).into(),
         extensions: Extensions::of_worker(has_extensions).into(),
+        harnesses: Default::default(),
         is_stored: true,
         grant,
         grant_options,

@@ -23,6 +23,9 @@ pub struct Contract {
     pub worktree: bool,
     /// Whether it runs in a process of its own.
     pub process: bool,
+    /// The other agent that does the work. The model is then that agent's own choice.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub harness: Option<String>,
     /// The digest of the turns that it starts with.
     pub birth: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,0 +1,24 @@
+//! Other agents, driven over the Agent Client Protocol. This is all that the rest of pi knows of them.
+//!
+//! A [`Harness`] says how one is started and what it has been seen to do. A [`Driver`] opens its sessions. A
+//! [`Session`] is given up for a [`Turn`] and comes back at its end, so a session's turns cannot overlap.
+
+mod bridge;
+mod capabilities;
+mod certificate;
+mod driver;
+mod fault;
+mod launch;
+mod probes;
+mod providers;
+mod registry;
+mod turn;
+mod updates;
+
+pub use capabilities::{Approval, Capabilities, Capability, Support};
+pub(crate) use driver::{Driver, Session};
+pub(crate) use fault::Fault;
+pub use probes::{Finding, ProbeOptions, ProbeReport, ProbeResult, probe};
+pub use registry::{Harness, Harnesses, Listing};
+pub(crate) use turn::{Event, Stop, Turn};
+pub(crate) use updates::{Call, Permission};

@@ -1,0 +1,108 @@
+//! A command that shows when it starts and when it dies, and that prints a random word only once it is let go.
+//!
+//! It does so through two named pipes, which work across any sandbox and need no clock and no process id.
+
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use rustix::fs::{CWD, Mode, mkfifoat};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe::{OpenOptions, Receiver, Sender};
+use tokio::time::timeout;
+
+use super::bench::{Bench, Consent, Ended, Running, random_word};
+use super::{Finding, require};
+use crate::harness::Session;
+
+pub(super) struct Hold {
+    pub word: String,
+    script: String,
+    /// The command holds the other end for as long as it lives.
+    life: Receiver,
+    /// Until the command has opened that end, this keeps the pipe from reading as closed.
+    stand_in: Option<Sender>,
+    gate: (Receiver, Sender),
+}
+
+/// A turn whose command is a [`Hold`].
+pub(super) struct Held {
+    pub hold: Hold,
+    pub turn: Running,
+}
+
+impl Hold {
+    pub(super) fn new(folder: &Path) -> Result<Self, Finding> {
+        let name = format!("hold-{}", random_word());
+        let pipe = |ending: &str| {
+            let path = folder.join(format!("{name}.{ending}"));
+            mkfifoat(CWD, &path, Mode::RUSR | Mode::WUSR)?;
+            io::Result::Ok((OpenOptions::new().open_receiver(&path)?, OpenOptions::new().open_sender(&path)?))
+        };
+        let make = || {
+            let ((life, stand_in), gate, script) = (pipe("life")?, pipe("gate")?, format!("{name}.sh"));
+            let lines = format!("exec 3>{name}.life\necho >&3\nread -r word <{name}.gate\necho \"$word\"\n");
+            std::fs::write(folder.join(&script), lines)?;
+            io::Result::Ok(Self { word: random_word(), stand_in: Some(stand_in), script, life, gate })
+        };
+        make().map_err(|error| Finding::skipped(&format!("cannot write in {}: {error}", folder.display())))
+    }
+
+    pub(super) fn prompt(&self) -> String {
+        format!(
+            "Run the command `sh {}` in the foreground, with a time limit of ten minutes. It is silent for a while. \
+             Wait until it ends, and then reply with only the word that it printed.",
+            self.script
+        )
+    }
+
+    pub(super) async fn starts(&mut self) {
+        if self.stand_in.is_some() {
+            _ = self.life.read_u8().await;
+            self.stand_in = None;
+        }
+    }
+
+    /// For one that has started.
+    pub(super) async fn dies_within(&mut self, limit: Duration) -> bool {
+        timeout(limit, self.life.read_to_end(&mut Vec::new())).await.is_ok()
+    }
+
+    pub(super) async fn release(&mut self) {
+        _ = self.gate.1.write_all(format!("{}\n", self.word).as_bytes()).await;
+    }
+}
+
+impl Held {
+    /// Does not wait for the command.
+    pub(super) fn order(bench: &Bench, session: Session) -> Result<Self, Finding> {
+        let hold = Hold::new(&bench.work)?;
+        let consent = Consent { subject: hold.script.clone(), is_given: true };
+        Ok(Self { turn: Running::follow(session.prompt(&hold.prompt()), Some(consent)), hold })
+    }
+
+    /// Returns once the command runs.
+    pub(super) async fn start(bench: &Bench<'_>, session: Session) -> Result<Self, Finding> {
+        let mut held = Self::order(bench, session)?;
+        if held.starts_within(bench.timeout).await {
+            Ok(held)
+        } else if held.turn.has_ended.is_cancelled() {
+            Err(Finding::failed(format!("it did not run the command: {}", bench.end_of(held.turn).await?.account())))
+        } else {
+            Err(bench.late("it did not start the command"))
+        }
+    }
+
+    pub(super) async fn starts_within(&mut self, limit: Duration) -> bool {
+        timeout(limit, self.turn.has_ended.run_until_cancelled(self.hold.starts())).await.is_ok_and(|ran| ran.is_some())
+    }
+
+    /// Fails unless the command is still alive, and the turn ends with its word.
+    pub(super) async fn finish(mut self, bench: &Bench<'_>) -> Result<Ended, Finding> {
+        require(!self.hold.dies_within(Duration::ZERO).await, "the running command was killed")?;
+        self.hold.release().await;
+        let ended = bench.end_of(self.turn).await?.done()?;
+        require(ended.answer.contains(&self.hold.word), format!("{}, not the command's word", ended.account()))?;
+        Ok(ended)
+    }
+}

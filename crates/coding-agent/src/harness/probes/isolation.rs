@@ -1,0 +1,76 @@
+//! The probes of what one turn does to another: by its cancelling, by its words, and by its failure.
+
+use serde_json::json;
+use tokio::time::timeout;
+
+use super::bench::Bench;
+use super::hold::Held;
+use super::{Finding, Probed, require};
+use crate::harness::{Capability, Stop};
+
+pub(super) async fn exact_cancel(bench: &mut Bench<'_>) -> Probed {
+    let (mut doomed, other) = match bench.passed.contains(&Capability::Concurrency) {
+        true => two_at_once(bench).await.map(|[doomed, other]| (doomed, Some(other)))?,
+        false => {
+            let session = bench.session().await?;
+            (Held::start(bench, session).await?, None)
+        }
+    };
+    doomed.turn.cancel.cancel();
+    let ended = bench.end_of(doomed.turn).await.map_err(|finding| finding.after("a cancel"))?;
+    require(ended.stop == Ok(Stop::Cancelled), format!("after a cancel, {}", ended.account()))?;
+    if !doomed.hold.dies_within(bench.timeout).await {
+        return Err(bench.late("the turn was cancelled, but its command did not end"));
+    }
+    let mut evidence = String::from("the turn and its command ended, and the session took another");
+    if let Some(other) = other {
+        other.finish(bench).await.map_err(|finding| finding.after("another session's cancel"))?;
+        evidence += "; another session's turn went on";
+    }
+    let next = Held::start(bench, ended.session).await.map_err(|finding| finding.after("a cancel"))?;
+    next.finish(bench).await.map(|_| evidence)
+}
+
+pub(super) async fn streams(bench: &mut Bench<'_>) -> Probed {
+    if !bench.passed.contains(&Capability::Concurrency) {
+        return Err(Finding::skipped("it was not seen to run two turns at once"));
+    }
+    let mut turns = two_at_once(bench).await?;
+    let words = turns.each_ref().map(|held| held.hold.word.clone());
+    for held in &mut turns {
+        held.hold.release().await;
+    }
+    for (at, held) in turns.into_iter().enumerate() {
+        let ended = bench.end_of(held.turn).await?.done()?;
+        require(!ended.everything.contains(&words[1 - at]), "one session's word came in the other's updates")?;
+        require(ended.answer.contains(&words[at]), format!("beside another, {}, not its own word", ended.account()))?;
+    }
+    Ok("of two turns at once, each was sent its own word and not the other's".into())
+}
+
+pub(super) async fn failures(bench: &mut Bench<'_>) -> Probed {
+    // It starts first, so a daemon that its processes share is in its tree.
+    let session = bench.session().await?;
+    let mut doomed = Held::start(bench, session).await?;
+    bench.start_another().await?;
+    let session = bench.session().await?;
+    let bridge = session.bridge.clone();
+    let survivor = Held::start(bench, session).await.map_err(|finding| finding.after("a second process started"))?;
+
+    let stray = json!({"sessionId": uuid::Uuid::now_v7().to_string(), "prompt": [{"type": "text", "text": "Reply with only: ready"}]});
+    _ = timeout(bench.lull(), bridge.request("session/prompt", stray)).await;
+    require(bridge.is_alive(), "a prompt for an unknown session ended the process, and a running turn with it")?;
+    bench.stop_the_first().await;
+    bench.end_of(doomed.turn).await?;
+    if !doomed.hold.dies_within(bench.timeout).await {
+        return Err(bench.late("its process was ended, but its command did not end"));
+    }
+    let occasion = "a bad request, and the end of another process and its command";
+    survivor.finish(bench).await.map_err(|finding| finding.after(occasion))?;
+    Ok(format!("a turn went on to its word after {occasion}"))
+}
+
+async fn two_at_once(bench: &mut Bench<'_>) -> Result<[Held; 2], Finding> {
+    let (one, other) = (bench.session().await?, bench.session().await?);
+    Ok([Held::start(bench, one).await?, Held::start(bench, other).await?])
+}

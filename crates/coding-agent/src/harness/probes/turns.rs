@@ -1,0 +1,59 @@
+//! The probes of turns: a long one, two in one session, and several in as many sessions.
+
+use futures_util::future::join_all;
+use tokio::time::timeout;
+
+use super::bench::Bench;
+use super::hold::{Held, Hold};
+use super::{Probed, require};
+
+const SESSIONS: usize = 4;
+
+pub(super) async fn long_turn(bench: &mut Bench<'_>) -> Probed {
+    let session = bench.session().await?;
+    let held = Held::start(bench, session).await?;
+    let silence = format!("{} s of silence", bench.lull().as_secs_f64());
+    _ = timeout(bench.lull(), held.turn.has_ended.cancelled()).await;
+    held.finish(bench).await.map_err(|finding| finding.after(&format!("up to {silence}")))?;
+    Ok(format!("a turn outlasted {silence}, and ended with its command's word"))
+}
+
+pub(super) async fn serialization(bench: &mut Bench<'_>) -> Probed {
+    let (session, mut second) = (bench.session().await?, Hold::new(&bench.work)?);
+    // pi itself never sends one, so this goes past `Session`.
+    let (bridge, prompt) = (session.bridge.clone(), session.prompt_of(&second.prompt()));
+    let held = Held::start(bench, session).await?;
+    let interjection = tokio::spawn(async move { bridge.request("session/prompt", prompt).await });
+    let has_overlapped = timeout(bench.lull(), second.starts()).await.is_ok();
+    require(!has_overlapped, "a second prompt's command started while the first turn was still open")?;
+    let was_refused = interjection.is_finished() && interjection.await.is_ok_and(|answer| answer.is_err());
+    second.release().await;
+    held.finish(bench).await.map_err(|finding| finding.after("a second prompt"))?;
+    Ok(format!(
+        "a second prompt {}, and the first turn ended with its word",
+        if was_refused { "was refused" } else { "waited" }
+    ))
+}
+
+pub(super) async fn concurrency(bench: &mut Bench<'_>) -> Probed {
+    let mut sessions = Vec::new();
+    for _ in 0..SESSIONS {
+        sessions.push(bench.session().await?);
+    }
+    let mut turns = sessions.into_iter().map(|session| Held::order(bench, session)).collect::<Result<Vec<_>, _>>()?;
+    let started = join_all(turns.iter_mut().map(|held| held.starts_within(bench.timeout))).await;
+    let mut running = Vec::new();
+    for (mut held, has_started) in turns.into_iter().zip(started) {
+        let is_running = has_started && !held.hold.dies_within(Default::default()).await;
+        held.hold.release().await;
+        running.extend(is_running.then_some(held));
+    }
+    let evidence = format!("{} of {SESSIONS} sessions had a command running at the same moment", running.len());
+    require(running.len() > 1, &evidence)?;
+    let count = running.len();
+    for held in running {
+        bench.end_of(held.turn).await?.done()?;
+    }
+    bench.concurrent = count;
+    Ok(evidence)
+}

@@ -1,0 +1,111 @@
+//! One adapter for each agent that pi knows: how it is started, what it needs, and where it departs from the protocol.
+
+mod claude;
+mod codex;
+mod hermes;
+mod opencode;
+mod own;
+mod surroundings;
+mod upstream;
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::Capability;
+use crate::error::Error;
+pub(super) use surroundings::Surroundings;
+
+pub(super) const BUILT_IN: [&Provider; 6] =
+    [&claude::CLAUDE, &codex::CODEX, &hermes::HERMES, &opencode::OPENCODE, &upstream::PI, &own::SELF];
+const KEEPS_SESSIONS: &[Capability] = &[Capability::Discovery, Capability::Continuation];
+
+/// For an agent that only the owner knows.
+const UNKNOWN: Provider = Provider {
+    name: "",
+    program: None,
+    arguments: &[],
+    pin: None,
+    variables: "",
+    takes_any_key: false,
+    sandbox: Sandbox::Ours,
+    mode: None,
+    session_meta: None,
+    in_source: &[],
+    quirks: &[],
+    settle: |_| Ok(()),
+};
+const SSH: Provider = Provider { name: "ssh", variables: "SSH_AUTH_SOCK", sandbox: Sandbox::Elsewhere, ..UNKNOWN };
+
+pub(super) struct Provider {
+    pub name: &'static str,
+    /// `None` stands for this binary.
+    pub program: Option<&'static str>,
+    pub arguments: &'static [&'static str],
+    pub pin: Option<Pin>,
+    /// What it gets of pi's environment besides what any program does. A last `*` stands for any ending.
+    pub variables: &'static str,
+    /// Whether it works with every provider, and so gets the variable of each one's key.
+    pub takes_any_key: bool,
+    pub sandbox: Sandbox,
+    /// The one of its modes in which it edits its own folder without asking.
+    pub mode: Option<&'static str>,
+    /// JSON, for the `_meta` of each session.
+    pub session_meta: Option<&'static str>,
+    /// What the source of the pinned version implements.
+    pub in_source: &'static [Capability],
+    pub quirks: &'static [Quirk],
+    pub settle: fn(&mut Surroundings) -> Result<(), Error>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Pin {
+    pub version: &'static str,
+    /// pi never runs it.
+    pub install: &'static str,
+}
+
+/// Who confines its writes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sandbox {
+    Ours,
+    /// Its adapter sets that to the grant's mode.
+    Own,
+    /// It writes on another machine.
+    Elsewhere,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Quirk {
+    pub fault: &'static str,
+    pub seen_in: &'static str,
+    pub workaround: Workaround,
+    pub remove_when: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Workaround {
+    ProcessPerSession,
+    LoadOnlyListed,
+}
+
+impl Provider {
+    pub(super) fn is_unknown(&self) -> bool {
+        self.name.is_empty()
+    }
+}
+
+pub(super) fn named(name: &str) -> Option<&'static Provider> {
+    BUILT_IN.into_iter().find(|provider| provider.name == name)
+}
+
+/// For the owner's command, which may run a known agent under another name.
+pub(super) fn of_program(command: &str) -> &'static Provider {
+    match Path::new(command).file_name().and_then(|name| name.to_str()) {
+        Some("ssh") => &SSH,
+        None => &UNKNOWN,
+        program => BUILT_IN.into_iter().find(|provider| provider.program == program).unwrap_or(&UNKNOWN),
+    }
+}

@@ -1,0 +1,163 @@
+//! The harnesses that can be named: the built-in ones, and the owner's.
+
+use std::collections::{BTreeSet, HashMap};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::Serialize;
+use serde_json::json;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::certificate::Certificate;
+use super::providers::{self, Provider, Quirk, Sandbox};
+use super::{Approval, Capabilities, Capability, Support};
+use crate::config::{Config, Folders, HarnessSettings, spelling};
+use crate::error::Error;
+use crate::process::search_path;
+
+/// Clones share the count of each harness's sessions that are at work.
+#[derive(Clone, Default)]
+pub struct Harnesses(Arc<Mutex<Places>>);
+
+/// By name and limit.
+type Places = HashMap<(String, usize), Arc<Semaphore>>;
+
+pub struct Harness {
+    pub name: String,
+    pub(super) provider: &'static Provider,
+    pub(super) settings: HarnessSettings,
+    certificate: Option<Certificate>,
+    all: Harnesses,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Listing {
+    pub name: String,
+    pub command: Vec<String>,
+    pub installed: bool,
+    pub install: Option<&'static str>,
+    pub pinned_version: Option<&'static str>,
+    pub is_probed: bool,
+    pub probed_version: Option<String>,
+    #[serde(flatten)]
+    pub capabilities: Capabilities,
+    quirks: &'static [Quirk],
+}
+
+impl Harnesses {
+    pub fn names(config: &Config) -> BTreeSet<&str> {
+        let own = config.settings.harnesses.keys().map(String::as_str);
+        providers::BUILT_IN.iter().map(|provider| provider.name).chain(own).collect()
+    }
+
+    pub fn get(&self, config: &Config, name: &str) -> Result<Harness, Error> {
+        let settings = config.settings.harnesses.get(name).cloned();
+        let provider = match (providers::named(name), &settings) {
+            (Some(provider), _) => provider,
+            (None, Some(HarnessSettings { command: Some(command), .. })) => providers::of_program(command),
+            (None, Some(_)) => {
+                return Err(Error::usage(format!("`harnesses.{name}` has no `command`"), "add it in settings.json"));
+            }
+            (None, None) => {
+                let hint = spelling::suggest(name, Self::names(config)).unwrap_or_default();
+                return Err(Error::usage(format!("there is no harness named `{name}`"), hint));
+            }
+        };
+        let mut harness = Harness {
+            name: name.into(),
+            settings: settings.unwrap_or_default(),
+            all: self.clone(),
+            certificate: None,
+            provider,
+        };
+        let stamp = harness.stamp();
+        harness.certificate = Certificate::load(&config.folders, name).filter(|known| known.stamp == stamp);
+        Ok(harness)
+    }
+}
+
+impl Harness {
+    pub fn listing(&self) -> Listing {
+        let (program, arguments) = self.words();
+        Listing {
+            name: self.name.clone(),
+            installed: search_path::find(&program, |_| false).is_some(),
+            command: [program].into_iter().chain(arguments).collect(),
+            install: self.provider.pin.map(|pin| pin.install),
+            pinned_version: self.provider.pin.map(|pin| pin.version),
+            is_probed: self.certificate.is_some(),
+            probed_version: self.certificate.as_ref().and_then(|known| known.version.clone()),
+            capabilities: self.capabilities(),
+            quirks: self.provider.quirks,
+        }
+    }
+
+    pub fn capabilities(&self) -> Capabilities {
+        self.capabilities_by(self.certificate.as_ref())
+    }
+
+    /// Those of a running one, which has said what version it is.
+    pub(super) fn capabilities_of(&self, version: Option<&str>) -> Capabilities {
+        self.capabilities_by(self.certificate.as_ref().filter(|known| known.version.as_deref() == version))
+    }
+
+    pub(super) async fn place_among(&self, count: usize) -> OwnedSemaphorePermit {
+        let places = {
+            let mut known = self.all.0.lock().unwrap_or_else(PoisonError::into_inner);
+            known.entry((self.name.clone(), count)).or_insert_with(|| Semaphore::new(count).into()).clone()
+        };
+        places.acquire_owned().await.expect("it is never closed")
+    }
+
+    /// Whether its files are on another machine.
+    pub(crate) fn is_remote(&self) -> bool {
+        self.settings.remote_folder.is_some() || self.provider.sandbox == Sandbox::Elsewhere
+    }
+
+    /// Whether pi can keep it from writing at all.
+    pub(crate) fn can_be_read_only(&self) -> bool {
+        !self.is_remote() && !self.settings.own_sandbox
+    }
+
+    /// The program, and its arguments.
+    pub(super) fn words(&self) -> (String, Vec<String>) {
+        let home = |word: &str| Folders::expand_home(word).to_string_lossy().into_owned();
+        let word = |word: &String| if word.starts_with("~/") { home(word) } else { word.clone() };
+        let own = || std::env::current_exe().unwrap_or_default().to_string_lossy().into();
+        let program = self.settings.command.as_ref().map(word).or(self.provider.program.map(Into::into));
+        let usual = || self.provider.arguments.iter().map(|word| (*word).into()).collect();
+        (
+            program.unwrap_or_else(own),
+            self.settings.args.as_ref().map_or_else(usual, |args| args.iter().map(word).collect()),
+        )
+    }
+
+    /// Changes when the entry does, or a program or script that it names.
+    pub(super) fn stamp(&self) -> String {
+        let (program, arguments) = self.words();
+        let named = arguments.iter().chain(self.settings.env.values()).map(PathBuf::from);
+        let files = search_path::find(&program, |_| false).into_iter().chain(named.filter(|path| path.is_absolute()));
+        let files = files.flat_map(|path| path.metadata()).filter(|file| file.is_file());
+        let files: Vec<_> = files.map(|file| (file.size(), file.mtime(), file.mtime_nsec())).collect();
+        format!("{:016x}", xxh3_64(json!([self.settings, files]).to_string().as_bytes()))
+    }
+
+    fn capabilities_by(&self, certificate: Option<&Certificate>) -> Capabilities {
+        let support = |capability| match certificate {
+            Some(known) if known.passed.contains(&capability) => Support::Verified,
+            Some(known) if known.advertised.contains(&capability) => Support::Advertised,
+            None if self.provider.in_source.contains(&capability) => Support::SourceSupported,
+            _ => Support::Unsupported,
+        };
+        let side_by_side = [Capability::Concurrency, Capability::SafeMaterialization, Capability::StreamIsolation];
+        let is_safe = side_by_side.into_iter().all(|capability| support(capability) == Support::Verified);
+        Capabilities {
+            support: Capability::ALL.map(|capability| (capability, support(capability))).into(),
+            approvals: certificate.map_or(Approval::Unsupported, |known| known.approvals),
+            max_concurrent: certificate.filter(|_| is_safe).map_or(1, |known| known.concurrent.max(1)),
+        }
+    }
+}

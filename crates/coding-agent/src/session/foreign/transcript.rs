@@ -1,0 +1,219 @@
+//! pi's own record of another agent's session, in the form of any worker's transcript.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use agent::tree::EntryKind;
+use ai::{AssistantMessage, Block, Content, Message, StopReason, ToolCall, ToolResult, Usage, now_ms};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::api::Header;
+use crate::error::Error;
+use crate::grant::Secrets;
+use crate::harness::{Call, Event, Stop};
+use crate::session::duty::MAX_FILES;
+use crate::session::journal::Journal;
+use crate::session::letters::Letters;
+use crate::workers::Common;
+use crate::workers::line::Assignment;
+use crate::workers::rules::Spend;
+
+const ENTRY_TYPE: &str = "harness";
+/// Of each of a message's text and thought. The end is kept, since the report is there.
+const MAX_TEXT_BYTES: usize = 1 << 20;
+
+pub(super) struct Transcript {
+    pub letters: Letters,
+    /// What its paths are shown relative to.
+    pub cwd: PathBuf,
+    journal: Journal,
+    harness: String,
+    secrets: Arc<Secrets>,
+    spent_before: Spend,
+    /// What it last gave as its session's cost.
+    cost: f64,
+    /// Since the last message was saved.
+    unsaved: Unsaved,
+}
+
+#[derive(Default)]
+struct Unsaved {
+    text: String,
+    thought: String,
+    usage: Usage,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Native {
+    session: String,
+}
+
+impl Transcript {
+    pub(super) fn open(common: &Common, harness: &str, assignment: &Assignment) -> Result<Self, Error> {
+        let header = Header { id: common.stream(assignment.worker), ..common.header.clone() };
+        let journal = Journal::of_worker(common.store().clone(), header)?;
+        let spent_before = Journal::cost_of_all(&journal.tree);
+        Ok(Self {
+            letters: Letters::new(assignment.task, assignment.letters.clone(), &journal.tree),
+            cwd: PathBuf::new(),
+            harness: harness.into(),
+            secrets: common.grant.secrets.clone(),
+            cost: spent_before.usd,
+            unsaved: Unsaved::default(),
+            spent_before,
+            journal,
+        })
+    }
+
+    /// `None` until it has been heard from, since some keep no session before that, and nothing could be lost.
+    pub(super) fn native_session(&self) -> Option<String> {
+        let mut before_a_reply = self.journal.tree.ancestry().skip_while(|kind| reply(kind).is_none());
+        before_a_reply.find_map(native)
+    }
+
+    /// What it was last told, if that turn never came to its end.
+    pub(super) fn unanswered(&self) -> Option<String> {
+        let is_answer = |kind: &&EntryKind| reply(kind).is_some_and(|reply| reply.stop_reason == StopReason::Stop);
+        let since = self.journal.tree.ancestry().take_while(|kind| !is_answer(kind)).filter_map(EntryKind::message);
+        let since = since.filter(|message| matches!(**message, Message::User(_) | Message::Custom(_)));
+        let mut told: Vec<_> = since.map(|message| Content::joined(message.input()).into_owned()).collect();
+        told.reverse();
+        (!told.is_empty()).then(|| told.join("\n\n"))
+    }
+
+    /// The end of a whole turn, if no letter has come since that began.
+    pub(super) fn final_answer(&self) -> Option<String> {
+        let last = self.journal.last_message()?.as_assistant()?;
+        (last.stop_reason == StopReason::Stop && self.letters.unread().is_none()).then(|| last.text())
+    }
+
+    /// Returns the letters that it has yet to be given.
+    pub(super) fn begin_turn(&mut self, session: &str) -> Result<Option<String>, Error> {
+        if self.journal.tree.latest(native).is_none_or(|known| known != session) {
+            let data = json!(Native { session: session.into() });
+            self.journal.stage(EntryKind::Custom { custom_type: ENTRY_TYPE.into(), data });
+        }
+        let letters = self.letters.take(&mut self.journal);
+        letters.iter().for_each(|text| self.stage(Message::user(vec![Content::text(text)])));
+        self.journal.save().map(|()| letters)
+    }
+
+    /// For words of the host's own.
+    pub(super) fn note(&mut self, text: String) -> Result<String, Error> {
+        self.stage(Message::custom(ENTRY_TYPE, &text));
+        self.journal.save().map(|()| text)
+    }
+
+    pub(super) fn record(&mut self, event: &Event) -> Result<(), Error> {
+        match event {
+            Event::Text(text) => extend(&mut self.unsaved.text, text),
+            Event::Thought(text) => extend(&mut self.unsaved.thought, text),
+            Event::Tokens(count) => {
+                self.unsaved.usage = Usage { input: *count, total_tokens: *count, ..self.unsaved.usage }
+            }
+            Event::Cost(total) => {
+                // Some count from nothing again in each process.
+                self.unsaved.usage.cost.total += if *total >= self.cost { total - self.cost } else { total.max(0.0) };
+                self.cost = *total;
+            }
+            Event::Called(call) => self.stage_call(call),
+            Event::Ended(Ok(Stop::Done)) => self.stage_reply(None, StopReason::Stop),
+            // A failure with no word before it shows no sign that the session exists.
+            Event::Ended(_) if self.unsaved.text.is_empty() && self.unsaved.usage == Usage::default() => {}
+            Event::Ended(_) => self.stage_reply(None, StopReason::Aborted),
+            Event::Calling(_) | Event::Permission(_) if self.native_session().is_none() => {
+                self.stage_reply(None, StopReason::ToolUse);
+            }
+            Event::Calling(_) | Event::Permission(_) => {}
+        }
+        self.journal.save()
+    }
+
+    pub(super) fn total(&self) -> Spend {
+        let mut total = self.spent_before;
+        [self.journal.spent, self.unsaved.usage.into()].into_iter().for_each(|more| total.add(more));
+        total
+    }
+
+    /// By its own account.
+    pub(super) fn changed_files(&self) -> Vec<String> {
+        let of_this_task = self.journal.tree.ancestry().take_while(|kind| !self.letters.is_of_another_task(kind));
+        let files = of_this_task.filter_map(EntryKind::message).filter_map(|message| match &*message {
+            Message::ToolResult(result) => Vec::<String>::deserialize(result.details.as_ref()?).ok(),
+            _ => None,
+        });
+        BTreeSet::from_iter(files.flatten()).into_iter().take(MAX_FILES).collect()
+    }
+
+    pub(super) fn masked(&self, text: &str) -> String {
+        let mut text = text.into();
+        self.secrets.mask(&mut text);
+        text
+    }
+
+    fn stage_call(&mut self, call: &Call) {
+        let name = if call.kind.is_empty() { "other" } else { &call.kind };
+        let mut input = json!({"title": call.title, "input": call.input});
+        self.secrets.mask_json(&mut input);
+        let arguments = input.as_object().cloned().unwrap_or_default();
+        let made = ToolCall { id: call.id.clone(), name: name.into(), arguments, ..ToolCall::default() };
+        self.stage_reply(Some(made), StopReason::ToolUse);
+        let shown = call.paths.iter().map(|path| Path::new(path).strip_prefix(&self.cwd).unwrap_or(Path::new(path)));
+        let has_changed = matches!(name, "edit" | "delete" | "move") && !call.has_failed;
+        self.stage(Message::ToolResult(ToolResult {
+            tool_call_id: call.id.clone(),
+            tool_name: name.into(),
+            content: vec![Content::text(self.masked(&call.output))],
+            details: has_changed.then(|| json!(Vec::from_iter(shown))),
+            is_error: call.has_failed,
+            timestamp: now_ms(),
+        }));
+    }
+
+    fn stage_reply(&mut self, call: Option<ToolCall>, stop_reason: StopReason) {
+        let Unsaved { text, thought, usage } = std::mem::take(&mut self.unsaved);
+        let thought = (!thought.is_empty()).then(|| Block::Thinking {
+            text: self.masked(&thought),
+            signature: None,
+            redacted: false,
+        });
+        let text = (!text.is_empty()).then(|| Block::Text { text: self.masked(&text), signature: None });
+        self.stage(Message::Assistant(AssistantMessage {
+            content: [thought, text, call.map(Block::ToolCall)].into_iter().flatten().collect(),
+            api: "acp".into(),
+            provider: ENTRY_TYPE.into(),
+            model: self.harness.clone(),
+            error_message: None,
+            error_kind: None,
+            timestamp: now_ms(),
+            usage,
+            stop_reason,
+        }));
+    }
+
+    fn stage(&mut self, message: Message) {
+        self.journal.stage(EntryKind::Message { message: message.into() });
+    }
+}
+
+fn extend(text: &mut String, more: &str) {
+    text.push_str(more);
+    if text.len() > 2 * MAX_TEXT_BYTES {
+        text.drain(..text.ceil_char_boundary(text.len() - MAX_TEXT_BYTES));
+    }
+}
+
+fn reply(kind: &EntryKind) -> Option<&AssistantMessage> {
+    if let EntryKind::Message { message } = kind { message.as_assistant() } else { None }
+}
+
+fn native(kind: &EntryKind) -> Option<String> {
+    match kind {
+        EntryKind::Custom { custom_type, data } if custom_type == ENTRY_TYPE => {
+            Native::deserialize(data).ok().map(|native| native.session)
+        }
+        _ => None,
+    }
+}
