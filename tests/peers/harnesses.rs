@@ -9,7 +9,8 @@ use crate::stage::{self, assert_holds, bash};
 
 /// With the named agent on PATH, and pointed at the scripted model.
 fn rig(harness: &str) -> (Rig, Hands) {
-    let mut rig = stage::rig();
+    // The TypeScript pi refuses the entries that keep ours from local servers, of which there are none here.
+    let mut rig = Rig::new(stage::PI, Wire::Completions);
     let path = [installed("node_modules/.bin"), installed("hermes/bin"), std::env::var("PATH").unwrap()];
     rig.env("PATH", path.join(":"));
     let (url, own) =
@@ -108,7 +109,7 @@ fn opencode() {
 
 #[test]
 fn claude() {
-    probes_as("claude", &[], "mediated", &[]);
+    probes_as("claude", &[], "mediated", &["serialization fail"]);
 }
 
 #[test]

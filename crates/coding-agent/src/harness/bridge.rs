@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
+use agent::compact::excerpt;
 use serde_json::{Value, json};
 use tokio::process::Child;
 use tokio::sync::{mpsc, oneshot};
@@ -15,6 +16,7 @@ use crate::process::tether;
 const MAX_UNSENT: usize = 1024;
 /// A turn that is further behind than this makes the process wait.
 const MAX_UNREAD: usize = 256;
+const MAX_REASON_BYTES: usize = 1000;
 const METHOD_NOT_FOUND: i64 = -32601;
 const AUTH_REQUIRED: i64 = -32000;
 
@@ -154,9 +156,11 @@ fn answer_in(mut message: Value) -> Option<Result<Value, Fault>> {
         return message.get_mut("result").map(|result| Ok(result.take()));
     }
     let mut reason = error["message"].as_str().map_or_else(|| error.to_string(), Into::into);
+    if error["code"] == AUTH_REQUIRED {
+        return Some(Err(Fault::NoLogin(excerpt(&reason, MAX_REASON_BYTES).into())));
+    }
     reason.extend(error.get("data").filter(|data| !data.is_null()).map(|data| format!(" {data}")));
-    let reason = agent::compact::excerpt(&reason, 1000).into();
-    Some(Err(if error["code"] == AUTH_REQUIRED { Fault::NoLogin(reason) } else { Fault::Refused(reason) }))
+    Some(Err(Fault::Refused(excerpt(&reason, MAX_REASON_BYTES).into())))
 }
 
 async fn supervise(

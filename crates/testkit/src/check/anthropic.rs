@@ -31,6 +31,7 @@ pub(super) fn read(body: &Value, messages: &[Value], head: &Head, issued: &Issue
         match string(message, "role")? {
             "user" => user(&mut conversation, &content)?,
             "assistant" => assistant(&mut conversation, &content, issued)?,
+            "system" if head.header("anthropic-beta").is_some_and(|betas| betas.contains("mid-conversation-")) => {}
             role => return Err(format!("unknown role {role:?}")),
         }
     }

@@ -17,7 +17,10 @@ pub(super) fn read(body: &Value, input: &[Value], issued: &Issued) -> Verdict<Co
     let mut conversation = Conversation::default();
     let added = input.iter().filter(|item| item["type"] == "additional_tools");
     let offers: Vec<_> = added.chain([body]).map(|holder| list(holder, "tools")).collect::<Verdict<_>>()?;
-    for tool in offers.into_iter().flatten() {
+    // Codex also offers these kinds, which have no schema of their own.
+    let has_schema =
+        |tool: &&Value| !["custom", "namespace", "tool_search", "web_search"].iter().any(|kind| tool["type"] == *kind);
+    for tool in offers.into_iter().flatten().filter(has_schema) {
         let name = string(tool, "name")?;
         require!(name != "python", "the tool name `python` is reserved");
         require!(tool["strict"].is_boolean(), "tool {name:?} must state `strict`");

@@ -16,6 +16,8 @@ pub(super) async fn exact_cancel(bench: &mut Bench<'_>) -> Probed {
             (Held::start(bench, session).await?, None)
         }
     };
+    // Some end only a command that has barely begun.
+    tokio::time::sleep(bench.lull() / 4).await;
     doomed.turn.cancel.cancel();
     let ended = bench.end_of(doomed.turn).await.map_err(|finding| finding.after("a cancel"))?;
     require(ended.stop == Ok(Stop::Cancelled), format!("after a cancel, {}", ended.account()))?;

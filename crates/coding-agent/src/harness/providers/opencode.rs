@@ -20,8 +20,12 @@ fn settle(around: &mut Surroundings) -> Result<(), Error> {
     let own = |variable, usual| around.folder(variable, usual).join("opencode");
     let (config, data) = (own("XDG_CONFIG_HOME", "~/.config"), own("XDG_DATA_HOME", "~/.local/share"));
     let state = own("XDG_STATE_HOME", "~/.local/state");
-    // It stops if it can neither find nor make this.
-    Folders::create_private(&config).map_err(|error| Error::unwritable(&config, error))?;
+    // Its plugins load from there, so it may not write there. It stops if it can neither find nor make this file.
+    let ignored = config.join(".gitignore");
+    if !ignored.exists() {
+        let made = Folders::create_private(&config).and_then(|()| std::fs::write(&ignored, "node_modules\n"));
+        made.map_err(|error| Error::unwritable(&ignored, error))?;
+    }
     around.belongings.writable.extend([data, state]);
     // In spite of `--pure`, it would start a repository's MCP servers.
     around.suggest("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
