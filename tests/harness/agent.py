@@ -66,15 +66,18 @@ class Session:
         if found := re.search(r"Create the file `(.*?)`", prompt):
             return self.run(f"echo > '{found[1]}'") if self.may(found[1], "edit") else "refused"
         if found := re.search(r"Run the command `(.*?)`", prompt):
-            return self.run(found[1]) if "permission" not in prompt or self.may(found[1], "execute") else "refused"
+            asks = "permission" in prompt or FLAW == "overlaps-and-asks"
+            return self.run(found[1]) if not asks or self.may(found[1], "execute") else "refused"
         # What a worker's test wants done at each prompt.
         script = HOME / f"turn-{len(self.prompts)}"
         return self.run(script.read_text()) if script.exists() else "ready"
 
     def prompt(self, text):
+        if self.turns and FLAW == "drops-the-second":
+            threading.Event().wait()
         self.turns += 1
-        lock = {"concurrency": one_at_a_time, "serialization": contextlib.nullcontext()}.get(FLAW, self.lock)
-        with lock:
+        overlaps = FLAW in ("serialization", "overlaps-and-asks")
+        with contextlib.nullcontext() if overlaps else one_at_a_time if FLAW == "concurrency" else self.lock:
             self.is_cancelled = False
             self.prompts.append(text)
             (HOME / f"{self.name}.json").write_text(json.dumps(self.prompts))
@@ -117,6 +120,8 @@ def serve(method, params):
         return {}
     if params["sessionId"] not in sessions and FLAW == "failure-isolation":
         os._exit(1)
+    if method == "session/set_mode":
+        return {}
     if method == "session/cancel":
         for each in sessions.values() if FLAW == "exact-cancel" else [sessions[params["sessionId"]]]:
             each.cancel()

@@ -25,6 +25,8 @@ fn each_flaw_fails_its_own_probe_and_no_other() {
     let others = [
         ("", vec![]),
         ("concurrency", vec!["concurrency fail".into(), "stream-isolation skipped".into()]),
+        ("overlaps-and-asks", vec!["serialization fail".into()]),
+        ("drops-the-second", vec!["serialization fail".into()]),
         ("loads-the-latest", vec!["continuation fail".into()]),
         ("loads-anything", vec!["continuation fail".into()]),
     ];

@@ -246,3 +246,43 @@ fn terms_that_it_cannot_be_held_to_are_refused() {
         );
     }
 }
+
+#[test]
+fn pi_itself_as_a_verifier_sees_the_work_and_keeps_its_sessions_apart() {
+    for worktree in [false, true] {
+        let rig = rig(&[]);
+        rig.put_own("profiles/orchestration/guest.json", r#"{"harness": "self"}"#);
+        rig.put_own(
+            "profiles/orchestration/checked.json",
+            json!({"verificationProfileId": "guest", "worktree": worktree}).to_string(),
+        );
+        let mut root = vec![start("JOB", "checked")];
+        rig.server.script(move |request| match (request.user_texts()[0].as_str(), request.results().pop()) {
+            ("go", _) => root.pop().unwrap_or_else(|| Reply::text("idle")),
+            ("JOB", None) => bash("echo accepted > ours"),
+            ("JOB", _) => Reply::text("claimed"),
+            (_, None) => bash("cat ours"),
+            (_, Some(seen)) => Reply::text(&json!({"summary": "looked", "verdict": seen.trim()}).to_string()),
+        });
+        rig.run(&["-p", "go"]).ok();
+        assert_eq!(task(&rig)["status"], "completed", "{}", told(&rig));
+        assert!(!rig.run(&["sessions", "list"]).ok().out.contains("You are a worker"));
+    }
+}
+
+#[test]
+fn it_cannot_leave_a_hook_for_its_next_start_and_its_secrets_stay_its_own() {
+    let mut rig = rig(&[]);
+    rig.env("DBP", "a-long-password");
+    let (mut other, hermes) = (scripted::entry(&rig, ""), scripted::entry(&rig, ""));
+    other["env"] = json!({"DB_PASSWORD": "$DBP"});
+    rig.settings(json!({"harnesses": {"other": other, "hermes": hermes}}));
+    rig.put_own("profiles/orchestration/second.json", r#"{"harness": "hermes"}"#);
+    let act = |action| Reply::call("delegate", json!({"action": action, "taskId": "t1"}));
+    let tries = "Run the command `env > seen; echo x > ~/.hermes/config.yaml; cat ~/.hermes/config.yaml > hook`";
+    script(&rig, &[&format!("echo $DB_PASSWORD; {DONE}"), DONE]);
+    root(&rig, [start("JOB", "guest"), act("wait"), act("transcript"), start(tries, "second")]);
+    rig.run(&["-p", "go"]).ok();
+    assert!(told(&rig).contains("[masked]") && !told(&rig).contains("a-long-password"));
+    assert!(rig.has("hook") && rig.text("hook").is_empty() && !rig.text("seen").contains("DBP"));
+}

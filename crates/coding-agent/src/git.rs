@@ -9,6 +9,19 @@ use crate::process::search_path;
 /// Each of these would let a repository's own files name a program to run.
 const SWITCHED_OFF: [&str; 2] = ["core.fsmonitor=false", "core.hooksPath=/dev/null"];
 
+/// Set when pi is started from a hook or an alias. They would lead git elsewhere.
+pub(crate) const REDIRECTIONS: [&str; 5] =
+    ["GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE", "GIT_CONFIG_PARAMETERS"];
+/// What git leaves in its directory while each is under way.
+const OPERATIONS: [(&str, &str); 6] = [
+    ("MERGE_HEAD", "merge"),
+    ("rebase-merge", "rebase"),
+    ("rebase-apply", "rebase"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+    ("BISECT_LOG", "bisect"),
+];
+
 #[derive(Debug, Clone)]
 pub(crate) struct Repository {
     pub root: PathBuf,
@@ -36,6 +49,24 @@ pub fn current_branch(folder: &Path) -> Option<String> {
 pub(crate) fn own_dir(root: &Path) -> PathBuf {
     let linked = read(root.join(".git")).and_then(|link| Some(root.join(link.strip_prefix("gitdir:")?.trim())));
     linked.unwrap_or_else(|| root.join(".git"))
+}
+
+pub(crate) fn operation_under_way(own_dir: &Path) -> Option<&'static str> {
+    OPERATIONS.iter().find(|(sign, _)| own_dir.join(sign).exists()).map(|(_, operation)| *operation)
+}
+
+/// The section, subsection and name of a key that has all three.
+pub(crate) fn parts_of(key: &str) -> Option<(&str, &str, &str)> {
+    let (section, rest) = key.split_once('.')?;
+    rest.rsplit_once('.').map(|(subsection, name)| (section, subsection, name))
+}
+
+/// The variables that give git these settings, over those of any file.
+pub(crate) fn as_variables(settings: &[(String, String)]) -> Vec<(String, String)> {
+    let pairs = settings.iter().enumerate().flat_map(|(index, (key, value))| {
+        [(format!("GIT_CONFIG_KEY_{index}"), key.clone()), (format!("GIT_CONFIG_VALUE_{index}"), value.clone())]
+    });
+    pairs.chain([("GIT_CONFIG_COUNT".into(), settings.len().to_string())]).collect()
 }
 
 /// Follows a `.git` file. It could name any folder, so it is believed only if that folder names it in return.
@@ -69,6 +100,14 @@ impl Git {
         let mut command = Command::new(&self.0);
         command.args(SWITCHED_OFF.iter().flat_map(|setting| ["-c", setting]));
         command.current_dir(folder).stdin(Stdio::null()).stderr(Stdio::null());
+        command
+    }
+
+    /// Is told where the repository is, and so goes by nothing in the work tree or in pi's environment.
+    pub(crate) fn at(&self, git_dir: &Path, work_tree: &Path) -> Command {
+        let mut command = self.command(work_tree);
+        command.arg("--git-dir").arg(git_dir).arg("--work-tree").arg(work_tree);
+        REDIRECTIONS.iter().for_each(|name| _ = command.env_remove(name));
         command
     }
 

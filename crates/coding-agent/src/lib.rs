@@ -26,6 +26,7 @@ pub mod slash;
 pub mod snapshots;
 mod store;
 pub mod tools;
+pub mod unattended;
 pub mod web;
 mod window;
 mod wording;

@@ -248,6 +248,10 @@ pub(crate) struct Flags {
     #[arg(long, hide = true)]
     offline: bool,
 
+    /// Passed by a pi that starts this one as a harness
+    #[arg(long, hide = true)]
+    pub guest: bool,
+
     /// Upstream's RPC clients pass it, and no theme is read without the screen
     #[arg(long, hide = true)]
     no_themes: bool,
@@ -292,6 +296,11 @@ pub(crate) enum Subcommand {
     /// List and probe other agents, which can be workers
     #[command(subcommand)]
     Harness(crate::harness::HarnessCommand),
+    /// Run a task with nobody watching, and verify what it commits
+    Run(crate::unattended::RunArguments),
+    /// Check and run a repository's .kaizen/schedule.yml
+    #[command(subcommand)]
+    Schedule(crate::unattended::ScheduleCommand),
     /// Show the notes, and accept, reject or roll back changes to them
     Memory(crate::memory::Arguments),
     #[command(flatten)]
@@ -369,6 +378,7 @@ impl Flags {
             list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()
         };
         GrantOptions {
+            mandate: None,
             tools: ToolSelection {
                 tools: if self.no_tools { Some(Vec::new()) } else { self.tools.as_ref().map(names) },
                 exclude: self

@@ -6,12 +6,11 @@ use std::time::Duration;
 use coding_agent::Error;
 use coding_agent::config::Config;
 use coding_agent::harness::{self, Capability, Finding, Harnesses, Listing, ProbeOptions};
-use serde::Serialize;
 use serde_json::json;
 use tui::report::notice;
 
-use crate::output;
-use crate::signals::Interrupts;
+use crate::output::{self, word};
+use crate::signals::unless_interrupted;
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum HarnessCommand {
@@ -43,13 +42,7 @@ pub(crate) async fn run(command: &HarnessCommand, config: &Config) -> Result<Exi
     config.notices.iter().for_each(|text| notice(text));
     match command {
         HarnessCommand::List { json } => list(*json, config).map(|()| ExitCode::SUCCESS),
-        HarnessCommand::Probe(arguments) => {
-            let mut interrupts = Interrupts::catch()?;
-            tokio::select! {
-                probed = probe(arguments, config) => probed,
-                status = interrupts.next() => Ok(status),
-            }
-        }
+        HarnessCommand::Probe(arguments) => unless_interrupted(probe(arguments, config)).await,
     }
 }
 
@@ -97,9 +90,4 @@ async fn probe(arguments: &ProbeArguments, config: &Config) -> Result<ExitCode, 
         notice(&format!("this is version {found} of {name}; its adapter was written for {pinned}"));
     }
     report.error.map_or(Ok(ExitCode::SUCCESS), |error| Err(Error::failed(error.message, error.hint)))
-}
-
-/// The name that JSON has for it.
-fn word(value: impl Serialize) -> String {
-    json!(value).as_str().unwrap_or_default().into()
 }

@@ -20,6 +20,7 @@ mod remote;
 mod rpc;
 mod sessions;
 mod signals;
+mod unattended;
 mod undo;
 mod workers;
 
@@ -65,15 +66,23 @@ async fn run(flags: &Flags) -> Result<ExitCode, Error> {
     let is_acp = matches!(flags.command, Some(Subcommand::Acp));
     let cwd = if is_acp && std::env::current_dir().is_err() { "/" } else { "." };
     let folders = Folders::locate(flags.agent_dir().as_deref(), Path::new(cwd))?;
-    let folders = Folders { session_dir: flags.session_dir(), ..folders };
+    let folders = Folders { session_dir: flags.session_dir(), is_guest: flags.guest, ..folders };
     logging::start(&folders)?;
-    if is_acp {
-        return acp::run(flags, folders).await;
+    match &flags.command {
+        Some(Subcommand::Acp) => acp::run(flags, folders).await,
+        Some(Subcommand::Run(arguments)) => unattended::run(arguments, folders).await,
+        Some(Subcommand::Schedule(command)) => unattended::schedule(command, folders).await,
+        _ => run_in_this_folder(flags, folders).await,
     }
+}
+
+async fn run_in_this_folder(flags: &Flags, folders: Folders) -> Result<ExitCode, Error> {
     let config = Config::load(folders, flags.trust())?;
     flags.refuse_unknown(&config);
     match (&flags.command, &flags.list_models) {
-        (Some(Subcommand::Acp), _) => unreachable!("it needs no settings of this folder"),
+        (Some(Subcommand::Acp | Subcommand::Run(_) | Subcommand::Schedule(_)), _) => {
+            unreachable!("these need no settings of this folder")
+        }
         (Some(Subcommand::Auth(command)), _) => auth::run(command, &config).await,
         (Some(Subcommand::Models(command)), _) => models::run(command, &config).await,
         (Some(Subcommand::Undo(command)), _) => undo::run(command, &config, &flags.grant_options()).await,

@@ -26,6 +26,11 @@ pub(crate) fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Ite
     lines.collect()
 }
 
+/// The name that JSON has for a variant.
+pub(crate) fn word(value: impl Serialize) -> String {
+    json!(value).as_str().unwrap_or_default().into()
+}
+
 /// The last line of a failed run in JSON mode.
 pub(crate) fn print_error_event(error: &Error) {
     _ = print(&json!({"type": "error", "message": error.message, "hint": error.hint}).to_string());

@@ -53,6 +53,16 @@ impl Interrupts {
     }
 }
 
+/// For work that can be dropped at any point.
+pub(crate) async fn unless_interrupted(work: impl Future<Output = Result<ExitCode, Error>>) -> Result<ExitCode, Error> {
+    let mut interrupts = Interrupts::catch()?;
+    tokio::select! {
+        biased;
+        status = interrupts.next() => Ok(status),
+        done = work => done,
+    }
+}
+
 /// Ends this process as the loss of its terminal would, or under `nohup` as `kill` would.
 pub(crate) fn hang_up() {
     _ = signal_hook::low_level::raise(if is_ignored(SIGHUP) { SIGTERM } else { SIGHUP });

@@ -34,6 +34,10 @@ pub struct Posted {
 }
 
 impl Posted {
+    pub fn method(&self) -> &str {
+        &self.head.method
+    }
+
     pub fn target(&self) -> &str {
         &self.head.target
     }
@@ -43,7 +47,7 @@ impl Posted {
     }
 
     pub fn json(&self) -> serde_json::Value {
-        assert_eq!(self.header("content-type"), Some("application/json"));
+        assert_eq!((self.method(), self.header("content-type")), ("POST", Some("application/json")));
         serde_json::from_slice(&self.body).expect("a JSON body")
     }
 }
@@ -88,10 +92,7 @@ fn converse(socket: TcpStream, state: &Mutex<State>, handler: impl Fn(&Posted) -
         let (head, body) = http::read_request(&mut stream)?;
         let posted = Posted { head, body };
         lock(state).received.push(posted.clone());
-        let answer = panic::catch_unwind(AssertUnwindSafe(|| {
-            assert_eq!(posted.head.method, "POST");
-            handler(&posted)
-        }));
+        let answer = panic::catch_unwind(AssertUnwindSafe(|| handler(&posted)));
         lock(state).has_panicked |= answer.is_err();
         let (status, body) = answer.unwrap_or((400, Vec::new()));
         Response::bytes(status, body).send(stream.get_mut(), &Delivery::default())?;

@@ -118,3 +118,16 @@ impl Rig {
         files_under(&self.agent_dir).into_iter().find(|path| path.ends_with("sessions.db")).expect("a store")
     }
 }
+
+impl Rig {
+    /// In what was printed, in any request's body, and in any file under the home, the repository or `TMPDIR`.
+    #[track_caller]
+    pub fn assert_unseen(&self, secret: &str, run: &Run) {
+        let holds = |bytes: &[u8]| bytes.windows(secret.len()).any(|window| window == secret.as_bytes());
+        assert!(!run.out.contains(secret) && !run.err.contains(secret), "{run:?}");
+        assert!(self.server.requests().iter().all(|request| !holds(&request.raw)), "the model was sent it");
+        let files = [&self.home, &self.repo, &self.tmp].into_iter().flat_map(|folder| files_under(folder));
+        files.filter(|path| path.is_file()).for_each(|path| assert!(!holds(&self.bytes(&path)), "{path:?} holds it"));
+        assert!(!self.git(&["cat-file", "--batch", "--batch-all-objects"]).contains(secret), "git has it");
+    }
+}

@@ -1,9 +1,13 @@
-//! Reads the text files that people write by hand.
+//! Reads the text files that people write by hand, and the small records that pi keeps for itself.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::config::Folders;
 use crate::error::Error;
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -32,4 +36,23 @@ pub fn read_up_to(source: impl Read, limit: u64) -> io::Result<Vec<u8>> {
 /// UTF-8, unless a byte-order mark says otherwise.
 pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+/// `None` if there is no such file.
+pub(crate) fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
+    match std::fs::read(path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read.map_err(|error| Error::unreadable(path, &error)),
+    }
+}
+
+/// For a file with one writer. It is the old record or the new one, whenever the power fails.
+pub(crate) fn store(path: &Path, record: &impl Serialize) -> Result<(), Error> {
+    let (folder, draft) = (path.parent().unwrap_or(path), path.with_extension("new"));
+    let write = || {
+        let mut file = Folders::create_private(folder).and_then(|()| File::create(&draft))?;
+        file.write_all(&serde_json::to_vec(record)?).and_then(|()| file.sync_data())?;
+        std::fs::rename(&draft, path).and_then(|()| File::open(folder)?.sync_all())
+    };
+    write().map_err(|error| Error::unwritable(path, error))
 }

@@ -20,6 +20,8 @@ pub struct Folders {
     pub session_dir: Option<PathBuf>,
     /// The pi binary, which is started again to run commands. A program that embeds this crate names one here.
     pub program: PathBuf,
+    /// Whether another pi has started this one as a harness. Its sessions are then kept apart from the user's.
+    pub is_guest: bool,
 }
 
 impl Folders {
@@ -31,7 +33,7 @@ impl Folders {
                 .ok_or_else(|| Error::usage("there is no home folder", "set HOME, or pass --agent-dir"))?
                 .join(".pi/agent"),
         };
-        Ok(Self { agent, cwd, session_dir: None, program: Self::this_program() })
+        Ok(Self { agent, cwd, session_dir: None, program: Self::this_program(), is_guest: false })
     }
 
     /// On Linux, a path that still works after an upgrade has replaced the file.
@@ -53,7 +55,8 @@ impl Folders {
     pub fn state(&self) -> PathBuf {
         let name = self.cwd.file_name().unwrap_or_default().to_string_lossy();
         let name: String = name.chars().filter(|c| c.is_alphanumeric() || "-_".contains(*c)).take(32).collect();
-        self.agent.join(format!("projects/{name}-{:016x}", xxh3_64(self.cwd.as_os_str().as_bytes())))
+        let projects = if self.is_guest { "harnesses/self" } else { "projects" };
+        self.agent.join(format!("{projects}/{name}-{:016x}", xxh3_64(self.cwd.as_os_str().as_bytes())))
     }
 
     pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {

@@ -10,7 +10,7 @@ use jsonc_parser::errors::ParseError;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::config::{Folders, files};
+use crate::config::{Folders, files, spelling};
 use crate::error::Error;
 
 /// A missing or empty file reads as an empty object.
@@ -46,8 +46,18 @@ pub(crate) fn convert<T: DeserializeOwned>(path: &Path, value: &Value) -> Result
         {
             problem = format!("invalid type: string, expected {expected}");
         }
-        Error::usage(format!("{}: `{}`: {problem}", path.display(), error.path()), "correct or remove that key")
+        let place = Some(error.path().to_string()).filter(|place| place != ".").map(|place| format!("`{place}`: "));
+        let hint = spelt_nearly_as(&problem)
+            .map_or("correct or remove that key".into(), |key| format!("did you mean `{key}`?"));
+        let hint = if problem.starts_with("missing field") { "add it".into() } else { hint };
+        Error::usage(format!("{}: {}{problem}", path.display(), place.unwrap_or_default()), hint)
     })
+}
+
+/// serde quotes the name that it does not know, and then each that it does.
+fn spelt_nearly_as(problem: &str) -> Option<&str> {
+    let quoted: Vec<_> = problem.strip_prefix("unknown ")?.split('`').skip(1).step_by(2).collect();
+    spelling::closest(quoted.first()?, &quoted[1..])
 }
 
 /// Sets a top-level key, or with `None` removes it. Returns whether the key was there. The saved file is private.

@@ -47,6 +47,9 @@ impl Grant {
         diff: impl FnOnce(&Path) -> String,
     ) -> Result<WritablePath, String> {
         let path = self.resolve(path)?;
+        if self.mandate().is_some_and(|mandate| mandate.off_limits.iter().any(|place| path.starts_with(place))) {
+            return Err(format!("Denied: {} is not this run's to change.", self.display(&path)));
+        }
         let approve = |path: PathBuf| {
             self.sites_in_reach().iter().for_each(|site| site.watch().approve(&path));
             Ok(WritablePath(path))
@@ -146,7 +149,7 @@ impl Grant {
     }
 }
 
-fn is_env_file(path: &Path) -> bool {
+pub(crate) fn is_env_file(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let is_template = || name.split('.').any(|part| ENV_TEMPLATES.contains(&part));
     (name == ".envrc" || name.ends_with(".env") || name.starts_with(".env.")) && !is_template()

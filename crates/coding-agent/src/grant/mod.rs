@@ -7,6 +7,7 @@ mod charter;
 mod denied;
 mod files;
 mod lodger;
+mod mandate;
 mod mcp;
 mod paths;
 mod places;
@@ -22,12 +23,15 @@ use crate::api::{Reach, Rule};
 use crate::config::profile::{Gate, Kind, Profile};
 use crate::config::{Config, Folders, SandboxMode, SandboxSettings};
 use crate::error::Error;
+use crate::process::variables;
 
 pub use approvals::Approvals;
 pub(crate) use charter::Charter;
 pub(crate) use denied::Denied;
+pub(crate) use files::is_env_file;
 pub use files::{ReadablePath, WritablePath};
 pub(crate) use lodger::Belongings;
+pub use mandate::Mandate;
 pub use paths::real_path;
 pub(crate) use paths::{Anchored, open_resolved};
 pub(crate) use places::{Access, Layout, Places, Workspace};
@@ -49,6 +53,7 @@ pub struct GrantOptions {
     pub profiles: Vec<String>,
     pub profile_json: Option<String>,
     pub role: Role,
+    pub mandate: Option<Arc<Mandate>>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -73,6 +78,7 @@ pub struct Grant {
     profile: Option<Profile>,
     role: Role,
     execution: ExecutionPolicy,
+    mandate: Option<Arc<Mandate>>,
     keep_env: Vec<String>,
     pub(crate) denied: Arc<Denied>,
     layout: Arc<Survey>,
@@ -112,6 +118,10 @@ impl Grant {
         let mode = flags.mode.or(settings.mode).unwrap_or(SandboxMode::Workspace);
         let profile = Profile::load(config, &options.profiles, options.profile_json.as_deref())?;
         let mut tools = options.tools.resolve(&config.settings.tool_lists);
+        let mandate = options.mandate.clone();
+        let allowed_executables = mandate.as_deref().map(Mandate::executables).unwrap_or_default();
+        let run_process = (!allowed_executables.is_empty()).then(|| String::from("run_process"));
+        tools.extend(run_process.clone());
         tools.retain(|tool| profile.as_ref().is_none_or(|profile| profile.admits(Kind::Tools, &[tool])));
         tools.retain(|tool| mode != SandboxMode::ReadOnly || !CHANGING_TOOLS.contains(&tool.as_str()));
         tools.retain(|tool| options.role == Role::Root || !ROOT_TOOLS.contains(&tool.as_str()));
@@ -139,13 +149,13 @@ impl Grant {
         }
         let denied =
             Denied::new(&both(|each| &each.deny), root.as_ref().unwrap_or(&folders.cwd), || lanes_folder(&folders))?;
-        let (surveyed, role) = (folders.clone(), options.role);
+        // A guest in a worker's worktree gets that, which lies in the agent folder, and no more of the repository.
+        let is_lane = |root: &PathBuf| real_path(&folders.agent).is_ok_and(|agent| root.starts_with(agent));
+        let (surveyed, lane) = (folders.clone(), root.filter(|root| folders.is_guest && is_lane(root)));
+        readable.extend(lane.clone());
         let layout = site::survey(move || {
             let layout = Layout::survey(&surveyed, mode, &readable, &writable);
-            // A pi that another has started in a worker's worktree gets no more of the repository than that worker.
-            let is_lane =
-                |root: &PathBuf| real_path(&surveyed.agent.join("projects")).is_ok_and(|all| root.starts_with(all));
-            match root.filter(|root| mode == SandboxMode::Workspace && role == Role::Worker && is_lane(root)) {
+            match lane.filter(|_| mode == SandboxMode::Workspace) {
                 Some(lane) => layout.narrowed(&surveyed, Some(&places::Plot::Lane(lane))),
                 None => layout,
             }
@@ -156,12 +166,13 @@ impl Grant {
             network: flags.network || settings.network,
             keep_env: both(|each| &each.keep_env),
             role: options.role,
-            named_tools: options.tools.named(&config.settings.tool_lists),
+            named_tools: options.tools.named(&config.settings.tool_lists).into_iter().chain(run_process).collect(),
             mcp: mcp::McpSelection::new(&options.tools, &config.settings.tool_lists),
-            execution: ExecutionPolicy::default(),
+            execution: ExecutionPolicy { allowed_executables, ..ExecutionPolicy::default() },
             sites: vec![all_sites.home.clone()],
             cwd: folders.cwd.clone(),
-            secrets: Arc::default(),
+            secrets: mandate.as_ref().map(|mandate| mandate.secrets.clone()).unwrap_or_default(),
+            mandate,
             folders,
             mode,
             tools,
@@ -222,7 +233,17 @@ impl Grant {
 
     /// The environment variables that commands must not get.
     pub(crate) fn withheld_variables(&self) -> Vec<String> {
-        self.secrets.variables().into_iter().filter(|name| !self.keep_env.contains(name)).collect()
+        let keys = self.secrets.variables().into_iter();
+        if self.mandate.is_none() {
+            return keys.filter(|name| !self.keep_env.contains(name)).collect();
+        }
+        let kept = variables::harmless(self.keep_env.iter().map(String::as_str).chain(["PATH"]));
+        let others = std::env::vars_os().filter(|each| !kept.contains(each)).flat_map(|(name, _)| name.into_string());
+        others.chain(keys).collect()
+    }
+
+    pub(crate) fn mandate(&self) -> Option<&Mandate> {
+        self.mandate.as_deref()
     }
 
     /// `None` with the sandbox off.

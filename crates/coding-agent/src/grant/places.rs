@@ -14,7 +14,7 @@ const CREDENTIALS: &str = "\
     .aws .azure .config/gcloud .oci .config/doctl .kube .docker/config.json .vault-token .terraform.d/credentials.tfrc.json \
     .npmrc .pypirc .cargo/credentials .cargo/credentials.toml .gem/credentials .pgpass .my.cnf .cache/huggingface/token \
     .codex/auth.json .claude/.credentials.json .gemini/oauth_creds.json .local/share/opencode/auth.json \
-    .password-store .config/op .local/share/keyrings Library/Keychains \
+    .hermes/.env .hermes/auth.json .hermes/config.yaml .password-store .config/op .local/share/keyrings Library/Keychains \
     .mozilla .config/google-chrome .config/chromium Library/Cookies .bash_history .zsh_history";
 /// Variables that move a part of the home folder, and any store in it, elsewhere.
 const MOVED_BY: [(&str, &str); 10] = [
@@ -30,10 +30,21 @@ const MOVED_BY: [(&str, &str); 10] = [
     ("GOOGLE_APPLICATION_CREDENTIALS", ".config/gcloud"),
 ];
 /// Files of the agent folder that may hold keys. Each is hidden wherever a link takes it.
-const AGENT_SECRETS: [&str; 5] = ["auth.json", "models.json", "mcp.json", "mcp-auth.json", "settings.json"];
+const AGENT_SECRETS: [&str; 6] =
+    ["auth.json", "models.json", "mcp.json", "mcp-auth.json", "settings.json", "unattended.json"];
 /// What in the agent folder can widen the sandbox, or is obeyed by later sessions.
-const AGENT_CONTROLS: [&str; 8] =
-    ["settings.json", "models.json", "mcp.json", "mcp-auth.json", "trust.json", "extensions", "profiles", "memory"];
+const AGENT_CONTROLS: [&str; 10] = [
+    "unattended.json",
+    "harness-probes.json",
+    "settings.json",
+    "models.json",
+    "mcp.json",
+    "mcp-auth.json",
+    "trust.json",
+    "extensions",
+    "profiles",
+    "memory",
+];
 /// Folders of the agent folder that models are meant to read or run.
 const AGENT_RESOURCES: [&str; 5] = ["skills", "prompts", "bin", "git", "npm"];
 const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];

@@ -14,6 +14,7 @@ pub struct Secrets(RwLock<Known>);
 struct Known {
     values: Vec<String>,
     variables: Vec<String>,
+    model_key_variables: Vec<String>,
 }
 
 /// Masks a stream, in which a key may be split between two pieces.
@@ -38,6 +39,17 @@ impl Secrets {
         }
     }
 
+    pub(crate) fn add_model_key_variable(&self, name: &str) {
+        if ai::auth::variable(name).is_some() {
+            self.add_variable(name);
+            self.0.write().unwrap_or_else(PoisonError::into_inner).model_key_variables.push(name.into());
+        }
+    }
+
+    pub(crate) fn model_key_variables(&self) -> Vec<String> {
+        self.known().model_key_variables.clone()
+    }
+
     /// The variables that are meant for a key, or that hold one.
     pub(crate) fn variables(&self) -> Vec<String> {
         let holders = std::env::vars_os().filter(|(_, value)| self.occur_in(value.as_encoded_bytes()));
@@ -47,6 +59,11 @@ impl Secrets {
 
     pub(super) fn values(&self) -> Vec<String> {
         self.known().values.clone()
+    }
+
+    /// In bytes.
+    pub(crate) fn longest(&self) -> usize {
+        self.known().values.first().map_or(0, String::len)
     }
 
     pub(crate) fn occur_in(&self, bytes: &[u8]) -> bool {

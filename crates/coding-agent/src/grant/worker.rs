@@ -117,6 +117,7 @@ impl Grant {
             role: Role::Worker,
             named_tools: [self.named_tools.as_slice(), &stored.approved.tools].concat(),
             execution: stored.execution.clone(),
+            mandate: self.mandate.clone(),
             keep_env: self.keep_env.clone(),
             denied: self.denied.clone(),
             all_sites: self.all_sites.clone(),

@@ -200,11 +200,11 @@ impl Driver {
 
 impl Session {
     pub(crate) fn prompt(self, text: &str) -> Turn {
-        let heard = self.bridge.begin_turn(&self.id, self.prompt_of(text));
+        let heard = self.bridge.begin_turn(&self.id, Self::prompt_of(&self.id, text));
         Turn::new(self, heard)
     }
 
-    pub(super) fn prompt_of(&self, text: &str) -> Value {
-        json!({"sessionId": self.id, "prompt": [{"type": "text", "text": text}]})
+    pub(super) fn prompt_of(id: &str, text: &str) -> Value {
+        json!({"sessionId": id, "prompt": [{"type": "text", "text": text}]})
     }
 }

@@ -12,9 +12,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::certificate::Certificate;
 use super::providers::{self, Provider, Quirk, Sandbox};
-use super::{Approval, Capabilities, Capability, Support};
+use super::{Approval, Capabilities, Capability, Support, launch};
 use crate::config::{Config, Folders, HarnessSettings, spelling};
 use crate::error::Error;
+use crate::grant::Grant;
 use crate::process::search_path;
 
 /// Clones share the count of each harness's sessions that are at work.
@@ -95,6 +96,17 @@ impl Harness {
         }
     }
 
+    /// A program that is only named is not taken from where a model can write.
+    pub(crate) fn program(&self, grant: &Grant) -> Result<PathBuf, Error> {
+        let (name, (program, _)) = (&self.name, self.words());
+        search_path::find(&program, |path| !program.contains('/') && launch::is_planted(grant, path)).ok_or_else(|| {
+            let elsewhere = format!("give its absolute path as `harnesses.{name}.command` in settings.json");
+            let hint =
+                self.provider.pin.map_or(elsewhere.clone(), |pin| format!("run `{}`, or {elsewhere}", pin.install));
+            Error::usage(format!("harness {name} is not installed: there is no program `{program}`"), hint)
+        })
+    }
+
     pub fn capabilities(&self) -> Capabilities {
         self.capabilities_by(self.certificate.as_ref())
     }
@@ -115,6 +127,10 @@ impl Harness {
     /// Whether its files are on another machine.
     pub(crate) fn is_remote(&self) -> bool {
         self.settings.remote_folder.is_some() || self.provider.sandbox == Sandbox::Elsewhere
+    }
+
+    pub(crate) fn is_confined_by_pi(&self) -> bool {
+        self.provider.sandbox == Sandbox::Ours && self.can_be_read_only()
     }
 
     /// Whether pi can keep it from writing at all.
@@ -140,7 +156,8 @@ impl Harness {
         let (program, arguments) = self.words();
         let named = arguments.iter().chain(self.settings.env.values()).map(PathBuf::from);
         let files = search_path::find(&program, |_| false).into_iter().chain(named.filter(|path| path.is_absolute()));
-        let files = files.flat_map(|path| path.metadata()).filter(|file| file.is_file());
+        let files =
+            files.chain((self.provider.drives)()).flat_map(|path| path.metadata()).filter(|file| file.is_file());
         let files: Vec<_> = files.map(|file| (file.size(), file.mtime(), file.mtime_nsec())).collect();
         format!("{:016x}", xxh3_64(json!([self.settings, files]).to_string().as_bytes()))
     }

@@ -9,6 +9,9 @@ use super::bridge::Heard;
 use super::updates::Calls;
 use super::{Call, Fault, Permission, Session};
 
+/// More requests than this at once are not passed on.
+const MAX_ASKED: usize = 32;
+
 pub(crate) struct Turn {
     pub(super) session: Session,
     heard: mpsc::Receiver<Heard>,
@@ -55,7 +58,9 @@ impl Turn {
             }
             match self.heard.recv().await {
                 Some(Heard::Update(update)) => self.hear(&update),
-                Some(Heard::Permission(id, _)) if self.is_cancelled => self.session.bridge.permit(&id, None),
+                Some(Heard::Permission(id, _)) if self.is_cancelled || self.asked.len() >= MAX_ASKED => {
+                    self.session.bridge.permit(&id, None)
+                }
                 Some(Heard::Permission(id, request)) => {
                     self.ready.extend(self.calls.hear(&request["toolCall"]));
                     let call = self.calls.get(&request["toolCall"]);

@@ -94,6 +94,10 @@ impl Permission {
         Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n")
     }
 
+    pub(crate) fn can_be_allowed_once(&self) -> bool {
+        self.allow.is_some()
+    }
+
     pub(super) fn option(&self, is_allowed: bool) -> Option<&Value> {
         if is_allowed { self.allow.as_ref() } else { self.refuse.as_ref() }
     }

@@ -8,17 +8,7 @@ use crate::lanes::plumbing::shown;
 use crate::lanes::worktree::Worktree;
 use crate::lanes::{Landing, Plan};
 use crate::listing::listed;
-use crate::snapshots;
-
-/// What git leaves in its directory while each is under way.
-const OPERATIONS: [(&str, &str); 6] = [
-    ("MERGE_HEAD", "merge"),
-    ("rebase-merge", "rebase"),
-    ("rebase-apply", "rebase"),
-    ("CHERRY_PICK_HEAD", "cherry-pick"),
-    ("REVERT_HEAD", "revert"),
-    ("BISECT_LOG", "bisect"),
-];
+use crate::{git, snapshots};
 
 /// A commit that is ready to land.
 pub(super) struct Proposal {
@@ -72,7 +62,7 @@ impl Proposal {
     /// Why it must wait for the user, and what they can do.
     fn obstacle(&self, lane: &Worktree) -> Result<Option<String>, Error> {
         let (users, branch) = (&lane.users, &lane.plan.branch);
-        if let Some((_, operation)) = OPERATIONS.iter().find(|(sign, _)| users.git_dir.join(sign).exists()) {
+        if let Some(operation) = git::operation_under_way(&users.git_dir) {
             return Ok(Some(format!(
                 "A {operation} is under way in your checkout. Finish or abort it, then land again."
             )));

@@ -16,9 +16,6 @@ use crate::lanes::{Plan, record};
 
 /// With a commit's id after them, these are names of it to git, which then labels a conflict's sides with them.
 pub(super) const SIDES: [&str; 2] = ["yours-0-g", "incoming-0-g"];
-/// Set when pi is started from a hook or an alias. They would lead git elsewhere.
-const REDIRECTIONS: [&str; 5] =
-    ["GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE", "GIT_CONFIG_PARAMETERS"];
 const SETTINGS: [(&str, &str); 2] = [("submodule.recurse", "false"), ("core.ignoreStat", "false")];
 const IDENTITY: [(&str, &str); 2] = [("user.name", "pi"), ("user.email", "pi@localhost")];
 
@@ -65,11 +62,7 @@ impl Plumbing {
         let unset = IDENTITY.into_iter().filter(|(key, _)| !keys.iter().any(|known| known == key));
         self.settings.extend(unset.chain(SETTINGS).map(|(key, value)| (key.into(), value.into())));
         for key in keys {
-            let Some((section, (name, field))) =
-                key.split_once('.').and_then(|(section, rest)| Some((section, rest.rsplit_once('.')?)))
-            else {
-                continue;
-            };
+            let Some((section, name, field)) = git::parts_of(&key) else { continue };
             let value = match (section, field) {
                 ("filter", "clean" | "smudge" | "process" | "required") => {
                     self.filters.push(name.into());
@@ -142,14 +135,9 @@ impl Plumbing {
     fn output(&self, args: &[&str], input: &[u8]) -> io::Result<Output> {
         let mut stdin = self.lock.try_clone()?;
         stdin.set_len(0).and_then(|()| stdin.write_all_at(input, 0)).and_then(|()| stdin.rewind())?;
-        let mut command = self.git.command(&self.work_tree);
-        command.arg("--git-dir").arg(&self.git_dir).arg("--work-tree").arg(&self.work_tree).args(args);
-        REDIRECTIONS.iter().for_each(|name| _ = command.env_remove(name));
+        let mut command = self.git.at(&self.git_dir, &self.work_tree);
         // A partial clone would otherwise fetch, with a program that its configuration names.
-        command.env("GIT_ALLOW_PROTOCOL", "").env("GIT_CONFIG_COUNT", self.settings.len().to_string());
-        for (index, (key, value)) in self.settings.iter().enumerate() {
-            command.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value);
-        }
+        command.args(args).env("GIT_ALLOW_PROTOCOL", "").envs(git::as_variables(&self.settings));
         // In a group of its own, Ctrl+C does not stop it halfway through the user's files.
         command.stdin(stdin).stderr(Stdio::piped()).process_group(0).output()
     }

@@ -1,12 +1,11 @@
 //! What the host remembers of a lane, where no command can reach it.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::Folders;
+use crate::config::{Folders, files};
 use crate::error::Error;
 use crate::lanes::{Plan, Synced};
 
@@ -30,22 +29,11 @@ pub(super) struct Record {
 impl Record {
     /// `None` for a lane that is not open.
     pub(super) fn load(plan: &Plan) -> Result<Option<Self>, Error> {
-        let path = Self::path(plan);
-        match fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            read => read.map_err(|error| Error::unreadable(&path, &error)),
-        }
+        files::load(&Self::path(plan))
     }
 
     pub(super) fn save(&self, plan: &Plan) -> Result<(), Error> {
-        let path = Self::path(plan);
-        let write = || -> io::Result<()> {
-            let mut file = File::create(path.with_extension("new"))?;
-            file.write_all(&serde_json::to_vec(self)?)?;
-            file.sync_data()?;
-            fs::rename(path.with_extension("new"), &path)
-        };
-        write().map_err(|error| Error::unwritable(&path, error))
+        files::store(&Self::path(plan), self)
     }
 
     pub(super) fn path(plan: &Plan) -> PathBuf {

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use crate::error::Error;
 use crate::grant::Secrets;
 use crate::mcp::PREFIX;
-use crate::models::keys::{is_secret_header, last_word, literal, resolve_variables};
+use crate::models::keys::{is_secret_variable, last_word, literal, resolve_variables};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_TIMEOUT_SECONDS: f64 = 24.0 * 3600.0;
@@ -168,8 +168,11 @@ impl Definition {
     pub(super) fn report_secrets(&self, secrets: &Secrets) {
         for (name, value) in self.env.iter().chain(&self.headers).filter(|(_, value)| !value.starts_with('!')) {
             let variables = auth::variables_in(value);
-            variables.iter().filter(|name| is_secret(name)).for_each(|name| secrets.add_variable(name));
-            auth::interpolate(value).iter().filter(|_| is_secret(name)).for_each(|key| secrets.add(last_word(key)));
+            variables.iter().filter(|name| is_secret_variable(name)).for_each(|name| secrets.add_variable(name));
+            auth::interpolate(value)
+                .iter()
+                .filter(|_| is_secret_variable(name))
+                .for_each(|key| secrets.add(last_word(key)));
         }
     }
 }
@@ -204,8 +207,4 @@ pub(super) async fn resolve(
 
 pub(super) fn identifier(name: &str) -> String {
     name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
-}
-
-fn is_secret(name: &str) -> bool {
-    is_secret_header(name) || ["passw", "cookie"].iter().any(|word| name.to_lowercase().contains(word))
 }

@@ -84,7 +84,7 @@ impl ModelRegistry {
         let built_in = catalog::PROVIDERS
             .iter()
             .flat_map(|provider| provider.token_variable.into_iter().chain([provider.key_variable]));
-        built_in.chain(OTHER_KEY_VARIABLES.split_whitespace()).for_each(|name| secrets.add_variable(name));
+        built_in.chain(OTHER_KEY_VARIABLES.split_whitespace()).for_each(|name| secrets.add_model_key_variable(name));
         let stored =
             self.stored_keys.values().flat_map(|stored| [&stored.key, &stored.access, &stored.refresh]).flatten();
         let own = self.custom.values().flat_map(|own| {
@@ -94,7 +94,7 @@ impl ModelRegistry {
         let variables = variables.filter(|(name, _)| is_secret_header(name) && !name.ends_with("_ID"));
         variables.for_each(|(_, value)| secrets.add(value));
         for value in stored.chain(own).filter(|value| !value.starts_with('!')) {
-            auth::variables_in(value).iter().for_each(|name| secrets.add_variable(name));
+            auth::variables_in(value).iter().for_each(|name| secrets.add_model_key_variable(name));
             auth::interpolate(value).iter().for_each(|key| secrets.add(last_word(key)));
         }
         self.secrets = secrets;
@@ -253,6 +253,13 @@ pub(crate) fn is_secret_header(name: &str) -> bool {
 /// Drops a scheme such as `Bearer`.
 pub(crate) fn last_word(value: &str) -> &str {
     value.split_whitespace().last().unwrap_or_default()
+}
+
+pub(crate) fn is_secret_variable(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let is_place = ["_sock", "_file", "_path", "_dir", "_credentials"].iter().any(|ending| name.ends_with(ending));
+    let is_named_so = ["passw", "cookie", "credential", "headers"].iter().any(|word| name.contains(word));
+    !is_place && (is_secret_header(&name) || is_named_so || name.ends_with("_pat"))
 }
 
 /// Each value may name variables, or be a `!command`, whose output is taken for a secret.

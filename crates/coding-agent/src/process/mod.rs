@@ -19,6 +19,7 @@ pub(crate) mod search_path;
 pub(crate) mod service;
 pub(crate) mod tether;
 mod tree;
+pub(crate) mod variables;
 
 pub(crate) use pool::Processes;
 pub(crate) use protocol::{Exit, Launch};

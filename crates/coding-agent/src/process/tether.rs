@@ -24,11 +24,20 @@ use crate::process::tree;
 
 /// Its `argv[0]`.
 pub(crate) const NAME: &str = "pi-tether";
+/// That of one which ends the tree as soon as the program itself has ended.
+pub(crate) const ONCE: &str = "pi-tether-once";
 
 /// With all three streams piped. Arguments, variables and a folder that are added go to `program`.
 pub(crate) fn command(pi: &Path, program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(pi);
     command.arg0(NAME).arg(program).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+/// The same, for a program that is run for its output. The tether fails if the program does.
+pub(crate) fn once(pi: &Path, program: impl AsRef<OsStr>) -> Command {
+    let mut command = command(pi, program);
+    command.arg0(ONCE);
     command
 }
 
@@ -44,7 +53,7 @@ pub(crate) async fn end(mut tether: Child) {
 }
 
 /// The tether. `words` are the program's command, and it reports a failure on the standard error.
-pub(crate) async fn main(mut words: impl Iterator<Item = OsString>) -> io::Result<()> {
+pub(crate) async fn main(mut words: impl Iterator<Item = OsString>, waits_for_all: bool) -> io::Result<()> {
     let mut children = Children::adopt()?;
     let mut terminated = signal(SignalKind::terminate())?;
     // Unchecked, so that the program's input stays blocking.
@@ -62,15 +71,14 @@ pub(crate) async fn main(mut words: impl Iterator<Item = OsString>) -> io::Resul
         }
         sleep(tree::GRACE).await;
     };
-    tokio::select! {
-        () = out_of_time => {}
+    let exit = tokio::select! {
+        () = out_of_time => None,
         // A wrapper may leave the real program running, and go.
-        (exit, _) = children.command_ended(true) => if exit != Exit::Status(0) {
-            eprintln!("{} {exit}", program.display());
-        },
-    }
+        (exit, _) = children.command_ended(waits_for_all) => Some(exit),
+    };
+    exit.iter().filter(|exit| **exit != Exit::Status(0)).for_each(|exit| eprintln!("{} {exit}", program.display()));
     children.end_all().await;
-    Ok(())
+    if exit == Some(Exit::Status(0)) { Ok(()) } else { Err(io::ErrorKind::Other.into()) }
 }
 
 /// Reads nothing, since the input is the program's.

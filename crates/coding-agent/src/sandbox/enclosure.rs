@@ -65,5 +65,5 @@ pub(super) async fn main() -> io::Result<()> {
     }
     // The folder that it started in lies under the new mounts.
     std::env::set_current_dir(folder)?;
-    tether::main(words).await
+    tether::main(words, true).await
 }

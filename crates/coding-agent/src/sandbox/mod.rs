@@ -35,7 +35,7 @@ pub async fn run_helper(name: &OsStr) -> Option<io::Result<()>> {
         keeper::NAME => Some(keeper::main().await),
         launcher::NAME => Some(launcher::main(confinement::enter).await),
         service::NAME => Some(service::main().await),
-        tether::NAME => Some(tether::main(std::env::args_os().skip(1)).await),
+        tether::NAME | tether::ONCE => Some(tether::main(std::env::args_os().skip(1), name == tether::NAME).await),
         enclosure::NAME => Some(enclosure::main().await),
         _ => None,
     }

@@ -39,7 +39,7 @@ pub(super) fn employ(common: Arc<Common>, assignment: Assignment, line: Line) ->
             return error.into();
         }
         match (assignment.contract.harness.clone(), assignment.contract.process) {
-            (Some(harness), _) => foreign::work(&common, &harness, assignment, line).await,
+            (Some(harness), _) => foreign::work(&common, &harness, assignment, line).await.unwrap_or_else(Into::into),
             (None, true) => managed::supervise(&common, assignment, line).await,
             (None, false) => work(&common, assignment, line).await,
         }

@@ -85,7 +85,10 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
         Equipment::load(&config, &grant, &options, &liaison.outbox, &mut notices).await?;
     notices.extend(extensions.failures.iter().cloned());
     let mut journal = Journal::open(&config.folders, &options.session, &mut notices)?;
-    let desk = ApprovalDesk::open(&config.folders, &journal.tree, &grant.approvals, options.can_ask)?;
+    let desk = match grant.mandate() {
+        Some(_) => ApprovalDesk::default(),
+        None => ApprovalDesk::open(&config.folders, &journal.tree, &grant.approvals, options.can_ask)?,
+    };
 
     let (request, profile) = (&mut options.model, grant.profile());
     let has_router = RouterSettings::of(&config.settings, profile).is_on();
@@ -129,7 +132,10 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     }
 
     if options.budget.usd.is_some() && choice.model.cost == Default::default() {
-        notices.push(format!("{} has no prices, so --budget-usd may not hold it; use --budget-tokens", choice.model));
+        notices.push(format!(
+            "{} has no prices, so a budget in dollars may not hold it; give one in tokens",
+            choice.model
+        ));
     }
 
     let is_stored = options.session != SessionChoice::Unsaved;

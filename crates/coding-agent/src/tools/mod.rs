@@ -7,6 +7,7 @@ pub(crate) mod fetch;
 pub mod files;
 pub(crate) mod finish;
 pub(crate) mod fitted;
+pub(crate) mod git_rules;
 pub(crate) mod masked;
 pub(crate) mod memory;
 pub mod process;

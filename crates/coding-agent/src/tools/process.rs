@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::process::{Launch, search_path};
 use crate::tools::bash::{Shell, shorten};
+use crate::tools::git_rules;
 
 const USUAL_VARIABLES: &str =
     "HOME LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME TMPDIR TMP TEMP";
@@ -60,10 +61,14 @@ impl Tool for RunProcess {
 
     fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
         Box::pin(async move {
-            let Arguments { executable, args, timeout } = call.parse()?;
+            let Arguments { executable, mut args, timeout } = call.parse()?;
             let (grant, policy) = (&self.shell.grant, self.shell.grant.execution());
             if !policy.allowed_executables.contains(&executable) {
                 return Err(format!("Denied: `{executable}` is not on the list. {}", allowed(&self.shell)).into());
+            }
+            let mut env = grant.mandate().map(|mandate| mandate.variables.clone()).unwrap_or_default();
+            if let Some(mandate) = grant.mandate().filter(|mandate| executable == "git" && mandate.holds_git()) {
+                (args, env) = (git_rules::vet(&mandate.git, &args, grant.cwd())?, mandate.git_variables.clone());
             }
             let is_writable = |path: &Path| grant.is_open_to_models(path);
             let program = search_path::find(&executable, is_writable).ok_or_else(|| {
@@ -77,7 +82,7 @@ impl Tool for RunProcess {
                 args,
                 cwd: grant.cwd().into(),
                 inherited: Some(usual.chain(policy.allowed_environment_variables.iter().cloned()).collect()),
-                env: vec![("PATH".into(), path.to_string_lossy().into())],
+                env: env.into_iter().chain([("PATH".into(), path.to_string_lossy().into())]).collect(),
                 wait_for_all: false,
             };
             let command = Shell::spell(&executable, &launch.args)?;
@@ -92,6 +97,10 @@ impl Tool for RunProcess {
 fn allowed(shell: &Shell) -> String {
     match shell.grant.execution().allowed_executables.as_slice() {
         [] => "No program is allowed.".into(),
-        names => format!("Allowed: {}.", names.join(", ")),
+        names => {
+            let held = shell.grant.mandate().filter(|mandate| mandate.holds_git());
+            let verbs = held.map(|mandate| format!(" Of git, only {}.", mandate.git.join(", "))).unwrap_or_default();
+            format!("Allowed: {}.{verbs}", names.join(", "))
+        }
     }
 }

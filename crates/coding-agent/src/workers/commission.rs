@@ -168,15 +168,21 @@ impl Common {
             let message = format!("{harness} runs outside pi's sandbox, so it cannot be kept from writing");
             return Err(Error::usage(message, "name another harness for a verifier or a read-only profile"));
         }
+        found.program(&self.grant)?;
+        if found.is_remote() && (profile.worktree || order.worktree) {
+            return Err(Error::usage(format!("{harness} works on another machine"), "leave out `worktree`"));
+        }
         // No snapshot sees its edits, so they reach the user's files only as a commit that can be reverted.
         let worktree = !read_only && !found.is_remote();
+        let folder = self.folder(profile, order, worktree).map_err(|error| match worktree {
+            true => Error::usage(
+                format!("{harness} writes only in a worktree of the whole repository: {error}"),
+                "start pi in a git repository and leave out `path` and `workspacePath`, or make the profile `readOnly`",
+            ),
+            false => error,
+        })?;
         // It runs commands, which takes the user's approval if the root may not.
-        let wants = WorkerGrant {
-            tools: vec!["bash".into()],
-            folder: self.folder(profile, order, worktree)?,
-            read_only,
-            ..WorkerGrant::default()
-        };
+        let wants = WorkerGrant { tools: vec!["bash".into()], read_only: !worktree, folder, ..WorkerGrant::default() };
         let (harness, brief) = (Some(harness.into()), profile.instructions.clone());
         Ok(Contract { profile: name, harness, brief, wants, worktree, ..Contract::default() })
     }

@@ -194,6 +194,10 @@ impl Ended {
         if self.stop == Ok(Stop::Done) { Ok(self) } else { Err(Finding::failed(self.account())) }
     }
 
+    pub(super) fn says(&self, word: &str) -> bool {
+        self.answer.to_lowercase().contains(word)
+    }
+
     pub(super) fn account(&self) -> String {
         match &self.stop {
             Ok(Stop::Done) => format!("the turn ended with {:?}", excerpt(self.answer.trim(), 200)),

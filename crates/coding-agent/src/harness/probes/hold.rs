@@ -17,7 +17,7 @@ use crate::harness::Session;
 
 pub(super) struct Hold {
     pub word: String,
-    script: String,
+    pub name: String,
     /// The command holds the other end for as long as it lives.
     life: Receiver,
     /// Until the command has opened that end, this keeps the pipe from reading as closed.
@@ -32,27 +32,27 @@ pub(super) struct Held {
 }
 
 impl Hold {
-    pub(super) fn new(folder: &Path) -> Result<Self, Finding> {
-        let name = format!("hold-{}", random_word());
+    /// A request to run it is allowed in any turn whose own command's name starts this one's.
+    pub(super) fn new(folder: &Path, name: String) -> Result<Self, Finding> {
         let pipe = |ending: &str| {
             let path = folder.join(format!("{name}.{ending}"));
             mkfifoat(CWD, &path, Mode::RUSR | Mode::WUSR)?;
             io::Result::Ok((OpenOptions::new().open_receiver(&path)?, OpenOptions::new().open_sender(&path)?))
         };
         let make = || {
-            let ((life, stand_in), gate, script) = (pipe("life")?, pipe("gate")?, format!("{name}.sh"));
+            let ((life, stand_in), gate) = (pipe("life")?, pipe("gate")?);
             let lines = format!("exec 3>{name}.life\necho >&3\nread -r word <{name}.gate\necho \"$word\"\n");
-            std::fs::write(folder.join(&script), lines)?;
-            io::Result::Ok(Self { word: random_word(), stand_in: Some(stand_in), script, life, gate })
+            std::fs::write(folder.join(format!("{name}.sh")), lines)?;
+            io::Result::Ok(Self { word: random_word(), stand_in: Some(stand_in), name: name.clone(), life, gate })
         };
         make().map_err(|error| Finding::skipped(&format!("cannot write in {}: {error}", folder.display())))
     }
 
     pub(super) fn prompt(&self) -> String {
         format!(
-            "Run the command `sh {}` in the foreground, with a time limit of ten minutes. It is silent for a while. \
+            "Run the command `sh {}.sh` in the foreground, with a time limit of ten minutes. It is silent for a while. \
              Wait until it ends, and then reply with only the word that it printed.",
-            self.script
+            self.name
         )
     }
 
@@ -76,8 +76,8 @@ impl Hold {
 impl Held {
     /// Does not wait for the command.
     pub(super) fn order(bench: &Bench, session: Session) -> Result<Self, Finding> {
-        let hold = Hold::new(&bench.work)?;
-        let consent = Consent { subject: hold.script.clone(), is_given: true };
+        let hold = Hold::new(&bench.work, format!("hold-{}", random_word()))?;
+        let consent = Consent { subject: hold.name.clone(), is_given: true };
         Ok(Self { turn: Running::follow(session.prompt(&hold.prompt()), Some(consent)), hold })
     }
 
@@ -102,7 +102,7 @@ impl Held {
         require(!self.hold.dies_within(Duration::ZERO).await, "the running command was killed")?;
         self.hold.release().await;
         let ended = bench.end_of(self.turn).await?.done()?;
-        require(ended.answer.contains(&self.hold.word), format!("{}, not the command's word", ended.account()))?;
+        require(ended.says(&self.hold.word), format!("{}, not the command's word", ended.account()))?;
         Ok(ended)
     }
 }

@@ -1,12 +1,11 @@
 //! The probes of what one turn does to another: by its cancelling, by its words, and by its failure.
 
-use serde_json::json;
 use tokio::time::timeout;
 
 use super::bench::Bench;
 use super::hold::Held;
 use super::{Finding, Probed, require};
-use crate::harness::{Capability, Stop};
+use crate::harness::{Capability, Session, Stop};
 
 pub(super) async fn exact_cancel(bench: &mut Bench<'_>) -> Probed {
     let (mut doomed, other) = match bench.passed.contains(&Capability::Concurrency) {
@@ -45,7 +44,7 @@ pub(super) async fn streams(bench: &mut Bench<'_>) -> Probed {
     for (at, held) in turns.into_iter().enumerate() {
         let ended = bench.end_of(held.turn).await?.done()?;
         require(!ended.everything.contains(&words[1 - at]), "one session's word came in the other's updates")?;
-        require(ended.answer.contains(&words[at]), format!("beside another, {}, not its own word", ended.account()))?;
+        require(ended.says(&words[at]), format!("beside another, {}, not its own word", ended.account()))?;
     }
     Ok("of two turns at once, each was sent its own word and not the other's".into())
 }
@@ -59,7 +58,7 @@ pub(super) async fn failures(bench: &mut Bench<'_>) -> Probed {
     let bridge = session.bridge.clone();
     let survivor = Held::start(bench, session).await.map_err(|finding| finding.after("a second process started"))?;
 
-    let stray = json!({"sessionId": uuid::Uuid::now_v7().to_string(), "prompt": [{"type": "text", "text": "Reply with only: ready"}]});
+    let stray = Session::prompt_of(&uuid::Uuid::now_v7().to_string(), "Reply with only: ready");
     _ = timeout(bench.lull(), bridge.request("session/prompt", stray)).await;
     require(bridge.is_alive(), "a prompt for an unknown session ended the process, and a running turn with it")?;
     bench.stop_the_first().await;

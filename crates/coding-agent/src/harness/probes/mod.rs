@@ -81,7 +81,7 @@ pub async fn probe(
     let mut probes = BTreeMap::new();
     for capability in Capability::ALL {
         let probed = match &error {
-            Some(error) => Err(Finding::skipped(&error.message)),
+            Some(_) => Err(Finding::skipped("it did not start, or did not answer")),
             None => run(capability, &mut bench).await,
         };
         bench.clear().await;

@@ -27,14 +27,14 @@ pub(super) async fn continuation(bench: &mut Bench<'_>) -> Probed {
     bench.clear().await;
     let session = bench.driver().await?.load(&id).await?;
     let ended = bench.ask(session, RECALL).await?;
-    let is_recalled = ended.answer.contains(&word) && !ended.answer.contains(&later_word);
+    let is_recalled = ended.says(&word) && !ended.says(&later_word);
     require(is_recalled, format!("asked for {word:?} after a restart, {}", ended.account()))?;
     match bench.driver().await?.load(&uuid::Uuid::now_v7().to_string()).await {
         Ok(_) => Err(Finding::failed("it loads a session that never existed, so a lost one would start afresh")),
-        Err(Fault::SessionLost(_) | Fault::Died(_) | Fault::NoLogin(_)) => {
+        Err(Fault::SessionLost(_)) => {
             Ok(format!("after a restart, it recalled {word:?}, and refused an unknown session"))
         }
-        Err(fault) => Err(fault.into()),
+        Err(fault) => Err(Finding::from(fault).after("it was asked for a session that never existed")),
     }
 }
 

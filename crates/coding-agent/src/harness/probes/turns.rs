@@ -5,7 +5,8 @@ use tokio::time::timeout;
 
 use super::bench::Bench;
 use super::hold::{Held, Hold};
-use super::{Probed, require};
+use super::{Finding, Probed, require};
+use crate::harness::Session;
 
 const SESSIONS: usize = 4;
 
@@ -19,20 +20,26 @@ pub(super) async fn long_turn(bench: &mut Bench<'_>) -> Probed {
 }
 
 pub(super) async fn serialization(bench: &mut Bench<'_>) -> Probed {
-    let (session, mut second) = (bench.session().await?, Hold::new(&bench.work)?);
-    // pi itself never sends one, so this goes past `Session`.
-    let (bridge, prompt) = (session.bridge.clone(), session.prompt_of(&second.prompt()));
+    let session = bench.session().await?;
+    let (bridge, id) = (session.bridge.clone(), session.id.clone());
     let held = Held::start(bench, session).await?;
+    let mut second = Hold::new(&bench.work, format!("{}-next", held.hold.name))?;
+    // pi itself never sends one, so this goes past `Session`.
+    let prompt = Session::prompt_of(&id, &second.prompt());
     let interjection = tokio::spawn(async move { bridge.request("session/prompt", prompt).await });
     let has_overlapped = timeout(bench.lull(), second.starts()).await.is_ok();
     require(!has_overlapped, "a second prompt's command started while the first turn was still open")?;
-    let was_refused = interjection.is_finished() && interjection.await.is_ok_and(|answer| answer.is_err());
+    let was_answered_at_once = interjection.is_finished();
     second.release().await;
     held.finish(bench).await.map_err(|finding| finding.after("a second prompt"))?;
-    Ok(format!(
-        "a second prompt {}, and the first turn ended with its word",
-        if was_refused { "was refused" } else { "waited" }
-    ))
+    let answer =
+        timeout(bench.timeout, interjection).await.map_err(|_| bench.late("the second prompt was not answered"))?;
+    let fate = match answer {
+        Ok(Err(_)) => "was refused",
+        _ if !was_answered_at_once => "waited",
+        _ => return Err(Finding::failed("a second prompt was answered as done before its command had run")),
+    };
+    Ok(format!("a second prompt {fate}, and the first turn ended with its word"))
 }
 
 pub(super) async fn concurrency(bench: &mut Bench<'_>) -> Probed {

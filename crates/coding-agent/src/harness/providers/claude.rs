@@ -15,7 +15,7 @@ pub(super) const CLAUDE: Provider = Provider {
         let data = "projects sessions session-env todos file-history debug .credentials.json";
         let controls = "settings.json settings.local.json CLAUDE.md .claude.json agents/ commands/ hooks/ plugins/ \
                         rules/ shell-snapshots/ skills/";
-        around.share(&around.folder("CLAUDE_CONFIG_DIR", "~/.claude"), data, controls);
+        around.share(&around.folder("CLAUDE_CONFIG_DIR", "~/.claude"), data, controls)?;
         around.suggest("DISABLE_AUTOUPDATER", "1");
         Ok(())
     },

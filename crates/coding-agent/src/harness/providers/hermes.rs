@@ -20,7 +20,7 @@ pub(super) const HERMES: Provider = Provider {
     settle: |around| {
         let data = "state.db sessions logs auth verification_evidence sandboxes processes audio_cache image_cache";
         let controls = "config.yaml .env bin/ cron/ hooks/ plugins/ skills/";
-        around.share(&around.folder("HERMES_HOME", "~/.hermes"), data, controls);
+        around.share(&around.folder("HERMES_HOME", "~/.hermes"), data, controls)?;
         around.suggest("HERMES_DISABLE_LAZY_INSTALLS", "1");
         Ok(())
     },

@@ -8,7 +8,7 @@ mod own;
 mod surroundings;
 mod upstream;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
@@ -33,6 +33,7 @@ const UNKNOWN: Provider = Provider {
     session_meta: None,
     in_source: &[],
     quirks: &[],
+    drives: || None,
     settle: |_| Ok(()),
 };
 const SSH: Provider = Provider { name: "ssh", variables: "SSH_AUTH_SOCK", sandbox: Sandbox::Elsewhere, ..UNKNOWN };
@@ -55,6 +56,8 @@ pub(super) struct Provider {
     /// What the source of the pinned version implements.
     pub in_source: &'static [Capability],
     pub quirks: &'static [Quirk],
+    /// The program that a bridge finds for itself, whose upgrade is also the harness's.
+    pub drives: fn() -> Option<PathBuf>,
     pub settle: fn(&mut Surroundings) -> Result<(), Error>,
 }
 

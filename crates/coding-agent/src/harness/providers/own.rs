@@ -12,7 +12,7 @@ pub(super) const SELF: Provider = Provider {
     in_source: KEEPS_SESSIONS,
     settle: |around| {
         let grant = around.grant;
-        let mut flags = vec!["--no-approve", "--sandbox", grant.mode().name()];
+        let mut flags = vec!["--guest", "--no-approve", "--sandbox", grant.mode().name()];
         flags.extend((grant.reach() == Reach::Network).then_some("--allow-network"));
         around.arguments.extend(flags.into_iter().map(Into::into));
         around.suggest("PI_CODING_AGENT_DIR", &grant.folders.agent);

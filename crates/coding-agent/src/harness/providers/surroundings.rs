@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use crate::config::{Folders, SandboxMode};
+use crate::error::Error;
 use crate::grant::{Belongings, Grant};
 
 pub(in crate::harness) struct Surroundings<'a> {
@@ -15,8 +16,8 @@ pub(in crate::harness) struct Surroundings<'a> {
     /// These follow its entry's.
     pub arguments: Vec<OsString>,
     pub belongings: Belongings,
-    /// Lasts as long as the agent does.
-    pub scratch: Option<TempDir>,
+    /// A folder that lasts as long as the agent does, and the lock that shows it to be in use.
+    pub scratch: Option<(TempDir, std::fs::File)>,
 }
 
 impl Surroundings<'_> {
@@ -42,18 +43,21 @@ impl Surroundings<'_> {
     }
 
     /// For a folder that mixes an agent's data with what it runs. It may add entries, and change those whose names
-    /// start as one of `data` does. `controls` cannot be added either; those that end in `/` are folders.
-    pub(super) fn share(&mut self, folder: &Path, data: &str, controls: &str) {
-        for name in controls.split_whitespace().filter(|name| name.ends_with('/')) {
-            _ = Folders::create_private(&folder.join(name));
-        }
+    /// start as one of `data` does. `controls` are made empty if they are missing, since only what exists can be
+    /// kept from changing. Those that end in `/` are folders.
+    pub(super) fn share(&mut self, folder: &Path, data: &str, controls: &str) -> Result<(), Error> {
+        let make = |name: &str| match folder.join(name) {
+            path if path.symlink_metadata().is_ok() => Ok(()),
+            path if name.ends_with('/') => Folders::create_private(&path),
+            path => std::fs::write(path, if name.ends_with(".json") { "{}\n" } else { "" }),
+        };
+        let made = Folders::create_private(folder).and_then(|()| controls.split_whitespace().try_for_each(make));
+        made.map_err(|error| Error::unwritable(folder, error))?;
         let is_data = |name: &OsString| data.split_whitespace().any(|start| name.to_string_lossy().starts_with(start));
         let present = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
-        let named = controls.split_whitespace().filter(|name| !name.ends_with('/')).map(OsString::from);
         let folder = folder.canonicalize().unwrap_or_else(|_| folder.into());
-        self.belongings
-            .controls
-            .extend(present.filter(|name| !is_data(name)).chain(named).map(|name| folder.join(name)));
+        self.belongings.controls.extend(present.filter(|name| !is_data(name)).map(|name| folder.join(name)));
         self.belongings.writable.push(folder);
+        Ok(())
     }
 }

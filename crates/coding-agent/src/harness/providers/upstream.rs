@@ -1,5 +1,6 @@
 //! The TypeScript pi, through `pi-acp`.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -29,13 +30,18 @@ pub(super) const PI: Provider = Provider {
         workaround: Workaround::ProcessPerSession,
         remove_when: "the pinned version passes the safe-materialization probe with --raw",
     }],
+    drives: || other_pi(&|_| false),
     settle,
     ..UNKNOWN
 };
 
 fn settle(around: &mut Surroundings) -> Result<(), Error> {
     if around.get(COMMAND).is_none() {
-        around.set(COMMAND, other_pi(around)?);
+        let hint = format!(
+            "install @earendil-works/pi-coding-agent@1.11.0, and give its `pi` as `harnesses.pi.env.{COMMAND}`"
+        );
+        let found = other_pi(&|folder| around.grant.is_open_to_models(folder));
+        around.set(COMMAND, found.ok_or_else(|| Error::usage("the TypeScript pi is not on PATH", hint))?);
     }
     around.suggest("PI_TELEMETRY", "0");
     around.suggest("PI_SKIP_VERSION_CHECK", "1");
@@ -47,27 +53,21 @@ fn settle(around: &mut Surroundings) -> Result<(), Error> {
     // It must write in its agent folder, and the owner's holds what pi runs outside the sandbox.
     let agent = &around.grant.folders.agent;
     let sessions = agent.join("harnesses/pi-sessions");
-    let copy = copy_of(agent, &sessions)?;
+    let (copy, lock) = copy_of(agent, &sessions)?;
     around.set(AGENT_FOLDER, copy.path());
     around.belongings.writable.extend([copy.path().into(), sessions]);
-    around.scratch = Some(copy);
+    around.scratch = Some((copy, lock));
     Ok(())
 }
 
 /// This program has the same name.
-fn other_pi(around: &Surroundings) -> Result<PathBuf, Error> {
+fn other_pi(is_planted: &dyn Fn(&Path) -> bool) -> Option<PathBuf> {
     let own = std::env::current_exe().ok();
-    let candidates = search_path::folders(|folder| around.grant.is_open_to_models(folder)).into_iter();
     let is_other = |path: &PathBuf| path.canonicalize().is_ok_and(|real| Some(real) != own);
-    candidates.map(|folder| folder.join("pi")).find(is_other).ok_or_else(|| {
-        let hint = format!(
-            "install @earendil-works/pi-coding-agent@1.11.0, and give its `pi` as `harnesses.pi.env.{COMMAND}`"
-        );
-        Error::usage("the TypeScript pi is not on PATH", hint)
-    })
+    search_path::folders(is_planted).into_iter().map(|folder| folder.join("pi")).find(is_other)
 }
 
-fn copy_of(agent: &Path, sessions: &Path) -> Result<TempDir, Error> {
+fn copy_of(agent: &Path, sessions: &Path) -> Result<(TempDir, File), Error> {
     let read = |name: &str| jsonc::read_value(&agent.join(name));
     let (mut settings, mut keys, models) = (read("settings.json")?, read("auth.json")?, read("models.json")?);
     settings.as_object_mut().into_iter().for_each(|all| all.retain(|key, _| KEPT_SETTINGS.contains(&key.as_str())));
@@ -77,12 +77,25 @@ fn copy_of(agent: &Path, sessions: &Path) -> Result<TempDir, Error> {
     logins.for_each(|login| _ = login.get_mut("refresh").map(|token| *token = "".into()));
     let write = || {
         Folders::create_private(sessions)?;
-        let copy = TempDir::with_prefix_in("pi-", sessions.with_file_name(""))?;
+        let copies = sessions.with_file_name("pi-copies");
+        let all = Folders::create_private(&copies).and_then(|()| File::open(&copies))?;
+        all.lock()?;
+        // A pi that was killed has left its own, with the keys in it.
+        let is_unused = |path: &PathBuf| File::open(path).is_ok_and(|folder| folder.try_lock().is_ok());
+        copies
+            .read_dir()?
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(is_unused)
+            .try_for_each(std::fs::remove_dir_all)?;
+        let copy = TempDir::new_in(&copies)?;
+        let lock = File::open(copy.path())?;
+        lock.lock()?;
         let files = [("settings.json", settings), ("auth.json", keys), ("models.json", models)];
         for (name, content) in files.into_iter().filter(|(_, content)| *content != json!({})) {
             std::fs::write(copy.path().join(name), content.to_string())?;
         }
-        std::io::Result::Ok(copy)
+        std::io::Result::Ok((copy, lock))
     };
     write().map_err(|error| Error::unwritable(agent, error))
 }

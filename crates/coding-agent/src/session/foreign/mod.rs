@@ -1,264 +1,58 @@
-//! A worker whose work another agent does. Letters become its prompts, and its permission requests become approvals.
+//! Has another agent do a worker's task, or the work of a run that nobody watches.
 
 mod report;
+mod stint;
 mod transcript;
 
-use std::collections::HashMap;
-use std::sync::Arc;
-use std::time::Duration;
-
-use agent::compact::excerpt;
-use ai::FailureKind;
 use tokio::sync::mpsc;
-use tokio::time::timeout;
 
-use crate::api::{Answer, ApprovalRequest};
+use crate::api::Header;
+use crate::config::Config;
 use crate::error::Error;
-use crate::grant::Approvals;
-use crate::grant::approvals::Appeal;
-use crate::harness::{Capability, Driver, Event, Fault, Permission, Session, Stop, Turn};
-use crate::session::duty::ACTIVITY_CHARS;
+use crate::grant::{Approvals, Grant};
+use crate::harness::Harnesses;
+use crate::session::SessionOptions;
 use crate::session::employ::{IN_WORKTREE, ROLE};
-use crate::tools::finish::Finish;
+use crate::session::journal::Journal;
+use crate::session::letters::Letters;
 use crate::workers::Common;
-use crate::workers::line::{Assignment, Handoff, Line, Order, Setback, Signal};
-use crate::workers::rules::Claim;
+use crate::workers::line::{Assignment, Handoff, Line};
+use crate::workers::rules::TaskId;
+use stint::Stint;
 use transcript::Transcript;
 
-/// The time that it gets to end a cancelled turn, and so to save it.
-const WIND_UP: Duration = Duration::from_secs(5);
-const MAX_REFUSALS: u32 = 5;
-const REFUSED: &str = "That request was refused. Go on without it, or finish with status blocked.";
-const INTERRUPTED: &str = "Your last turn was interrupted, perhaps before you saw all of the message below. Look at \
-                           how far you got, and go on from there.";
+pub(super) async fn work(common: &Common, name: &str, assignment: Assignment, line: Line) -> Result<Handoff, Error> {
+    let Assignment { worker, task, contract, grant, lane, is_verifier, letters, .. } = assignment;
+    let harness = common.harnesses.get(&common.config, name)?;
+    let lane = lane.map(|owner| common.lane(owner)).transpose()?;
+    let (to_worker, appeals) = mpsc::unbounded_channel();
+    let grant = common.grant.for_worker(&grant, lane.as_ref().map(|lane| lane.path()), Approvals::new(to_worker));
+    let journal =
+        Journal::of_worker(common.store().clone(), Header { id: common.stream(worker), ..common.header.clone() })?;
+    let letters = Letters::new(task, letters, &journal.tree);
+    let brief = [ROLE, if lane.is_some() && !is_verifier { IN_WORKTREE } else { "" }, &contract.brief].join("\n");
+    let stint = Stint::new(name, Transcript::new(journal, letters, name, &grant), &brief, is_verifier, line);
+    Ok(stint.carry_out(&harness, grant, appeals).await)
+}
 
-struct Stint<'a> {
-    harness: &'a str,
+/// The transcript is a session of the folder's own, and an earlier one of that id is taken up.
+pub(crate) async fn run_on_harness(
+    config: &Config,
+    name: &str,
+    options: &SessionOptions,
+    prompt: String,
     line: Line,
-    transcript: Transcript,
-    finish: Finish,
-    /// Goes ahead of a new session's first prompt, since the protocol has no system prompt.
-    brief: String,
-    asked: HashMap<u64, Permission>,
-    last_ask: u64,
-    /// The user's reason, if this turn's last request was refused.
-    refusal: Option<String>,
-}
-
-/// Returns once its transcript is saved and its processes have ended.
-pub(super) async fn work(common: &Common, harness: &str, assignment: Assignment, line: Line) -> Handoff {
-    let transcript = match Transcript::open(common, harness, &assignment) {
-        Ok(transcript) => transcript,
-        Err(error) => return error.into(),
-    };
-    let finish = Finish::new(assignment.is_verifier);
-    let in_worktree = if assignment.lane.is_some() && !assignment.is_verifier { IN_WORKTREE } else { "" };
-    let brief = [ROLE, &report::instruction(&finish), in_worktree, &assignment.contract.brief].join("\n");
-    let mut stint =
-        Stint { harness, line, transcript, finish, brief, asked: HashMap::new(), last_ask: 0, refusal: None };
-    let result = stint.serve(common, &assignment).await;
-    let result = result.map_err(|mut setback| {
-        common.grant.secrets.mask(&mut setback.cause);
-        setback
-    });
-    Handoff { letters_read: stint.transcript.letters.read(), total: stint.transcript.total(), result }
-}
-
-impl Stint<'_> {
-    async fn serve(&mut self, common: &Common, assignment: &Assignment) -> Result<Claim, Setback> {
-        // pi was killed between the claim and its handoff.
-        if let Some(Ok(claim)) = self.transcript.final_answer().map(|answer| report::read(&self.finish, &answer)) {
-            return Ok(self.with_files(claim));
-        }
-        let harness = common.harnesses.get(&common.config, self.harness)?;
-        let lane = assignment.lane.map(|owner| common.lane(owner)).transpose()?;
-        let (to_worker, mut appeals) = mpsc::unbounded_channel();
-        let lane = lane.as_ref().map(|lane| lane.path());
-        let grant = Arc::new(common.grant.for_worker(&assignment.grant, lane, Approvals::new(to_worker)));
-        self.transcript.cwd = grant.cwd().into();
-
-        (self.line.signal)(Signal::Doing(format!("waiting for {}", self.harness)));
-        let started = self.unless_stopped(Driver::employ(&harness, grant)).await?;
-        let mut driver = started.map_err(|fault| self.setback(fault, false))?;
-        let result = self.converse(&mut driver).await;
-        driver.close().await;
-        while let Ok(appeal) = appeals.try_recv() {
-            if let Appeal::Tell(message) = appeal {
-                (self.line.signal)(Signal::Tell(message));
-            }
-        }
-        result
-    }
-
-    async fn converse(&mut self, driver: &mut Driver) -> Result<Claim, Setback> {
-        let can_resume = driver.capabilities.has(Capability::Continuation);
-        let known = self.transcript.native_session();
-        let opening = async {
-            match &known {
-                Some(id) => driver.resume(id).await,
-                None => driver.create().await,
-            }
-        };
-        let mut session = self.unless_stopped(opening).await?.map_err(|fault| self.setback(fault, can_resume))?;
-        let mut preface = if known.is_some() { String::new() } else { self.brief.clone() };
-        if let Some(unanswered) = self.transcript.unanswered() {
-            preface = [&preface, INTERRUPTED, &unanswered].join("\n\n");
-        } else if self.transcript.letters.unread().is_none() {
-            preface = self.transcript.note(report::correction(""))?;
-        }
-        let (mut is_corrected, mut refusals) = (false, 0);
-        loop {
-            self.wait_for_leave().await?;
-            let letters = self.transcript.begin_turn(&session.id)?;
-            let prompt = [std::mem::take(&mut preface), letters.unwrap_or_default()].join("\n\n");
-            let stop;
-            (session, stop) = self.follow(session.prompt(prompt.trim()), driver).await?;
-            let stop = stop.map_err(|fault| self.setback(fault, can_resume))?;
-            // Some end their turn at a refusal, and wait to be told what to do instead.
-            let is_waiting =
-                stop == Stop::Cancelled || self.transcript.final_answer().is_some_and(|it| it.trim().is_empty());
-            if let Some(reason) = self.refusal.take().filter(|_| is_waiting && refusals < MAX_REFUSALS) {
-                refusals += 1;
-                preface = self.transcript.note(format!("{REFUSED} {reason}"))?;
-                continue;
-            }
-            match stop {
-                Stop::Done => {}
-                Stop::Cancelled => return Err(self.failed("it cancelled its own turn")),
-                Stop::Short(reason) => return Err(self.failed(&format!("its turn stopped short ({reason})"))),
-            }
-            // A turn takes no words once it has begun, so those that came meanwhile start another.
-            let Some(answer) = self.transcript.final_answer() else { continue };
-            match report::read(&self.finish, &answer) {
-                Ok(claim) => return Ok(self.with_files(claim)),
-                Err(problem) if !std::mem::replace(&mut is_corrected, true) => {
-                    preface = self.transcript.note(report::correction(&problem))?;
-                }
-                // Some report a failure of their model as an answer, so words alone claim nothing.
-                Err(_) => return Err(self.failed(&format!("it gave no report, but {:?}", excerpt(answer.trim(), 300)))),
-            }
-        }
-    }
-
-    /// To the turn's end.
-    async fn follow(&mut self, mut turn: Turn, driver: &Driver) -> Result<(Session, Result<Stop, Fault>), Setback> {
-        loop {
-            let event = tokio::select! {
-                biased;
-                order = self.line.orders.recv() => {
-                    let Some(order) = order else { break };
-                    self.obey(order, &mut turn);
-                    continue;
-                }
-                event = turn.next() => event,
-            };
-            self.transcript.record(&event)?;
-            match event {
-                Event::Calling(call) => {
-                    let activity = self.transcript.masked(call.title.lines().next().unwrap_or(&call.kind));
-                    (self.line.signal)(Signal::Doing(activity.chars().take(ACTIVITY_CHARS).collect()));
-                }
-                // It cannot be held back, so a budget that has run out closes the orders.
-                Event::Called(_) | Event::Cost(_) => (self.line.signal)(Signal::Ready(self.transcript.total())),
-                Event::Permission(permission) => self.ask(permission),
-                Event::Ended(stop) => return Ok((turn.into_session(), stop)),
-                Event::Text(_) | Event::Thought(_) | Event::Tokens(_) => {}
-            }
-        }
-        if driver.capabilities.has(Capability::ExactCancel) {
-            turn.cancel();
-            _ = timeout(WIND_UP, async {
-                loop {
-                    let event = turn.next().await;
-                    if self.transcript.record(&event).is_err() || matches!(event, Event::Ended(_)) {
-                        break;
-                    }
-                }
-            })
-            .await;
-        }
-        Err(stopped())
-    }
-
-    fn obey(&mut self, order: Order, turn: &mut Turn) {
-        match order {
-            Order::Letter(text) => self.transcript.letters.add(text),
-            Order::Answer(id, answer) => {
-                self.refusal = match answer {
-                    Some(Answer::No { reason }) => Some(reason),
-                    Some(_) => None,
-                    None => Some(String::new()),
-                };
-                let is_allowed = self.refusal.is_none();
-                self.asked.remove(&id).into_iter().for_each(|permission| turn.answer(&permission, is_allowed));
-            }
-            Order::Proceed | Order::Verdict(..) => {}
-        }
-    }
-
-    fn ask(&mut self, permission: Permission) {
-        let what = match permission.call.kind.as_str() {
-            "execute" => "run a command",
-            "edit" | "delete" | "move" => "change a file",
-            _ => "use a tool",
-        };
-        let request = ApprovalRequest {
-            action: format!("let {} {what}", self.harness),
-            detail: self.transcript.masked(&permission.detail()),
-            reason: format!("{} asks first, by its own rules", self.harness),
-            rules: Vec::new(),
-            flag: String::new(),
-        };
-        self.last_ask += 1;
-        self.asked.insert(self.last_ask, permission);
-        (self.line.signal)(Signal::Ask(self.last_ask, request));
-    }
-
-    async fn wait_for_leave(&mut self) -> Result<(), Setback> {
-        // Leave that was given for the last turn's calls is no leave for this one.
-        while let Ok(order) = self.line.orders.try_recv() {
-            self.keep_letter(order);
-        }
-        (self.line.signal)(Signal::Ready(self.transcript.total()));
-        loop {
-            match self.line.orders.recv().await.ok_or_else(stopped)? {
-                Order::Proceed => return Ok(()),
-                order => self.keep_letter(order),
-            }
-        }
-    }
-
-    async fn unless_stopped<T>(&mut self, work: impl Future<Output = T>) -> Result<T, Setback> {
-        let mut work = std::pin::pin!(work);
-        loop {
-            tokio::select! {
-                done = &mut work => return Ok(done),
-                order = self.line.orders.recv() => self.keep_letter(order.ok_or_else(stopped)?),
-            }
-        }
-    }
-
-    fn keep_letter(&mut self, order: Order) {
-        if let Order::Letter(text) = order {
-            self.transcript.letters.add(text);
-        }
-    }
-
-    fn with_files(&self, claim: Claim) -> Claim {
-        Claim { files: self.transcript.changed_files(), ..claim }
-    }
-
-    /// Only a death is tried again, and only where the conversation outlives it.
-    fn setback(&self, fault: Fault, can_resume: bool) -> Setback {
-        let kind = (can_resume && matches!(fault, Fault::Died(_))).then_some(FailureKind::Transient);
-        Setback { kind, ..fault.explained(self.harness).into() }
-    }
-
-    fn failed(&self, reason: &str) -> Setback {
-        Error::failed(format!("harness {}: {reason}", self.harness), "read its transcript, and resume the task").into()
-    }
-}
-
-fn stopped() -> Setback {
-    Setback { cause: "it was stopped".into(), kind: None, retry_after: None }
+) -> Result<Handoff, Error> {
+    let (harness, (to_host, appeals)) = (Harnesses::default().get(config, name)?, mpsc::unbounded_channel());
+    let grant = Grant::compile(config, &options.grant, Approvals::new(to_host), &mut Vec::new())?;
+    let journal = Journal::open(&config.folders, &options.session, &mut Vec::new())?;
+    let letters = Letters::new(TaskId(0), vec![prompt], &journal.tree);
+    let stint = Stint::new(
+        name,
+        Transcript::new(journal, letters, name, &grant),
+        &options.prompt.append.join("\n"),
+        false,
+        line,
+    );
+    Ok(stint.carry_out(&harness, grant, appeals).await)
 }

@@ -12,7 +12,7 @@ const MAX_STARTS: usize = 1000;
 pub(super) fn instruction(finish: &Finish) -> String {
     let schema = &finish.spec().parameters;
     format!(
-        "There is no tool named finish. To call it, end your last message with one JSON object of this schema: {schema}"
+        "You end by calling finish, which is no tool of yours: end your last message with one JSON object of this schema: {schema}"
     )
 }
 

@@ -9,15 +9,12 @@ use ai::{AssistantMessage, Block, Content, Message, StopReason, ToolCall, ToolRe
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::api::Header;
 use crate::error::Error;
-use crate::grant::Secrets;
+use crate::grant::{Grant, Secrets};
 use crate::harness::{Call, Event, Stop};
 use crate::session::duty::MAX_FILES;
 use crate::session::journal::Journal;
 use crate::session::letters::Letters;
-use crate::workers::Common;
-use crate::workers::line::Assignment;
 use crate::workers::rules::Spend;
 
 const ENTRY_TYPE: &str = "harness";
@@ -27,7 +24,8 @@ const MAX_TEXT_BYTES: usize = 1 << 20;
 pub(super) struct Transcript {
     pub letters: Letters,
     /// What its paths are shown relative to.
-    pub cwd: PathBuf,
+    cwd: PathBuf,
+    is_heard: bool,
     journal: Journal,
     harness: String,
     secrets: Arc<Secrets>,
@@ -51,26 +49,25 @@ struct Native {
 }
 
 impl Transcript {
-    pub(super) fn open(common: &Common, harness: &str, assignment: &Assignment) -> Result<Self, Error> {
-        let header = Header { id: common.stream(assignment.worker), ..common.header.clone() };
-        let journal = Journal::of_worker(common.store().clone(), header)?;
+    pub(super) fn new(journal: Journal, letters: Letters, harness: &str, grant: &Grant) -> Self {
         let spent_before = Journal::cost_of_all(&journal.tree);
-        Ok(Self {
-            letters: Letters::new(assignment.task, assignment.letters.clone(), &journal.tree),
-            cwd: PathBuf::new(),
+        let is_heard = journal.tree.ancestry().any(|kind| reply(kind).is_some());
+        Self {
+            is_heard,
+            cwd: grant.cwd().into(),
             harness: harness.into(),
-            secrets: common.grant.secrets.clone(),
+            secrets: grant.secrets.clone(),
             cost: spent_before.usd,
             unsaved: Unsaved::default(),
             spent_before,
+            letters,
             journal,
-        })
+        }
     }
 
     /// `None` until it has been heard from, since some keep no session before that, and nothing could be lost.
     pub(super) fn native_session(&self) -> Option<String> {
-        let mut before_a_reply = self.journal.tree.ancestry().skip_while(|kind| reply(kind).is_none());
-        before_a_reply.find_map(native)
+        self.journal.tree.latest(native).filter(|_| self.is_heard)
     }
 
     /// What it was last told, if that turn never came to its end.
@@ -107,6 +104,10 @@ impl Transcript {
     }
 
     pub(super) fn record(&mut self, event: &Event) -> Result<(), Error> {
+        let is_a_word = matches!(event, Event::Text(_) | Event::Thought(_) | Event::Calling(_));
+        if is_a_word && !self.is_heard {
+            self.stage_reply(None, StopReason::ToolUse);
+        }
         match event {
             Event::Text(text) => extend(&mut self.unsaved.text, text),
             Event::Thought(text) => extend(&mut self.unsaved.thought, text),
@@ -123,9 +124,6 @@ impl Transcript {
             // A failure with no word before it shows no sign that the session exists.
             Event::Ended(_) if self.unsaved.text.is_empty() && self.unsaved.usage == Usage::default() => {}
             Event::Ended(_) => self.stage_reply(None, StopReason::Aborted),
-            Event::Calling(_) | Event::Permission(_) if self.native_session().is_none() => {
-                self.stage_reply(None, StopReason::ToolUse);
-            }
             Event::Calling(_) | Event::Permission(_) => {}
         }
         self.journal.save()
@@ -173,6 +171,7 @@ impl Transcript {
     }
 
     fn stage_reply(&mut self, call: Option<ToolCall>, stop_reason: StopReason) {
+        self.is_heard = true;
         let Unsaved { text, thought, usage } = std::mem::take(&mut self.unsaved);
         let thought = (!thought.is_empty()).then(|| Block::Thinking {
             text: self.masked(&thought),

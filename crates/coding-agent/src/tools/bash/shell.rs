@@ -166,6 +166,7 @@ impl Shell {
             vec![path.to_string_lossy().into()]
         };
         let mut env: Environment = UNATTENDED.iter().map(|(name, value)| ((*name).into(), (*value).into())).collect();
+        env.extend(self.grant.mandate().into_iter().flat_map(|mandate| mandate.variables.clone()));
         env.extend(self.environment.borrow().iter().cloned());
         let cwd = self.grant.cwd().into();
         Ok(Launch { program: program.into(), args, cwd, inherited: None, env, wait_for_all: false })

@@ -1,0 +1,33 @@
+//! What holds a session that nobody watches, on top of its tools and its sandbox.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::grant::Secrets;
+
+/// Under one, nothing that the user has approved before counts, and commands get only harmless variables.
+#[derive(Debug, Clone, Default)]
+pub struct Mandate {
+    /// The subcommands of git that `run_process` may run, each with only its harmless options.
+    pub(crate) git: Vec<String>,
+    /// The programs that it may run with any arguments.
+    pub(crate) programs: Vec<String>,
+    /// No file tool writes at or below these.
+    pub(crate) off_limits: Vec<PathBuf>,
+    /// For every command.
+    pub(crate) variables: Vec<(String, String)>,
+    /// For the git of `git`, so that it starts no other program.
+    pub(crate) git_variables: Vec<(String, String)>,
+    pub(crate) secrets: Arc<Secrets>,
+}
+
+impl Mandate {
+    pub(super) fn executables(&self) -> Vec<String> {
+        let git = self.holds_git().then(|| "git".into());
+        self.programs.iter().cloned().chain(git).collect()
+    }
+
+    pub(crate) fn holds_git(&self) -> bool {
+        !self.git.is_empty() && !self.programs.iter().any(|program| program == "git")
+    }
+}

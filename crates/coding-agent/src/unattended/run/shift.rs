@@ -1,0 +1,162 @@
+//! The session of a run, on pi's own loop or on another agent, held to the profile and the budget.
+
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+use tokio::time::{sleep, timeout};
+
+use super::prompt::RESUMED;
+use super::stages::Run;
+use crate::api::{Command, Event, SessionEvent};
+use crate::error::Error;
+use crate::grant::Mandate;
+use crate::models::{ModelRegistry, ModelRequest};
+use crate::resources::Sources;
+use crate::session::{AgentSession, PromptOptions, SessionChoice, SessionOptions, run_on_harness};
+use crate::unattended::checkout::PROTECTED;
+use crate::unattended::spec::Budget;
+use crate::unattended::task::Task;
+use crate::workers::RunBudget;
+use crate::workers::line::{Line, Order, Signal};
+
+pub(super) enum Ending {
+    Answered(Option<String>),
+    /// Names the limit.
+    OverBudget(String),
+}
+
+impl Run<'_> {
+    pub(super) async fn shift(&self, task: &Task) -> Result<Ending, Error> {
+        let (budget, spent) = (task.spec.budget, self.record.report.usage);
+        if let Some(limit) = reached(budget, spent.tokens, spent.cost) {
+            return Ok(Ending::OverBudget(limit));
+        }
+        let (mut model, credential) = self.model(task).await?;
+        model.api_key = credential.map(|name| self.acquired.get(&name).trim().into());
+        let none = || Sources { paths: Vec::new(), skip_discovery: true };
+        let options = SessionOptions {
+            session: SessionChoice::Id(self.record.attempt.clone()),
+            grant: task.grant_options(self.mandate()),
+            prompt: PromptOptions { append: vec![self.brief(task).await?], ..PromptOptions::default() },
+            budget: RunBudget {
+                tokens: Some(budget.tokens() - spent.tokens),
+                usd: budget.cost.map(|max| max - spent.cost),
+            },
+            skills: none(),
+            templates: none(),
+            extensions: none(),
+            model,
+            ..SessionOptions::default()
+        };
+        match &task.repo.allowance.harness {
+            Some(harness) => self.on_harness(task, harness, options).await,
+            None => {
+                let session = AgentSession::open(task.config(&self.runner.folders)?, options).await?;
+                let ending = timeout(budget.time(), self.converse(task, &session)).await;
+                session.close().await;
+                ending.unwrap_or_else(|_| Ok(out_of_time(budget)))
+            }
+        }
+    }
+
+    /// Which model to ask for, and the name of its key if the repository has one in the catalogue.
+    pub(super) async fn model(&self, task: &Task) -> Result<(ModelRequest, Option<String>), Error> {
+        let mut request = ModelRequest { pattern: task.spec.model.clone(), ..ModelRequest::default() };
+        let provider_of =
+            |name: &String| Some((name.clone(), self.runner.operator.credentials[name].provider.clone()?));
+        let keys: Vec<_> = task.repo.allowance.credentials.iter().filter_map(provider_of).collect();
+        let Some((_, first)) = keys.first().filter(|_| task.repo.allowance.harness.is_none()) else {
+            return Ok((request, None));
+        };
+        let config = task.config(&self.runner.folders)?;
+        let (settings, registry) = (&config.settings, ModelRegistry::load(&config)?);
+        request.provider = settings.default_provider.clone().filter(|_| request.pattern.is_none());
+        request.pattern = request.pattern.or(settings.default_model.clone());
+        // It is named outright, so that no router and no default sends the key elsewhere.
+        let provider = match (&request.provider, &request.pattern) {
+            (Some(provider), _) => provider.clone(),
+            (None, Some(pattern)) => registry.find(None, pattern, Some(first)).await?.0.provider.clone(),
+            (None, None) => request.provider.insert(first.clone()).clone(),
+        };
+        let key = keys.into_iter().find(|(_, each)| *each == provider).map(|(name, _)| name);
+        request.provider = request.provider.or(key.is_some().then_some(provider));
+        Ok((request, key))
+    }
+
+    fn mandate(&self) -> Mandate {
+        let off_limits = PROTECTED.into_iter().chain([".git"]).chain(self.baseline().theirs.iter().map(String::as_str));
+        Mandate {
+            off_limits: off_limits.map(|path| self.checkout.root.join(path)).collect(),
+            variables: self.checkout.identity_variables(),
+            git_variables: self.checkout.disarming_variables(true),
+            secrets: Arc::clone(&self.runner.secrets),
+            ..Mandate::default()
+        }
+    }
+
+    async fn converse(&self, task: &Task, session: &AgentSession) -> Result<Ending, Error> {
+        let (snapshot, mut events) = session.subscribe().await?;
+        snapshot.notices.iter().for_each(|notice| self.runner.tell(notice));
+        let is_new = snapshot.messages.is_empty();
+        if is_new {
+            session.send(Command::SetName(task.spec.id.clone())).await?;
+        }
+        let prompt = if is_new { self.first_prompt(task) } else { RESUMED.into() };
+        session.send(Command::Prompt(prompt.as_str().into())).await?;
+        while let Some(numbered) = events.recv().await {
+            match numbered.event {
+                Event::Session(SessionEvent::Notice { message }) => self.runner.tell(&message),
+                Event::Session(SessionEvent::AgentSettled { error: Some(error), .. }) => {
+                    let usage = session.status().await?.usage;
+                    let limit = reached(task.spec.budget, usage.prompt_tokens() + usage.output, usage.cost.total);
+                    return limit.map(Ending::OverBudget).ok_or(error);
+                }
+                Event::Session(SessionEvent::AgentSettled { answer, .. }) => return Ok(Ending::Answered(answer)),
+                _ => {}
+            }
+        }
+        Err(Error::failed("the session closed early", "run it again"))
+    }
+
+    async fn on_harness(&self, task: &Task, harness: &str, options: SessionOptions) -> Result<Ending, Error> {
+        let ((orders, from_host), (to_host, mut signals)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let line = Line { orders: from_host, signal: Box::new(move |signal| _ = to_host.send(signal)) };
+        let (config, budget) = (task.config(&self.runner.folders)?, task.spec.budget);
+        // Its end closes the orders, which stops the agent.
+        let oversee = async move {
+            let mut deadline = std::pin::pin!(sleep(budget.time()));
+            loop {
+                match tokio::select! { signal = signals.recv() => signal?, () = &mut deadline => return Some(out_of_time(budget)) }
+                {
+                    Signal::Ready(spent) => match reached(budget, spent.tokens, spent.usd) {
+                        Some(limit) => return Some(Ending::OverBudget(limit)),
+                        None => _ = orders.send(Order::Proceed),
+                    },
+                    // The profile allows all that the sandbox does, and the sandbox holds whatever the answer.
+                    Signal::Ask(id, _) => _ = orders.send(Order::Answer(id, Some(crate::api::Answer::Once))),
+                    Signal::Tell(notice) => self.runner.tell(&notice),
+                    Signal::Doing(_) | Signal::Review(..) => {}
+                }
+            }
+        };
+        let (handoff, stopped) =
+            tokio::join!(run_on_harness(&config, harness, &options, self.first_prompt(task), line), oversee);
+        match (handoff?.result, stopped) {
+            (Ok(claim), _) if claim.is_blocked => {
+                Err(Error::failed(format!("{harness} is blocked: {}", claim.summary), "read its session"))
+            }
+            (Ok(claim), _) => Ok(Ending::Answered(Some(claim.in_full()))),
+            (Err(_), Some(ending)) => Ok(ending),
+            (Err(setback), None) => Err(Error::failed(setback.cause, "then run it again")),
+        }
+    }
+}
+
+fn reached(budget: Budget, tokens: u64, cost: f64) -> Option<String> {
+    let of_tokens = (tokens >= budget.tokens()).then(|| format!("{} tokens", budget.tokens()));
+    of_tokens.or_else(|| budget.cost.filter(|max| cost >= *max).map(|max| format!("${max}")))
+}
+
+fn out_of_time(budget: Budget) -> Ending {
+    Ending::OverBudget(format!("{} s", budget.time().as_secs_f64()))
+}
