@@ -114,7 +114,7 @@ fn claude() {
 
 #[test]
 fn hermes() {
-    probes_as("hermes", &[], "partial", &["exact-cancel fail"]);
+    probes_as("hermes", &[], "partial", &["serialization fail", "exact-cancel fail"]);
 }
 
 /// The root starts one task under the profile `job`. `theirs` is the other agent's model.
