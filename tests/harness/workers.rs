@@ -183,10 +183,10 @@ fn a_session_that_cannot_be_had_back_is_lost_and_never_replaced() {
         fs::remove_file(own(rig, &format!("{id}.json"))).unwrap();
     };
     let upgrade = |rig: &Rig| _ = rig.put(own(rig, "version"), "2");
-    let cases: [(Rig, &dyn Fn(&Rig), _); 3] = [
-        (probed(&[WAITS]), &forget, "cannot load"),
-        (probed(&[WAITS]), &upgrade, "not been verified"),
-        (rig(&[WAITS]), &|_| {}, "not been verified"),
+    let cases = [
+        (probed(&[WAITS]), forget as fn(&Rig), "cannot load"),
+        (probed(&[WAITS]), upgrade, "not been verified"),
+        (rig(&[WAITS]), |_| {}, "not been verified"),
     ];
     for (rig, change, cause) in cases {
         kill_at_work(&rig);

@@ -8,6 +8,7 @@ import base64
 import hashlib
 import json
 import os
+import pathlib
 import secrets
 import sys
 import threading
@@ -38,7 +39,7 @@ PROMPT = {"name": "greet", "arguments": [{"name": "who", "required": True}, {"na
 
 
 def note(**fields):
-    with open(os.environ["NOTES"], "a") as notes:
+    with pathlib.Path(os.environ["NOTES"]).open("a") as notes:
         print(json.dumps(fields), file=notes)
 
 
@@ -85,7 +86,7 @@ def result(method, params, send):
         return {"tools": TOOLS[at : at + 8], **({"nextCursor": str(at + 8)} if more else {})}
     if method == "tools/call":
         return call(params, send)
-    if method == "prompts/list" and "coy" in QUIRKS or params.get("arguments") == {"who": "nobody"}:
+    if (method == "prompts/list" and "coy" in QUIRKS) or params.get("arguments") == {"who": "nobody"}:
         time.sleep(600)
     if method == "prompts/get":
         text = "Greet {who} {how}".format(**{"how": "plainly", **params["arguments"]})

@@ -9,11 +9,13 @@ use crate::site::*;
 
 pub(crate) struct Hub(pub Endpoint, Arc<Mutex<State>>);
 
+type Watcher = Box<dyn FnMut(&Value) + Send>;
+
 #[derive(Default)]
 pub(crate) struct State {
     pub is_down: bool,
     /// Is told of each event that has been stored, before the answer goes.
-    pub watcher: Option<Box<dyn FnMut(&Value) + Send>>,
+    pub watcher: Option<Watcher>,
     events: Vec<Value>,
     claims: HashMap<String, Value>,
     tasks: Vec<Value>,

@@ -30,7 +30,7 @@ pub(crate) enum Event {
     Called(Call),
     /// US dollars, for the whole session so far.
     Cost(f64),
-    Permission(Permission),
+    Permission(Box<Permission>),
     Tokens(u64),
     /// The last.
     Ended(Result<Stop, Fault>),
@@ -65,7 +65,7 @@ impl Turn {
                     self.ready.extend(self.calls.hear(&request["toolCall"]));
                     let call = self.calls.get(&request["toolCall"]);
                     self.asked.push(id.clone());
-                    self.ready.push_back(Event::Permission(Permission::new(id, call, &request["options"])));
+                    self.ready.push_back(Event::Permission(Permission::new(id, call, &request["options"]).into()));
                 }
                 Some(Heard::End(answer)) => self.end(answer),
                 None => self.end(Err(self.session.bridge.death())),

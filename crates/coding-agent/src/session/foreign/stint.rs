@@ -148,7 +148,7 @@ impl<'a> Stint<'a> {
                 }
                 // It cannot be held back, so a budget that has run out closes the orders.
                 Event::Called(_) | Event::Cost(_) => (self.line.signal)(Signal::Ready(self.transcript.total())),
-                Event::Permission(permission) if permission.can_be_allowed_once() => self.ask(permission),
+                Event::Permission(permission) if permission.can_be_allowed_once() => self.ask(*permission),
                 Event::Permission(permission) => {
                     let notice =
                         format!("refused a request of {}'s, which could not be allowed just once", self.harness);
