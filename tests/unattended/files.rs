@@ -43,8 +43,10 @@ fn what_could_be_misread_is_refused_with_its_cause() {
         ("cadence: hourly", "cadence"),
         ("model: */5", "quotes"),
         ("checks: cargo test", "`agents.brief.checks`"),
-        ("completion_event: Fix issue #12", "as a comment"),
-        ("completion_event: Fix #12", "as a comment"),
+        ("checks: [grep -c issue #12\n      ]", "would drop `#12`"),
+        ("checks:\n      - ! grep -q TODO a", "would drop `! grep"),
+        ("checks: [true, ! grep -q TODO a]", "would drop `! grep"),
+        ("model: &big sonnet", "would drop `&big"),
         ("lane: green\n---\nagents: {}", "not valid YAML"),
         ("lane: green\n\tpush: false", "indent with spaces"),
         ("lane: green\n  lane: blue", "indented below its name"),
@@ -52,6 +54,13 @@ fn what_could_be_misread_is_refused_with_its_cause() {
         rig.put(".kaizen/schedule.yml", format!("{DAILY}    {line}\n"));
         assert_fails(&rig.run(&["schedule", "check"]), 2, &["schedule.yml", cause]);
     }
+    for prompt in ["Tell #ops", "Close\n      issue #12 now", "!important fix it"] {
+        rig.put(".kaizen/schedule.yml", DAILY.replace("Write the brief.", prompt));
+        assert_fails(&rig.run(&["schedule", "check"]), 2, &["would drop"]);
+    }
+    let quoted = "    checks: ['! grep a, !b #c', \"test ! -e a\"] #two\n    enabled: true #for now\n";
+    rig.put(".kaizen/schedule.yml", format!("{DAILY}{quoted}"));
+    rig.run(&["schedule", "check"]).ok();
     rig.put(".kaizen/schedule.yml", b"agents: {brief: {cadence: daily, prompt: r\xe9sum\xe9}}");
     assert_fails(&rig.run(&["schedule", "check"]), 2, &["save it as UTF-8"]);
 

@@ -120,3 +120,18 @@ fn another_task_first_takes_the_interrupted_ones_commits_off_the_branch() {
     assert_eq!((rig.subjects("origin/main"), rig.has("brief.md")), ("Other".into(), false));
     assert_eq!(rig.subjects(hub.events("failure")[0]["detail"]["kept"].as_str().unwrap()), "Brief");
 }
+
+#[test]
+fn an_edit_to_the_runs_own_file_after_a_kill_stays_and_so_does_a_run_that_git_holds_up() {
+    let rig = staged(&Hub::start());
+    rig.operator(json!({}), json!({}));
+    rig.commit(".kaizen/schedule.yml", DAILY);
+    kill_at(&rig, "request-3", Signal::KILL);
+    let lock = rig.put(".git/index.lock", "");
+    assert_fails(&rig.run(&["schedule", "run"]), 1, &["index.lock"]);
+    fs::remove_file(lock).unwrap();
+    rig.put("brief.md", "mine");
+    assert_holds(&rig.run(&["schedule", "run"]).out, &["brief.md, which had uncommitted changes"]);
+    rig.run(&["schedule", "run"]);
+    assert_eq!([rig.text("brief.md"), rig.subjects("main")], ["mine", ""]);
+}

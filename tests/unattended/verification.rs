@@ -14,7 +14,7 @@ fn a_commit_is_reported_measured_and_not_made_twice() {
     assert_eq!((rig.git(&["status", "--porcelain"]), &report["usage"]["tool_calls"]), (String::new(), &json!(3)));
     assert_eq!(rig.git(&["log", "-1", "--format=%an %cn"]), "Test agt-pi");
 
-    let (again, same) = rig.task(json!({}));
+    let (again, same) = rig.task(json!({"checks": ["test -f brief.md"]}));
     assert_holds(&again.err, &["completed already"]);
     assert_eq!((same, rig.server.requests().len(), rig.metrics().len()), (report.clone(), 4, 1));
     rig.run(&["--session", report["session_id"].as_str().unwrap(), "-p", "What did you do?"]).ok();
@@ -102,7 +102,7 @@ fn history_the_branch_and_the_schedule_are_not_a_runs_to_change() {
         let before = rig.git(&["rev-parse", "HEAD"]);
         rig.plays(vec![bash(command)]);
         assert_ends(&rig.task(json!({"tool_profile": "blue"})).1, "failed", reason);
-        assert_eq!([rig.git(&["rev-parse", "HEAD"]), rig.git(&["branch", "--show-current"])], [before, "main".into()]);
+        assert_eq!(rig.git(&["rev-parse", "main"]), before);
     }
 }
 
@@ -150,5 +150,68 @@ fn the_persona_comes_from_its_folder_or_from_the_operators_command() {
     for phase in ["start", "retry"] {
         rig.task(json!({"id": "t2", "agent": "scribe"}));
         assert_holds(&rig.server.last().system, &[&format!("You are scribe at {phase}")]);
+    }
+}
+
+#[test]
+fn no_tool_overwrites_what_git_could_not_bring_back() {
+    let rig = rig();
+    rig.commit(".gitignore", "ignored\n");
+    rig.commit("assumed", "1");
+    rig.git(&["update-index", "--assume-unchanged", "assumed"]);
+    let names = ["ignored", "assumed", "one", "two"];
+    names.iter().for_each(|name| _ = rig.put(name, "theirs"));
+    rig.plays(vec![write("ignored", "x"), write("assumed", "x"), bash("echo x > one; mv two three")]);
+    rig.task(json!({"tool_profile": "blue"}));
+    assert_eq!(names.map(|name| rig.text(name)), ["theirs"; 4]);
+}
+
+#[test]
+fn a_push_publishes_only_what_runs_have_verified() {
+    let rig = rig();
+    rig.remote();
+    rig.git(&["push", "-q", "origin", "main"]);
+    let forged = "echo 1 > a; git add a; GIT_COMMITTER_EMAIL=a@example.invalid git commit -qm Forged";
+    rig.plays(vec![bash(forged)]);
+    assert_ends(&rig.task(json!({"tool_profile": "blue"})).1, "failed", "someone else committed");
+    rig.plays(commits());
+    assert_ends(&rig.task(json!({"push": true})).1, "failed", "which no run has verified");
+    assert_eq!((rig.git(&["rev-list", "--count", "origin/main"]), rig.server.requests().len()), ("1".into(), 2));
+}
+
+#[test]
+fn work_that_the_remote_has_overtaken_is_withdrawn_so_that_a_pull_works() {
+    let rig = rig();
+    rig.remote();
+    rig.commit("theirs", "1");
+    rig.sh("git push -qu origin main && git reset -q --hard HEAD~ && git update-ref refs/remotes/origin/main HEAD")
+        .ok();
+    rig.plays(commits());
+    assert_ends(&rig.task(json!({"push": true})).1, "failed", "has moved on");
+    let pull = json!({"pull": {"command": "git -C \"$PI_RUN_REPO\" pull -q --ff-only"}});
+    rig.operator(json!({"pre_steps": pull}), json!({"pre_steps": ["pull"]}));
+    rig.task(json!({"push": true, "pre_steps": ["pull"]})).0.ok();
+    assert_eq!((rig.subjects("origin/main"), rig.has("theirs")), ("Brief".into(), true));
+}
+
+#[test]
+fn whatever_a_run_or_its_checks_leave_is_cleared_for_the_next() {
+    for (command, check) in [
+        ("rm -r d; ln -s e d; git add -A; git commit -qm Link", "false"),
+        ("rm a; mkdir a; touch a/b; git add -A; git commit -qm Folder", "false"),
+        ("git commit -q --allow-empty -m Nothing; rm -r d; ln -s e d", "false"),
+        ("git commit -q --allow-empty -m Nothing", "echo formatted >> a"),
+    ] {
+        let rig = rig();
+        ["a", "d/x", "e/x"].iter().for_each(|path| rig.commit(path, path));
+        rig.plays(vec![bash(command)]);
+        assert!(rig.task(json!({"tool_profile": "blue", "checks": [check]})).1["kept"].is_string(), "{command}");
+        rig.plays(commits());
+        let (run, _) = rig.task(json!({"id": "t2"}));
+        assert_eq!(
+            [rig.git(&["status", "--porcelain"]), rig.text("d/x"), rig.text("e/x")],
+            ["", "d/x", "e/x"],
+            "{command} {run:?}"
+        );
     }
 }

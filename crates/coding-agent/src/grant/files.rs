@@ -47,7 +47,7 @@ impl Grant {
         diff: impl FnOnce(&Path) -> String,
     ) -> Result<WritablePath, String> {
         let path = self.resolve(path)?;
-        if self.mandate().is_some_and(|mandate| mandate.off_limits.iter().any(|place| path.starts_with(place))) {
+        if self.mandate().is_some_and(|mandate| mandate.forbids(&path)) {
             return Err(format!("Denied: {} is not this run's to change.", self.display(&path)));
         }
         let approve = |path: PathBuf| {

@@ -1,9 +1,12 @@
 //! What holds a session that nobody watches, on top of its tools and its sandbox.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::grant::Secrets;
+use crate::grant::{Access, Places, Secrets};
+
+/// Each is a mount of its own.
+const MAX_MOUNTS: usize = 500;
 
 /// Under one, nothing that the user has approved before counts, and commands get only harmless variables.
 #[derive(Debug, Clone, Default)]
@@ -14,6 +17,8 @@ pub struct Mandate {
     pub(crate) programs: Vec<String>,
     /// No file tool writes at or below these.
     pub(crate) off_limits: Vec<PathBuf>,
+    /// Nor at these, which commands cannot change either.
+    pub(crate) read_only: Vec<PathBuf>,
     /// For every command.
     pub(crate) variables: Vec<(String, String)>,
     /// For the git of `git`, so that it starts no other program.
@@ -22,6 +27,19 @@ pub struct Mandate {
 }
 
 impl Mandate {
+    pub(super) fn forbids(&self, path: &Path) -> bool {
+        self.off_limits.iter().chain(&self.read_only).any(|place| path.starts_with(place))
+    }
+
+    pub(super) fn narrow(&self, places: &mut Places) {
+        let is_itself = |path: &&PathBuf| path.canonicalize().is_ok_and(|real| real == **path);
+        for path in self.read_only.iter().filter(is_itself).take(MAX_MOUNTS) {
+            if places.access(path) == Access::Write {
+                places.add(path, Access::Read);
+            }
+        }
+    }
+
     pub(super) fn executables(&self) -> Vec<String> {
         let git = self.holds_git().then(|| "git".into());
         self.programs.iter().cloned().chain(git).collect()

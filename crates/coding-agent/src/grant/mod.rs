@@ -153,8 +153,10 @@ impl Grant {
         let is_lane = |root: &PathBuf| real_path(&folders.agent).is_ok_and(|agent| root.starts_with(agent));
         let (surveyed, lane) = (folders.clone(), root.filter(|root| folders.is_guest && is_lane(root)));
         readable.extend(lane.clone());
+        let held_by = mandate.clone();
         let layout = site::survey(move || {
-            let layout = Layout::survey(&surveyed, mode, &readable, &writable);
+            let mut layout = Layout::survey(&surveyed, mode, &readable, &writable);
+            held_by.iter().for_each(|mandate| mandate.narrow(&mut layout.places));
             match lane.filter(|_| mode == SandboxMode::Workspace) {
                 Some(lane) => layout.narrowed(&surveyed, Some(&places::Plot::Lane(lane))),
                 None => layout,

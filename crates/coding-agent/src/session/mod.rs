@@ -8,6 +8,7 @@ mod compaction;
 mod context;
 mod cut_prompt;
 mod duty;
+mod effort;
 mod employ;
 mod equipment;
 mod foreign;
@@ -45,12 +46,12 @@ use crate::tools::bash::Shell;
 pub use crate::archive::SessionChoice;
 pub use crate::resources::system_prompt::PromptOptions;
 pub use answer::check_output_schema;
+pub(crate) use effort::Effort;
 pub(crate) use foreign::run_on_harness;
 pub use managed::{WORKER_PROCESS, serve_parent};
 pub use open::SessionOptions;
 pub use prompt::MAX_ATTACHMENT_BYTES;
 pub use rewind::LatestSession;
-pub(crate) use rewind::stored_effort;
 pub use stored_work::{direct_stored_work, stored_board};
 
 /// A cheap handle. The session closes when [`close`](Self::close) is called or the last handle is dropped.

@@ -20,7 +20,6 @@ use crate::error::Error;
 use crate::grant::{Approvals, Grant, GrantOptions};
 use crate::session::journal::Journal;
 use crate::snapshots::{FileDiff, Report, Snapshots};
-use crate::workers::rules::Spend;
 use crate::workers::rules::{Phase, State, TaskId};
 
 const UNDO: &str = "undo";
@@ -42,17 +41,6 @@ pub(super) struct Rewind<'a> {
 pub struct LatestSession {
     journal: Journal,
     snapshots: Arc<Snapshots>,
-}
-
-/// What a closed session has spent, and the files that its model changed. `None` if it was never stored.
-pub(crate) async fn stored_effort(config: &Config, id: &str) -> Result<Option<(Spend, Vec<String>)>, Error> {
-    let grant = Grant::compile(config, &GrantOptions::default(), Approvals::default(), &mut Vec::new())?;
-    let mut journal = Journal::open(&config.folders, &SessionChoice::Id(id.into()), &mut Vec::new())?;
-    if !journal.is_stored() {
-        return Ok(None);
-    }
-    let changes = Rewind { journal: &mut journal, snapshots: &Snapshots::new(grant.into()) }.diff(true).await?;
-    Ok(Some((Journal::cost_of_all(&journal.tree), changes.into_iter().map(|change| change.path).collect())))
 }
 
 impl LatestSession {

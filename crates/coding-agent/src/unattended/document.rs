@@ -33,9 +33,17 @@ pub(super) fn yaml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Er
         let message = format!("{} is not valid YAML: {}", path.display(), error.without_snippet());
         Error::usage(message, "indent with spaces, and put quotes around a value that starts with * or holds `: `")
     })?;
-    if let Some(number) = text.lines().position(|line| is_cut_short(line, &value)) {
-        let message = format!("{}: line {}: YAML drops all from the `#` on, as a comment", path.display(), number + 1);
-        return Err(Error::usage(message, "put quotes around the value, or a space after the `#` of a comment"));
+    let (mut texts, mut prose) = (Vec::new(), Vec::new());
+    gather(&value, false, &mut texts, &mut prose);
+    for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim_start().starts_with('#')) {
+        let is_kept = |part: &str| texts.iter().any(|text| text.contains(part));
+        if let Some(dropped) =
+            [comment_in(line, &prose), marker_in(line)].into_iter().flatten().find(|part| !is_kept(part))
+        {
+            let message =
+                format!("{}: line {number}: YAML would drop `{dropped}` as a comment, tag or anchor", path.display());
+            return Err(Error::usage(message, "put quotes around the value, or a space after the `#` of a comment"));
+        }
     }
     jsonc::convert(path, &value)
 }
@@ -46,23 +54,40 @@ fn repeated_key<'a>(value: &'a ast::Value) -> Option<&'a str> {
     repeated.or_else(|| object.properties.iter().find_map(|field| repeated_key(&field.value)))
 }
 
-/// Whether a line such as `prompt: Fix issue #12` has lost its end.
-fn is_cut_short(line: &str, document: &Value) -> bool {
-    let Some((kept, dropped)) = line.split_once(" #") else { return false };
-    let (kept, dropped) = (kept.trim(), dropped.trim_end().trim_end_matches(['"', '\'']));
-    // After one word, or a cadence, only a number after the `#` is likely to have been meant as text.
-    let is_prose =
-        |text: &str| dropped.starts_with(char::is_numeric) || text.contains(' ') && !kept.starts_with("cadence");
-    dropped.starts_with(char::is_alphanumeric)
-        && holds(document, &|text| !text.is_empty() && kept.ends_with(text) && is_prose(text))
-        && !holds(document, &|text| text.contains(&format!("#{dropped}")))
+/// The `#12` of `prompt: Fix issue #12`.
+fn comment_in<'a>(line: &'a str, prose: &[&str]) -> Option<&'a str> {
+    let at = line.find(" #")?;
+    let (last, rest) = (line[..at].split_whitespace().last()?, &line[at + 1..]);
+    let follows_prose = prose.iter().any(|text| text.split_whitespace().any(|word| word == last));
+    (rest[1..].starts_with(char::is_alphanumeric) && follows_prose).then(|| opening(rest))
 }
 
-fn holds(value: &Value, is_it: &dyn Fn(&str) -> bool) -> bool {
+/// The `!` of `- ! grep TODO`, which would turn that check around. An anchor with no text after it is meant as one.
+fn marker_in(line: &str) -> Option<&str> {
+    let line = line.split(" #").next()?.trim();
+    let starts =
+        ["- ", ": ", "[", ", "].into_iter().flat_map(|mark| line.match_indices(mark).map(|(at, mark)| at + mark.len()));
+    let mut values = starts.chain([0]).map(|at| line[at..].trim_start());
+    values.find(|value| value.starts_with('!') || value.starts_with('&') && value.contains(' ')).map(opening)
+}
+
+/// Enough of a text to find it by, and nothing that quoting could have changed.
+fn opening(text: &str) -> &str {
+    let text = text.split(['"', '\'', '\\', ',', ']', '}']).next().unwrap_or_default();
+    text[..text.floor_char_boundary(12)].trim_end()
+}
+
+/// All of a document's texts, and of those the prompts and checks.
+fn gather<'a>(value: &'a Value, is_prose: bool, texts: &mut Vec<&'a str>, prose: &mut Vec<&'a str>) {
     match value {
-        Value::String(text) => is_it(text),
-        Value::Array(items) => items.iter().any(|item| holds(item, is_it)),
-        Value::Object(fields) => fields.values().any(|field| holds(field, is_it)),
-        _ => false,
+        Value::String(text) => {
+            texts.push(text);
+            prose.extend(is_prose.then_some(text.as_str()));
+        }
+        Value::Array(items) => items.iter().for_each(|item| gather(item, is_prose, texts, prose)),
+        Value::Object(fields) => {
+            fields.iter().for_each(|(key, field)| gather(field, key == "prompt" || key == "checks", texts, prose))
+        }
+        _ => {}
     }
 }

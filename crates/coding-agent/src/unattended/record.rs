@@ -1,5 +1,6 @@
 //! How far each task has got. A stage is saved before the next begins, so a rerun takes up where a kill left off.
 
+use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
 use std::path::PathBuf;
 
@@ -14,6 +15,7 @@ use super::task::{Origin, Task};
 use crate::config::{Folders, files};
 use crate::error::Error;
 
+const VERIFIED: &str = "verified.json";
 const LATEST: &str = "latest.json";
 
 /// One repository's records. They are apart from its sessions, so that they can be kept where those are not.
@@ -96,6 +98,17 @@ impl Ledger {
 
     pub(super) fn save(&self, record: &Record) -> Result<(), Error> {
         files::store(&self.0.join(&record.name), record)
+    }
+
+    /// The commits of all runs that passed. No other may be pushed.
+    pub(super) fn verified(&self) -> Result<BTreeSet<String>, Error> {
+        files::load(&self.0.join(VERIFIED)).map(Option::unwrap_or_default)
+    }
+
+    pub(super) fn add_verified(&self, commits: &[String]) -> Result<(), Error> {
+        let mut all = self.verified()?;
+        all.extend(commits.iter().cloned());
+        files::store(&self.0.join(VERIFIED), &all)
     }
 
     fn named(&self, name: &str) -> Result<Option<Record>, Error> {

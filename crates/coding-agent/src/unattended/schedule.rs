@@ -26,8 +26,6 @@ pub struct Slot {
     /// When it began, by the wall clock of the agent's zone.
     pub slot: DateTime,
     #[serde(skip)]
-    is_enabled: bool,
-    #[serde(skip)]
     task: Task,
 }
 
@@ -35,17 +33,16 @@ pub struct Slot {
 pub enum SlotState {
     Due,
     Done,
-    Disabled,
     /// Its failed attempts have spent all that they may.
     GivenUp,
 }
 
 impl Runner {
     /// Each agent's slot, or why that agent cannot run here. It asks no model, and acquires nothing.
-    pub async fn slots(&self, folder: &Path) -> Result<Vec<Result<Slot, Error>>, Error> {
+    pub async fn slots(&self, folder: &Path, with_disabled: bool) -> Result<Vec<Result<Slot, Error>>, Error> {
         let repo = self.operator.repo_around(folder)?;
         let (manifest, mut slots) = (Manifest::read(&repo.root)?, Vec::new());
-        for (name, agent) in &manifest.agents {
+        for (name, agent) in manifest.agents.iter().filter(|(_, agent)| agent.enabled || with_disabled) {
             let slot = self.slot(&repo, name, agent, manifest.timezone.as_deref()).await;
             let place = format!("{}: agent {name}", repo.root.join(manifest::PATH).display());
             slots.push(slot.map_err(|error| Error { message: format!("{place}: {error}"), ..error }));
@@ -54,9 +51,6 @@ impl Runner {
     }
 
     pub async fn state_of(&self, slot: &Slot) -> Result<SlotState, Error> {
-        if !slot.is_enabled {
-            return Ok(SlotState::Disabled);
-        }
         let record = Ledger::of(&slot.task.repo, &self.folders).of_task(&slot.task)?;
         // A later one, if the clock has been set back.
         let record = record.filter(|record| record.slot >= Some(slot.slot));
@@ -89,7 +83,7 @@ impl Runner {
         };
         self.flush(false).await;
         match self.state_of(slot).await? {
-            SlotState::Done | SlotState::Disabled => return Ok(None),
+            SlotState::Done => return Ok(None),
             SlotState::GivenUp => {
                 let message =
                     format!("{}: given up after {} failed attempts", task.spec.id, self.operator.max_attempts());
@@ -140,6 +134,6 @@ impl Runner {
         let mut spec = agent.spec(name, format!("{name}@{}", slot.strftime("%Y-%m-%dT%H:%M")), prompt);
         spec.repo.clone_from(&repo.name);
         let task = self.admit(spec, repo.clone(), Origin::Schedule { lane: agent.lane.clone(), slot }).await?;
-        Ok(Slot { repo: repo.root.clone(), agent: name.into(), is_enabled: agent.enabled, slot, task })
+        Ok(Slot { repo: repo.root.clone(), agent: name.into(), slot, task })
     }
 }

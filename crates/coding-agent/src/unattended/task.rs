@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::civil::DateTime;
+use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::operator::{Operator, PreStep, Repo, named, refusal};
@@ -105,7 +106,10 @@ impl Task {
     pub(super) fn digest(&self) -> String {
         match self.origin {
             Origin::Schedule { .. } => String::new(),
-            _ => format!("{:016x}", xxh3_64(self.spec.prompt.as_bytes())),
+            _ => format!(
+                "{:016x}",
+                xxh3_64(json!([self.spec.prompt, self.spec.checks, self.spec.push]).to_string().as_bytes())
+            ),
         }
     }
 

@@ -14,9 +14,12 @@ use crate::error::Error;
 use crate::git::{self, Git};
 
 pub(super) use baseline::Baseline;
+pub(super) use push::Pushed;
 pub(super) use verify::PROTECTED;
 pub(super) use withdraw::Leftovers;
 
+/// Of every run's committer.
+const DOMAIN: &str = "@pi.invalid";
 /// Each would start a program, or leave one running.
 const SETTINGS: [(&str, &str); 10] = [
     ("core.fsmonitor", "false"),
@@ -97,7 +100,7 @@ impl Checkout {
     }
 
     fn email(&self) -> String {
-        format!("{}@pi.invalid", self.identity)
+        format!("{}{DOMAIN}", self.identity)
     }
 
     /// By its full name. `None` if HEAD is detached.

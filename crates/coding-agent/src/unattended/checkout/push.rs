@@ -1,11 +1,15 @@
 //! Pushes one verified commit to the branch of the same name. It never forces.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::{Baseline, Checkout};
+use tokio::process::Command;
+
+use super::{Baseline, Checkout, DOMAIN};
 use crate::config::Folders;
 use crate::error::Error;
 use crate::git::REDIRECTIONS;
+use crate::grant::Secrets;
 use crate::unattended::program;
 
 const TIMEOUT: Duration = Duration::from_secs(600);
@@ -22,6 +26,12 @@ const WITH_TOKEN: [&str; 4] = [
     r#"credential.helper=!f() { printf 'username=x-access-token\npassword=%s\n' "$PI_PUSH_CREDENTIAL"; }; f"#,
 ];
 
+pub(in crate::unattended) enum Pushed {
+    Arrived,
+    /// The remote has commits that this checkout lacks.
+    Overtaken,
+}
+
 impl Checkout {
     pub(super) fn remote_of(&self, branch: Option<&str>) -> Result<(String, String), Error> {
         let branch =
@@ -37,6 +47,33 @@ impl Checkout {
         Ok((name, address))
     }
 
+    /// Fails if a push of HEAD would publish anything but `verified` commits. The first push to a remote may also
+    /// have those that people made.
+    pub(in crate::unattended) fn check_unpushed(
+        &self,
+        baseline: &Baseline,
+        verified: &BTreeSet<String>,
+        secrets: &Secrets,
+    ) -> Result<(), Error> {
+        let Some((remote, _)) = &baseline.remote else { return Ok(()) };
+        let known = format!("--remotes={remote}");
+        let (is_first, range) =
+            (self.run(&["rev-list", "--max-count=1", &known])?.is_empty(), ["HEAD", "--not", &known]);
+        let unpushed = self.committers(&range)?;
+        let is_unverified =
+            |(id, email): &&(String, String)| !verified.contains(id) && (!is_first || email.ends_with(DOMAIN));
+        if let Some((commit, _)) = unpushed.iter().find(is_unverified) {
+            let message = format!("a push would also publish {commit}, which no run has verified");
+            return Err(Error::failed(message, "push that yourself, or take it off the branch"));
+        } else if !unpushed.is_empty() && self.holds_a_secret(&range, secrets)? {
+            return Err(Error::failed(
+                "a push would publish a credential",
+                "take it out of the commits that are not pushed",
+            ));
+        }
+        Ok(())
+    }
+
     /// With no `credential`, git has whatever the operator's has.
     pub(in crate::unattended) async fn push(
         &self,
@@ -44,7 +81,7 @@ impl Checkout {
         commit: &str,
         credential: Option<&str>,
         folders: &Folders,
-    ) -> Result<(), Error> {
+    ) -> Result<Pushed, Error> {
         let (remote, address) =
             baseline.remote.clone().map_or_else(|| self.remote_of(baseline.branch.as_deref()), Ok)?;
         if self.address_of(&remote)? != address {
@@ -53,31 +90,37 @@ impl Checkout {
                 "look at `git remote -v`",
             ));
         }
+        let branch = baseline.branch.as_deref().unwrap_or_default();
+        let reach = async |args: &[&str], target: &str| {
+            let mut command = self.reaching(credential, folders);
+            command.args(args).args(["--quiet", "--recurse-submodules=no", "--", &remote, target]);
+            program::output(command, TIMEOUT).await
+        };
+        let how = match reach(&["push", "--no-follow-tags", "--no-signed"], &format!("{commit}:{branch}")).await {
+            Ok(_) => return Ok(Pushed::Arrived),
+            Err(how) => how,
+        };
+        // It may have arrived before a kill, and been built on since.
+        if how.contains("[rejected]") && reach(&["fetch", "--no-tags"], branch).await.is_ok() {
+            let has_arrived = self.run(&["merge-base", "--is-ancestor", commit, "FETCH_HEAD"]).is_ok();
+            return Ok(if has_arrived { Pushed::Arrived } else { Pushed::Overtaken });
+        }
+        let hint = "the commits are verified and stay on the branch; put that right and run again, which only pushes";
+        Err(Error::failed(format!("the push to {remote} {how}"), hint))
+    }
+
+    /// A git that can log in to the remote.
+    fn reaching(&self, credential: Option<&str>, folders: &Folders) -> Command {
         let ssh_key = credential.filter(|value| value.contains("PRIVATE KEY"));
         let mut command = program::shell(folders, if ssh_key.is_some() { WITH_SSH_KEY } else { r#""$@""# });
         if credential.is_none() {
             command.envs(std::env::vars_os().filter(|(name, _)| REDIRECTIONS.iter().all(|each| name != each)));
         }
         let git = self.git.at(&self.git_dir, &self.root);
-        command.arg(git.get_program()).args(git.get_args()).current_dir(&self.root).env("GIT_TERMINAL_PROMPT", "0");
-        command.envs(credential.map(|value| (KEY, value.trim())));
+        command.arg(git.get_program()).args(git.get_args()).current_dir(&self.root);
+        command.env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C").envs(credential.map(|value| (KEY, value.trim())));
         command.args(WITH_TOKEN.iter().filter(|_| credential.is_some() && ssh_key.is_none()));
-        let target = format!("{commit}:{}", baseline.branch.as_deref().unwrap_or_default());
-        command.args([
-            "push",
-            "--quiet",
-            "--no-follow-tags",
-            "--no-signed",
-            "--recurse-submodules=no",
-            "--",
-            &remote,
-            &target,
-        ]);
-        program::output(command, TIMEOUT).await.map(drop).map_err(|how| {
-            let hint =
-                "the commits are verified and stay on the branch; put that right and run again, which only pushes";
-            Error::failed(format!("the push to {remote} {how}"), hint)
-        })
+        command
     }
 
     /// As a digest, since an address may hold a token.

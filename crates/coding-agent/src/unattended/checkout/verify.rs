@@ -18,8 +18,7 @@ const PIECE_BYTES: u64 = 1 << 20;
 impl Checkout {
     /// The run's, oldest first.
     pub(in crate::unattended) fn new_commits(&self, baseline: &Baseline) -> Result<Vec<String>, Error> {
-        let all = self.run(&["rev-list", "--reverse", "--topo-order", &format!("{}..HEAD", baseline.head), "--"])?;
-        Ok(all.lines().filter(|id| !baseline.others.contains(*id)).map(Into::into).collect())
+        Ok(self.commits_since(&baseline.head, "HEAD")?.0)
     }
 
     /// By any of the commits, since what a later one takes out is still in the history.
@@ -41,6 +40,9 @@ impl Checkout {
         } else if !self.has(&baseline.head) {
             return refused(format!("HEAD no longer descends from {}", baseline.head), "have it only add commits");
         }
+        if self.commits_since(&baseline.head, "HEAD")?.1.iter().any(|commit| !baseline.others.contains(commit)) {
+            return refused("someone else committed during the run".into(), "give runs a checkout of their own");
+        }
         let touched = self.touched(commits)?;
         let among = |is_it: &dyn Fn(&str) -> bool| Vec::from_iter(touched.iter().filter(|path| is_it(path)).cloned());
         let theirs = among(&|path| baseline.is_theirs(path));
@@ -55,7 +57,7 @@ impl Checkout {
                 "make that change yourself",
             );
         }
-        if !commits.is_empty() && self.holds_a_secret(&baseline.head, secrets)? {
+        if !commits.is_empty() && self.holds_a_secret(&[&format!("{}..HEAD", baseline.head)], secrets)? {
             return refused(
                 "its commits hold a credential".into(),
                 "do not push the kept branch, and find out how it got there",
@@ -65,10 +67,9 @@ impl Checkout {
     }
 
     /// Reads every new object whole: messages, names and contents, binary or not.
-    fn holds_a_secret(&self, base: &str, secrets: &Secrets) -> Result<bool, Error> {
+    pub(super) fn holds_a_secret(&self, range: &[&str], secrets: &Secrets) -> Result<bool, Error> {
         let search = || -> io::Result<bool> {
-            let range = format!("{base}..HEAD");
-            let mut list = self.command(&["rev-list", "--objects", "--no-object-names", &range, "--"]);
+            let mut list = self.command(&[&["rev-list", "--objects", "--no-object-names"], range, &["--"]].concat());
             let mut list = list.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
             let mut show = self.command(&["cat-file", "--batch"]);
             show.stdin(list.stdout.take().expect("it is piped")).stdout(Stdio::piped()).stderr(Stdio::null());

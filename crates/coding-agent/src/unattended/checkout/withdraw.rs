@@ -1,6 +1,8 @@
 //! Keeps work that was not accepted on a branch of its own, and clears it out of the next run's way.
 
 use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
@@ -43,20 +45,27 @@ impl Checkout {
         Ok(Some(Leftovers { commit, paths }))
     }
 
-    /// Puts the branch and the index back, and leaves the files to be looked at. It does nothing, and says so, if that
-    /// would take someone else's commits off the branch.
-    pub(in crate::unattended) fn roll_back(&self, baseline: &Baseline) -> Result<bool, Error> {
-        let branch = baseline.branch.as_deref().unwrap_or("HEAD");
+    /// Puts the branch back, and the index for the files that the run staged. The files stay to be looked at. It does
+    /// nothing, and says so, if that would take someone else's commits off the branch.
+    pub(in crate::unattended) fn roll_back(&self, baseline: &Baseline, changed: &[String]) -> Result<bool, Error> {
+        let (branch, is_checked_out) =
+            (baseline.branch.as_deref().unwrap_or("HEAD"), self.branch()? == baseline.branch);
         let tip = self.ask(&["rev-parse", "--quiet", "--verify", branch])?.unwrap_or_else(|| baseline.head.clone());
-        for tip in [tip, self.head()?] {
-            if !self.commits_since(&baseline.head, &tip)?.1.is_empty() {
-                return Ok(false);
-            }
+        if !self.commits_since(&baseline.head, &tip)?.1.is_empty() || !is_checked_out && baseline.branch.is_none() {
+            return Ok(false);
         }
         self.run(&["update-ref", "--no-deref", "-m", "pi: withdraw a failed run", branch, &baseline.head])?;
-        baseline.branch.iter().try_for_each(|branch| self.run(&["symbolic-ref", "HEAD", branch]).map(drop))?;
-        if self.run(&["write-tree"]).ok().as_ref() != Some(&baseline.index) {
-            self.run(&["reset", "--quiet", &baseline.index, "--", "."])?;
+        if is_checked_out {
+            let changed = BTreeSet::from_iter(changed);
+            let differing =
+                ["diff-index", "--cached", "--ita-invisible-in-index", "-z", "--name-only", &baseline.index, "--"];
+            let mut staged = self.fields(&differing)?;
+            staged.retain(|path| changed.contains(path) || baseline.is_theirs(path));
+            self.with_paths(
+                None,
+                &["reset", "--quiet", &baseline.index, "--pathspec-from-file=-", "--pathspec-file-nul"],
+                &staged,
+            )?;
         }
         Ok(true)
     }
@@ -82,29 +91,45 @@ impl Checkout {
             &now,
         ])?);
         paths.retain(|path| !edited.contains(path));
-        // Git restores only what the index or HEAD knows.
-        self.with_paths(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &paths)?;
-        let uncommitted = self.uncommitted()?;
-        paths.retain(|path| uncommitted.contains(path));
-        let restore =
-            ["restore", "--source=HEAD", "--staged", "--worktree", "--pathspec-from-file=-", "--pathspec-file-nul"];
-        self.with_paths(&restore, &paths)
-    }
-
-    fn with_paths(&self, args: &[&str], paths: &[String]) -> Result<(), Error> {
-        if paths.is_empty() { Ok(()) } else { self.finish(self.command(args), args[0], paths).map(drop) }
+        if paths.is_empty() {
+            return Ok(());
+        }
+        // As a switch from the one tree to the other, which leaves all other changes where they are.
+        let left = self.tree_with("HEAD", &paths)?;
+        self.stage(None, &paths)?;
+        self.run(&["read-tree", "-m", "-u", &left, "HEAD"]).map(drop)
     }
 
     /// The commit's tree, with these files as they are now.
     fn tree_with(&self, commit: &str, paths: &[String]) -> Result<String, Error> {
         let scratch = tempfile::tempdir().map_err(|error| Error::unwritable(&std::env::temp_dir(), error))?;
-        let run = |args: &[&str], paths| {
-            let mut command = self.command(args);
-            command.env("GIT_INDEX_FILE", scratch.path().join("index"));
-            self.finish(command, args[0], paths)
+        let index = scratch.path().join("index");
+        self.finish(self.on_index(Some(&index), &["read-tree", commit]), "read-tree", &[])?;
+        self.stage(Some(&index), paths)?;
+        self.finish(self.on_index(Some(&index), &["write-tree"]), "write-tree", &[])
+    }
+
+    fn stage(&self, index: Option<&Path>, paths: &[String]) -> Result<(), Error> {
+        // Git refuses a file that has become a folder, or whose folder has become a link.
+        let is_there = |path: &String| {
+            let path = self.root.join(path);
+            let is_behind_no_link =
+                path.parent().is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder));
+            is_behind_no_link && path.symlink_metadata().is_ok_and(|found| !found.is_dir())
         };
-        run(&["read-tree", commit], &[])?;
-        run(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], paths)?;
-        run(&["write-tree"], &[])
+        let (there, gone): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(is_there);
+        self.with_paths(index, &["update-index", "--force-remove", "-z", "--stdin"], &gone)?;
+        self.with_paths(index, &["update-index", "--add", "--replace", "-z", "--stdin"], &there)
+    }
+
+    fn with_paths(&self, index: Option<&Path>, args: &[&str], paths: &[String]) -> Result<(), Error> {
+        if paths.is_empty() { Ok(()) } else { self.finish(self.on_index(index, args), args[0], paths).map(drop) }
+    }
+
+    /// `None` stands for the checkout's own.
+    fn on_index(&self, index: Option<&Path>, args: &[&str]) -> Command {
+        let mut command = self.command(args);
+        command.envs(index.map(|index| ("GIT_INDEX_FILE", index)));
+        command
     }
 }

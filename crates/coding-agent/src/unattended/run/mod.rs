@@ -109,7 +109,7 @@ impl Runner {
                 self.flush(true).await;
                 return Ok(done.report);
             }
-            earlier => next_attempt(task, earlier, latest)?,
+            earlier => self.next_attempt(task, earlier, latest)?,
         };
         ledger.begin(&record)?;
         Ok(Run::new(self, repo, ledger, record)?.see_through(Some(task), false).await?.report)
@@ -141,20 +141,23 @@ impl Runner {
         };
         self.run(task, &ledger).await
     }
-}
 
-/// `earlier` is this task's failed attempt, and `latest` the repository's last run, whose files it clears away.
-fn next_attempt(task: &Task, earlier: Option<Record>, latest: Option<Record>) -> Result<Record, Error> {
-    let mut record = Record::new(task, earlier.as_ref());
-    let checkout = Checkout::open(&task.repo.root, record.identity())?;
-    latest.and_then(|latest| latest.leftovers).iter().try_for_each(|leftovers| checkout.sweep(leftovers))?;
-    // Only its push failed.
-    if let Some(earlier) =
-        earlier.filter(|earlier| earlier.verified.as_ref().is_some_and(|commit| checkout.has(commit)))
-    {
-        let Report { commits, session_id, answer, kept, .. } = earlier.report;
-        record.report = Report { status: RunStatus::Committed, commits, session_id, answer, kept, ..record.report };
-        (record.baseline, record.verified, record.stage) = (earlier.baseline, earlier.verified, Stage::Pushing);
+    /// `earlier` is this task's failed attempt, and `latest` the repository's last run, whose files it clears away.
+    fn next_attempt(&self, task: &Task, earlier: Option<Record>, latest: Option<Record>) -> Result<Record, Error> {
+        let mut record = Record::new(task, earlier.as_ref());
+        let checkout = Checkout::open(&task.repo.root, record.identity())?;
+        if let Some(Err(error)) = latest.and_then(|latest| latest.leftovers).map(|leftovers| checkout.sweep(&leftovers))
+        {
+            self.tell(&format!("the last run's files are still there: {error}"));
+        }
+        // Only its push failed.
+        if let Some(earlier) =
+            earlier.filter(|earlier| earlier.verified.as_ref().is_some_and(|commit| checkout.has(commit)))
+        {
+            let Report { commits, session_id, answer, kept, .. } = earlier.report;
+            record.report = Report { status: RunStatus::Committed, commits, session_id, answer, kept, ..record.report };
+            (record.baseline, record.verified, record.stage) = (earlier.baseline, earlier.verified, Stage::Pushing);
+        }
+        Ok(record)
     }
-    Ok(record)
 }

@@ -84,9 +84,12 @@ impl Run<'_> {
     }
 
     fn mandate(&self) -> Mandate {
-        let off_limits = PROTECTED.into_iter().chain([".git"]).chain(self.baseline().theirs.iter().map(String::as_str));
+        let (baseline, place) = (self.baseline(), |path: &str| self.checkout.root.join(path));
+        let read_only: Vec<_> =
+            PROTECTED.into_iter().chain(baseline.theirs.iter().map(String::as_str)).map(place).collect();
         Mandate {
-            off_limits: off_limits.map(|path| self.checkout.root.join(path)).collect(),
+            off_limits: baseline.unseen.iter().map(String::as_str).chain([".git"]).map(place).collect(),
+            read_only,
             variables: self.checkout.identity_variables(),
             git_variables: self.checkout.disarming_variables(true),
             secrets: Arc::clone(&self.runner.secrets),

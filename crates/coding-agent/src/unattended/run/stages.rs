@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tokio_util::sync::CancellationToken;
 
@@ -10,9 +10,9 @@ use super::Runner;
 use super::shift::Ending;
 use crate::config::Config;
 use crate::error::Error;
-use crate::session::stored_effort;
+use crate::session::Effort;
 use crate::tools::bash::Shell;
-use crate::unattended::checkout::{Baseline, Checkout};
+use crate::unattended::checkout::{Baseline, Checkout, Pushed};
 use crate::unattended::credentials::Acquired;
 use crate::unattended::hub::Hub;
 use crate::unattended::operator::{FILE, Repo};
@@ -38,9 +38,8 @@ impl<'a> Run<'a> {
 
     /// With no task, it only winds the attempt up. Fails only if its record or its events cannot be saved.
     pub(super) async fn see_through(mut self, task: Option<&Task>, was_killed: bool) -> Result<Record, Error> {
-        if was_killed && let Err(error) = self.take_stock().await {
-            // Nothing here can be told from someone else's work any longer.
-            self.record.stage = self.fail(RunStatus::Failed, &error, Stage::Reporting);
+        if was_killed && matches!(self.record.stage, Stage::Working | Stage::Verifying) {
+            self.take_stock().await?;
         }
         let mut is_equipped = false;
         while self.record.stage != Stage::Done {
@@ -70,12 +69,20 @@ impl<'a> Run<'a> {
     }
 
     async fn take_stock(&mut self) -> Result<(), Error> {
-        if matches!(self.record.stage, Stage::Working | Stage::Verifying) {
-            self.note_effort().await?;
-            let baseline = self.record.baseline.as_mut().expect("it is saved before the work begins");
-            self.checkout.catch_up(baseline, &self.record.changed)?;
+        let last_activity = self.note_effort().await?;
+        if self.checkout.has_moved(self.baseline())? {
+            let message = "the run was interrupted, and the checkout has moved to another branch or history since";
+            let hint = format!("look for commits by {} that were never verified", self.record.identity());
+            self.record.stage = self.fail(RunStatus::Failed, &Error::failed(message, hint), Stage::Reporting);
+            return Ok(());
         }
-        Ok(())
+        let is_edited_since = |path: &String| {
+            let modified = self.checkout.root.join(path).symlink_metadata().and_then(|file| file.modified());
+            modified.is_ok_and(|modified| Some(modified) > last_activity)
+        };
+        self.record.changed.retain(|path| !is_edited_since(path));
+        let baseline = self.record.baseline.as_mut().expect("it is saved before the work begins");
+        self.checkout.catch_up(baseline, &self.record.changed)
     }
 
     /// All at once, so that each is masked and searched for in the commits, whichever stage needs it.
@@ -101,7 +108,8 @@ impl<'a> Run<'a> {
             self.progress(&format!("the pre-step {name} is done"))?;
         }
         self.record.baseline = Some(self.checkout.baseline(task.spec.push)?);
-        Ok(Stage::Working)
+        // Before anything is spent.
+        self.check_unpushed().map(|()| Stage::Working)
     }
 
     async fn work(&mut self, task: &Task) -> Result<Stage, Error> {
@@ -143,15 +151,23 @@ impl<'a> Run<'a> {
         }
         // Or a check could pass thanks to a file that was never committed.
         if has_loose_ends {
-            self.keep()?;
+            self.keep("")?;
             self.ledger.save(&self.record)?;
             self.record.leftovers.iter().try_for_each(|leftovers| self.checkout.sweep(leftovers))?;
         }
-        if let Some(error) = self.failed_check(task).await? {
+        let (before, failure) = (self.checkout.modified()?, self.failed_check(task).await?);
+        // Or what a formatter has changed would pass for the user's from now on.
+        let by_checks: Vec<_> = self.checkout.modified()?.difference(&before).cloned().collect();
+        if !by_checks.is_empty() {
+            self.record.changed.extend(by_checks);
+            self.keep(if has_loose_ends { "-checked" } else { "" })?;
+        }
+        if let Some(error) = failure {
             return Ok(self.fail(RunStatus::ChecksFailed, &error, Stage::Withdrawing));
         } else if self.checkout.head()? != head {
             return Err(Error::failed("HEAD moved while the checks ran", "have no check commit"));
         }
+        self.ledger.add_verified(&commits)?;
         (self.record.report.status, self.record.report.commits) = (RunStatus::Committed, commits);
         self.record.verified = Some(head);
         self.post(|hub, record| hub.decision(record, true))?;
@@ -178,22 +194,35 @@ impl<'a> Run<'a> {
     async fn push(&mut self, task: &Task) -> Result<Stage, Error> {
         if let Some(commit) = self.record.verified.as_ref().filter(|_| task.spec.push) {
             let credential = task.repo.allowance.push_credential.as_ref().map(|name| self.acquired.get(name));
-            self.checkout.push(self.baseline(), commit, credential, &self.runner.folders).await?;
+            self.check_unpushed()?;
+            if let Pushed::Overtaken =
+                self.checkout.push(self.baseline(), commit, credential, &self.runner.folders).await?
+            {
+                // These commits could never be pushed, and would keep the branch from being pulled.
+                let error =
+                    Error::failed("the remote's branch has moved on", "pull, in a pre-step or by hand, and run again");
+                self.record.verified = None;
+                return Ok(self.fail(RunStatus::Failed, &error, Stage::Withdrawing));
+            }
         }
         (self.record.report.pushed, self.record.report.completed) = (task.spec.push, true);
         Ok(Stage::Reporting)
     }
 
+    fn check_unpushed(&self) -> Result<(), Error> {
+        self.checkout.check_unpushed(self.baseline(), &self.ledger.verified()?, &self.runner.secrets)
+    }
+
     fn withdraw(&mut self) -> Result<Stage, Error> {
         // Once the branch is back, a second look would find no commits.
-        if self.record.report.commits.is_empty() && self.record.leftovers.is_none() {
-            self.keep()?;
+        if self.record.report.kept.is_none() {
+            self.keep("")?;
         }
         if self.record.report.commits.is_empty() {
             self.record.report.commits = self.checkout.new_commits(self.baseline())?;
         }
         self.ledger.save(&self.record)?;
-        if !self.checkout.roll_back(self.baseline())? && !self.record.report.commits.is_empty() {
+        if !self.checkout.roll_back(self.baseline(), &self.record.changed)? && !self.record.report.commits.is_empty() {
             return Err(Error::failed(
                 "its commits are still on the branch, among someone else's",
                 "revert them before you push",
@@ -215,23 +244,28 @@ impl<'a> Run<'a> {
         self.post(Hub::outcome).map(|()| Stage::Done)
     }
 
-    fn keep(&mut self) -> Result<(), Error> {
-        let mut changed = self.checkout.touched(&self.checkout.new_commits(self.baseline())?)?;
-        changed.extend(self.record.changed.iter().cloned());
-        let branch = format!("pi/kept/{}", self.record.attempt);
-        self.record.leftovers = self.checkout.keep(self.baseline(), &Vec::from_iter(changed), &branch)?;
-        self.record.report.kept = self.record.leftovers.is_some().then_some(branch);
+    /// `ending` sets a second branch apart from the first.
+    fn keep(&mut self, ending: &str) -> Result<(), Error> {
+        self.note_changes(self.checkout.touched(&self.checkout.new_commits(self.baseline())?)?);
+        let branch = format!("pi/kept/{}{ending}", self.record.attempt);
+        self.record.leftovers = self.checkout.keep(self.baseline(), &self.record.changed, &branch)?;
+        self.record.report.kept = self.record.report.kept.take().or(self.record.leftovers.is_some().then_some(branch));
         Ok(())
     }
 
-    /// From the session's own log, so that it counts what came before a kill.
-    async fn note_effort(&mut self) -> Result<(), Error> {
-        if let Some((spent, changed)) = stored_effort(&self.config, &self.record.attempt).await? {
-            self.record.report.usage = Spent { tokens: spent.tokens, cost: spent.usd, tool_calls: spent.calls };
-            self.record.report.session_id = Some(self.record.attempt.clone());
-            self.record.changed = Vec::from_iter(BTreeSet::from_iter(self.record.changed.drain(..).chain(changed)));
-        }
-        Ok(())
+    fn note_changes(&mut self, paths: impl IntoIterator<Item = String>) {
+        self.record.changed = Vec::from_iter(BTreeSet::from_iter(self.record.changed.drain(..).chain(paths)));
+    }
+
+    /// From the session's own log, so that it counts what came before a kill. Returns when that last grew.
+    async fn note_effort(&mut self) -> Result<Option<SystemTime>, Error> {
+        let Some(Effort { spent, changed, ended }) = Effort::of(&self.config, &self.record.attempt).await? else {
+            return Ok(None);
+        };
+        self.record.report.usage = Spent { tokens: spent.tokens, cost: spent.usd, tool_calls: spent.calls };
+        self.record.report.session_id = Some(self.record.attempt.clone());
+        self.note_changes(changed);
+        Ok(Some(ended))
     }
 
     /// The first failure gives the status.

@@ -1,0 +1,36 @@
+//! What a session that is closed has spent and changed, read with no model and no key.
+
+use std::time::{Duration, SystemTime};
+
+use crate::archive::SessionChoice;
+use crate::config::Config;
+use crate::error::Error;
+use crate::grant::{Approvals, Grant, GrantOptions};
+use crate::session::journal::Journal;
+use crate::session::rewind::Rewind;
+use crate::snapshots::Snapshots;
+use crate::workers::rules::Spend;
+
+pub(crate) struct Effort {
+    pub spent: Spend,
+    /// The files that its model changed.
+    pub changed: Vec<String>,
+    /// Just after its last entry.
+    pub ended: SystemTime,
+}
+
+impl Effort {
+    /// `None` if the session was never stored.
+    pub(crate) async fn of(config: &Config, id: &str) -> Result<Option<Self>, Error> {
+        let grant = Grant::compile(config, &GrantOptions::default(), Approvals::default(), &mut Vec::new())?;
+        let mut journal = Journal::open(&config.folders, &SessionChoice::Id(id.into()), &mut Vec::new())?;
+        let Some(last) = journal.tree.entries().last().map(|entry| entry.timestamp) else { return Ok(None) };
+        let changes = Rewind { journal: &mut journal, snapshots: &Snapshots::new(grant.into()) }.diff(true).await?;
+        Ok(Some(Self {
+            spent: Journal::cost_of_all(&journal.tree),
+            changed: changes.into_iter().map(|change| change.path).collect(),
+            // Its time was cut to the millisecond.
+            ended: SystemTime::UNIX_EPOCH + Duration::from_millis(last.as_millisecond().unsigned_abs() + 1),
+        }))
+    }
+}
