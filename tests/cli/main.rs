@@ -2,6 +2,7 @@
 
 mod archive;
 mod bash;
+mod completions;
 mod config;
 mod events;
 mod export;
@@ -12,6 +13,7 @@ mod keys;
 mod models;
 mod sessions;
 mod store;
+mod switching;
 mod terminal;
 
 testkit::stage!();

@@ -100,6 +100,20 @@ fn a_repository_is_pinned_replaced_whole_and_removed() {
 }
 
 #[test]
+fn an_update_fetches_what_is_missing_or_has_moved_on() {
+    let rig = offline();
+    rig.settings(json!({"packages": [REPOSITORY, "./local"]}));
+    for (version, wanted) in [("v1", "--extensions"), ("v2", "https://forge.invalid/owner/kit")] {
+        kit(&rig, version);
+        commit(&rig, version);
+        assert_eq!(rig.run(&["update", wanted]).ok().out, format!("Updated {REPOSITORY}.\n"));
+        assert_eq!(expansion(&rig, &[], "/hello"), format!("Hello {version}"));
+    }
+    assert_fails(&rig.run(&["update", "npm:other"]), 2, &["pi list"]);
+    assert_eq!(listed(&rig), json!([REPOSITORY, "./local"]));
+}
+
+#[test]
 fn an_npm_package_is_installed_and_a_failure_changes_nothing() {
     let rig = offline();
     let pack = |version: &str, scripts: Value| {

@@ -39,6 +39,7 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
         prompts: if flags.words.is_empty() { Vec::new() } else { input::prompts(flags)? },
         until: flags.until.clone(),
         picks_session: flags.resume,
+        notice: flags.ignored(&config, true),
     };
     let mut interrupts = Interrupts::catch()?;
     let (status, unfinished) = tui::app::run(config, launch, start, interrupts.next()).await?;

@@ -2,6 +2,7 @@
 
 mod acp;
 mod auth;
+mod completions;
 mod detach;
 mod doctor;
 mod flags;
@@ -62,11 +63,19 @@ fn main() -> ExitCode {
 async fn run(flags: &Flags) -> Result<ExitCode, Error> {
     signals::survive_file_size_limit();
     parent::follow();
+    match flags.command {
+        Some(Subcommand::Completions { shell }) => completions::script(shell),
+        Some(Subcommand::Man) => completions::manual(),
+        Some(Subcommand::Config { .. }) => Err(flags::no_config_screen()),
+        _ => run_with_folders(flags).await,
+    }
+}
+
+async fn run_with_folders(flags: &Flags) -> Result<ExitCode, Error> {
     // An editor names each session's folder, and may start pi in one that is gone or has broken settings.
     let is_acp = matches!(flags.command, Some(Subcommand::Acp));
     let cwd = if is_acp && std::env::current_dir().is_err() { "/" } else { "." };
-    let folders = Folders::locate(flags.agent_dir().as_deref(), Path::new(cwd))?;
-    let folders = Folders { session_dir: flags.session_dir(), is_guest: flags.guest, ..folders };
+    let folders = flags.folders(Path::new(cwd))?;
     logging::start(&folders)?;
     match &flags.command {
         Some(Subcommand::Acp) => acp::run(flags, folders).await,
@@ -77,10 +86,12 @@ async fn run(flags: &Flags) -> Result<ExitCode, Error> {
 }
 
 async fn run_in_this_folder(flags: &Flags, folders: Folders) -> Result<ExitCode, Error> {
-    let config = Config::load(folders, flags.trust())?;
+    let mut config = Config::load(folders, flags.trust())?;
     flags.refuse_unknown(&config);
+    tell_of_ignored(flags, &mut config);
     match (&flags.command, &flags.list_models) {
-        (Some(Subcommand::Acp | Subcommand::Run(_) | Subcommand::Schedule(_)), _) => {
+        (Some(Subcommand::Acp | Subcommand::Run(_) | Subcommand::Schedule(_)), _)
+        | (Some(Subcommand::Completions { .. } | Subcommand::Man | Subcommand::Config { .. }), _) => {
             unreachable!("these need no settings of this folder")
         }
         (Some(Subcommand::Auth(command)), _) => auth::run(command, &config).await,
@@ -98,6 +109,15 @@ async fn run_in_this_folder(flags: &Flags, folders: Folders) -> Result<ExitCode,
         (None, None) if flags.mode == Mode::Rpc => rpc::run(flags, config.folders).await,
         (None, None) if interactive::is_wanted(flags) => interactive::run(flags, config).await,
         (None, None) => one_shot::run(flags, config).await,
+    }
+}
+
+/// Once for the process, and not for each session that it opens. The screen shows the notice by itself.
+fn tell_of_ignored(flags: &Flags, config: &mut Config) {
+    if matches!(flags.command, Some(Subcommand::Doctor)) {
+        config.notices.extend(flags.ignored(config, true));
+    } else if flags.opens_session() && !interactive::is_wanted(flags) {
+        flags.ignored(config, false).inspect(|notice| tui::report::notice(notice));
     }
 }
 

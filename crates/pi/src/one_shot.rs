@@ -71,7 +71,7 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
 
 impl Listener {
     async fn ask_all(&mut self, session: &AgentSession, prompts: Vec<Prompt>, checks: &[String]) -> Result<(), Error> {
-        let calls_command = prompts.iter().any(|prompt| slash::parse(&prompt.text).is_some());
+        let calls_command = prompts.iter().any(|prompt| prompt.text.starts_with('/'));
         let own = if calls_command { session.status().await?.commands } else { Vec::new() };
         let goal = prompts.last().filter(|_| !checks.is_empty()).map(|last| last.text.clone());
         // A command that is refused stops the script before anything is spent.

@@ -1,4 +1,4 @@
-//! `pi install`, `pi remove` and `pi list`.
+//! `pi install`, `pi update`, `pi remove` and `pi list`.
 
 use std::process::ExitCode;
 
@@ -11,6 +11,8 @@ use crate::output;
 pub(crate) enum PackageCommand {
     /// Install or update a package of extensions, skills, prompt templates and themes
     Install(Target),
+    /// Fetch packages again, and those that are missing
+    Update(Update),
     /// Remove a package
     #[command(alias = "uninstall")]
     Remove(Target),
@@ -27,6 +29,27 @@ pub(crate) struct Target {
     local: bool,
 }
 
+#[derive(Debug, clap::Args)]
+pub(crate) struct Update {
+    /// A package, as `pi list` shows it
+    #[arg(conflicts_with_all = ["extension", "extensions"])]
+    source: Option<String>,
+    /// Every package
+    #[arg(long)]
+    extensions: bool,
+    // The rest are upstream's, whose command also replaces the program and its catalog.
+    #[arg(long, hide = true)]
+    extension: Option<String>,
+    #[arg(long, hide = true)]
+    all: bool,
+    #[arg(long, hide = true)]
+    models: bool,
+    #[arg(long = "self", alias = "force", hide = true, overrides_with = "itself")]
+    itself: bool,
+}
+
+const UPDATE_BY_HAND: &str = "pi does not update itself";
+
 pub(crate) fn run(command: &PackageCommand, config: &Config) -> Result<ExitCode, Error> {
     let outcome = match command {
         PackageCommand::Install(Target { source, local }) => {
@@ -37,9 +60,38 @@ pub(crate) fn run(command: &PackageCommand, config: &Config) -> Result<ExitCode,
         PackageCommand::Remove(Target { source, local }) => {
             packages::remove(config, source, *local).map(|()| format!("Removed {source}."))?
         }
+        PackageCommand::Update(wanted) => update(wanted, config)?,
         PackageCommand::List => list(config),
     };
     output::print(&outcome).map(|()| ExitCode::SUCCESS)
+}
+
+fn update(wanted: &Update, config: &Config) -> Result<String, Error> {
+    if wanted.models {
+        return Err(Error::usage("`pi update --models` is not supported", "run `pi models refresh`"));
+    }
+    let named = wanted.source.as_deref().or(wanted.extension.as_deref()).filter(|name| !matches!(*name, "self" | "pi"));
+    if named.is_none() && !wanted.extensions && !wanted.all {
+        let hint = "install a newer release the way you installed this one; `pi update --extensions` updates packages";
+        return Err(Error::usage(UPDATE_BY_HAND, hint));
+    }
+    let mut notices = config.notices.clone();
+    notices.extend((wanted.all || wanted.itself).then(|| UPDATE_BY_HAND.into()));
+    let mut chosen = packages::configured(config, &mut notices);
+    notices.iter().for_each(|notice| tui::report::notice(notice));
+    chosen.retain(|package| named.is_none_or(|name| package.is_named(name, &config.folders.cwd)));
+    if let Some(name) = named.filter(|_| chosen.is_empty()) {
+        return Err(Error::usage(
+            format!("the settings have no package {name}"),
+            "`pi list` shows those that they have",
+        ));
+    }
+    chosen.retain(|package| package.is_fetched());
+    for package in &chosen {
+        packages::install(config, package.spelling(), package.is_local)?;
+        output::print(&format!("Updated {}.", package.spelling()))?;
+    }
+    Ok(if chosen.is_empty() { "There is nothing to fetch." } else { "" }.into())
 }
 
 /// After a change to the project's settings.

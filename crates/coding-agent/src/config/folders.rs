@@ -22,6 +22,10 @@ pub struct Folders {
     pub program: PathBuf,
     /// Whether another pi has started this one as a harness. Its sessions are then kept apart from the user's.
     pub is_guest: bool,
+    /// Theme files, and folders of them, from the command line.
+    pub themes: Vec<PathBuf>,
+    /// Whether those are the only ones.
+    pub skips_usual_themes: bool,
 }
 
 impl Folders {
@@ -33,7 +37,15 @@ impl Folders {
                 .ok_or_else(|| Error::usage("there is no home folder", "set HOME, or pass --agent-dir"))?
                 .join(".pi/agent"),
         };
-        Ok(Self { agent, cwd, session_dir: None, program: Self::this_program(), is_guest: false })
+        Ok(Self {
+            agent,
+            cwd,
+            session_dir: None,
+            program: Self::this_program(),
+            is_guest: false,
+            themes: Vec::new(),
+            skips_usual_themes: false,
+        })
     }
 
     /// On Linux, a path that still works after an upgrade has replaced the file.

@@ -1,9 +1,10 @@
 //! The `hooks` of settings.json.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// A misspelt event is refused, because it would leave a gate open without a word.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "an object with a list for each event")]
 pub struct HookSettings {
     pub tool_call: Vec<Hook>,
@@ -11,7 +12,7 @@ pub struct HookSettings {
     pub agent_settled: Vec<Hook>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, expecting = r#"an object such as {"command": "..."}"#)]
 pub struct Hook {
     pub command: String,

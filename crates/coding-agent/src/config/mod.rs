@@ -4,9 +4,14 @@ pub mod files;
 mod folders;
 mod harnesses;
 pub mod hooks;
+mod ignored;
 pub mod jsonc;
+mod legacy;
 pub mod profile;
 mod routing;
+mod sandbox;
+mod schema;
+mod screen;
 mod settings;
 pub(crate) mod spelling;
 pub(crate) mod trust;
@@ -16,8 +21,11 @@ use std::path::{Path, PathBuf};
 
 pub use folders::Folders;
 pub use harnesses::HarnessSettings;
+pub use ignored::Ignored;
 pub use routing::{RouterSettings, Tier};
-pub use settings::{SandboxMode, SandboxSettings, Settings, TuiMode};
+pub use sandbox::{SandboxMode, SandboxSettings};
+pub use screen::{DoubleEscape, TreeFilter, TuiMode};
+pub use settings::Settings;
 pub use trust::save_trust;
 
 use crate::config::trust::DefaultTrust;

@@ -1,10 +1,11 @@
 //! The settings that spend other models: the router's tiers, and the research lane.
 
 use ai::ThinkingLevel;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::config::Settings;
 use crate::config::profile::Profile;
+use crate::config::{Settings, schema};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -14,20 +15,23 @@ pub enum Tier {
     Expensive,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
 pub struct RouterSettings {
     enabled: Option<bool>,
     cheap_model: Option<String>,
     medium_model: Option<String>,
     expensive_model: Option<String>,
+    #[schemars(with = "Option<schema::ThinkingLevel>")]
     cheap_thinking: Option<ThinkingLevel>,
+    #[schemars(with = "Option<schema::ThinkingLevel>")]
     medium_thinking: Option<ThinkingLevel>,
+    #[schemars(with = "Option<schema::ThinkingLevel>")]
     expensive_thinking: Option<ThinkingLevel>,
     fitness_gate: Option<bool>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
 pub struct ResearchSettings {
     /// Whether goals are researched unasked.

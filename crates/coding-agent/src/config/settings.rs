@@ -1,4 +1,4 @@
-//! settings.json, under upstream's names. Keys that are not listed here are left alone.
+//! settings.json, under upstream's names. The comments on keys are what an editor shows for them.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -7,61 +7,106 @@ use std::time::Duration;
 use agent::queue::Delivery;
 use agent::retry::RetryPolicy;
 use ai::{TextCalls, ThinkingBudgets, ThinkingLevel, TransportOptions};
+use schemars::JsonSchema;
 use serde::de::Error as _;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::config::harnesses::HarnessSettings;
 use crate::config::hooks::HookSettings;
-use crate::config::jsonc;
 use crate::config::routing::{ResearchSettings, RouterSettings};
+use crate::config::screen::{BranchSummary, DoubleEscape, TreeFilter, TuiMode};
 use crate::config::trust::DefaultTrust;
 use crate::config::workers::{WorkerSettings, WorktreeSettings};
+use crate::config::{SandboxSettings, jsonc, legacy, schema};
 use crate::error::Error;
 
 /// These decide where traffic goes and whom to trust, so no project may set them.
 const OWNER_ONLY: [&str; 2] = ["httpProxy", "defaultProjectTrust"];
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Settings {
+    /// The provider of a new session's model.
     pub default_provider: Option<String>,
+    /// The model of a new session.
     pub default_model: Option<String>,
+    /// How hard it thinks.
+    #[schemars(with = "Option<schema::ThinkingLevel>")]
     pub default_thinking_level: Option<ThinkingLevel>,
+    /// Levels by `provider/id`, which beat the default.
+    #[schemars(with = "HashMap<String, schema::ThinkingLevel>")]
     pub model_thinking_levels: HashMap<String, ThinkingLevel>,
+    /// Tokens by level, for models that take a budget.
+    #[schemars(with = "schema::ThinkingBudgets")]
     pub thinking_budgets: ThinkingBudgets,
+    /// Models to go on with after a spent quota or a lasting outage.
     pub fallback_models: Vec<String>,
+    /// A cheap, a medium and an expensive model, to choose from for each prompt.
     pub model_router: RouterSettings,
+    /// Research on a goal, and its budget.
     pub research_lane: ResearchSettings,
+    /// Patterns of the models that Ctrl+P cycles through.
     pub enabled_models: Vec<String>,
+    /// A theme's name, or two as `light/dark`.
     pub theme: Option<String>,
     pub tui_mode: Option<TuiMode>,
+    /// The command that Ctrl+G runs.
     pub external_editor: Option<String>,
+    /// Start with thinking folded.
     pub hide_thinking_block: bool,
+    /// What Esc twice opens, in an empty editor.
+    pub double_escape_action: DoubleEscape,
+    /// What /tree lists at first.
+    pub tree_filter_mode: TreeFilter,
+    pub branch_summary: BranchSummary,
+    /// When and how far a long conversation is shrunk.
     pub compaction: CompactionSettings,
+    /// How messages sent during a run are delivered.
+    #[schemars(with = "schema::Delivery")]
     pub steering_mode: Delivery,
+    /// How messages queued for after a run are delivered.
+    #[schemars(with = "schema::Delivery")]
     pub follow_up_mode: Delivery,
+    /// For a project that trust.json does not name. A project cannot set it.
     pub(crate) default_project_trust: DefaultTrust,
+    /// Names replace the list; `+name` and `-name` adjust it.
     default_tools: Option<Vec<String>>,
+    /// The shell of the `bash` tool.
     pub shell_path: Option<String>,
+    /// A line that runs before each command.
     pub shell_command_prefix: Option<String>,
+    /// The limit for a command that names none.
     pub shell_timeout_seconds: Option<u64>,
+    /// A further folder in which to look for JSONL session files.
     pub(super) session_dir: Option<PathBuf>,
     pub images: Images,
     pub tool_repair: ToolRepair,
+    /// What commands and file tools may do without asking.
     pub sandbox: SandboxSettings,
+    /// Limits for workers.
     pub worker_delegation: WorkerSettings,
+    /// The gate before a worker's worktree lands.
     pub worktree_sync: WorktreeSettings,
+    /// Other agents that can be workers, by name.
     pub harnesses: BTreeMap<String, HarnessSettings>,
+    /// Commands to run at events.
     pub hooks: HookSettings,
     pub extension_timeout_seconds: Option<u64>,
+    /// Whether `/skill:name` works.
     pub enable_skill_commands: Option<bool>,
-    /// Left as JSON until one is chosen, so that a broken profile costs only itself.
+    // Left as JSON until one is chosen, so that a broken profile costs only itself.
+    /// Profiles by name.
     pub(super) resource_profiles: BTreeMap<String, Value>,
+    /// The profiles in use.
     #[serde(deserialize_with = "one_or_many")]
+    #[schemars(with = "schema::Names")]
     pub(super) active_resource_profile: Vec<String>,
+    /// A proxy, where the environment names none. A project cannot set it.
     http_proxy: Option<String>,
+    /// The wait for progress within a reply.
     #[serde(deserialize_with = "milliseconds")]
+    #[schemars(with = "schema::Timeout")]
     http_idle_timeout_ms: Option<Duration>,
     retry: Retry,
     /// Each file's own `defaultTools`, which may adjust the list before it.
@@ -71,28 +116,11 @@ pub struct Settings {
     #[serde(skip)]
     pub(crate) resource_lists: Vec<ResourceLists>,
     #[serde(skip)]
-    merged: Value,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum TuiMode {
-    #[default]
-    Fullscreen,
-    /// Appends to the terminal's own scrollback.
-    Regular,
-}
-
-impl std::str::FromStr for TuiMode {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Self::deserialize(Value::from(text)).map_err(|_| "the modes are fullscreen and regular")
-    }
+    pub(super) merged: Value,
 }
 
 /// One file's resource paths. They are kept apart because each is relative to its own file.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct ResourceLists {
     #[serde(skip)]
@@ -100,18 +128,21 @@ pub(crate) struct ResourceLists {
     pub extensions: Vec<String>,
     pub skills: Vec<String>,
     pub prompts: Vec<String>,
+    pub themes: Vec<String>,
     pub packages: Vec<crate::packages::Entry>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
 pub struct Images {
     pub block_images: bool,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
 pub struct ToolRepair {
+    /// Have every model write its tool calls as text.
+    #[schemars(with = "schema::TextCalls")]
     pub text_protocol: Option<TextCalls>,
     teach: Option<bool>,
 }
@@ -122,7 +153,7 @@ impl ToolRepair {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
 pub struct CompactionSettings {
     enabled: Option<bool>,
@@ -146,45 +177,9 @@ impl CompactionSettings {
     }
 }
 
-/// A misspelt key is refused here, because it would leave something unprotected without a word.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default, deny_unknown_fields, expecting = "an object")]
-pub struct SandboxSettings {
-    pub mode: Option<SandboxMode>,
-    pub network: bool,
-    pub deny: Vec<String>,
-    pub writable: Vec<String>,
-    pub readable: Vec<String>,
-    pub hosts: Vec<String>,
-    pub commands: Vec<String>,
-    pub keep_env: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum SandboxMode {
-    ReadOnly,
-    Workspace,
-    Off,
-}
-
-impl SandboxMode {
-    pub fn name(self) -> &'static str {
-        ["read-only", "workspace", "off"][self as usize]
-    }
-}
-
-impl std::str::FromStr for SandboxMode {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Self::deserialize(Value::from(text)).map_err(|_| "the modes are read-only, workspace and off")
-    }
-}
-
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
-struct Retry {
+pub(super) struct Retry {
     enabled: Option<bool>,
     max_retries: Option<u32>,
     base_delay_ms: Option<u64>,
@@ -192,10 +187,12 @@ struct Retry {
     provider: ProviderRetry,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, expecting = "an object")]
-struct ProviderRetry {
+pub(super) struct ProviderRetry {
+    /// The wait for a reply's first byte.
     #[serde(deserialize_with = "milliseconds")]
+    #[schemars(with = "schema::Timeout")]
     timeout_ms: Option<Duration>,
     max_retry_delay_ms: Option<u64>,
 }
@@ -217,6 +214,7 @@ impl Settings {
     fn with(self, path: &Path, mut layer: Value) -> Result<Self, Error> {
         let Self { mut merged, mut tool_lists, mut resource_lists, .. } = self;
         drop_nulls(&mut layer);
+        legacy::respell(&mut layer);
         let sets_tools = layer.get("defaultTools").is_some();
         let folder = path.parent().unwrap_or(path).into();
         resource_lists.push(ResourceLists { folder, ..jsonc::convert(path, &layer)? });
@@ -227,6 +225,12 @@ impl Settings {
         let mut settings: Self = jsonc::convert(path, &merged)?;
         tool_lists.extend(settings.default_tools.take().filter(|_| sets_tools));
         Ok(Self { merged, tool_lists, resource_lists, ..settings })
+    }
+
+    /// Upstream's MCP support is an extension, which the last `+builtin:mcp` or `-builtin:mcp` turns on or off.
+    pub(crate) fn starts_mcp_servers(&self) -> bool {
+        let mut entries = self.resource_lists.iter().flat_map(|lists| &lists.extensions);
+        entries.rfind(|entry| entry.ends_with("builtin:mcp")).is_none_or(|entry| !entry.starts_with(['-', '!']))
     }
 
     pub(crate) fn retries(&self) -> bool {

@@ -22,3 +22,9 @@ pub(crate) fn closest<'a>(given: &str, known: &[&'a str]) -> Option<&'a str> {
     let scored = known.iter().map(|name| (strsim::jaro_winkler(&given.to_lowercase(), &name.to_lowercase()), *name));
     scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(score, _)| *score > 0.8).map(|(_, name)| name)
 }
+
+/// Stricter than [`closest`]: a letter is off, or two in a long name. Case, `_` and `-` do not count.
+pub(super) fn is_slip(given: &str, name: &str) -> bool {
+    let allowed = if name.len() < 8 { 1 } else { 2 };
+    strsim::osa_distance(&given.to_lowercase().replace(['_', '-'], ""), &name.to_lowercase()) <= allowed
+}

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::config::{Folders, jsonc};
@@ -23,7 +24,7 @@ const GUARDED: [&str; 9] = [
 /// Where every agent that knows the Agent Skills format looks, in the home folder and in projects.
 pub(crate) const SHARED_SKILLS: &str = ".agents/skills";
 
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum DefaultTrust {
     #[default]

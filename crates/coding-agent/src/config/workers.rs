@@ -2,9 +2,10 @@
 
 use std::num::NonZeroUsize;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields, expecting = "an object")]
 pub struct WorkerSettings {
     pub enabled: bool,
@@ -16,7 +17,7 @@ pub struct WorkerSettings {
     pub check_timeout_ms: u64,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields, expecting = "an object")]
 pub struct WorktreeSettings {
     pub gate_command: Option<String>,

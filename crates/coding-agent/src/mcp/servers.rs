@@ -80,7 +80,7 @@ impl Servers {
         for definition in definitions {
             definition.report_secrets(&grant.secrets);
             let is_shown = definition.may_expose(Exposure::Direct) || definition.may_expose(Exposure::Deferred);
-            if !definition.is_enabled() {
+            if !definition.is_enabled() || !config.settings.starts_mcp_servers() {
                 servers.unstarted.push((definition, Standing::Disabled));
             } else if is_shown && grant.admits_mcp_server(&definition.prefix()) {
                 servers.connections.push(Connection::new(definition.into()).into());

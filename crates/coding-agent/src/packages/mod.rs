@@ -3,8 +3,9 @@
 mod install;
 mod source;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::config::Config;
@@ -14,7 +15,7 @@ use crate::packages::source::Source;
 pub use install::{install, remove};
 
 /// An item of `packages` in settings.json.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a source, or an object with `source` and lists of patterns")]
 pub(crate) enum Entry {
     Whole(String),
@@ -27,7 +28,7 @@ pub(crate) enum Entry {
 }
 
 /// Paths and patterns for each kind, as in an entry or in the `pi` key of package.json.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 pub(crate) struct Lists {
     extensions: Option<Vec<String>>,
     skills: Option<Vec<String>>,
@@ -70,6 +71,16 @@ impl Package<'_> {
     /// Its source, as the settings have it.
     pub fn spelling(&self) -> &str {
         self.entry.source()
+    }
+
+    /// In any version.
+    pub fn is_named(&self, given: &str, cwd: &Path) -> bool {
+        given == self.spelling() || Source::parse(given, cwd).is_ok_and(|source| source.is_same_package(&self.source))
+    }
+
+    /// Whether it comes from npm or git.
+    pub fn is_fetched(&self) -> bool {
+        !matches!(self.source, Source::Local(_))
     }
 
     /// The patterns that narrow what it declares.

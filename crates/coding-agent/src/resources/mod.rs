@@ -9,11 +9,13 @@ mod path_list;
 pub mod skills;
 pub(crate) mod system_prompt;
 pub mod templates;
+mod themes;
 
 pub(crate) use discovery::Found;
 pub use discovery::Sources;
 pub use packaged::packaged;
 pub(crate) use path_list::PathList;
+pub use themes::theme_files;
 
 use crate::error::Error;
 use crate::resources::skills::Skill;

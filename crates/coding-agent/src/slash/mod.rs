@@ -58,6 +58,16 @@ pub const COMMANDS: &[Slash] = &[
     slash("quit", "", "Leave pi"),
 ];
 
+/// Upstream's commands that pi lacks, and what to do instead. The user's own may have these names.
+const LACKING: [(&str, &str); 6] = [
+    ("share", "/export writes a page that you can pass on"),
+    ("bug", "pi uploads nothing; put what `pi doctor` prints in your report"),
+    ("changelog", "see CHANGELOG.md, which comes with pi's source"),
+    ("llama", "`pi models add`, `list` and `stop` look after local models, and /model chooses one"),
+    ("debug", "start pi with PI_LOG=debug, and read logs/pi.log in the agent folder"),
+    ("radius", "/login lists the providers that pi has"),
+];
+
 /// Common names for a template or an extension's command, which the user's own keeps.
 const YIELDING: [&str; 6] = ["plan", "goal", "memory", "research", "review", "workers"];
 
@@ -87,9 +97,15 @@ pub fn refuse_unknown<'a>(text: &str, others: impl Iterator<Item = &'a str>) -> 
     {
         return Ok(());
     }
+    refuse_lacking(text)?;
     let closest = spelling::closest(name, &known).map(|closest| format!("did you mean /{closest}?"));
     let hint = closest.unwrap_or_else(|| "/help lists them; to send this as it is, put a space in front".into());
     Err(Error::usage(format!("there is no command /{name}"), hint))
+}
+
+fn refuse_lacking(text: &str) -> Result<(), Error> {
+    let lacking = split(text).and_then(|(name, _)| LACKING.iter().find(|(lacking, _)| *lacking == name));
+    lacking.map_or(Ok(()), |(name, hint)| Err(Error::usage(format!("/{name} is not supported"), *hint)))
 }
 
 pub(crate) fn split(text: &str) -> Option<(&str, &str)> {

@@ -2,7 +2,7 @@
 
 use crate::api::{Command, LATEST_GOAL, Prompt, WorkCommand};
 use crate::error::Error;
-use crate::slash::parse;
+use crate::slash::{parse, refuse_lacking, split};
 
 pub const GOAL_USAGE: &str = "/goal TEXT sets one, and /goal TEXT --until COMMAND gives it a check";
 const UNTIL: &str = "--until";
@@ -29,6 +29,9 @@ pub fn translate(
     let at_once = |command| Ok(Translation { commands: vec![command], settles: false });
     let (text, goal) = (prompt.text.clone(), || LATEST_GOAL.to_owned());
     let Some((slash, argument)) = parse(&text).filter(|(slash, _)| !slash.gives_way_to(own)) else {
+        if !own.iter().any(|(own, _)| split(&text).is_some_and(|(name, _)| name == own)) {
+            refuse_lacking(&text)?;
+        }
         return settling(vec![delivery(prompt)]);
     };
     match (slash.name, argument) {

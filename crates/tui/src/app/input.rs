@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use coding_agent::api::Command;
-use coding_agent::config::TuiMode;
+use coding_agent::config::{DoubleEscape, TuiMode};
 use crossterm::event::{KeyCode, KeyEvent, MouseEventKind};
 use tokio::time::Instant;
 
@@ -99,7 +99,13 @@ impl App {
             () if is(action::INTERRUPT) && self.visit.is_some() => self.end_visit(),
             () if is(action::INTERRUPT) && self.activity.is_running() => self.stop_and_offer().await,
             () if is(action::INTERRUPT) && self.roster.borrow().is_checking_goal() => self.stop().await,
-            () if is(action::INTERRUPT) && primed && self.editor.is_empty() => self.run_command("tree", ""),
+            () if is(action::INTERRUPT) && primed && self.editor.is_empty() => {
+                match self.config.settings.double_escape_action {
+                    DoubleEscape::Tree => self.run_command("tree", ""),
+                    DoubleEscape::Fork => self.run_command("fork", ""),
+                    DoubleEscape::None => {}
+                }
+            }
             () if is(action::INTERRUPT) => {
                 self.tell_what_runs();
                 self.primed = Some((action::INTERRUPT, Instant::now()));

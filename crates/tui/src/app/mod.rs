@@ -57,6 +57,7 @@ pub struct Start {
     /// Commands that make the last prompt a goal, which is reached when they pass.
     pub until: Vec<String>,
     pub picks_session: bool,
+    pub notice: Option<String>,
 }
 
 /// A run, or workers, that the user wants to go on without the screen. Its session is closed.
@@ -118,7 +119,7 @@ pub async fn run(
     start: Start,
     stop: impl Future<Output = ExitCode>,
 ) -> Result<(ExitCode, Option<Unfinished>), Error> {
-    let mut notices = Vec::new();
+    let mut notices = Vec::from_iter(start.notice.clone());
     let keys = Arc::new(Keymap::load(&config.folders.agent, &mut notices)?);
     // A wrong flag ends the start. A wrong setting is reported on screen, where it can be changed.
     let name = start.theme.as_deref().or(config.settings.theme.as_deref());

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use agent::tree::{Entry, EntryKind};
 use ai::{Content, Message};
+use coding_agent::config::TreeFilter;
 use crossterm::event::KeyEvent;
 use jiff::Timestamp;
 
@@ -104,6 +105,16 @@ impl Outline {
 }
 
 impl View {
+    pub(super) fn filtered(setting: TreeFilter) -> Self {
+        let filter = match setting {
+            TreeFilter::Default | TreeFilter::NoTools => Filter::Said,
+            TreeFilter::UserOnly => Filter::Prompts,
+            TreeFilter::LabeledOnly => Filter::Labelled,
+            TreeFilter::All => Filter::All,
+        };
+        Self { filter, ..Self::default() }
+    }
+
     /// The title, the items, and where `chosen` is among them, or else the nearest point above it.
     pub(super) fn list(&self, outline: &Outline, chosen: Option<usize>) -> (String, Vec<Item<usize>>, usize) {
         let rows = self.rows(outline);

@@ -16,7 +16,9 @@ const HINTS: [(&str, &str); 3] = [(action::LABEL, "label"), (action::NEXT_FILTER
 
 pub(super) async fn navigate(desk: &Desk) -> Flow {
     desk.require_idle().await?;
-    let (keys, view, mut chosen) = (desk.keys().await?, Arc::default(), None);
+    let settings = desk.on_disk(|config| Ok(config.settings)).await?;
+    let view = Arc::new(Mutex::new(View::filtered(settings.tree_filter_mode)));
+    let (keys, mut chosen) = (desk.keys().await?, None);
     let (entry, is_current) = loop {
         let outline = Arc::new(Outline::of(&desk.live()?.entries().await?));
         if outline.points.is_empty() {
@@ -40,7 +42,8 @@ pub(super) async fn navigate(desk: &Desk) -> Flow {
     }
     let detail = "Files stay as they are; /undo takes those back.";
     let answers = [("g just go", false), ("s summarise the branch left", true)];
-    let summarise = desk.ask(|reply| Choice::between("Go there?", detail, answers, reply)).await?;
+    let summarise = !settings.branch_summary.skip_prompt
+        && desk.ask(|reply| Choice::between("Go there?", detail, answers, reply)).await?;
     let to = if prompt.is_some() { entry.parent_id.clone() } else { Some(entry.id.clone()) };
     desk.send(Command::Branch { to, summarise }).await?;
     prompt.into_iter().for_each(|prompt| desk.order(Order::Draft(prompt)));

@@ -1,7 +1,6 @@
 //! Theme files, in upstream's format.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::PathBuf;
 
 use coding_agent::Error;
@@ -52,16 +51,9 @@ struct File {
     colors: HashMap<String, Value>,
 }
 
-/// Names and paths, with a trusted project's before the owner's, and then packages'.
+/// Names and paths. Of those with one name, the first counts.
 pub(super) fn list(config: &Config) -> Vec<(String, PathBuf)> {
-    let project = config.project_is_trusted.then(|| config.folders.project());
-    let folders = project.iter().chain([&config.folders.agent]).flat_map(|folder| fs::read_dir(folder.join("themes")));
-    let paths = folders.flatten().flatten().map(|entry| entry.path());
-    let paths = paths.chain(coding_agent::resources::packaged(
-        coding_agent::config::profile::Kind::Themes,
-        config,
-        &mut Vec::new(),
-    ));
+    let paths = coding_agent::resources::theme_files(config).into_iter();
     let mut themes: Vec<_> =
         paths.filter_map(|path| Some((path.file_name()?.to_str()?.strip_suffix(".json")?.into(), path))).collect();
     themes.sort_by(|(a, _): &(String, _), (b, _)| a.cmp(b));

@@ -73,6 +73,8 @@ impl Appearance {
         let variable = |name| variable(name).unwrap_or_default();
         let depth = if !variable("NO_COLOR").is_empty() {
             Depth::None
+        } else if let forced @ ("0" | "1") = &*variable("PI_TRUE_COLOR") {
+            if forced == "1" { Depth::True } else { Depth::Indexed }
         } else if matches!(&*variable("COLORTERM"), "truecolor" | "24bit") || variable("TERM").ends_with("-direct") {
             Depth::True
         } else {

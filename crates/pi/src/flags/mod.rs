@@ -1,30 +1,19 @@
 //! The command line. Names are upstream's wherever it has one.
 
+mod lacking;
+mod options;
+mod read;
+mod subcommand;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use ai::ThinkingLevel;
-use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgAction, ArgGroup, Parser, ValueEnum};
-use coding_agent::api::FrontEnd;
-use coding_agent::config::{Config, SandboxMode, SandboxSettings, TuiMode};
-use coding_agent::grant::{GrantOptions, Role, ToolSelection};
-use coding_agent::models::ModelRequest;
-use coding_agent::resources::Sources;
-use coding_agent::session::{PromptOptions, SessionChoice, SessionOptions};
-use coding_agent::workers::RunBudget;
+use coding_agent::config::{SandboxMode, TuiMode};
 
-/// Upstream's short flags of several letters, which clap would read as one flag for each letter.
-const LONG_SHORTS: [(&str, &str); 8] = [
-    ("-ne", "--no-extensions"),
-    ("-ns", "--no-skills"),
-    ("-np", "--no-prompt-templates"),
-    ("-xt", "--exclude-tools"),
-    ("-nt", "--no-tools"),
-    ("-nbt", "--no-builtin-tools"),
-    ("-nc", "--no-context-files"),
-    ("-na", "--no-approve"),
-];
+pub(crate) use lacking::no_config_screen;
+pub(crate) use subcommand::Subcommand;
 
 /// A coding agent for the terminal
 #[derive(Debug, Parser)]
@@ -220,6 +209,14 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "NAME", help_heading = "Screen")]
     pub use_theme: Option<String>,
 
+    /// Offer a theme, or a folder of them
+    #[arg(long, value_name = "PATH", help_heading = "Screen")]
+    theme: Vec<PathBuf>,
+
+    /// Offer no themes but the built-in ones and those of --theme
+    #[arg(long, help_heading = "Screen")]
+    no_themes: bool,
+
     /// Replace the system prompt
     #[arg(long, value_name = "TEXT|FILE", allow_hyphen_values = true, help_heading = "Configuration")]
     system_prompt: Option<String>,
@@ -248,13 +245,13 @@ pub(crate) struct Flags {
     #[arg(long, hide = true)]
     offline: bool,
 
+    /// Upstream's, which is answered with a notice
+    #[arg(long, hide = true)]
+    verbose: bool,
+
     /// Passed by a pi that starts this one as a harness
     #[arg(long, hide = true)]
     pub guest: bool,
-
-    /// Upstream's RPC clients pass it, and no theme is read without the screen
-    #[arg(long, hide = true)]
-    no_themes: bool,
 
     /// Print the version
     #[arg(short = 'v', long, action = ArgAction::Version)]
@@ -279,186 +276,6 @@ pub(crate) enum Mode {
     Rpc,
 }
 
-#[derive(Debug, clap::Subcommand)]
-pub(crate) enum Subcommand {
-    /// Serve an editor over the Agent Client Protocol
-    Acp,
-    /// Store, remove and check API keys
-    #[command(subcommand)]
-    Auth(crate::auth::AuthCommand),
-    /// List, add, probe and measure models
-    #[command(subcommand)]
-    Models(crate::models::ModelsCommand),
-    /// List, search, export and delete sessions
-    Sessions(crate::sessions::Arguments),
-    /// Show a session's workers and goal, and answer their requests
-    Workers(crate::workers::Arguments),
-    /// List and probe other agents, which can be workers
-    #[command(subcommand)]
-    Harness(crate::harness::HarnessCommand),
-    /// Run a task with nobody watching, and verify what it commits
-    Run(crate::unattended::RunArguments),
-    /// Check and run a repository's .kaizen/schedule.yml
-    #[command(subcommand)]
-    Schedule(crate::unattended::ScheduleCommand),
-    /// Show the notes, and accept, reject or roll back changes to them
-    Memory(crate::memory::Arguments),
-    #[command(flatten)]
-    Undo(crate::undo::UndoCommand),
-    /// Add, remove, try and sign in to MCP servers
-    #[command(subcommand)]
-    Mcp(crate::mcp::McpCommand),
-    #[command(flatten)]
-    Packages(crate::packages::PackageCommand),
-    /// Say what the sandbox enforces on this machine
-    Doctor,
-}
-
-impl Flags {
-    /// Exits on bad usage, and after printing the help or the version.
-    pub(crate) fn read() -> Self {
-        let mut words: Vec<_> = Self::command_line().collect();
-        // An editor's settings put the flags after `acp`, and they are the flags of any session.
-        if matches!(&words[..], [_, first, next, ..] if first == "acp" && next.as_encoded_bytes().starts_with(b"-")) {
-            words[1..].rotate_left(1);
-        }
-        let mut first_refusal = None::<clap::Error>;
-        loop {
-            match Self::try_parse_from(&words) {
-                Ok(flags) => {
-                    let opens_session =
-                        flags.command.is_none() && flags.export.is_empty() && flags.list_models.is_none();
-                    if let Some(refusal) = first_refusal.as_ref().filter(|_| !opens_session) {
-                        refusal.exit();
-                    }
-                    return Self { words_read: words, refusal: first_refusal, ..flags };
-                }
-                Err(refusal) if leave_to_extensions(&mut words, &refusal).is_some() => {
-                    first_refusal.get_or_insert(refusal);
-                }
-                Err(refusal) => first_refusal.unwrap_or(refusal).exit(),
-            }
-        }
-    }
-
-    /// Exits if a flag is unknown to pi, and no extension will be asked about it.
-    pub(crate) fn refuse_unknown(&self, config: &Config) {
-        if let Some(refusal) = &self.refusal
-            && !coding_agent::may_have_extensions(config, &self.session_options().extensions)
-        {
-            refusal.exit();
-        }
-    }
-
-    fn command_line() -> impl Iterator<Item = OsString> {
-        let mut in_flags = true;
-        std::env::args_os().map(move |word| {
-            in_flags &= word != "--";
-            LONG_SHORTS
-                .iter()
-                .find(|(short, _)| in_flags && word == *short)
-                .map_or(word, |(_, long)| OsString::from(long))
-        })
-    }
-
-    pub(crate) fn agent_dir(&self) -> Option<PathBuf> {
-        self.agent_dir.clone().or_else(|| path_in("PI_CODING_AGENT_DIR"))
-    }
-
-    pub(crate) fn session_dir(&self) -> Option<PathBuf> {
-        self.session_dir.clone().or_else(|| path_in("PI_CODING_AGENT_SESSION_DIR"))
-    }
-
-    pub(crate) fn trust(&self) -> Option<bool> {
-        (self.approve || self.no_approve).then_some(self.approve)
-    }
-
-    pub(crate) fn grant_options(&self) -> GrantOptions {
-        let names = |list: &String| -> Vec<String> {
-            list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()
-        };
-        GrantOptions {
-            mandate: None,
-            tools: ToolSelection {
-                tools: if self.no_tools { Some(Vec::new()) } else { self.tools.as_ref().map(names) },
-                exclude: self
-                    .exclude_tools
-                    .iter()
-                    .flat_map(names)
-                    .chain((self.no_mcp || self.no_builtin_tools).then(|| "mcp__*".into()))
-                    .collect(),
-                only_added: self.no_builtin_tools,
-            },
-            sandbox: SandboxSettings {
-                mode: self.sandbox,
-                network: self.allow_network,
-                writable: self.allow_write.clone(),
-                readable: self.allow_read.clone(),
-                hosts: self.allow_host.clone(),
-                commands: self.allow_command.clone(),
-                ..SandboxSettings::default()
-            },
-            profiles: self.resource_profile.clone(),
-            profile_json: self.resource_profile_json.clone(),
-            role: Role::of_this_process(),
-        }
-    }
-
-    pub(crate) fn session_options(&self) -> SessionOptions {
-        let session = match (&self.session, &self.fork, &self.session_id) {
-            (Some(wanted), ..) => SessionChoice::Existing(wanted.clone()),
-            (_, Some(source), id) => SessionChoice::Fork { source: source.clone(), id: id.clone() },
-            (.., Some(id)) => SessionChoice::Id(id.clone()),
-            _ if self.continue_latest => SessionChoice::Latest,
-            _ if self.no_session => SessionChoice::Unsaved,
-            _ => SessionChoice::New,
-        };
-        SessionOptions {
-            session,
-            model: ModelRequest {
-                is_implied: false,
-                provider: self.provider.clone(),
-                pattern: self.model.clone(),
-                thinking: self.thinking,
-                api_key: self.api_key.clone(),
-            },
-            grant: self.grant_options(),
-            skills: Sources { paths: self.skill.clone(), skip_discovery: self.no_skills },
-            templates: Sources { paths: self.prompt_template.clone(), skip_discovery: self.no_prompt_templates },
-            extensions: Sources { paths: self.extension.clone(), skip_discovery: self.no_extensions },
-            extension_flags: self.flag.clone(),
-            can_ask: false,
-            editor: None,
-            front_end: if self.mode == Mode::Json { FrontEnd::Json } else { FrontEnd::Print },
-            mcp_servers: Vec::new(),
-            budget: RunBudget { tokens: self.budget_tokens, usd: self.budget_usd },
-            prompt: PromptOptions {
-                replace: self.system_prompt.clone(),
-                append: self.append_system_prompt.clone(),
-                skip_instructions: self.no_context_files,
-            },
-        }
-    }
-}
-
-/// Respells the flag that was refused as `--flag`. As in upstream, the word after it is its value.
-fn leave_to_extensions(words: &mut Vec<OsString>, refusal: &clap::Error) -> Option<()> {
-    let unknown = refusal.get(ContextKind::InvalidArg).filter(|_| refusal.kind() == ErrorKind::UnknownArgument)?;
-    let unknown = unknown.to_string();
-    let name = unknown.strip_prefix("--").filter(|name| !name.is_empty() && *name != "flag")?;
-    let is_it = |word: &OsString| word.to_str().and_then(|word| word.split('=').next()) == Some(&unknown);
-    let at = words.iter().position(is_it)?;
-    // A last `acp` is the subcommand.
-    let is_value = |word: &&str| !word.starts_with(['-', '@']) && (*word != "acp" || at + 2 < words.len());
-    let next = words.get(at + 1).and_then(|word| word.to_str()).filter(is_value);
-    let (flag, last) = match next.filter(|_| words[at] == *unknown) {
-        Some(value) => (format!("{name}={value}"), at + 1),
-        None => (words[at].to_str()?[2..].into(), at),
-    };
-    words.splice(at..=last, [format!("--flag={flag}").into()]);
-    Some(())
-}
-
 /// An empty one would pass at once.
 fn command_line(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("give a command, as in 'cargo test'") } else { Ok(text.into()) }
@@ -467,8 +284,4 @@ fn command_line(text: &str) -> Result<String, &'static str> {
 fn dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.trim_start_matches('$').parse().ok().filter(|amount: &f64| amount.is_finite() && *amount > 0.0);
     amount.ok_or("give an amount above 0, as in 2.50")
-}
-
-fn path_in(variable: &str) -> Option<PathBuf> {
-    std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
 }

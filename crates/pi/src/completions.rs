@@ -1,0 +1,65 @@
+//! `pi completions` and `pi man`, which are made from the definitions of the flags.
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Command, CommandFactory, ValueEnum};
+use clap_complete::aot::{Bash, Fish, Zsh, generate};
+use clap_mangen::Man;
+use coding_agent::Error;
+
+use crate::flags::Flags;
+use crate::output;
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub(crate) enum Shell {
+    Bash,
+    Zsh,
+    Fish,
+}
+
+pub(crate) fn script(shell: Shell) -> Result<ExitCode, Error> {
+    let (mut command, mut script) = (Flags::command(), Vec::new());
+    match shell {
+        Shell::Bash => generate(Bash, &mut command, "pi", &mut script),
+        Shell::Zsh => generate(Zsh, &mut command, "pi", &mut script),
+        Shell::Fish => generate(Fish, &mut command, "pi", &mut script),
+    }
+    print(&script)
+}
+
+pub(crate) fn manual() -> Result<ExitCode, Error> {
+    print(&page().map_err(output::unwritable)?)
+}
+
+/// One page for all commands, so that there is one file to install.
+fn page() -> io::Result<Vec<u8>> {
+    let (command, mut page) = (Flags::command(), Vec::new());
+    let man = Man::new(command.clone());
+    man.render_title(&mut page)?;
+    man.render_name_section(&mut page)?;
+    page.extend(b".SH SYNOPSIS\n\\fBpi\\fR [\\fIOPTIONS\\fR] [\\fIPROMPT\\fR]...\n.br\n\\fBpi\\fR \\fICOMMAND\\fR\n");
+    man.render_options_section(&mut page)?;
+    page.extend(b".SH COMMANDS\n");
+    describe_subcommands(&command, "pi", &mut page)?;
+    page.extend(format!(".SH NOTES\n{}\n", command.get_after_help().cloned().unwrap_or_default()).bytes());
+    Ok(page)
+}
+
+fn describe_subcommands(parent: &Command, path: &str, page: &mut Vec<u8>) -> io::Result<()> {
+    for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
+        let path = format!("{path} {}", command.get_name());
+        let (man, mut sections) = (Man::new(command.clone().disable_help_flag(true)), Vec::new());
+        man.render_description_section(&mut sections)?;
+        man.render_options_section(&mut sections)?;
+        page.extend(format!(".SS {path}\n").bytes());
+        let lines = sections.split_inclusive(|byte| *byte == b'\n');
+        page.extend(lines.filter(|line| !line.starts_with(b".SH")).flatten());
+        describe_subcommands(command, &path, page)?;
+    }
+    Ok(())
+}
+
+fn print(text: &[u8]) -> Result<ExitCode, Error> {
+    output::print(&String::from_utf8_lossy(text)).map(|()| ExitCode::SUCCESS)
+}
