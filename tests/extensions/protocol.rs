@@ -121,13 +121,13 @@ fn a_provider_is_bound_before_the_model_is_chosen() {
 }
 
 #[test]
-fn entries_outlast_the_process_but_cannot_pose_as_approvals() {
+fn entries_outlast_the_process_but_cannot_pose_as_those_that_pi_acts_on() {
     let rig = rig();
     let body = r#"pi.on("session_start", (_, ctx) => {
         ctx.ui.notify(`marks: ${ctx.sessionManager.getEntries().filter((entry) => entry.customType === "mark").length}`);
-        pi.appendEntry("mark", {}); pi.appendEntry("approval", {}) });"#;
+        pi.appendEntry("mark", {}); pi.appendEntry("approval", {}); pi.appendEntry("serving", {}) });"#;
     rig.extend("marks", body);
-    assert_holds(&rig.prompts(&["go"]).err, &["marks: 0", "`approval` is a type of pi's own"]);
+    assert_holds(&rig.prompts(&["go"]).err, &["marks: 0", "`approval` is a type of pi's own", "`serving` is a type"]);
     assert_holds(&rig.prompts(&["-c", "go"]).err, &["marks: 1"]);
 }
 

@@ -99,14 +99,15 @@ impl Workbench {
     /// All that can be switched on. An extension's takes the place of any other of the same name.
     pub(crate) fn tools(&self, window: Window, has_hidden_messages: bool) -> Vec<Box<dyn Tool>> {
         let grant = &self.grant;
-        let added = self.extensions.tools(grant, |name| Some(self.construct(name)?.spec().clone()));
+        let mut own: Vec<_> = grant.tools().iter().filter_map(|name| self.construct(name)).collect();
+        let added = self.extensions.tools(grant, &own);
         let has_shell = grant.tools().iter().any(|tool| tool == "bash");
-        let is_offered = |name: &&String| {
+        own.retain(|tool| {
+            let name = &tool.spec().name;
             (grant.named_tools.contains(name) || window.suits(name, has_shell))
-                && (has_hidden_messages || *name != recall::NAME)
-                && added.iter().all(|tool| tool.spec().name != **name)
-        };
-        let own: Vec<_> = grant.tools().iter().filter(is_offered).filter_map(|name| self.construct(name)).collect();
+                && (has_hidden_messages || name != recall::NAME)
+                && added.iter().all(|tool| tool.spec().name != *name)
+        });
         let dress = Arc::new(self.dress(window));
         let mcp = Toolbox {
             servers: self.mcp.clone(),

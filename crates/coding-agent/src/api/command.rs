@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ai::{Image, ThinkingLevel};
+use ai::{Content, Image, ThinkingLevel};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -112,5 +112,16 @@ impl Command {
 impl From<&str> for Prompt {
     fn from(text: &str) -> Self {
         Self { text: text.into(), ..Self::default() }
+    }
+}
+
+impl From<&[Content]> for Prompt {
+    fn from(content: &[Content]) -> Self {
+        let image = |part: &Content| if let Content::Image(image) = part { Some(image.clone()) } else { None };
+        Self {
+            text: Content::joined(content).into(),
+            images: content.iter().filter_map(image).collect(),
+            ..Self::default()
+        }
     }
 }

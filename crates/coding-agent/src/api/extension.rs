@@ -165,3 +165,8 @@ impl ExtensionDisplay {
         }
     }
 }
+
+/// Puts [`SessionEvent::ExtensionError`](super::SessionEvent::ExtensionError) into words.
+pub fn extension_failure(path: &str, event: &str, error: &str) -> String {
+    format!("the extension {path} failed in {event}: {error}")
+}

@@ -25,7 +25,7 @@ pub use command::{Attachment, Command, LATEST_GOAL, OWN_COMMAND, Prompt, Switche
 pub use event::{CompactionReason, CompactionResult, Event, Numbered, RoutingOutcome, SessionEvent};
 pub use extension::{
     Departure, DialogAnswer, DialogKind, ExtensionDialog, ExtensionDisplay, FrontEnd, LookPart, PendingDialog,
-    Placement, Severity,
+    Placement, Severity, extension_failure,
 };
 pub use work::{
     Acceptance, AttemptView, Board, Step, StepStatus, TaskStatus, TaskView, TranscriptPage, WorkCommand, WorkRequest,

@@ -157,6 +157,16 @@ pub enum StepStatus {
     Completed,
 }
 
+impl StepStatus {
+    pub fn mark(self) -> &'static str {
+        match self {
+            Self::Pending => "[ ]",
+            Self::InProgress => "[>]",
+            Self::Completed => "[x]",
+        }
+    }
+}
+
 impl TaskStatus {
     pub fn name(self) -> &'static str {
         match self {

@@ -44,11 +44,8 @@ struct ExtensionTool {
 impl Extensions {
     /// Those that the flags and the profile admit. Of two with one name, the first is kept. One that borrows the
     /// parameters of a built-in tool is left out with that tool.
-    pub(crate) fn tools(
-        self: &Arc<Self>,
-        grant: &Arc<Grant>,
-        built_in: impl Fn(&str) -> Option<ToolSpec>,
-    ) -> Vec<Box<dyn Tool>> {
+    pub(crate) fn tools(self: &Arc<Self>, grant: &Arc<Grant>, built_in: &[Box<dyn Tool>]) -> Vec<Box<dyn Tool>> {
+        let spec_of = |name: &str| built_in.iter().map(|tool| tool.spec()).find(|spec| spec.name == name).cloned();
         let mut tools = Vec::<Box<dyn Tool>>::new();
         for peer in &self.peers {
             for ToolEntry { name, description, parameters, read_only } in peer.manifest().tools.clone() {
@@ -56,7 +53,7 @@ impl Extensions {
                     && grant.profile().is_none_or(|profile| profile.admits(Kind::Tools, &[&name]));
                 if is_admitted && tools.iter().all(|tool| tool.spec().name != name) {
                     let (peer, extensions, grant) = (peer.clone(), self.clone(), grant.clone());
-                    let spec = match parameters["$builtIn"].as_str().map(&built_in) {
+                    let spec = match parameters["$builtIn"].as_str().map(spec_of) {
                         None => ToolSpec { name, description, parameters },
                         Some(Some(own)) if description.is_empty() => ToolSpec { name, ..own },
                         Some(Some(own)) => ToolSpec { name, description, ..own },

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use agent::tree::{EntryKind, Tree};
+use agent::tree::Tree;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::oneshot;
@@ -13,8 +13,8 @@ use crate::config::{Folders, jsonc};
 use crate::error::Error;
 use crate::grant::approvals::{Appeal, Approvals};
 use crate::session::journal::Journal;
+use crate::session::own_entry::OwnEntry;
 
-const ENTRY_TYPE: &str = "approval";
 /// Enough to keep a model that hits the same wall over and over from filling the screen.
 const MAX_TOLD: usize = 1000;
 
@@ -48,10 +48,7 @@ impl ApprovalDesk {
     pub(super) fn open(folders: &Folders, tree: &Tree, approvals: &Approvals, can_ask: bool) -> Result<Self, Error> {
         let file = folders.state().join("approvals.json");
         approvals.remember(jsonc::read::<Remembered>(&file)?.rules);
-        let receipts = tree.ancestry().filter_map(|kind| match kind {
-            EntryKind::Custom { custom_type, data } if custom_type == ENTRY_TYPE => Receipt::deserialize(data).ok(),
-            _ => None,
-        });
+        let receipts = tree.ancestry().filter_map(|kind| OwnEntry::APPROVAL.read::<Receipt>(kind));
         approvals
             .remember(receipts.filter(|receipt| receipt.answer == Answer::Session).flat_map(|receipt| receipt.rules));
         Ok(Self { can_ask, file, ..Self::default() })
@@ -114,9 +111,8 @@ impl ApprovalDesk {
                 Some(rules.into())
             })?;
         }
-        let data =
-            json!(Receipt { action: request.action.clone(), rules: request.rules.clone(), answer: answer.clone() });
-        journal.stage(EntryKind::Custom { custom_type: ENTRY_TYPE.into(), data });
+        let receipt = Receipt { action: request.action.clone(), rules: request.rules.clone(), answer: answer.clone() };
+        journal.stage(OwnEntry::APPROVAL.with(receipt));
         journal.save_through_power_loss()?;
         if matches!(answer, Answer::Session | Answer::Always) {
             approvals.remember(request.rules.clone());

@@ -13,15 +13,12 @@ use crate::extension::Extensions;
 use crate::grant::Approvals;
 use crate::models::Choice;
 use crate::resources::system_prompt::{self, PromptOptions};
-use crate::runtime::{Post, Resources};
-use crate::session::approvals::ApprovalDesk;
+use crate::runtime::Post;
 use crate::session::duty::Duty;
 use crate::session::journal::Journal;
-use crate::session::open::Parts;
-use crate::session::owner::Owner;
+use crate::session::owner::{Owner, Parts, RootParts};
 use crate::session::{foreign, managed};
 use crate::snapshots::Snapshots;
-use crate::tools::bash::Logs;
 use crate::workers::Common;
 use crate::workers::line::{Assignment, Handoff, Line};
 
@@ -80,21 +77,14 @@ async fn open(common: &Common, assignment: Assignment, line: Line) -> Result<Own
     let brief = [ROLE, lane.as_ref().map_or("", |_| IN_WORKTREE), &contract.brief].join("\n");
     let prompt = PromptOptions { replace: None, append: vec![brief], skip_instructions: common.skip_instructions };
     let parts = Parts {
-        config: common.config.clone(),
-        registry: common.registry.clone(),
         system: system_prompt::build(&common.config, &grant, &prompt, &[], &journal.header)?,
         choice: Choice { model, wanted_thinking: contract.thinking },
-        resources: Resources::default(),
         extensions: Extensions::of_worker(common.extensions.reviews_calls()).into(),
-        desk: ApprovalDesk::default(),
-        logs: Logs::new(&common.config.folders, common.is_stored),
-        snapshots,
-        mcp: Default::default(),
         post: Some(Post { is_verifier, lane }),
-        notices: Vec::new(),
+        snapshots,
         journal,
         grant,
         appeals,
     };
-    Ok(Owner { duty: Some(duty), ..parts.assemble() })
+    Ok(Owner { duty: Some(duty), ..Owner::assemble(common, parts, RootParts::default()) })
 }

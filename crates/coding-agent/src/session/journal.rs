@@ -221,6 +221,10 @@ impl Journal {
     }
 }
 
+pub(super) fn no_session() -> Error {
+    Error::failed("this folder has no session", "run it in the folder where pi worked")
+}
+
 fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("entries have only string keys")
 }

@@ -2,12 +2,10 @@
 
 use agent::tree::{EntryKind, Tree};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::session::journal::Journal;
+use crate::session::own_entry::OwnEntry;
 use crate::workers::rules::TaskId;
-
-const ENTRY_TYPE: &str = "letters";
 
 pub(super) struct Letters {
     all: Vec<String>,
@@ -44,7 +42,7 @@ impl Letters {
     pub(super) fn take(&mut self, journal: &mut Journal) -> Option<String> {
         let unread = self.unread()?;
         self.mark.read = self.all.len();
-        journal.stage(EntryKind::Custom { custom_type: ENTRY_TYPE.into(), data: json!(self.mark) });
+        journal.stage(OwnEntry::LETTERS.with(&self.mark));
         Some(unread)
     }
 
@@ -54,8 +52,5 @@ impl Letters {
 }
 
 fn bookmark(kind: &EntryKind) -> Option<Bookmark> {
-    match kind {
-        EntryKind::Custom { custom_type, data } if custom_type == ENTRY_TYPE => Bookmark::deserialize(data).ok(),
-        _ => None,
-    }
+    OwnEntry::LETTERS.read(kind)
 }

@@ -17,6 +17,7 @@ mod letters;
 mod managed;
 mod open;
 mod own_command;
+mod own_entry;
 mod owner;
 mod prompt;
 mod recovery;

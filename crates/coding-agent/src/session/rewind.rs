@@ -18,12 +18,10 @@ use crate::archive::SessionChoice;
 use crate::config::Config;
 use crate::error::Error;
 use crate::grant::{Approvals, Grant, GrantOptions};
-use crate::session::journal::Journal;
+use crate::session::journal::{Journal, no_session};
+use crate::session::own_entry::OwnEntry;
 use crate::snapshots::{FileDiff, Report, Snapshots};
 use crate::workers::rules::{Phase, State, TaskId};
-
-const UNDO: &str = "undo";
-const REDO: &str = "redo";
 
 #[derive(Serialize, Deserialize)]
 struct Marker {
@@ -48,7 +46,7 @@ impl LatestSession {
         let grant = Grant::compile(config, options, Approvals::default(), &mut Vec::new())?;
         let journal = Journal::open(&config.folders, &SessionChoice::Latest, &mut Vec::new())?;
         if !journal.is_stored() {
-            return Err(Error::failed("this folder has no session", "run it in the folder where pi worked"));
+            return Err(no_session());
         }
         Ok(Self { journal, snapshots: Snapshots::new(grant.into()) })
     }
@@ -96,16 +94,16 @@ impl Rewind<'_> {
                 let from = self.journal.tree.leaf().map(|leaf| leaf.id.clone()).unwrap_or_default();
                 // Redo must reverse only what this undo did.
                 let done = if wants_files || scope == UndoScope::Files { scope } else { UndoScope::Conversation };
-                let data = json!(Marker { prompt: prompt.id.clone(), from, scope: done });
+                let marker = Marker { prompt: prompt.id.clone(), from, scope: done };
                 self.journal.transact(|journal| {
                     if scope != UndoScope::Files {
                         let kept = if is_prompt(&prompt) { prompt.parent_id.as_ref() } else { Some(&prompt.id) };
                         journal.tree.branch_from(kept.map(String::as_str));
                     }
-                    journal.stage(EntryKind::Custom { custom_type: UNDO.into(), data });
+                    journal.stage(OwnEntry::UNDO.with(marker));
                     if scope == UndoScope::Files {
                         let paths = [files.restored.as_slice(), &files.merged].concat().join(", ");
-                        let note = Message::custom(UNDO, format!("The user took back your changes to: {paths}"));
+                        let note = Message::custom("undo", format!("The user took back your changes to: {paths}"));
                         journal.stage(EntryKind::Message { message: note.into() });
                     }
                 })?;
@@ -129,7 +127,7 @@ impl Rewind<'_> {
         if !preview {
             self.journal.transact(|journal| {
                 journal.tree.branch_from(Some(&from));
-                journal.stage(EntryKind::Custom { custom_type: REDO.into(), data: json!({"prompt": prompt}) });
+                journal.stage(OwnEntry::REDO.with(json!({"prompt": prompt})));
             })?;
         }
         Ok(Rewound { prompt: words, scope, files })
@@ -173,14 +171,18 @@ pub(super) fn writing_task(state: &State) -> Option<TaskId> {
 }
 
 fn marker(entry: &Entry) -> Option<Marker> {
-    match &entry.kind {
-        EntryKind::Custom { custom_type, data } if custom_type == UNDO => Marker::deserialize(data).ok(),
-        _ => None,
-    }
+    OwnEntry::UNDO.read(&entry.kind)
 }
 
 pub(super) fn is_prompt(entry: &Entry) -> bool {
     matches!(&entry.kind, EntryKind::Message { message } if matches!(**message, Message::User(_)))
+}
+
+/// Oldest first.
+pub(super) fn prompt_ids<'a>(newest_first: impl Iterator<Item = &'a Arc<Entry>>) -> Vec<String> {
+    let mut ids: Vec<_> = newest_first.filter(|entry| is_prompt(entry)).map(|entry| entry.id.clone()).collect();
+    ids.reverse();
+    ids
 }
 
 fn heads_record(entry: &Entry) -> bool {

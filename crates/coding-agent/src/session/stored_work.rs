@@ -8,7 +8,7 @@ use crate::api::{Board, WorkCommand};
 use crate::archive::{self, SessionChoice};
 use crate::config::Folders;
 use crate::error::{Error, ErrorKind};
-use crate::session::journal::Journal;
+use crate::session::journal::{Journal, no_session};
 use crate::store::{SessionLock, Store};
 use crate::workers::rules::{self, Event};
 use crate::workers::{log, users_command, view};
@@ -45,5 +45,5 @@ pub fn direct_stored_work(folders: &Folders, choice: &SessionChoice, command: Wo
 fn find(folders: &Folders, choice: &SessionChoice) -> Result<(Store, String), Error> {
     let mut store = Store::open(&folders.state())?;
     let id = archive::choose(folders, &mut store, choice, &mut Vec::new())?;
-    Ok((store, id.ok_or_else(|| Error::failed("this folder has no session", "run it in the folder where pi worked"))?))
+    Ok((store, id.ok_or_else(no_session)?))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agent::compact::excerpt;
-use ai::{Content, Context, Conversation, Message, StopReason, ThinkingLevel, Usage};
+use ai::{Content, Message, StopReason, ThinkingLevel, Usage};
 use tokio::task::JoinSet;
 
 use crate::config::Tier;
@@ -39,13 +39,10 @@ impl Titler {
 async fn title(shared: &Shared, prompt: &str) -> Option<(String, Usage)> {
     let cheap = shared.registry.tier(&shared.router, Tier::Cheap, Job::Summary).await?.ok()?;
     let choice = Choice { wanted_thinking: Some(ThinkingLevel::Off), ..cheap };
-    let target = shared.registry.target(&choice, &shared.config.settings).await.ok()?;
+
     let request = format!("<request>\n{}\n</request>", excerpt(prompt, PROMPT_BYTES));
     let messages = [Message::user(vec![Content::text(request)]).into()];
-    let context = Context { system: SYSTEM, tools: &[], messages: &messages, cache_key: "" };
-    let mut response = Conversation::default().send(&shared.registry.transport, target, context);
-    while response.next().await.is_some() {}
-    let (reply, _) = response.finish();
+    let reply = shared.ask_aside(&choice, SYSTEM, &messages).await.ok()?;
     let text = reply.text();
     let line = text.trim().lines().next()?.trim_matches(|c: char| c.is_whitespace() || "\"'`*#.".contains(c));
     let title: String = line.chars().filter(|c| !c.is_control()).take(MAX_CHARS).collect();

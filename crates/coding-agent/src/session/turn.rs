@@ -7,7 +7,7 @@ use agent::host::{Attempt, Host, Plan, Recovery};
 use agent::queue::Queue;
 use agent::run::{Outcome, Run};
 use agent::tree::Preamble;
-use ai::{Context, Conversation, Failure, Message, Model};
+use ai::{AssistantMessage, Context, Conversation, Failure, Message, Model};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -38,6 +38,22 @@ pub(super) struct Shared {
     pub session_id: String,
     /// Whether what its runs show of a model is saved: not for a worker, or a session that leaves no trace.
     pub keeps_evidence: bool,
+}
+
+impl Shared {
+    /// One request outside the conversation, with no tools and no retries.
+    pub(super) async fn ask_aside(
+        &self,
+        choice: &Choice,
+        system: &str,
+        messages: &[Arc<Message>],
+    ) -> Result<AssistantMessage, Error> {
+        let target = self.registry.target(choice, &self.config.settings).await?;
+        let context = Context { system, tools: &[], messages, cache_key: "" };
+        let mut response = Conversation::default().send(&self.registry.transport, target, context);
+        while response.next().await.is_some() {}
+        Ok(response.finish().0)
+    }
 }
 
 pub(super) enum Work {

@@ -15,9 +15,11 @@ use crate::harness::{Call, Event, Stop};
 use crate::session::duty::MAX_FILES;
 use crate::session::journal::Journal;
 use crate::session::letters::Letters;
+use crate::session::own_entry::OwnEntry;
 use crate::workers::rules::Spend;
 
-const ENTRY_TYPE: &str = "harness";
+/// Stands for the provider in its replies, and for the type of the host's notes.
+const ORIGIN: &str = "harness";
 /// Of each of a message's text and thought. The end is kept, since the report is there.
 const MAX_TEXT_BYTES: usize = 1 << 20;
 
@@ -89,8 +91,7 @@ impl Transcript {
     /// Returns the letters that it has yet to be given.
     pub(super) fn begin_turn(&mut self, session: &str) -> Result<Option<String>, Error> {
         if self.journal.tree.latest(native).is_none_or(|known| known != session) {
-            let data = json!(Native { session: session.into() });
-            self.journal.stage(EntryKind::Custom { custom_type: ENTRY_TYPE.into(), data });
+            self.journal.stage(OwnEntry::HARNESS.with(Native { session: session.into() }));
         }
         let letters = self.letters.take(&mut self.journal);
         letters.iter().for_each(|text| self.stage(Message::user(vec![Content::text(text)])));
@@ -99,7 +100,7 @@ impl Transcript {
 
     /// For words of the host's own.
     pub(super) fn note(&mut self, text: String) -> Result<String, Error> {
-        self.stage(Message::custom(ENTRY_TYPE, &text));
+        self.stage(Message::custom(ORIGIN, &text));
         self.journal.save().map(|()| text)
     }
 
@@ -182,7 +183,7 @@ impl Transcript {
         self.stage(Message::Assistant(AssistantMessage {
             content: [thought, text, call.map(Block::ToolCall)].into_iter().flatten().collect(),
             api: "acp".into(),
-            provider: ENTRY_TYPE.into(),
+            provider: ORIGIN.into(),
             model: self.harness.clone(),
             error_message: None,
             error_kind: None,
@@ -209,10 +210,5 @@ fn reply(kind: &EntryKind) -> Option<&AssistantMessage> {
 }
 
 fn native(kind: &EntryKind) -> Option<String> {
-    match kind {
-        EntryKind::Custom { custom_type, data } if custom_type == ENTRY_TYPE => {
-            Native::deserialize(data).ok().map(|native| native.session)
-        }
-        _ => None,
-    }
+    OwnEntry::HARNESS.read(kind).map(|Native { session }| session)
 }

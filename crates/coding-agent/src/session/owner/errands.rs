@@ -79,9 +79,7 @@ impl Owner {
                     "correct its extension, then /reload",
                 ));
             }
-            Done::Notices(notices) => {
-                notices.into_iter().for_each(|message| self.publish(SessionEvent::Notice { message }))
-            }
+            Done::Notices(notices) => notices.into_iter().for_each(|message| self.notify(message)),
             Done::Fetched(_, stop) if stop.is_cancelled() => {}
             Done::Fetched(Ok(arrival), _) => self.admit(arrival),
             Done::Fetched(Err(error), _) => self.fail(error),
@@ -176,7 +174,7 @@ impl Owner {
         let is_at_rest = !self.turns.is_running() && !self.is_waiting() && self.liaison.arrivals.is_empty();
         match &mut self.liaison.unsettled {
             Some(SessionEvent::AgentSettled { error: error @ None, .. }) if is_at_rest => *error = Some(failure),
-            _ => self.publish(SessionEvent::Notice { message: format!("{failure}; {}", failure.hint) }),
+            _ => self.notify(failure.with_next_step()),
         }
     }
 

@@ -1,28 +1,28 @@
-//! The task that owns a session's state. It carries out commands, and serves the run.
+//! The task that owns a session's state, and its loop. Each module here holds one of its jobs.
 
+mod assembly;
+mod branches;
+mod commands;
 mod errands;
-mod history;
+mod extension_calls;
+mod extension_queries;
 mod liaison;
-mod queries;
+mod model;
 mod reload;
-mod requests;
 mod routing;
 mod runs;
 mod serve_duty;
 mod serving;
+mod shrinking;
 mod status;
 mod work;
 
 use std::sync::Arc;
 
-use agent::queue::Queue;
-use agent::tree::{Entry, EntryKind};
-use ai::Message;
+use agent::tree::EntryKind;
 use tokio::sync::{mpsc, watch};
 
-use crate::api::{Command, CompactionReason, Event, Prompt, Rewound, SessionEvent, Snapshot};
-use crate::archive;
-use crate::error::Error;
+use crate::api::{CompactionReason, Event, SessionEvent};
 use crate::grant::approvals::Appeal;
 use crate::models::Choice;
 use crate::runtime::{Resources, Runtime, Workbench};
@@ -32,21 +32,18 @@ use crate::session::audience::Audience;
 use crate::session::context::ContextPipeline;
 use crate::session::duty::Duty;
 use crate::session::journal::Journal;
-use crate::session::own_command::OwnCommand;
 use crate::session::recovery::ForegroundRecoveryController;
-use crate::session::rewind::{Rewind, writing_task};
 use crate::session::title::Titler;
-use crate::session::turn::{Shared, Turns, Work};
-use crate::session::{Request, SessionOptions, prompt};
+use crate::session::turn::{Shared, Turns};
+use crate::session::{Request, SessionOptions};
 use crate::tools::bash::{Environment, JobExit};
 use crate::tools::delegate::Delegation;
 use crate::tools::recall::PathRequest;
-use crate::window::Window;
 use crate::workers::Crew;
 
+pub(super) use assembly::{Parts, RootParts};
 pub(super) use liaison::Liaison;
-pub(super) use routing::recorded_pin;
-pub(super) use runs::Queues;
+pub(super) use routing::Router;
 
 pub(super) struct Owner {
     pub shared: Arc<Shared>,
@@ -57,13 +54,13 @@ pub(super) struct Owner {
     pub resources: Resources,
     pub environment: watch::Sender<Environment>,
     pub inbox: Inbox,
-    pub queues: Queues,
+    pub queues: runs::Queues,
     pub turns: Turns,
     pub desk: ApprovalDesk,
     pub context: ContextPipeline,
     pub compacting: Option<CompactionReason>,
     pub recovery: ForegroundRecoveryController,
-    pub router: routing::Router,
+    pub router: Router,
     pub titler: Titler,
     pub answer: Option<AnswerCheck>,
     pub audience: Audience,
@@ -169,159 +166,6 @@ impl Owner {
         self.publish(exit.event);
     }
 
-    fn recall(&mut self, reply: PathRequest) {
-        _ = reply.send(self.journal.load_all().map(|()| self.journal.tree.path().cloned().collect()));
-    }
-
-    async fn serve_request(&mut self, request: Request) {
-        match request {
-            Request::Command(command, reply) => _ = reply.send(self.carry_out(command).await),
-            Request::Subscribe(reply) => {
-                _ = reply.send((self.snapshot(), self.audience.join()));
-                self.liaison.showcase.note_listener();
-            }
-            Request::MayLeave(departure, reply) => self.ask_leave(departure, reply),
-            Request::HearInput(prompt, queue, reply) => self.offer_input(prompt, queue, reply),
-            Request::Status(reply) => _ = reply.send(self.status()),
-            Request::Mcp(reply) => _ = reply.send(self.bench.mcp.clone()),
-            Request::Board(reply) => _ = reply.send(self.board()),
-            Request::Transcript(task, cursor, reply) => _ = reply.send(self.transcript(&task, cursor)),
-            Request::TakeQueued(reply) => _ = reply.send(self.take_queued()),
-            Request::Entries(reply) => _ = reply.send(self.entries()),
-            Request::Fork(up_to, reply) => _ = reply.send(self.fork(up_to)),
-            Request::Rewind { undo, preview, reply } => _ = reply.send(self.rewind(undo, preview).await),
-            Request::Diff { whole_session, reply } => {
-                _ = reply.send(
-                    Rewind { journal: &mut self.journal, snapshots: &self.shared.snapshots }.diff(whole_session).await,
-                );
-            }
-            Request::Lend(reply) => _ = reply.send((self.shared.clone(), self.bench.shell.clone())),
-            Request::Note(note, reply) => _ = reply.send(self.add_note(*note)),
-            Request::Close(_) => {}
-        }
-    }
-
-    async fn carry_out(&mut self, command: Command) -> Result<(), Error> {
-        match command {
-            Command::Prompt(prompt) if self.extension_command(&prompt.text).is_some() => {
-                return self.receive(prompt, Queue::Steering);
-            }
-            Command::Prompt(prompt) => return self.require_idle().and_then(|()| self.receive(prompt, Queue::Steering)),
-            Command::Steer(prompt) => return self.receive(prompt, Queue::Steering),
-            Command::FollowUp(prompt) => return self.receive(prompt, Queue::FollowUp),
-            Command::Enqueue(queue, prompt) => return self.enqueue(prompt, queue),
-            Command::SetSwitches(switches) => self.set_switches(switches),
-            Command::AddContext(context) => {
-                let content = self.message(context)?.input().to_vec();
-                let message = ai::CustomMessage {
-                    custom_type: "context".into(),
-                    content,
-                    display: true,
-                    timestamp: ai::now_ms(),
-                };
-                if !self.queues.context.push(Message::Custom(message)) {
-                    return Err(Error::usage("too much context is queued already", "send a prompt first"));
-                }
-                return Ok(());
-            }
-            Command::Abort => self.abort(),
-            Command::Compact { focus } => self.compact(focus),
-            Command::Branch { to, summarise } => self.branch(to, summarise)?,
-            Command::Label { entry, label } => self.label(entry, label)?,
-            Command::Answer(id, answer) => {
-                self.shared.snapshots.resume().await;
-                let resolved = self.desk.answer(id, answer, &mut self.journal, &self.bench.grant.approvals)?;
-                self.publish(resolved);
-            }
-            Command::Reply(id, answer) => self.desk.reply(id, answer).map(|resolved| self.publish(resolved))?,
-            Command::Shell { command, private } => {
-                self.require_idle()?;
-                let bash = self.bench.users_bash(private);
-                self.turns.start(Vec::new(), Work::Shell(OwnCommand { bash, command, private }));
-            }
-            Command::Background => self.bench.shell.jobs.take_foreground(&self.bench.shell.logs)?,
-            Command::StopJob(id) => self.bench.shell.jobs.stop(id)?,
-            Command::Work(command) => return self.direct(command).await,
-            Command::AnswerDialog(id, answer) => {
-                self.liaison.showcase.answer(id, answer).map(|closed| self.publish(closed))?
-            }
-            Command::Reload => self.want_reload(),
-            Command::ShowServers => self.publish(SessionEvent::Notice { message: self.bench.mcp.summary() }),
-            Command::SetModel(pattern) => self.set_model(&pattern).await?,
-            Command::SetThinking(level) => {
-                self.router.default.iter_mut().for_each(|default| default.wanted_thinking = Some(level));
-                self.change_choice(Choice { wanted_thinking: Some(level), ..self.choice.clone() })
-            }
-            Command::SetName(name) => self.set_name(name)?,
-        }
-        self.journal.save_if_stored()
-    }
-
-    fn set_name(&mut self, name: String) -> Result<(), Error> {
-        if self.name().as_ref() != Some(&name) {
-            self.journal.stage(EntryKind::SessionInfo { name: Some(name.clone()) });
-        }
-        self.journal.save_if_stored()?;
-        self.publish(SessionEvent::SessionInfoChanged { name });
-        Ok(())
-    }
-
-    fn message(&mut self, prompt: Prompt) -> Result<Message, Error> {
-        let attaches_file = prompt.attachments.iter().any(|attachment| attachment.path.is_some());
-        let message = prompt::message(prompt, &self.shared.config.folders.cwd, &self.bench.seen)?;
-        if attaches_file {
-            self.record_seen_files();
-        }
-        Ok(message)
-    }
-
-    fn record_seen_files(&mut self) {
-        if let Some(entry) = self.bench.seen.entry() {
-            self.journal.stage(entry);
-        }
-    }
-
-    fn require_idle(&self) -> Result<(), Error> {
-        match self.turns.is_running() {
-            true => {
-                Err(Error::usage("the session is busy with another prompt", "steer it, queue a follow-up, or abort it"))
-            }
-            false => Ok(()),
-        }
-    }
-
-    fn entries(&mut self) -> Result<Vec<Arc<Entry>>, Error> {
-        self.journal.load_all().map(|()| self.journal.tree.entries().into())
-    }
-
-    fn fork(&mut self, up_to: Option<String>) -> Result<String, Error> {
-        up_to.iter().try_for_each(|id| self.require_entry(id))?;
-        self.journal.save_if_stored()?;
-        let last = up_to.or_else(|| Some(self.journal.tree.leaf()?.id.clone()));
-        archive::copy(&self.shared.config.folders, &self.shared.session_id, last.as_deref(), None)
-    }
-
-    async fn rewind(&mut self, undo: Option<crate::api::UndoScope>, preview: bool) -> Result<Rewound, Error> {
-        self.require_idle()?;
-        if let Some(task) = self.crew.as_ref().and_then(|crew| writing_task(&crew.state)) {
-            let message = format!("the worker on task {task} may be changing files");
-            return Err(Error::usage(message, "wait for it, or interrupt or cancel it, and try again"));
-        }
-        let mut rewind = Rewind { journal: &mut self.journal, snapshots: &self.shared.snapshots };
-        let rewound = match undo {
-            Some(scope) => rewind.undo(scope, preview).await?,
-            None => rewind.redo(preview).await?,
-        };
-        if !preview {
-            self.moved();
-        }
-        Ok(rewound)
-    }
-
-    pub(super) fn aim_snapshots(&mut self) {
-        Rewind { journal: &mut self.journal, snapshots: &self.shared.snapshots }.aim();
-    }
-
     fn consider(&mut self, appeal: Appeal) {
         match &mut self.duty {
             Some(duty) => duty.pass_on(appeal),
@@ -335,102 +179,13 @@ impl Owner {
         }
     }
 
-    fn change_choice(&mut self, choice: Choice) {
-        self.adopt(choice);
-        self.record_choice();
-    }
-
-    /// Makes a model the one at work, also for the commands that start from now on.
-    pub(super) fn adopt(&mut self, choice: Choice) {
-        let config = &self.shared.config;
-        let (before, level) = (self.choice.thinking(&config.settings), choice.thinking(&config.settings));
-        let variables = [
-            ("PI_SESSION_ID", self.journal.header.id.as_str()),
-            ("PI_PROVIDER", &choice.model.provider),
-            ("PI_MODEL", &choice.model.id),
-            ("PI_REASONING_LEVEL", level.name()),
-            ("PI_CODING_AGENT_DIR", &config.folders.agent.to_string_lossy()),
-        ];
-        self.environment.send_replace(variables.map(|(name, value)| (name.into(), value.into())).into());
-        let taught = self.bench.system.learned.clone();
-        if choice.model != self.choice.model {
-            self.announce_model(&choice.model);
-            self.context.forget_window();
-            let prompt = &mut self.bench.system.learned;
-            self.shared.registry.teach(prompt, &choice.model, &config.settings, &self.journal.tree);
-        }
-        let window = Window::of(&choice.model);
-        let is_resized = window != Window::of(&self.choice.model);
-        self.choice = choice;
-        if is_resized || taught != self.bench.system.learned {
-            self.refresh_runtime();
-            self.runtime
-                .crowding(window)
-                .into_iter()
-                .for_each(|message| self.publish(SessionEvent::Notice { message }));
-        }
-        if level != before {
-            self.publish(SessionEvent::ThinkingLevelChanged { level });
-        }
-    }
-
-    fn record_choice(&mut self) {
-        self.record_model();
-        self.record_pin();
-    }
-
-    pub(super) fn record_model(&mut self) {
-        let Choice { model, wanted_thinking } = self.own_choice().clone();
-        self.journal
-            .stage_change(EntryKind::ModelChange { provider: model.provider.clone(), model_id: model.id.clone() });
-        if let Some(thinking_level) = wanted_thinking {
-            self.journal.stage_change(EntryKind::ThinkingLevelChange { thinking_level });
-        }
-    }
-
-    /// `recall` is offered once there is something to recall. By then the cached prefix is lost anyway.
-    pub(super) fn refresh_runtime(&mut self) {
-        self.runtime = Runtime::build(&self.bench, Window::of(&self.choice.model), self.journal.hides_messages());
-        self.journal.stage_change(EntryKind::Preamble(self.runtime.preamble.clone()));
-    }
-
-    fn all_tools(&self) -> Vec<ai::ToolSpec> {
-        let tools = self.bench.tools(Window::of(&self.choice.model), self.journal.hides_messages());
-        tools.iter().map(|tool| tool.spec().clone()).collect()
-    }
-
-    /// Before any extension has changed it.
-    fn own_system(&self) -> String {
-        self.bench.system.text(Window::of(&self.choice.model))
-    }
-
-    /// The latest given on any branch.
-    fn name(&self) -> Option<String> {
-        let mut entries = self.journal.tree.entries().iter().rev();
-        entries.find_map(
-            |entry| if let EntryKind::SessionInfo { name } = &entry.kind { Some(name.clone()) } else { None },
-        )?
-    }
-
-    fn snapshot(&self) -> Snapshot {
-        Snapshot {
-            last_event: self.audience.last_event,
-            header: self.journal.header.clone(),
-            name: self.name(),
-            model: self.choice.model.clone(),
-            thinking: self.choice.thinking(&self.shared.config.settings),
-            messages: self.journal.tree.messages(),
-            is_running: self.is_busy(),
-            approvals: self.desk.pending(),
-            dialogs: self.liaison.showcase.dialogs(),
-            displays: self.liaison.showcase.displays(),
-            notices: self.notices.clone(),
-        }
-    }
-
     fn publish(&mut self, event: SessionEvent) {
         self.liaison.is_stopping &= !matches!(event, SessionEvent::AgentSettled { .. });
         self.pass_to_extensions(&event);
         self.audience.publish(Event::Session(event));
+    }
+
+    fn notify(&mut self, message: String) {
+        self.publish(SessionEvent::Notice { message });
     }
 }

@@ -54,9 +54,7 @@ impl Owner {
             self.liaison.expect_settling();
         }
         if self.is_at_work() {
-            self.publish(SessionEvent::Notice {
-                message: "the reload waits until the model and the workers are done".into(),
-            });
+            self.notify("the reload waits until the model and the workers are done".into());
         }
     }
 
@@ -135,7 +133,7 @@ impl Owner {
             .iter()
             .filter_map(ExtensionDisplay::undone)
             .for_each(|undone| self.display(undone));
-        notices.into_iter().for_each(|message| self.publish(SessionEvent::Notice { message }));
+        notices.into_iter().for_each(|message| self.notify(message));
         self.publish(SessionEvent::CommandsChanged);
         self.display(ExtensionDisplay::Notify { message: "Reloaded".into(), notify_type: Severity::Info });
         self.liaison.send_ahead(async move {

@@ -3,18 +3,19 @@
 use agent::host::Recovery;
 use agent::tree::{EntryKind, Tree};
 use ai::{Content, Failure, FailureKind, Message};
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use crate::api::{RoutingOutcome, SessionEvent};
-use crate::config::Tier;
+use crate::config::profile::Profile;
+use crate::config::{RouterSettings, Settings, Tier};
 use crate::error::Error;
-use crate::models::Choice;
+use crate::models::{Choice, ModelRegistry, ModelRequest};
 use crate::routing::{AUTO, Guard, Job, Route, Situation, Tiers};
 use crate::runtime::Runtime;
+use crate::session::own_entry::OwnEntry;
 use crate::session::owner::Owner;
 use crate::session::turn;
 
-const ENTRY_TYPE: &str = "routing";
 const MAX_FAILED_CALLS: u32 = 3;
 /// The shortest time for which providers keep a prompt cached.
 const CACHE_LIFE_MS: u64 = 300_000;
@@ -22,9 +23,9 @@ const CACHE_LIFE_MS: u64 = 300_000;
 #[derive(Default)]
 pub(in crate::session) struct Router {
     /// Whether the user has named the model.
-    pub is_pinned: bool,
+    pub(super) is_pinned: bool,
     /// The default model, while the router is in charge.
-    pub default: Option<Choice>,
+    pub(super) default: Option<Choice>,
     /// What has come since the last request, and whether it has images. Empty for a run that a notice starts.
     prompt: Option<(String, bool)>,
     leg: Option<Leg>,
@@ -38,15 +39,59 @@ struct Leg {
     failed_calls: u32,
 }
 
+#[derive(Serialize, Deserialize)]
+struct Pin {
+    pinned: bool,
+}
+
 /// `None` if the session has never had a router.
-pub(in crate::session) fn recorded_pin(tree: &Tree) -> Option<bool> {
-    tree.latest(|kind| match kind {
-        EntryKind::Custom { custom_type, data } if custom_type == ENTRY_TYPE => data["pinned"].as_bool(),
-        _ => None,
-    })
+fn recorded_pin(tree: &Tree) -> Option<bool> {
+    tree.latest(|kind| OwnEntry::ROUTING.read(kind)).map(|Pin { pinned }| pinned)
 }
 
 impl Router {
+    /// Settles on the model that a session opens with, and on whether the router may leave it.
+    pub(in crate::session) async fn open(
+        mut request: ModelRequest,
+        tree: &Tree,
+        settings: &Settings,
+        profile: Option<&Profile>,
+        registry: &mut ModelRegistry,
+        notices: &mut Vec<String>,
+    ) -> Result<(Self, Choice), Error> {
+        let has_router = RouterSettings::of(settings, profile).is_on();
+        let is_auto = has_router && request.pattern.as_deref() == Some(AUTO) && request.provider.is_none();
+        if request.pattern.is_none() && request.provider.is_none() {
+            request.pattern = profile.and_then(|profile| profile.model.clone());
+        }
+        let recorded = tree.latest(|kind| match kind {
+            EntryKind::ModelChange { provider, model_id } => Some((provider.as_str(), model_id.as_str())),
+            _ => None,
+        });
+        let is_pinned = match (recorded_pin(tree), recorded) {
+            _ if is_auto || request.is_implied => false,
+            _ if request.pattern.is_some() || request.provider.is_some() => true,
+            // From before there was a router, when only the user could have left the default.
+            (None, Some(recorded)) if has_router => {
+                let default = registry.by_default(settings).await;
+                !default.is_ok_and(|(model, _)| (model.provider.as_str(), model.id.as_str()) == recorded)
+            }
+            (pin, _) => pin == Some(true),
+        };
+        let is_routed = has_router && !is_pinned;
+        if is_routed {
+            (request.provider, request.pattern) = (None, None);
+        }
+        let mut choice = registry.choose(&request, recorded.filter(|_| !is_routed), settings, notices).await?;
+        let recorded_level = tree.latest(|kind| match kind {
+            EntryKind::ThinkingLevelChange { thinking_level } => Some(*thinking_level),
+            _ => None,
+        });
+        choice.wanted_thinking =
+            choice.wanted_thinking.or(profile.and_then(|profile| profile.thinking)).or(recorded_level);
+        Ok((Self { is_pinned, default: is_routed.then(|| choice.clone()), ..Self::default() }, choice))
+    }
+
     pub(super) fn choices(&mut self) -> impl Iterator<Item = &mut Choice> {
         let of_leg = self.leg.iter_mut().flat_map(|Leg { tiers, route, .. }| {
             tiers.named.iter_mut().flatten().flatten().chain([&mut tiers.default, &mut route.choice])
@@ -96,8 +141,7 @@ impl Owner {
     pub(in crate::session) fn record_pin(&mut self) {
         let (recorded, is_pinned) = (recorded_pin(&self.journal.tree), self.router.is_pinned);
         if recorded != Some(is_pinned) && (recorded.is_some() || self.shared.router.is_on()) {
-            self.journal
-                .stage(EntryKind::Custom { custom_type: ENTRY_TYPE.into(), data: json!({"pinned": is_pinned}) });
+            self.journal.stage(OwnEntry::ROUTING.with(Pin { pinned: is_pinned }));
         }
     }
 
@@ -169,7 +213,7 @@ impl Owner {
         if let Some(pattern) = &shared.config.settings.research_lane.model {
             match shared.registry.fit_for(pattern, Some(Job::Lookup)).await {
                 Ok(choice) => return choice,
-                Err(cause) => self.publish(SessionEvent::Notice { message: format!("researchLane.model: {cause}") }),
+                Err(cause) => self.notify(format!("researchLane.model: {cause}")),
             }
         }
         for tier in Tier::ALL.into_iter().filter(|_| self.router.default.is_some()) {
@@ -206,7 +250,7 @@ impl Owner {
     }
 
     fn begin_leg(&mut self, tiers: Tiers, mut route: Route, guard: Guard) {
-        route.notices.drain(..).for_each(|message| self.publish(SessionEvent::Notice { message }));
+        route.notices.drain(..).for_each(|message| self.notify(message));
         let (tier, model, reason) = (route.tier, route.choice.model.to_string(), route.reason.clone());
         self.publish(SessionEvent::RoutingStart { tier, model, reason });
         self.adopt(route.choice.clone());

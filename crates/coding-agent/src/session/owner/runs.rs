@@ -6,7 +6,7 @@ use agent::host::Recovery;
 use agent::queue::{Queue, Waiting};
 use agent::run::Outcome;
 use agent::tree::{Entry, EntryKind};
-use ai::{Content, Failure, FailureKind, Message};
+use ai::{Failure, FailureKind, Message};
 
 use crate::api::{Event, Prompt, RoutingOutcome, SessionEvent};
 use crate::error::Error;
@@ -113,18 +113,12 @@ impl Owner {
         if !queued.is_empty() {
             self.publish_queues();
         }
-        let image = |part: &Content| if let Content::Image(image) = part { Some(image.clone()) } else { None };
-        let prompt = |message: &Message| Prompt {
-            text: Content::joined(message.input()).into(),
-            images: message.input().iter().filter_map(image).collect(),
-            ..Prompt::default()
-        };
-        queued.iter().map(prompt).collect()
+        queued.iter().map(|message| message.input().into()).collect()
     }
 
     pub(super) async fn hear(&mut self, report: Report) {
         match report {
-            Report::Notice(message) => self.publish(SessionEvent::Notice { message }),
+            Report::Notice(message) => self.notify(message),
             Report::Event(event) => {
                 self.note_call(&event);
                 self.audience.publish(Event::Run(event));
@@ -223,7 +217,7 @@ impl Owner {
                 // Not recorded as the session's model, so that the next start tries the owner's first choice again.
                 self.end_routing(RoutingOutcome::Failed);
                 self.adopt(to);
-                self.publish(SessionEvent::Notice { message: notice });
+                self.notify(notice);
                 Recovery::Changed
             }
         }

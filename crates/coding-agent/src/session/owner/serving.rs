@@ -2,17 +2,13 @@
 
 use std::sync::Arc;
 
-use agent::tree::EntryKind;
 use ai::{Model, ToolProtocol, Usage};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use crate::api::SessionEvent;
 use crate::error::Error;
 use crate::models::Choice;
+use crate::session::own_entry::OwnEntry;
 use crate::session::owner::Owner;
-
-const ENTRY_TYPE: &str = "serving";
 
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -42,7 +38,7 @@ impl Owner {
                 "the session keeps within {taken} tokens, at which the server of {model} once cut a prompt; if you \
                  have raised its window since, run /model {model}"
             );
-            self.publish(SessionEvent::Notice { message });
+            self.notify(message);
         }
         self.record_serving(recorded, cut)
     }
@@ -53,7 +49,7 @@ impl Owner {
             let cut = Cut { taken: usage.prompt_tokens(), listed: model.context_window };
             // If it cannot be saved now, it is saved with the next entry.
             _ = self.record_serving(self.recorded_serving(), Some(cut));
-            self.publish(SessionEvent::Notice { message });
+            self.notify(message);
         }
     }
 
@@ -78,12 +74,8 @@ impl Owner {
 
     fn recorded_serving(&self) -> Serving {
         let model = self.choice.model.to_string();
-        let recorded = self.journal.tree.latest(|kind| match kind {
-            EntryKind::Custom { custom_type, data } if custom_type == ENTRY_TYPE && data["model"] == model => {
-                Serving::deserialize(data).ok()
-            }
-            _ => None,
-        });
+        let of_model = |kind| OwnEntry::SERVING.read(kind).filter(|serving: &Serving| serving.model == model);
+        let recorded = self.journal.tree.latest(of_model);
         recorded.unwrap_or(Serving { model, tool_protocol: ToolProtocol::Native.name().into(), cut: None })
     }
 
@@ -93,7 +85,7 @@ impl Owner {
         if serving == recorded {
             return Ok(());
         }
-        self.journal.stage(EntryKind::Custom { custom_type: ENTRY_TYPE.into(), data: json!(serving) });
+        self.journal.stage(OwnEntry::SERVING.with(serving));
         self.journal.save_if_stored()
     }
 }

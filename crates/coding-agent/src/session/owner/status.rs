@@ -3,7 +3,7 @@
 use agent::tree::EntryKind;
 use ai::{Message, Usage};
 
-use crate::api::{Reach, Status, Switches};
+use crate::api::{Reach, Snapshot, Status, Switches};
 use crate::session::owner::Owner;
 use crate::session::turn;
 
@@ -82,5 +82,29 @@ impl Owner {
             steps: self.steps(),
             commands: [own.collect(), self.resources.commands(), self.bench.mcp.commands()].concat(),
         }
+    }
+
+    pub(super) fn snapshot(&self) -> Snapshot {
+        Snapshot {
+            last_event: self.audience.last_event,
+            header: self.journal.header.clone(),
+            name: self.name(),
+            model: self.choice.model.clone(),
+            thinking: self.choice.thinking(&self.shared.config.settings),
+            messages: self.journal.tree.messages(),
+            is_running: self.is_busy(),
+            approvals: self.desk.pending(),
+            dialogs: self.liaison.showcase.dialogs(),
+            displays: self.liaison.showcase.displays(),
+            notices: self.notices.clone(),
+        }
+    }
+
+    /// The latest given on any branch.
+    pub(super) fn name(&self) -> Option<String> {
+        let mut entries = self.journal.tree.entries().iter().rev();
+        entries.find_map(
+            |entry| if let EntryKind::SessionInfo { name } = &entry.kind { Some(name.clone()) } else { None },
+        )?
     }
 }

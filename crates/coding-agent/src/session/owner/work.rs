@@ -1,13 +1,13 @@
 //! The root's part in delegation: saving the crew's steps, being woken by its notices, and knowing when all is at rest.
 
 use agent::run::Outcome;
-use agent::tree::EntryKind;
 use ai::{Message, ToolResult};
 
-use crate::api::{Board, LATEST_GOAL, RunEvent, SessionEvent, Step, StepStatus, TranscriptPage, WorkCommand};
+use crate::api::{Board, LATEST_GOAL, RunEvent, SessionEvent, Step, TranscriptPage, WorkCommand};
 use crate::error::Error;
 use crate::grant::approvals::Appeal;
 use crate::session::journal::Journal;
+use crate::session::own_entry::OwnEntry;
 use crate::session::owner::Owner;
 use crate::tools::delegate::Delegation;
 use crate::tools::steps;
@@ -132,7 +132,7 @@ impl Owner {
             && let Err(error) =
                 crew.research(&question, errand, Root { choice: &choice, tree: &self.journal.tree }).await
         {
-            self.publish(SessionEvent::Notice { message: format!("the goal cannot be researched: {error}") });
+            self.notify(format!("the goal cannot be researched: {error}"));
         }
     }
 
@@ -218,28 +218,20 @@ impl Owner {
 
     pub(super) fn note_steps(&mut self, result: &ToolResult) {
         if let Some(data) = result.details.clone().filter(|_| result.tool_name == steps::NAME && !result.is_error) {
-            self.journal.stage(EntryKind::Custom { custom_type: steps::NAME.into(), data });
+            self.journal.stage(OwnEntry::STEPS.with(data));
             self.publish(SessionEvent::StepsChanged { steps: self.steps() });
         }
     }
 
     pub(super) fn steps(&self) -> Vec<Step> {
-        let latest = self.journal.tree.latest(|kind| match kind {
-            EntryKind::Custom { custom_type, data } if custom_type == steps::NAME => Some(data.clone()),
-            _ => None,
-        });
-        latest.and_then(|data| serde_json::from_value(data).ok()).unwrap_or_default()
+        self.journal.tree.latest(|kind| OwnEntry::STEPS.read(kind)).unwrap_or_default()
     }
 
     /// What a compaction carries over besides the conversation.
     pub(super) fn open_work(&self) -> String {
         const MAX_TASKS: usize = 20;
-        let mark = |step: &Step| match step.status {
-            StepStatus::Pending => "[ ]",
-            StepStatus::InProgress => "[>]",
-            StepStatus::Completed => "[x]",
-        };
-        let steps = self.steps().iter().map(|step| format!("\n- {} {}", mark(step), step.text)).collect();
+
+        let steps = self.steps().iter().map(|step| format!("\n- {} {}", step.status.mark(), step.text)).collect();
         let state = self.crew.as_ref().map(|crew| &crew.state);
         let goal = state.and_then(|state| Some(state.task(state.open_goal()?)));
         let goal =

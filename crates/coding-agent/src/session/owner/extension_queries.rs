@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::api::SessionEvent;
 use crate::error::Error;
 use crate::session::owner::Owner;
-use crate::session::owner::requests::{refusal, text};
+use crate::session::owner::extension_calls::{refusal, text};
 
 impl Owner {
     pub(super) async fn answer_query(&mut self, method: &str, params: &Value) -> Result<Value, Error> {

@@ -6,23 +6,20 @@ use agent::event::RunEvent;
 use agent::queue::Queue;
 use agent::tool::Call;
 use agent::tree::EntryKind;
-use ai::{Content, Context, Conversation, CustomMessage, Message, UserMessage};
+use ai::{CustomMessage, Message, UserMessage};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use crate::api::{Command, Event, ExtensionDisplay, Prompt, SessionEvent, Severity};
+use crate::api::{Command, Event, ExtensionDisplay, Prompt, SessionEvent, Severity, extension_failure};
 use crate::error::Error;
 use crate::extension::{Fault, Incoming, Manifest, Outcome, Peer, Responder};
 use crate::models::Choice;
+use crate::session::own_entry::OwnEntry;
 use crate::session::owner::Owner;
 use crate::session::owner::liaison::Arrival;
 use crate::session::turn::Shared;
-
-/// The types of the entries that pi itself acts on. An approval in a stored session is obeyed when it is resumed.
-const RESERVED_ENTRIES: [&str; 9] =
-    ["approval", "branch", "letters", "memory", "redo", "routing", "seen-files", "steps", "undo"];
 
 impl Owner {
     pub(super) async fn hear_extension(&mut self, incoming: Incoming) {
@@ -70,7 +67,7 @@ impl Owner {
         match method {
             "register" => {
                 let manifest = Manifest::parse(params).map_err(refusal)?;
-                manifest.failures().into_iter().for_each(|message| self.publish(SessionEvent::Notice { message }));
+                manifest.failures().into_iter().for_each(|message| self.notify(message));
                 peer.set_manifest(manifest);
                 self.refresh_runtime();
                 self.publish(SessionEvent::CommandsChanged);
@@ -99,16 +96,13 @@ impl Owner {
             }
             "session/prompt" => {
                 let UserMessage { content, .. } = parse(json!({"content": params["content"]}))?;
-                let image = |part: &Content| if let Content::Image(image) = part { Some(image.clone()) } else { None };
-                let (text, images) = (Content::joined(&content).into(), content.iter().filter_map(image).collect());
-                let (prompt, may_call_command) =
-                    (Prompt { text, images, ..Prompt::default() }, params["expandPromptTemplates"] == true);
+                let (prompt, may_call_command) = (Prompt::from(&content[..]), params["expandPromptTemplates"] == true);
                 self.note_arrival(Arrival { prompt, queue, is_users: false, may_call_command })?;
             }
             "session/sendMessage" => self.take_message(params, queue)?,
             "session/appendEntry" => {
                 let custom_type: String = parse(params["customType"].take())?;
-                if RESERVED_ENTRIES.contains(&custom_type.as_str()) {
+                if OwnEntry::is_reserved(&custom_type) {
                     return Err(refusal(format!("`{custom_type}` is a type of pi's own entries")));
                 }
                 self.journal.stage(EntryKind::Custom { custom_type, data: params["data"].take() });
@@ -191,23 +185,19 @@ impl Owner {
                 self.publish(SessionEvent::ExtensionError { extension_path: extension, event: occasion, error: reason })
             }
             false => {
-                let message = format!("the extension {extension} failed in {occasion}: {reason}");
+                let message = extension_failure(&extension, &occasion, &reason);
                 self.display(ExtensionDisplay::Notify { message, notify_type: Severity::Error });
             }
         }
     }
 }
 
-/// One request to a model, outside the conversation and with no tools.
 async fn complete(shared: Arc<Shared>, mut params: Value, outbox: mpsc::Sender<Incoming>) -> Result<Value, Error> {
     let found = shared.registry.get(&text(&params, "provider"), &text(&params, "id")).await;
     let choice = Choice { model: found.ok_or_else(|| refusal("there is no such model"))??, wanted_thinking: None };
-    let target = shared.registry.target(&choice, &shared.config.settings).await?;
+
     let (system, messages) = (text(&params, "systemPrompt"), parse::<Vec<Arc<Message>>>(params["messages"].take())?);
-    let context = Context { system: &system, tools: &[], messages: &messages, cache_key: "" };
-    let mut response = Conversation::default().send(&shared.registry.transport, target, context);
-    while response.next().await.is_some() {}
-    let reply = response.finish().0;
+    let reply = shared.ask_aside(&choice, &system, &messages).await?;
     _ = outbox.send(Incoming::Spent(choice.model.clone(), reply.usage)).await;
     Ok(json!(Message::Assistant(reply)))
 }

@@ -1,9 +1,8 @@
-//! The owner's part in changing what the model sees: pruning, compaction and branches.
+//! The owner's part in making the conversation fit: pruning and compaction.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use agent::tree::{Entry, EntryKind, Replacement, Visible};
+use agent::tree::{EntryKind, Replacement};
 use ai::{Content, Message};
 
 use crate::api::{CompactionReason, CompactionResult, SessionEvent};
@@ -11,7 +10,7 @@ use crate::error::Error;
 use crate::session::compaction::{CompactionController, Purpose, Summarised};
 use crate::session::context::{Decision, Size};
 use crate::session::owner::Owner;
-use crate::session::rewind::is_prompt;
+use crate::session::rewind::prompt_ids;
 use crate::session::turn::{self, Fit, Work};
 use crate::tools::recall;
 
@@ -31,7 +30,7 @@ impl Owner {
             self.context.review(size, &self.journal.tree, &self.choice.model, &self.shared.config.settings, can_recall);
         let Some(Decision { demand, shrink, limits }) = review else { return Ok(Fit::AsItIs) };
         if demand.reason == CompactionReason::Manual && shrink == Default::default() {
-            self.publish(SessionEvent::Notice { message: "there is nothing to compact yet".into() });
+            self.notify("there is nothing to compact yet".into());
         }
         self.journal.transact(|journal| {
             for (target_id, text) in shrink.edits {
@@ -65,9 +64,7 @@ impl Owner {
                 compaction.summary += &self.open_work();
             }
             if let Some(reason) = shortfall {
-                self.publish(SessionEvent::Notice {
-                    message: format!("kept a checkpoint without the model's summary: {reason}"),
-                });
+                self.notify(format!("kept a checkpoint without the model's summary: {reason}"));
             }
             stored = Some(self.journal.transact(|journal| {
                 if let Purpose::Branch { to, .. } = &purpose {
@@ -104,7 +101,7 @@ impl Owner {
                  tools; shorten those or the prompt, or pick a model with a larger window",
                 limits.window
             );
-            self.publish(SessionEvent::Notice { message });
+            self.notify(message);
         }
         Ok(history)
     }
@@ -116,62 +113,9 @@ impl Owner {
         }
     }
 
-    pub(super) fn branch(&mut self, to: Option<String>, summarise: bool) -> Result<(), Error> {
-        self.require_idle()?;
-        to.iter().try_for_each(|id| self.require_entry(id))?;
-        let tree = &self.journal.tree;
-        let parent = |entry: &&Arc<Entry>| tree.get(entry.parent_id.as_ref()?);
-        let kept: HashSet<_> =
-            std::iter::successors(to.as_ref().and_then(|id| tree.get(id)), parent).map(|entry| &entry.id).collect();
-        let left: Vec<Visible> = tree.context().into_iter().filter(|each| !kept.contains(&each.entry.id)).collect();
-        let from = tree.leaf().map(|leaf| leaf.id.clone());
-        if summarise && !left.is_empty() {
-            let limits = self.context.limits(&self.choice.model, &self.shared.config.settings);
-            let job = CompactionController {
-                purpose: Purpose::Branch { from, to },
-                cut: left.len(),
-                prompts: prompt_ids(left.iter().rev().map(|each| &each.entry)),
-                context: left,
-                focus: None,
-                limits,
-            };
-            self.turns.start(Vec::new(), Work::Summarise(Box::new(job)));
-            return Ok(());
+    pub(super) fn record_seen_files(&mut self) {
+        if let Some(entry) = self.bench.seen.entry() {
+            self.journal.stage(entry);
         }
-        // The leaf is the last entry, so a move has to add one.
-        self.journal.transact(|journal| {
-            journal.tree.branch_from(to.as_deref());
-            journal.stage(EntryKind::Custom { custom_type: "branch".into(), data: serde_json::json!({"from": from}) });
-        })?;
-        self.moved();
-        Ok(())
     }
-
-    pub(super) fn label(&mut self, target_id: String, label: Option<String>) -> Result<(), Error> {
-        self.require_entry(&target_id)?;
-        self.journal.transact(|journal| _ = journal.stage(EntryKind::Label { target_id, label }))
-    }
-
-    /// The leaf is somewhere else now. The model and tools in use go there too.
-    pub(super) fn moved(&mut self) {
-        self.aim_snapshots();
-        self.record_choice();
-        self.refresh_runtime();
-        self.context.forget_floor();
-        self.publish(SessionEvent::HistoryChanged);
-    }
-
-    pub(super) fn require_entry(&mut self, id: &str) -> Result<(), Error> {
-        self.journal.load_all()?;
-        let missing =
-            || Error::usage(format!("this session has no entry `{id}`"), "take an id from the session's tree");
-        self.journal.tree.get(id).map(drop).ok_or_else(missing)
-    }
-}
-
-/// Oldest first.
-fn prompt_ids<'a>(newest_first: impl Iterator<Item = &'a Arc<Entry>>) -> Vec<String> {
-    let mut ids: Vec<_> = newest_first.filter(|entry| is_prompt(entry)).map(|entry| entry.id.clone()).collect();
-    ids.reverse();
-    ids
 }
