@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::arguments::{self, Repairs};
 use crate::event::RunEvent;
-use crate::host::{Attempt, Host};
+use crate::host::{CallOutcome, Host};
 use crate::tool::{Call, GATEWAY, Output, Tool, ToolError};
 
 const MAX_PARALLEL_CALLS: usize = 16;
@@ -52,8 +52,8 @@ impl<'a, H: Host> Calls<'a, H> {
         let is_error = outcome.is_err();
         let (Ok(mut result) | Err(ToolError(mut result))) = outcome;
         if !self.cancel.is_cancelled() {
-            let attempt = Attempt { call, tool: self.tool(call), repairs: &repairs, result: &result, is_error };
-            let note = self.host.review(&attempt);
+            let called = CallOutcome { call, tool: self.tool(call), repairs: &repairs, result: &result, is_error };
+            let note = self.host.review(&called);
             result.content.extend(note.map(Content::text));
         }
         tracing::debug!(tool = call.name, is_error, duration_ms, "tool call");

@@ -27,7 +27,7 @@ pub trait Host: Sync {
     fn emit(&self, event: RunEvent) -> impl Future<Output = ()> + Send;
 
     /// Told how each call went, unless the run was cancelled. What it returns is added to the result.
-    fn review(&self, _: &Attempt) -> Option<String> {
+    fn review(&self, _: &CallOutcome) -> Option<String> {
         None
     }
 
@@ -46,7 +46,7 @@ pub trait Host: Sync {
 }
 
 /// A call, and what came of it.
-pub struct Attempt<'a> {
+pub struct CallOutcome<'a> {
     pub call: &'a ToolCall,
     /// `None` if there is no such tool.
     pub tool: Option<&'a dyn Tool>,

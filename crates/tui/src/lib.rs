@@ -10,7 +10,7 @@ pub mod meter;
 pub mod progress;
 pub mod render;
 pub mod report;
-pub mod roster;
+mod roster;
 pub mod secret;
 mod terminal;
 pub mod text;

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::io;
 use std::time::{Duration, Instant};
 
+use agent::tool::title;
 use ai::{Content, Delta};
-use coding_agent::api::{Event, ExtensionDisplay, RunEvent, SessionEvent, TaskStatus};
-use serde_json::{Map, Value};
+use coding_agent::api::{Event, ExtensionDisplay, RunEvent, SessionEvent, TaskStatus, extension_failure};
 
 use crate::report::{self, paint};
-use crate::text::line;
+use crate::text::{counted, line, route};
 
 pub(crate) const CLEAR_LINE: &str = "\r\x1b[K";
 const DIM: &str = "2";
@@ -47,7 +47,7 @@ impl Progress {
         let event = match event {
             Event::Run(event) => event,
             Event::Session(SessionEvent::ExtensionError { extension_path, event, error }) => {
-                return self.notice(&crate::text::extension_error(extension_path, event, error));
+                return self.notice(&extension_failure(extension_path, event, error));
             }
             Event::Session(
                 SessionEvent::Notice { message }
@@ -59,17 +59,16 @@ impl Progress {
                 return self.notice(&format!("request {} waits for your answer: {}", request.id, request.question));
             }
             Event::Session(SessionEvent::RoutingStart { tier, model, reason }) => {
-                let route = crate::text::route(*tier, model, reason);
+                let route = route(*tier, model, reason);
                 return if self.is_drawn { self.print(DIM, &route) } else { self.notice(&route) };
             }
             Event::Session(SessionEvent::CompactionStart { .. }) if self.is_drawn => {
                 return self.set("compacting".into());
             }
             Event::Session(SessionEvent::FilesChanged(changes)) if self.is_drawn && !changes.files.is_empty() => {
-                let (count, added, removed) = (changes.files.len(), changes.added, changes.removed);
-                let files = if count == 1 { "file" } else { "files" };
-                return self
-                    .print(DIM, &format!("{count} {files} changed, +{added} -{removed}; see `pi diff`, or `pi undo`"));
+                let (files, added, removed) = (counted(changes.files.len(), "file"), changes.added, changes.removed);
+
+                return self.print(DIM, &format!("{files} changed, +{added} -{removed}; see `pi diff`, or `pi undo`"));
             }
             Event::Session(SessionEvent::AgentWaiting) if self.is_drawn => {
                 return self.set("waiting for workers and checks".into());
@@ -161,11 +160,6 @@ impl Progress {
     fn print(&self, style: &str, text: &str) {
         report::write(&format!("{CLEAR_LINE}{}\n", paint(style, &line(text, columns()))));
     }
-}
-
-fn title(tool: &str, arguments: &Map<String, Value>) -> String {
-    let subject = agent::tool::subject(arguments);
-    format!("{} {}", if tool == "bash" { "$" } else { tool }, subject.unwrap_or_default())
 }
 
 pub(crate) fn columns() -> usize {

@@ -12,7 +12,7 @@ use crate::theme::Role;
 const LEAST_COST: f64 = 0.0005;
 
 #[derive(Default)]
-pub struct Roster {
+pub(crate) struct Roster {
     /// Goals too, by the number in their ids, which is their age.
     tasks: BTreeMap<usize, Task>,
     pub requests: Vec<WorkRequest>,
@@ -22,7 +22,7 @@ pub struct Roster {
     pub is_stale: bool,
 }
 
-pub struct Task {
+pub(crate) struct Task {
     pub view: TaskView,
     heard_at: Instant,
     /// Whether the user has had a look since its status changed.
@@ -33,7 +33,7 @@ pub struct Task {
 
 /// The most urgent first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Need {
+pub(crate) enum Need {
     Waiting,
     Failed,
     Running,
@@ -51,7 +51,7 @@ impl From<Board> for Roster {
 }
 
 impl Roster {
-    pub fn replace(&mut self, board: Board) {
+    pub(crate) fn replace(&mut self, board: Board) {
         let mut old = std::mem::take(&mut self.tasks);
         for view in board.goal.into_iter().chain(board.tasks) {
             let number = number(&view.id);
@@ -61,18 +61,18 @@ impl Roster {
             (board.requests, board.is_paused, board.cost, false);
     }
 
-    pub fn update(&mut self, view: TaskView) {
+    pub(crate) fn update(&mut self, view: TaskView) {
         let old = self.tasks.get(&number(&view.id));
         self.is_stale |= old.is_none_or(|old| old.view.status != view.status) || !self.requests.is_empty();
         self.cost += view.cost - old.map_or(0.0, |old| old.view.cost);
         self.tasks.insert(number(&view.id), Task::after(old, view));
     }
 
-    pub fn mark_seen(&mut self) {
+    pub(crate) fn mark_seen(&mut self) {
         self.tasks.values_mut().for_each(|task| task.is_seen = true);
     }
 
-    pub fn mark_asking(&mut self, workers: &[&str]) {
+    pub(crate) fn mark_asking(&mut self, workers: &[&str]) {
         for task in self.tasks.values_mut() {
             let is_named = task.view.agent_id.as_deref().is_some_and(|worker| workers.contains(&worker));
             task.is_asking = is_named && task.view.status == TaskStatus::Running;
@@ -80,32 +80,32 @@ impl Roster {
     }
 
     /// Oldest first.
-    pub fn tasks(&self) -> impl DoubleEndedIterator<Item = &Task> {
+    pub(crate) fn tasks(&self) -> impl DoubleEndedIterator<Item = &Task> {
         self.tasks.values()
     }
 
-    pub fn task(&self, id: &str) -> Option<&Task> {
+    pub(crate) fn task(&self, id: &str) -> Option<&Task> {
         self.tasks.get(&number(id))
     }
 
-    pub fn goal(&self) -> Option<&Task> {
+    pub(crate) fn goal(&self) -> Option<&Task> {
         self.tasks().rfind(|task| task.is_goal())
     }
 
-    pub fn latest_of(&self, worker: &str) -> Option<&Task> {
+    pub(crate) fn latest_of(&self, worker: &str) -> Option<&Task> {
         self.tasks().rfind(|task| task.view.agent_id.as_deref() == Some(worker))
     }
 
-    pub fn is_checking_goal(&self) -> bool {
+    pub(crate) fn is_checking_goal(&self) -> bool {
         self.goal().is_some_and(|goal| goal.view.status == TaskStatus::Verifying)
     }
 
     /// What goes on with no word from anyone, such as `2 workers`.
-    pub fn live(&self) -> Option<String> {
+    pub(crate) fn live(&self) -> Option<String> {
         self.live_workers().or_else(|| self.is_checking_goal().then(|| "the goal's check".into()))
     }
 
-    pub fn live_workers(&self) -> Option<String> {
+    pub(crate) fn live_workers(&self) -> Option<String> {
         // Otherwise all that a task could be waiting for has stopped.
         let is_moving = self.tasks().any(|task| !task.is_goal() && task.need() == Need::Running);
         let is_live = |task: &&Task| match task.view.status {
@@ -120,7 +120,7 @@ impl Roster {
     }
 
     /// Whether a timer is running.
-    pub fn is_ticking(&self) -> bool {
+    pub(crate) fn is_ticking(&self) -> bool {
         self.tasks().any(Task::is_running)
     }
 }
@@ -132,7 +132,7 @@ impl Task {
         Self { view, heard_at: Instant::now(), is_seen, is_asking }
     }
 
-    pub fn is_goal(&self) -> bool {
+    pub(crate) fn is_goal(&self) -> bool {
         self.view.agent_id.is_none()
     }
 
@@ -140,7 +140,7 @@ impl Task {
         !self.is_goal() && self.view.status == TaskStatus::Running
     }
 
-    pub fn need(&self) -> Need {
+    pub(crate) fn need(&self) -> Need {
         match self.view.status {
             _ if self.is_asking => Need::Waiting,
             TaskStatus::NeedsApproval | TaskStatus::Interrupted => Need::Waiting,
@@ -152,7 +152,7 @@ impl Task {
     }
 
     /// The root is told of a failure at once, so that stays until the user too has moved on.
-    pub fn deserves_row(&self) -> bool {
+    pub(crate) fn deserves_row(&self) -> bool {
         match self.need() {
             Need::Waiting => true,
             _ if self.view.verifies.is_some() || self.view.status == TaskStatus::Cancelled => false,
@@ -163,7 +163,7 @@ impl Task {
     }
 
     /// Tells the state without colour.
-    pub fn sign(&self) -> (char, Role) {
+    pub(crate) fn sign(&self) -> (char, Role) {
         match self.need() {
             Need::Waiting => ('!', Role::Warning),
             Need::Failed => ('x', Role::Error),
@@ -174,12 +174,12 @@ impl Task {
         }
     }
 
-    pub fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         format!("{} {}", if self.is_goal() { "Goal:" } else { &self.view.id }, self.view.title)
     }
 
     /// A word or two.
-    pub fn status(&self) -> &'static str {
+    pub(crate) fn status(&self) -> &'static str {
         match (self.view.status, self.view.verdict) {
             _ if self.is_asking => "needs you",
             (TaskStatus::NeedsApproval, _) => "needs you",
@@ -193,7 +193,7 @@ impl Task {
     }
 
     /// What it is doing, or else its status and the reason.
-    pub fn activity(&self) -> String {
+    pub(crate) fn activity(&self) -> String {
         let detail = &self.view.detail;
         match self.need() {
             _ if detail.is_empty() || self.view.status == TaskStatus::NeedsApproval => self.status().into(),
@@ -204,7 +204,7 @@ impl Task {
     }
 
     /// Its time and its cost, so far as it has any.
-    pub fn meters(&self, shows_cost: bool) -> String {
+    pub(crate) fn meters(&self, shows_cost: bool) -> String {
         let since = if self.is_running() { self.heard_at.elapsed() } else { Duration::ZERO };
         let time = Duration::from_millis(self.view.active_ms) + since;
         let time = (!time.is_zero()).then(|| text::clock(time));
@@ -213,7 +213,7 @@ impl Task {
     }
 
     /// All that is known of it, a line for each matter.
-    pub fn facts(&self) -> Vec<String> {
+    pub(crate) fn facts(&self) -> Vec<String> {
         let view = &self.view;
         let listed = |label, items: &[String]| (!items.is_empty()).then(|| format!("{label} {}", items.join(", ")));
         let verdict = view.verdict.filter(|_| view.verifies.is_none()).map(|verdict| match verdict {

@@ -2,11 +2,12 @@
 
 use std::io::{self, IsTerminal};
 
+use coding_agent::config::files;
+
 const MAX_PIPED_BYTES: u64 = 1 << 20;
 
 /// Prompts on the terminal, or reads what is piped in.
 pub fn read(prompt: &str) -> io::Result<String> {
-    use coding_agent::config::files;
     if io::stdin().is_terminal() {
         return rpassword::prompt_password(prompt);
     }

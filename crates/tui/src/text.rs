@@ -49,10 +49,6 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub fn extension_error(path: &str, event: &str, error: &str) -> String {
-    format!("the extension {path} failed in {event}: {error}")
-}
-
 pub fn dollars(cost: f64) -> String {
     format!("${cost:.*}", if cost > 0.0 && cost < 0.1 { 3 } else { 2 })
 }

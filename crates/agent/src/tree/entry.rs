@@ -7,6 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::tree::ShellNote;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
@@ -93,13 +95,12 @@ pub struct Preamble {
 impl EntryKind {
     /// The entry as a message of the conversation, if it is one or stands for one. A compaction is not.
     pub fn message(&self) -> Option<Arc<Message>> {
-        let note = |kind: &str, text: String| Some(Message::custom(kind, text).into());
         match self {
             Self::Message { message } => Some(message.clone()),
-            Self::BranchSummary { summary, .. } => note(
-                "branch-summary",
-                format!("The user went back from another line of work. Its summary:\n\n{summary}"),
-            ),
+            Self::BranchSummary { summary, .. } => {
+                let text = format!("The user went back from another line of work. Its summary:\n\n{summary}");
+                Some(Message::custom("branch-summary", text).into())
+            }
             Self::Foreign(fields) if fields.get("type")? == "custom_message" => {
                 let mut message = Value::from(fields.clone());
                 (message["role"], message["timestamp"]) = ("custom".into(), 0.into());
@@ -110,7 +111,7 @@ impl EntryKind {
                     .get("message")
                     .filter(|run| run["role"] == "bashExecution" && run["excludeFromContext"] != true)?;
                 let (command, output) = (run["command"].as_str()?, run["output"].as_str().unwrap_or_default());
-                note("shell", format!("The user ran `{command}` (exit status {}):\n{output}", run["exitCode"]))
+                Some(ShellNote { command, status: &run["exitCode"].to_string(), output }.message().into())
             }
             _ => None,
         }

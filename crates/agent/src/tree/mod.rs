@@ -2,6 +2,7 @@
 
 mod context;
 mod entry;
+mod shell_note;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use jiff::Timestamp;
 
 pub use context::Visible;
 pub use entry::{Compaction, Entry, EntryKind, Preamble, Replacement};
+pub use shell_note::ShellNote;
 
 #[derive(Debug, Default)]
 pub struct Tree {

@@ -4,6 +4,7 @@ mod approval;
 mod command;
 mod event;
 mod extension;
+pub mod hints;
 mod work;
 
 use std::path::PathBuf;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use agent::arguments::Repair;
-use agent::host::Attempt;
+use agent::host::CallOutcome;
 use ai::{Content, Dialect, Model, Target, TextCalls, ToolProtocol};
 
 use crate::config::Settings;
@@ -93,16 +93,15 @@ impl ToolProtocolController {
     }
 
     /// Returns a note for the model.
-    pub(crate) fn review(&mut self, attempt: &Attempt) -> Option<String> {
+    pub(crate) fn review(&mut self, called: &CallOutcome) -> Option<String> {
         let evidence = self.evidence.last_mut()?;
-        *self.was_readable.get_or_insert_default() |= attempt.call.malformed.is_none();
-        if attempt.tool.is_some() {
-            evidence.tools.entry(attempt.call.name.clone()).or_default().count(!attempt.is_error);
+        *self.was_readable.get_or_insert_default() |= called.call.malformed.is_none();
+        if called.tool.is_some() {
+            evidence.tools.entry(called.call.name.clone()).or_default().count(!called.is_error);
         }
         let mut notes = Vec::new();
-        let is_json =
-            || attempt.result.content.first().and_then(Content::as_text).is_some_and(|it| it.starts_with('{'));
-        for repair in attempt.repairs.iter().filter(|_| self.teaches) {
+        let is_json = || called.result.content.first().and_then(Content::as_text).is_some_and(|it| it.starts_with('{'));
+        for repair in called.repairs.iter().filter(|_| self.teaches) {
             let count = evidence.repairs.entry(*repair).or_default();
             *count += 1;
             notes.extend(
@@ -110,7 +109,7 @@ impl ToolProtocolController {
                     .then(|| format!("[The arguments were repaired. {}]", lessons::rule(*repair))),
             );
         }
-        notes.extend(self.repeats.note(attempt));
+        notes.extend(self.repeats.note(called));
         (!notes.is_empty()).then(|| notes.join("\n"))
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use agent::host::Attempt;
+use agent::host::CallOutcome;
 use ai::Content;
 
 const WARN_AT: u32 = 3;
@@ -35,18 +35,18 @@ impl Repeats {
     }
 
     /// Returns a warning for the model.
-    pub(super) fn note(&mut self, attempt: &Attempt) -> Option<String> {
+    pub(super) fn note(&mut self, called: &CallOutcome) -> Option<String> {
         if self.failures.len() + self.changes.len() > MAX_REMEMBERED {
             *self = Self::default();
         }
-        let (call, text) = (attempt.call, Content::joined(&attempt.result.content));
+        let (call, text) = (called.call, Content::joined(&called.result.content));
         // Calls that cannot be read are all alike, wherever each one broke.
         let (key, result) = match call.malformed {
             Some(_) => (0, 0),
             None => (hash((&call.name, &call.arguments)), hash(&text)),
         };
-        if !attempt.is_error {
-            if attempt.tool.is_some_and(|tool| !tool.is_read_only()) && self.changes.insert((key, result)) {
+        if !called.is_error {
+            if called.tool.is_some_and(|tool| !tool.is_read_only()) && self.changes.insert((key, result)) {
                 self.failures.clear();
                 self.stuck = None;
             }

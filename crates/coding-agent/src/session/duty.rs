@@ -1,7 +1,6 @@
 //! A worker's side of its line: its letters, its leave to make each request, and the claim that its transcript ends in.
 
 use std::collections::{BTreeSet, HashMap};
-use std::time::Duration;
 
 use agent::run::Outcome;
 use agent::tree::{EntryKind, Tree};
@@ -61,7 +60,7 @@ impl Duty {
         match order {
             Order::Proceed => return self.held.take(),
             Order::Letter(text) => self.letters.add(text),
-            Order::Verdict(id, verdict) => _ = self.reviews.remove(&id)?.send(*verdict),
+            Order::Reviewed(id, reviewed) => _ = self.reviews.remove(&id)?.send(*reviewed),
             Order::Answer(id, answer) => {
                 let ((rules, reply), answer) = self.asked.remove(&id).zip(answer)?;
                 if matches!(answer, Answer::Session | Answer::Always) {
@@ -107,25 +106,21 @@ impl Duty {
 
     pub(super) fn note_stored(&self, message: &Message) {
         let call = message.as_assistant().and_then(|reply| reply.tool_calls().last());
-        let activity = call.map_or("thinking".into(), |call| {
-            let subject = agent::tool::subject(&call.arguments).and_then(|subject| subject.lines().next());
-            format!("{} {}", if call.name == "bash" { "$" } else { &call.name }, subject.unwrap_or_default())
-        });
+        let activity = call.map_or("thinking".into(), |call| agent::tool::title(&call.name, &call.arguments));
+        let activity = activity.lines().next().unwrap_or_default();
         (self.line.signal)(Signal::Doing(activity.trim().chars().take(ACTIVITY_CHARS).collect()));
     }
 
     pub(super) fn hand_off(self, journal: &Journal) -> Handoff {
-        let setback =
-            |cause: &str, kind, retry_after: Option<Duration>| Setback { cause: cause.into(), kind, retry_after };
         let total = self.total(journal);
         let result = match self.outcome {
             Some(Err(error)) => Err(error.into()),
             Some(Ok(Some(Outcome::Failed(failure)))) => {
                 let cause = format!("{failure}; {}", failure.hint);
-                Err(setback(&cause, Some(failure.kind), failure.retry_after))
+                Err(Setback { cause, kind: Some(failure.kind), retry_after: failure.retry_after })
             }
-            Some(Ok(Some(Outcome::CutOff))) => Err(setback("its reply was cut off at the output limit", None, None)),
-            _ => claim(&journal.tree).ok_or_else(|| setback("it was stopped", None, None)),
+            Some(Ok(Some(Outcome::CutOff))) => Err(Setback::lasting("its reply was cut off at the output limit")),
+            _ => claim(&journal.tree).ok_or_else(Setback::stopped),
         };
         let result = result.map(|claim| Claim { files: changed_files(&journal.tree, &self.letters), ..claim });
         Handoff { letters_read: self.letters.read(), total, result }

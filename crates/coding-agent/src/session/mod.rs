@@ -29,7 +29,7 @@ mod turn;
 
 use std::sync::Arc;
 
-use agent::tree::Entry;
+use agent::tree::{Entry, ShellNote};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -93,9 +93,9 @@ enum Request {
 }
 
 impl AgentSession {
-    pub async fn open(config: Config, options: SessionOptions) -> Result<Self, Error> {
+    pub async fn open(config: impl Into<Arc<Config>>, options: SessionOptions) -> Result<Self, Error> {
         let (requests, inbox) = mpsc::channel(16);
-        tokio::spawn(open::owner(config, options).await?.serve(inbox));
+        tokio::spawn(open::owner(config.into(), options).await?.serve(inbox));
         Ok(Self(requests))
     }
 
@@ -173,7 +173,7 @@ impl AgentSession {
         let outcome = outcome.map_err(|reason| Error::failed(reason, "check the shellPath setting"))?;
         if !is_private {
             let status = outcome.exit_code.map_or("unknown".into(), |status| status.to_string());
-            let note = own_command::note(command, &status, &outcome.output);
+            let note = ShellNote { command, status: &status, output: &outcome.output }.message();
             self.ask(|reply| Request::Note(note.into(), reply)).await??;
         }
         Ok(outcome)

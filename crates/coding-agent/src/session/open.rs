@@ -47,8 +47,8 @@ pub struct SessionOptions {
     pub mcp_servers: Vec<mcp::Server>,
 }
 
-pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Result<Owner, Error> {
-    let mut notices = std::mem::take(&mut config.notices);
+pub(super) async fn owner(config: Arc<Config>, mut options: SessionOptions) -> Result<Owner, Error> {
+    let mut notices = config.notices.clone();
     let (to_session, appeals) = mpsc::unbounded_channel();
     let grant = Arc::new(Grant::compile(&config, &options.grant, Approvals::new(to_session), &mut notices)?);
     let liaison = Liaison::default();
@@ -84,7 +84,7 @@ pub(super) async fn owner(mut config: Config, mut options: SessionOptions) -> Re
     }
     let common = Arc::new(Common {
         harnesses: Default::default(),
-        config: config.into(),
+        config,
         registry: registry.into(),
         grant: grant.clone(),
         extensions: extensions.clone(),

@@ -6,7 +6,8 @@ use std::time::Instant;
 use agent::event::RunEvent;
 use agent::host::Host;
 use agent::tool::{Call, Tool, ToolError};
-use ai::{Content, Message};
+use agent::tree::ShellNote;
+use ai::Content;
 use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -46,15 +47,10 @@ impl OwnCommand {
             Some(details) if details.get("jobId").is_some() => "pending",
             _ => "0",
         };
-        let note = note(&self.command, status, &output);
+        let note = ShellNote { command: &self.command, status, output: &output }.message();
         let duration_ms = Some(started.elapsed().as_millis() as u64);
         host.emit(RunEvent::ToolExecutionEnd { tool_call_id: id, tool_name: name(), result, is_error, duration_ms })
             .await;
         if self.private { Ok(()) } else { host.commit(note.into()).await }
     }
-}
-
-/// What the model is told.
-pub(super) fn note(command: &str, status: &str, output: &str) -> Message {
-    Message::custom("shell", format!("The user ran `{command}` (exit status {status}):\n{output}"))
 }

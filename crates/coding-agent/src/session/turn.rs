@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use agent::event::RunEvent;
-use agent::host::{Attempt, Host, Plan, Recovery};
+use agent::host::{CallOutcome, Host, Plan, Recovery};
 use agent::queue::Queue;
 use agent::run::{Outcome, Run};
 use agent::tree::Preamble;
@@ -266,9 +266,9 @@ impl Host for Link {
         self.shared.extensions.ends_run(results)
     }
 
-    fn review(&self, attempt: &Attempt) -> Option<String> {
+    fn review(&self, called: &CallOutcome) -> Option<String> {
         // A call that the router held back says nothing of the model.
-        (!Guard::gave(attempt.result)).then(|| self.protocol().review(attempt))?
+        (!Guard::gave(called.result)).then(|| self.protocol().review(called))?
     }
 
     async fn take(&self, queue: Queue) -> Vec<Message> {

@@ -46,7 +46,7 @@ pub(crate) enum Order {
     /// `None` if nobody is there to answer.
     Answer(u64, Option<Answer>),
     /// The error says why the call is blocked.
-    Verdict(u64, Box<Result<Review, String>>),
+    Reviewed(u64, Box<Result<Review, String>>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -74,9 +74,20 @@ pub(crate) struct Setback {
     pub retry_after: Option<Duration>,
 }
 
+impl Setback {
+    /// One that no retry would cure.
+    pub(crate) fn lasting(cause: impl Into<String>) -> Self {
+        Self { cause: cause.into(), kind: None, retry_after: None }
+    }
+
+    pub(crate) fn stopped() -> Self {
+        Self::lasting("it was stopped")
+    }
+}
+
 impl From<Error> for Setback {
     fn from(error: Error) -> Self {
-        Self { cause: error.with_next_step(), kind: None, retry_after: None }
+        Self::lasting(error.with_next_step())
     }
 }
 

@@ -19,3 +19,4 @@ pub(crate) use common::Common;
 pub use crew::RunBudget;
 pub(crate) use crew::{Crew, News};
 pub(crate) use desk::{Root, users_command};
+pub use rules::retell;

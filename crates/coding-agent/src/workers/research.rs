@@ -5,7 +5,7 @@ use std::sync::Arc;
 use agent::compact::excerpt;
 
 use super::profile::RESEARCH;
-use super::rules::{Command, Criterion, Ending, Errand, Phase, State, TaskId};
+use super::rules::{Command, Criterion, Ending, Phase, Research, State, TaskId};
 use super::{Crew, Root};
 use crate::api::SessionEvent;
 use crate::error::Error;
@@ -15,7 +15,7 @@ const MAX_IDLE_RUNS: usize = 10;
 const MAX_QUESTION_BYTES: usize = 16 << 10;
 
 impl Crew {
-    pub(crate) async fn research(&mut self, question: &str, errand: Errand, root: Root<'_>) -> Result<(), Error> {
+    pub(crate) async fn research(&mut self, question: &str, research: Research, root: Root<'_>) -> Result<(), Error> {
         if question.trim().is_empty() {
             return Err(Error::usage("there is no question", "give one, as in /research where are retries counted?"));
         }
@@ -27,13 +27,13 @@ impl Crew {
         };
         let mut command = self.common.commission(order, Vec::new(), &root).await?.command;
         if let Command::Start { contract, .. } = &mut command {
-            Arc::make_mut(contract).errand = Some(errand);
+            Arc::make_mut(contract).research = Some(research);
         }
         self.submit(command)
     }
 
     /// What to look into, if a goal has just failed in a way that is new and nothing else is going on.
-    pub(crate) fn idle_question(&self) -> Option<(String, Errand)> {
+    pub(crate) fn idle_question(&self) -> Option<(String, Research)> {
         let (state, settings) = (&self.state, &self.common.config.settings.research_lane);
         let id = state.open_goal().filter(|goal| !self.is_active() && !state.is_paused(Some(*goal)))?;
         let goal = Some(state.task(id)).filter(|goal| goal.phase == Phase::Queued && self.halted.is_none())?;
@@ -43,15 +43,15 @@ impl Crew {
             Criterion::Statement(_) => true,
         };
         let open = goal.terms.criteria.iter().enumerate().filter(|(_, each)| is_open(each)).map(|(at, _)| at).collect();
-        let errand = Errand::Idle { goal: id, open };
-        let done = state.workers.iter().filter_map(|worker| worker.contract.errand.as_ref());
-        let done: Vec<_> = done.filter(|errand| **errand != Errand::Asked).collect();
-        let is_due = !done.contains(&&errand) && done.len() < settings.max_runs_per_session.unwrap_or(MAX_IDLE_RUNS);
+        let research = Research::Idle { goal: id, open };
+        let done = state.workers.iter().filter_map(|worker| worker.contract.research.as_ref());
+        let done: Vec<_> = done.filter(|research| **research != Research::Asked).collect();
+        let is_due = !done.contains(&&research) && done.len() < settings.max_runs_per_session.unwrap_or(MAX_IDLE_RUNS);
         let question = format!(
             "Research why this goal is not reached, and where a change is needed.\n\n{}\n\n{reasons}",
             goal.letters[0]
         );
-        is_due.then_some((question, errand))
+        is_due.then_some((question, research))
     }
 
     /// The root's next round waits for it, so that the files hold still and the report is of use.
@@ -61,13 +61,15 @@ impl Crew {
 }
 
 pub(super) fn is_idle(state: &State, task: TaskId) -> bool {
-    matches!(state.errand(state.task(task)), Some(Errand::Idle { .. }))
+    matches!(state.research(state.task(task)), Some(Research::Idle { .. }))
 }
 
 /// For the user, if they asked for this task and it has ended.
 pub(super) fn report(state: &State, id: TaskId) -> Option<SessionEvent> {
     let task = state.task(id);
-    let (Phase::Ended(ending, reason), Some(Errand::Asked)) = (&task.phase, state.errand(task)) else { return None };
+    let (Phase::Ended(ending, reason), Some(Research::Asked)) = (&task.phase, state.research(task)) else {
+        return None;
+    };
     Some(SessionEvent::ResearchEnd {
         task: id.to_string(),
         report: task.claim.as_ref().map(|claim| claim.in_full()),

@@ -45,7 +45,10 @@ fn the_first_format_replays_to_known_values() {
 
     let task = state.task(TaskId(1));
     assert_eq!(task.letters, ["Write the parser", "Fix the lint"]);
-    assert_eq!((task.active_ms, task.stale_rounds, task.renewed), (450, 0, (Spend::default(), 0, 2)));
+    assert_eq!(
+        (task.active_ms, task.stale_rounds, task.renewed),
+        (450, 0, Renewal { attempts: 2, ..Renewal::default() })
+    );
     let first = Attempt {
         stumbles: 1,
         stumbled_on: Some("overloaded".into()),

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::app::App;
 use crate::desk::Launch;
-use crate::dialogs::{Accept, Approval, Choice, Dialog, Question};
+use crate::dialogs::{Approval, Choice, Dialog, Question};
 use crate::terminal;
 use crate::theme::Role;
 
@@ -82,7 +82,7 @@ impl App {
     }
 
     pub(super) fn ask_about_plan(&mut self) {
-        self.ask(Subject::Plan, Accept::new, |is_accepted| Outcome::Plan { is_accepted });
+        self.ask(Subject::Plan, Choice::about_plan, |is_accepted| Outcome::Plan { is_accepted });
     }
 
     /// Shows the stored requests that are new, and takes away those that wait no longer.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use coding_agent::api::{Event, RunEvent, SessionEvent};
+use coding_agent::api::{Event, RunEvent, SessionEvent, extension_failure};
 use coding_agent::session::Events;
 
 use crate::app::App;
@@ -70,14 +70,11 @@ impl App {
             SessionEvent::DialogOpened(dialog) => self.open_extension_dialog(dialog),
             SessionEvent::DialogClosed { id } => self.withdraw_dialog(id),
             SessionEvent::ExtensionError { extension_path, event, error } => {
-                self.transcript.note(Role::Error, &text::extension_error(&extension_path, &event, &error));
+                self.transcript.note(Role::Error, &extension_failure(&extension_path, &event, &error));
             }
             SessionEvent::ShutdownRequested => self.exit = Some(std::process::ExitCode::SUCCESS),
             SessionEvent::CommandsChanged => self.reload_settings(),
-            SessionEvent::AgentWaiting => {
-                self.send_offered().await;
-                self.run_held_command().await;
-            }
+            SessionEvent::AgentWaiting => self.send_what_waited().await,
             SessionEvent::HistoryChanged => match self.subscribe().await {
                 Ok(snapshot) => self.transcript.switch_branch(&snapshot.messages),
                 Err(error) => self.transcript.error(&error),
@@ -88,8 +85,7 @@ impl App {
                 if self.jobs() > 0 {
                     self.transcript.note(Role::Dim, "Background jobs still run; /jobs stops them.");
                 }
-                self.send_offered().await;
-                self.run_held_command().await;
+                self.send_what_waited().await;
             }
             SessionEvent::AgentSettled { answer, error, .. } => {
                 error.iter().for_each(|error| self.transcript.error(error));
@@ -98,11 +94,16 @@ impl App {
                 } else if ran_for >= WORTH_A_BELL {
                     terminal::write(BELL);
                 }
-                self.send_offered().await;
-                self.run_held_command().await;
+                self.send_what_waited().await;
             }
             _ => {}
         }
         true
+    }
+
+    /// What the user has lined up for when the root stops.
+    async fn send_what_waited(&mut self) {
+        self.send_offered().await;
+        self.run_held_command().await;
     }
 }

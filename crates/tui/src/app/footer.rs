@@ -72,11 +72,9 @@ impl Footer<'_> {
         let hits = status.usage.cache_read.saturating_mul(100).checked_div(status.usage.prompt_tokens());
         fields.extend(hits.map(|hits| (Field::Cache, Role::Dim, format!("cache {hits}%"))));
         fields.push((Field::Cost, Role::Dim, text::dollars(status.usage.cost.total + self.workers_cost)));
-        fields.extend(match status.jobs.len() {
-            0 => None,
-            1 => Some((Field::Jobs, Role::Accent, "1 job".into())),
-            count => Some((Field::Jobs, Role::Accent, format!("{count} jobs"))),
-        });
+        fields.extend(
+            (!status.jobs.is_empty()).then(|| (Field::Jobs, Role::Accent, text::counted(status.jobs.len(), "job"))),
+        );
         fields
     }
 }

@@ -7,7 +7,7 @@ use coding_agent::config::{DoubleEscape, TuiMode};
 use crossterm::event::{KeyCode, KeyEvent, MouseEventKind};
 use tokio::time::Instant;
 
-use crate::app::{App, handoff};
+use crate::app::{App, outside};
 use crate::commands;
 use crate::dialogs::{Dialog, Field};
 use crate::editor::Handled;
@@ -44,7 +44,7 @@ impl App {
             Input::Mouse(event) => match (self.dialogs.last_mut(), event.kind) {
                 (Some(dialog), MouseEventKind::ScrollUp) => dialog.key(KeyCode::Up.into()),
                 (Some(dialog), MouseEventKind::ScrollDown) => dialog.key(KeyCode::Down.into()),
-                _ => self.shown().mouse(event).into_iter().for_each(handoff::copy),
+                _ => self.shown().mouse(event).into_iter().for_each(outside::copy),
             },
             Input::Background(colour) => {
                 self.background = Some(colour);

@@ -2,15 +2,17 @@
 
 mod activity;
 mod asks;
+mod captions;
 mod events;
 mod extensions;
 mod footer;
-mod handoff;
 mod held;
 mod input;
 mod layout;
-mod link;
 mod offer;
+mod orders;
+mod outside;
+mod session;
 mod strip;
 mod submit;
 mod work;
@@ -68,7 +70,7 @@ pub struct Unfinished {
 }
 
 struct App {
-    config: Config,
+    config: Arc<Config>,
     launch: Launch,
     session: Result<AgentSession, Error>,
     events: Option<Events>,
@@ -161,7 +163,7 @@ pub async fn run(
         offer: None,
         exit: None,
         unfinished: None,
-        config,
+        config: config.into(),
         launch,
         orders,
         mode,

@@ -35,7 +35,7 @@ pub enum Act {
     PauseAll(bool),
 }
 
-pub struct Board {
+pub(crate) struct Board {
     roster: watch::Receiver<Roster>,
     act: Box<dyn Fn(Act) + Send>,
     /// An id, so that a key acts on the task that was chosen however the list has changed since.
@@ -46,7 +46,7 @@ pub struct Board {
 
 impl Board {
     /// Opens on the task that needs the user most.
-    pub fn new(roster: watch::Receiver<Roster>, act: impl Fn(Act) + Send + 'static) -> Self {
+    pub(crate) fn new(roster: watch::Receiver<Roster>, act: impl Fn(Act) + Send + 'static) -> Self {
         let neediest =
             |roster: &Roster| Some(roster.tasks().min_by_key(|task| (task.is_goal(), task.need()))?.view.id.clone());
         let chosen = neediest(&roster.borrow());

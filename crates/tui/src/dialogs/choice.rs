@@ -22,11 +22,9 @@ pub struct Choice<T> {
     reply: Reply<T>,
 }
 
-/// Asks whether a plan may be carried out.
-pub type Accept = Choice<bool>;
-
-impl Accept {
-    pub fn new(reply: oneshot::Sender<bool>) -> Self {
+impl Choice<bool> {
+    /// Asks whether a plan may be carried out.
+    pub fn about_plan(reply: oneshot::Sender<bool>) -> Self {
         let answers = [("y yes, carry it out", true), ("n no, keep planning", false)];
         Self::between("Accept the plan?", "Nothing is written until you do.", answers, reply)
     }
@@ -50,7 +48,7 @@ impl<T> Choice<T> {
     }
 
     /// Esc gives no answer.
-    pub fn postponable(mut self) -> Self {
+    pub(crate) fn postponable(mut self) -> Self {
         self.keys.push("esc later");
         Self { can_wait: true, ..self }
     }

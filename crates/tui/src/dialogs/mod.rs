@@ -21,8 +21,9 @@ use ratatui::layout::{Position, Rect};
 use crate::theme::Theme;
 
 pub use approval::Approval;
-pub use board::{Act, Board};
-pub use choice::{Accept, Choice};
+pub use board::Act;
+pub(crate) use board::Board;
+pub use choice::Choice;
 pub use field::Field;
 pub use input::Input;
 pub use page::Page;

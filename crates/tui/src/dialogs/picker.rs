@@ -111,12 +111,12 @@ impl<T: Clone> Picker<T> {
     }
 
     /// Ctrl and this letter also pick.
-    pub fn shortcut(self, letter: char, hint: &'static str) -> Self {
+    pub(crate) fn shortcut(self, letter: char, hint: &'static str) -> Self {
         Self { shortcut: Some(letter), ..self.hint(hint) }
     }
 
     /// Each hint is an action and a word for what it does.
-    pub fn controlled(
+    pub(crate) fn controlled(
         mut self,
         keys: &Keymap,
         hints: &[(&str, &str)],
@@ -127,7 +127,7 @@ impl<T: Clone> Picker<T> {
         bound.fold(self, |picker, (key, word)| picker.hint(&format!("{key} {word}")))
     }
 
-    pub fn opened_at(mut self, position: usize) -> Self {
+    pub(crate) fn opened_at(mut self, position: usize) -> Self {
         self.choose(position);
         self
     }

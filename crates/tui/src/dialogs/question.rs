@@ -41,7 +41,7 @@ impl Question {
         }
     }
 
-    pub fn of_extension(self) -> Self {
+    pub(crate) fn of_extension(self) -> Self {
         Self { is_closed_list: true, ..self }
     }
 

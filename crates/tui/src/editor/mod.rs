@@ -146,13 +146,13 @@ impl Editor {
     }
 
     /// Turns the pasted paths whose images have been read into chips.
-    pub fn collect_pastes(&mut self) {
+    pub(crate) fn collect_pastes(&mut self) {
         let read: Vec<_> = self.dropped.extract_if(.., |dropped| dropped.is_read()).collect();
         read.into_iter().for_each(|dropped| self.replace_path(dropped));
     }
 
     /// The same, but it waits for those that are still being read.
-    pub fn finish_pastes(&mut self) {
+    pub(crate) fn finish_pastes(&mut self) {
         mem::take(&mut self.dropped).into_iter().for_each(|dropped| self.replace_path(dropped));
     }
 
@@ -179,7 +179,7 @@ impl Editor {
     }
 
     /// Prepends a message that was sent but has not landed, with the chips that it had.
-    pub fn give_back(&mut self, text: &str, images: Vec<ai::Image>) {
+    pub(crate) fn give_back(&mut self, text: &str, images: Vec<ai::Image>) {
         if let Some(content) = self.sent.iter().find(|sent| sent.expanded() == text && sent.images() == images) {
             return self.prepend_content(content.clone());
         }
@@ -243,7 +243,7 @@ impl Editor {
         Draft { text: content.expanded(), shown: content.shown(), images: content.images() }
     }
 
-    pub fn is_exactly(&self, text: &str) -> bool {
+    pub(crate) fn is_exactly(&self, text: &str) -> bool {
         self.field.text() == text
     }
 

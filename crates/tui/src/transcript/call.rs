@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use agent::tool::Output;
+use agent::tree::ShellNote;
 use ai::Content;
 use coding_agent::api::OWN_COMMAND;
 use ratatui::text::Span;
@@ -66,8 +67,7 @@ impl Call {
 
     /// Reads the note that stands for a user's own command in the history.
     pub(super) fn from_shell_note(note: &str) -> Option<Self> {
-        let (command, rest) = note.strip_prefix("The user ran `")?.split_once("` (exit status ")?;
-        let (status, output) = rest.split_once("):\n")?;
+        let ShellNote { command, status, output } = ShellNote::read(note)?;
         let state = State::Ended {
             failure: (!matches!(status, "0" | "pending")).then(|| format!("exit {status}")),
             took: None,

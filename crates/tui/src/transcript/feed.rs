@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use agent::tool::Output;
+use agent::tree::ShellNote;
 use ai::{AssistantMessage, Block, Content, CustomMessage, Delta, Message, StopReason};
 use coding_agent::api::{Event, RunEvent, SessionEvent};
+use coding_agent::workers::retell;
 use serde_json::{Map, Value};
 
 use super::Transcript;
 use super::call::Call;
 use super::cell::{Cell, Prose, Voice};
 use super::picture::Picture;
-use super::work;
 
 const COMPACTED: &str = "compacted the conversation";
 
@@ -39,7 +40,7 @@ impl Transcript {
             RunEvent::MessageEnd { message } => match &**message {
                 // These were shown as they ran.
                 Message::ToolResult(_) => {}
-                Message::Custom(custom) if custom.custom_type == "shell" => {}
+                Message::Custom(custom) if custom.custom_type == ShellNote::TYPE => {}
                 message => self.add(message),
             },
             RunEvent::AutoRetryStart { .. } => self.drop_drafts(),
@@ -73,8 +74,10 @@ impl Transcript {
                 let output = Output { content: result.content.clone(), details: result.details.clone() };
                 self.end_call(&result.tool_call_id, &result.tool_name, &output, result.is_error, None);
             }
-            Message::Custom(custom) if custom.custom_type == "worker-notice" => {
-                work::notices(&Content::joined(&custom.content)).into_iter().for_each(|cell| _ = self.push(cell));
+            Message::Custom(custom) if custom.custom_type == retell::NOTICE_TYPE => {
+                for retell::Retold { title, report } in retell::notices(&Content::joined(&custom.content)) {
+                    self.push(Cell::Notice { title, report });
+                }
             }
             Message::Custom(custom) if custom.display => _ = self.push(custom_cell(custom)),
             Message::Custom(_) => {}
@@ -199,7 +202,7 @@ fn custom_cell(message: &CustomMessage) -> Cell {
             let title = first_line.split_once(". Its log is ").map_or(first_line, |(title, _)| title);
             return Cell::Job { title: title.into(), output: inside("output", rest).into() };
         }
-        "shell" => match Call::from_shell_note(&text) {
+        ShellNote::TYPE => match Call::from_shell_note(&text) {
             Some(call) => return Cell::Call(call),
             None => (first_line, rest),
         },

@@ -24,7 +24,7 @@ impl Transcript {
     }
 
     /// Scrollback holds this session already, so it gets only enough to show where the conversation stands.
-    pub fn switch_branch(&mut self, messages: &[Arc<Message>]) {
+    pub(crate) fn switch_branch(&mut self, messages: &[Arc<Message>]) {
         let last_prompt = messages.iter().rposition(|message| matches!(**message, Message::User(_)));
         let title = if messages.is_empty() { "back at the start" } else { "the conversation now ends with" };
         self.replace(messages, last_prompt.filter(|_| self.sheet.look().is_scrollback).unwrap_or(0), Some(title));
@@ -43,7 +43,7 @@ impl Transcript {
         self.open_lookups = None;
     }
 
-    pub fn add_stored(&mut self, message: &Message) {
+    pub(crate) fn add_stored(&mut self, message: &Message) {
         if matches!(message, Message::User(_) | Message::Assistant(_)) {
             self.show_unanswered_calls();
         }
@@ -51,7 +51,7 @@ impl Transcript {
     }
 
     /// For a history that is still growing, and comes with no events.
-    pub fn show_calls_as_running(&mut self) {
+    pub(crate) fn show_calls_as_running(&mut self) {
         let mut calls: Vec<_> = self.asked.values().cloned().collect();
         calls.sort_by(|one, other| one.id.cmp(&other.id));
         calls.iter().for_each(|call| _ = self.start_call(&call.id, &call.name, &call.arguments));

@@ -19,6 +19,8 @@ mod work;
 use std::collections::HashMap;
 
 use ai::ToolCall;
+use coding_agent::Error;
+use coding_agent::api::hints;
 use ratatui::layout::Rect;
 
 use crate::keys::Keymap;
@@ -61,14 +63,14 @@ impl Transcript {
     }
 
     /// Once, though both a reply and its run may tell of it.
-    pub fn note_stop(&mut self) {
+    pub(crate) fn note_stop(&mut self) {
         if !matches!(self.sheet.cells().last(), Some(Cell::Note(_, text)) if text == STOPPED) {
             self.note(Role::Warning, STOPPED);
         }
     }
 
     /// An empty one that looks the same.
-    pub fn sibling(&self, title: &'static str) -> Self {
+    pub(crate) fn sibling(&self, title: &'static str) -> Self {
         let mut sibling = Self::default();
         sibling.sheet.set_look(self.sheet.look().clone());
         sibling.divide(title);
@@ -76,21 +78,18 @@ impl Transcript {
     }
 
     /// In scrollback, says why what follows does not continue what is above.
-    pub fn divide(&mut self, title: &'static str) {
+    pub(crate) fn divide(&mut self, title: &'static str) {
         if self.sheet.look().is_scrollback {
             self.push(Cell::Divider(title));
         }
     }
 
-    pub fn name_keys(&mut self, keys: &Keymap) {
+    pub(crate) fn name_keys(&mut self, keys: &Keymap) {
         self.restyle(Look { keys: UnfoldKeys::of(keys).into(), ..self.sheet.look().clone() });
     }
 
-    pub fn error(&mut self, error: &coding_agent::Error) {
-        // Hints are worded for the command line.
-        let hint = error.hint.replace("run `pi auth login", "type `/login").replace("the rest with -c", "the rest");
-        let hint = hint.replace("list the tasks to see how they stand", "/workers shows how the tasks stand");
-        self.push(Cell::Error(coding_agent::Error { hint, ..error.clone() }));
+    pub fn error(&mut self, error: &Error) {
+        self.push(Cell::Error(Error { hint: hints::on_screen(&error.hint), ..error.clone() }));
     }
 
     pub fn markdown(&mut self, source: &str) {
@@ -103,7 +102,7 @@ impl Transcript {
     }
 
     /// What stands ahead of folded thinking.
-    pub fn label_thinking(&mut self, label: Option<String>) {
+    pub(crate) fn label_thinking(&mut self, label: Option<String>) {
         let thinking_label = label.map(|label| crate::text::line(&label, 40).into());
         if thinking_label != self.sheet.look().thinking_label {
             self.restyle(Look { thinking_label, ..self.sheet.look().clone() });
@@ -128,7 +127,7 @@ impl Transcript {
     }
 
     /// Whether the mouse is selecting. Frames then keep the view scrolling while the pointer rests at an edge.
-    pub fn is_dragging(&self) -> bool {
+    pub(crate) fn is_dragging(&self) -> bool {
         self.selection.as_ref().is_some_and(Selection::is_dragging)
     }
 

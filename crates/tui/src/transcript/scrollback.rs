@@ -27,7 +27,7 @@ impl Transcript {
     }
 
     /// Rows in scrollback cannot unfold, so the last prompt and what followed it are handed out again.
-    pub fn repeat_last_exchange(&mut self) {
+    pub(crate) fn repeat_last_exchange(&mut self) {
         let prompt = self.sheet.cells().iter().rposition(|cell| matches!(cell, Cell::Prompt(_)));
         if self.sheet.look().is_scrollback && self.appended.cell > prompt.map_or(0, |cell| cell + 1) {
             self.appended = Place { cell: prompt.unwrap_or(0), row: 0 };

@@ -66,7 +66,7 @@ impl Transcript {
         self.scroll_to(Place::default());
     }
 
-    pub fn bottom(&mut self) {
+    pub(crate) fn bottom(&mut self) {
         self.top = None;
     }
 

@@ -1,8 +1,9 @@
-//! Puts into words what is written for models: calls about workers and steps, their answers, and notices.
+//! Puts into words what is written for models: calls about workers and steps, and their answers.
 
+use coding_agent::api::Step;
+use coding_agent::workers::retell;
 use serde_json::{Map, Value};
 
-use super::cell::Cell;
 use crate::text::counted;
 
 pub(super) fn subject(tool: &str, arguments: &Map<String, Value>) -> Option<String> {
@@ -34,15 +35,8 @@ pub(super) fn subject(tool: &str, arguments: &Map<String, Value>) -> Option<Stri
 
 /// A line for each.
 pub(super) fn steps(details: &Value) -> Option<String> {
-    let line = |step: &Value| {
-        let mark = match step["status"].as_str() {
-            Some("completed") => 'x',
-            Some("in_progress") => '>',
-            _ => ' ',
-        };
-        format!("[{mark}] {}\n", step["text"].as_str().unwrap_or_default())
-    };
-    Some(details.as_array()?.iter().map(line).collect())
+    let steps = details.as_array()?.iter().filter_map(|step| serde_json::from_value(step.clone()).ok());
+    Some(steps.map(|Step { text, status }| format!("{} {text}\n", status.mark())).collect())
 }
 
 /// What `delegate` answered.
@@ -54,7 +48,7 @@ pub(super) fn answer(json: &str) -> Option<String> {
         Some(format!("{} {status}{}{}", task["taskId"].as_str()?, part(", ", "verdict"), part(": ", "detail")))
     };
     let list = |name: &str| answer[name].as_array();
-    let mut lines = Vec::from_iter(answer["note"].as_str().map(for_people).or_else(|| standing(&answer)));
+    let mut lines = Vec::from_iter(answer["note"].as_str().map(retell::for_people).or_else(|| standing(&answer)));
     lines.extend(list("tasks").into_iter().flatten().filter_map(standing));
     lines.extend(list("tasks").filter(|tasks| tasks.is_empty()).map(|_| "no tasks".into()));
     lines.extend(list("messages").map(|messages| counted(messages.len(), "message")));
@@ -64,35 +58,4 @@ pub(super) fn answer(json: &str) -> Option<String> {
             .map(|tools| format!("without {}", tools.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", "))),
     );
     Some(lines.join("\n"))
-}
-
-/// One for each notice of a batch.
-pub(super) fn notices(text: &str) -> Vec<Cell> {
-    let mut notices: Vec<String> = Vec::new();
-    for paragraph in text.split("\n\n") {
-        match notices.last_mut().filter(|_| !paragraph.starts_with("Task t") && !paragraph.starts_with("The goal ")) {
-            Some(notice) => notice.extend(["\n\n", paragraph]),
-            None => notices.push(paragraph.into()),
-        }
-    }
-    let cell = |notice: String| {
-        let notice =
-            for_people(notice.split_once("\nFind the cause and put it right").map_or(&notice, |(news, _)| news));
-        let (title, report) = notice.split_once('\n').unwrap_or((&notice, ""));
-        Cell::Notice { title: without_worker(title).unwrap_or_else(|| title.into()), report: report.trim().into() }
-    };
-    notices.into_iter().map(cell).collect()
-}
-
-/// The screen names a task by its own id alone.
-fn without_worker(title: &str) -> Option<String> {
-    let (task, rest) = title.strip_prefix("Task ")?.split_once(" (worker ")?;
-    Some(format!("{task} ({}", rest.split_once(", ")?.1))
-}
-
-/// Without the marks that tell a model whose words are whose.
-fn for_people(text: &str) -> String {
-    let is_mark = |line: &&str| line.starts_with("Its report") || matches!(*line, "<output>" | "</output>");
-    let lines = text.lines().filter(|line| !is_mark(line)).map(|line| line.strip_prefix("> ").unwrap_or(line));
-    lines.collect::<Vec<_>>().join("\n")
 }

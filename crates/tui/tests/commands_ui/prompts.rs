@@ -1,7 +1,7 @@
 //! The dialogs that the model's work brings up.
 
 use coding_agent::api::{self, Answer, ApprovalRequest, Reach, Rule};
-use pirs_tui::dialogs::{Accept, Approval, Dialog, Question};
+use pirs_tui::dialogs::{Approval, Choice, Dialog, Question};
 use tokio::sync::oneshot::{self, Receiver};
 
 use crate::screen::{draw, draw_at_every_small_size, press};
@@ -73,7 +73,7 @@ fn a_question_takes_a_digit_arrows_or_words() {
 fn only_y_accepts_a_plan() {
     for (keys, expected) in [("y", true), ("\nn", false), ("\x1b", false)] {
         let (reply, mut answer) = oneshot::channel();
-        press(&mut Accept::new(reply), keys);
+        press(&mut Choice::about_plan(reply), keys);
         assert_eq!(answer.try_recv(), Ok(expected));
     }
 }

@@ -175,7 +175,7 @@ impl<'a> Stint<'a> {
             })
             .await;
         }
-        Err(stopped())
+        Err(Setback::stopped())
     }
 
     fn obey(&mut self, order: Order, turn: &mut Turn) {
@@ -190,7 +190,7 @@ impl<'a> Stint<'a> {
                 let is_allowed = self.refusal.is_none();
                 self.asked.remove(&id).into_iter().for_each(|permission| turn.answer(&permission, is_allowed));
             }
-            Order::Proceed | Order::Verdict(..) => {}
+            Order::Proceed | Order::Reviewed(..) => {}
         }
     }
 
@@ -219,7 +219,7 @@ impl<'a> Stint<'a> {
         }
         (self.line.signal)(Signal::Ready(self.transcript.total()));
         loop {
-            match self.line.orders.recv().await.ok_or_else(stopped)? {
+            match self.line.orders.recv().await.ok_or_else(Setback::stopped)? {
                 Order::Proceed => return Ok(()),
                 order => self.keep_letter(order),
             }
@@ -231,7 +231,7 @@ impl<'a> Stint<'a> {
         loop {
             tokio::select! {
                 done = &mut work => return Ok(done),
-                order = self.line.orders.recv() => self.keep_letter(order.ok_or_else(stopped)?),
+                order = self.line.orders.recv() => self.keep_letter(order.ok_or_else(Setback::stopped)?),
             }
         }
     }
@@ -255,8 +255,4 @@ impl<'a> Stint<'a> {
     fn failed(&self, reason: &str) -> Setback {
         Error::failed(format!("harness {}: {reason}", self.harness), "read its transcript, and resume the task").into()
     }
-}
-
-fn stopped() -> Setback {
-    Setback { cause: "it was stopped".into(), kind: None, retry_after: None }
 }

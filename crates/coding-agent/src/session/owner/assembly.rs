@@ -11,7 +11,7 @@ use crate::extension::Extensions;
 use crate::extension::hooks::Hooks;
 use crate::grant::approvals::Appeal;
 use crate::grant::{Grant, Role};
-use crate::mcp::{self, Servers};
+use crate::mcp::Servers;
 use crate::models::Choice;
 use crate::resources::system_prompt::SystemPrompt;
 use crate::runtime::{Post, Resources, Runtime, Workbench};

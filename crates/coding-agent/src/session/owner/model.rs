@@ -6,7 +6,6 @@ use crate::api::SessionEvent;
 use crate::models::Choice;
 use crate::runtime::Runtime;
 use crate::session::owner::Owner;
-use crate::session::prompt;
 use crate::window::Window;
 
 impl Owner {

@@ -8,6 +8,7 @@ use agent::run::Outcome;
 use agent::tree::{Entry, EntryKind};
 use ai::{Failure, FailureKind, Message};
 
+use crate::api::hints::ASK_FOR_THE_REST;
 use crate::api::{Event, Prompt, RoutingOutcome, SessionEvent};
 use crate::error::Error;
 use crate::memory::reflection;
@@ -295,7 +296,7 @@ impl Owner {
             (Ok(Some(Outcome::Cancelled) | None), _) => (None, None),
             (Ok(Some(Outcome::Failed(failure))), _) => (None, Some(failure.into())),
             (Ok(Some(Outcome::CutOff)), _) => {
-                let hint = "ask for the rest with -c, or raise the model's maxTokens in models.json";
+                let hint = format!("{ASK_FOR_THE_REST}, or raise the model's maxTokens in models.json");
                 (
                     text.filter(|_| check.is_none()),
                     Some(Error::failed("the reply was cut off at the model's output limit", hint)),

@@ -126,11 +126,13 @@ impl Owner {
         }
         self.step();
         let is_due = |crew: &&Crew| self.rest.wakes_from.is_some_and(|first| crew.would_wake(first));
-        let Some((question, errand)) = self.crew.as_ref().filter(is_due).and_then(Crew::idle_question) else { return };
+        let Some((question, research)) = self.crew.as_ref().filter(is_due).and_then(Crew::idle_question) else {
+            return;
+        };
         let choice = self.research_choice().await;
         if let Some(crew) = &mut self.crew
             && let Err(error) =
-                crew.research(&question, errand, Root { choice: &choice, tree: &self.journal.tree }).await
+                crew.research(&question, research, Root { choice: &choice, tree: &self.journal.tree }).await
         {
             self.notify(format!("the goal cannot be researched: {error}"));
         }

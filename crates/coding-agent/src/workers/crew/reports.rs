@@ -69,8 +69,8 @@ impl Crew {
                 let (orders, extensions) = (underway.orders.downgrade(), self.common.extensions.clone());
                 review.worker = Some(worker.to_string());
                 tokio::spawn(async move {
-                    let verdict = extensions.review(*review).await;
-                    orders.upgrade().map(|orders| orders.send(Order::Verdict(id, verdict.into())));
+                    let reviewed = extensions.review(*review).await;
+                    orders.upgrade().map(|orders| orders.send(Order::Reviewed(id, reviewed.into())));
                 });
             }
             Signal::Tell(message) => self.news.push(News::Tell(format!("worker {worker}: {message}"))),

@@ -12,6 +12,7 @@ use serde_json::json;
 use super::rules::{Actor, Command, Rejection, State, TaskId, WorkerId};
 use super::{Crew, view};
 use crate::api::LATEST_GOAL;
+use crate::api::hints::LIST_TASKS;
 use crate::error::Error;
 use crate::models::Choice;
 use crate::tools::delegate::{Action, Arguments, Delegation, Order, Reply};
@@ -22,7 +23,6 @@ const MAX_INSTRUCTION_BYTES: usize = 64 << 10;
 const MAX_DEPENDENCIES: usize = 64;
 /// Of one answer or one batch of notices.
 const PAGE_BYTES: usize = 16 << 10;
-const LIST_HINT: &str = "list the tasks to see how they stand";
 
 /// What a start inherits.
 pub(crate) struct Root<'a> {
@@ -169,11 +169,11 @@ fn find(state: &State, name: &str) -> Result<TaskId, Error> {
         return state.latest_goal().ok_or_else(|| Error::usage("there is no goal", "set one with /goal TEXT"));
     }
     let found = TaskId::parse(name).filter(|task| task.0 < state.tasks.len()).or_else(of_worker);
-    found.ok_or_else(|| Error::usage(format!("there is no task or worker `{}`", excerpt(name, 80)), LIST_HINT))
+    found.ok_or_else(|| Error::usage(format!("there is no task or worker `{}`", excerpt(name, 80)), LIST_TASKS))
 }
 
 fn worker_of(state: &State, task: TaskId) -> Result<WorkerId, Error> {
-    state.task(task).worker.ok_or_else(|| Error::usage(format!("{task} is a goal, and has no worker"), LIST_HINT))
+    state.task(task).worker.ok_or_else(|| Error::usage(format!("{task} is a goal, and has no worker"), LIST_TASKS))
 }
 
 fn for_model(error: &Error) -> String {
@@ -182,6 +182,6 @@ fn for_model(error: &Error) -> String {
 
 impl From<Rejection> for Error {
     fn from(rejection: Rejection) -> Self {
-        Self::usage(rejection.to_string(), LIST_HINT)
+        Self::usage(rejection.to_string(), LIST_TASKS)
     }
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::PAGE_BYTES;
 use crate::tools::delegate;
 use crate::workers::Crew;
+use crate::workers::retell::NOTICE_TYPE;
 use crate::workers::rules::{Event, TaskId};
 
 impl Crew {
@@ -17,7 +18,7 @@ impl Crew {
     /// A batch of notices, and the event that must be saved together with it.
     pub(crate) fn notices(&self) -> Option<(Message, Event)> {
         let (ids, text) = self.batch(None, &[]);
-        (!ids.is_empty()).then(|| (Message::custom("worker-notice", text), Event::Delivered(ids)))
+        (!ids.is_empty()).then(|| (Message::custom(NOTICE_TYPE, text), Event::Delivered(ids)))
     }
 
     /// The event that must be saved together with a result, if that tells the root of a task's end.

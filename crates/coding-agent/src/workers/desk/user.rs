@@ -2,12 +2,13 @@
 
 use agent::compact::excerpt;
 
-use super::{LIST_HINT, MAX_INSTRUCTION_BYTES, Root, find, worker_of};
+use super::{MAX_INSTRUCTION_BYTES, Root, find, worker_of};
+use crate::api::hints::LIST_TASKS;
 use crate::api::{Board, TranscriptPage, WorkCommand};
 use crate::error::Error;
 use crate::tools::delegate::Order;
 use crate::workers::profile::REVIEW;
-use crate::workers::rules::{Actor, Command, Errand, RequestId, State};
+use crate::workers::rules::{Actor, Command, RequestId, Research, State};
 use crate::workers::{Crew, review, view};
 
 impl Crew {
@@ -23,7 +24,7 @@ impl Crew {
                 let order = Order { instructions, profile: Some(REVIEW.into()), ..Order::default() };
                 self.common.commission(order, Vec::new(), &root).await?.command
             }
-            WorkCommand::Research { question } => return self.research(&question, Errand::Asked, root).await,
+            WorkCommand::Research { question } => return self.research(&question, Research::Asked, root).await,
             other => users_command(&self.state, other)?,
         };
         self.submit(command)
@@ -69,6 +70,6 @@ pub(crate) fn users_command(state: &State, command: WorkCommand) -> Result<Comma
 /// A task's id names the request that it waits for.
 fn find_request(state: &State, name: &str) -> Result<RequestId, Error> {
     let of_task = || state.request_for(Some(find(state, name).ok()?));
-    let unknown = || Error::usage(format!("`{}` names no request that waits", excerpt(name, 80)), LIST_HINT);
+    let unknown = || Error::usage(format!("`{}` names no request that waits", excerpt(name, 80)), LIST_TASKS);
     RequestId::parse(name).or_else(of_task).ok_or_else(unknown)
 }

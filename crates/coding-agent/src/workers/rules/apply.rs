@@ -173,7 +173,7 @@ impl State {
             Event::Rejected { task, reasons } => self.update_attempt(task, |attempt| attempt.rejection = Some(reasons)),
             Event::Renewed(task) => {
                 let task = &mut self.tasks[task.0];
-                (task.renewed.2, task.stale_rounds) = (task.attempts.len(), 0);
+                (task.renewed.attempts, task.stale_rounds) = (task.attempts.len(), 0);
             }
             Event::Requested(request) => {
                 self.requests.insert(RequestId(self.requests_made), request);
@@ -237,7 +237,7 @@ impl State {
         worker.grant = None;
         match need {
             Need::Authority(authority) => worker.approved = authority,
-            _ => (task.renewed.0, task.renewed.1) = (task.spent, task.active_ms),
+            _ => (task.renewed.spent, task.renewed.active_ms) = (task.spent, task.active_ms),
         }
     }
 }

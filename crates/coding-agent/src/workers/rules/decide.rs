@@ -88,7 +88,7 @@ impl<'a> Decision<'a> {
         let task = self.state.task(id);
         if task.verifies.is_none() {
             let text = words::ending(self.state, id, ending, &reason, fresh.or(task.claim.as_ref()));
-            let wakes = task.worker.is_some() && ending != Ending::Cancelled && self.state.errand(task).is_none();
+            let wakes = task.worker.is_some() && ending != Ending::Cancelled && self.state.research(task).is_none();
             self.events.push(Event::Notified(Notice { task: id, text, wakes }));
         }
         self.move_to(id, Phase::Ended(ending, reason))

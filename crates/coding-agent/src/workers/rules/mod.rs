@@ -11,6 +11,7 @@ mod goal;
 mod ids;
 mod judge;
 mod lease;
+pub mod retell;
 mod state;
 mod terms;
 mod words;
@@ -21,10 +22,10 @@ pub use decide::decide;
 pub use due::{Chore, Effect, due};
 pub use ids::{Fence, RequestId, TaskId, WorkerId};
 pub use state::{
-    Attempt, Ending, Evidence, Need, Notice, Objective, Phase, Request, Source, Stage, State, Task, Worker,
+    Attempt, Ending, Evidence, Need, Notice, Objective, Phase, Renewal, Request, Source, Stage, State, Task, Worker,
 };
-pub use terms::{Birth, Budget, Claim, Contract, Criterion, Errand, Limits, Spend, Terms, Verdict};
+pub use terms::{Birth, Budget, Claim, Contract, Criterion, Limits, Research, Spend, Terms, Verdict};
 
 /// Of open tasks, each counted with the verifier that it will need.
 pub const MAX_OPEN_TASKS: usize = 256;
-pub const MAX_LETTERS: usize = 64;
+const MAX_LETTERS: usize = 64;

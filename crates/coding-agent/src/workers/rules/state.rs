@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ai::Message;
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Claim, Contract, Errand, Fence, Limits, RequestId, Spend, TaskId, Terms, WorkerId};
+use super::{Actor, Claim, Contract, Fence, Limits, RequestId, Research, Spend, TaskId, Terms, WorkerId};
 use crate::grant::{Authority, WorkerGrant};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -67,8 +67,15 @@ pub struct Task {
     pub stale_rounds: u32,
     pub spent: Spend,
     pub active_ms: u64,
-    /// What it had used when its budget was last renewed: the spend, the time and the attempts.
-    pub renewed: (Spend, u64, usize),
+    pub renewed: Renewal,
+}
+
+/// What a task had used when its budget was last renewed.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Renewal {
+    pub spent: Spend,
+    pub active_ms: u64,
+    pub attempts: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -192,7 +199,7 @@ impl State {
     }
 
     /// However it stands.
-    pub fn latest_goal(&self) -> Option<TaskId> {
+    pub(crate) fn latest_goal(&self) -> Option<TaskId> {
         self.goals.keys().next_back().copied()
     }
 
@@ -209,10 +216,10 @@ impl State {
     }
 
     /// A worker's later tasks are ordinary ones.
-    pub fn errand(&self, task: &Task) -> Option<&Errand> {
-        let errand = self.contract(task)?.errand.as_ref()?;
+    pub(crate) fn research(&self, task: &Task) -> Option<&Research> {
+        let research = self.contract(task)?.research.as_ref()?;
         let first = self.tasks.iter().find(|each| each.worker == task.worker)?;
-        std::ptr::eq(first, task).then_some(errand)
+        std::ptr::eq(first, task).then_some(research)
     }
 
     /// The worker in whose worktree a task is done. A verifier works in its subject's.
@@ -271,22 +278,22 @@ impl Task {
         self.letters[0].trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect()
     }
 
-    pub fn needs_evidence(&self) -> bool {
+    pub(crate) fn needs_evidence(&self) -> bool {
         !self.terms.criteria.is_empty() || self.terms.verifier.is_some()
     }
 
     /// The attempts that count against its budget.
     pub(super) fn counted_attempts(&self) -> &[Attempt] {
-        &self.attempts[self.renewed.2..]
+        &self.attempts[self.renewed.attempts..]
     }
 
     pub(super) fn reached_limit(&self, spent: Spend) -> Option<String> {
-        self.terms.budget.reached(spent.since(self.renewed.0), self.active_ms - self.renewed.1)
+        self.terms.budget.reached(spent.since(self.renewed.spent), self.active_ms - self.renewed.active_ms)
     }
 
     /// For a task that is running.
     pub(super) fn deadline(&self) -> u64 {
-        let left = self.terms.budget.max_wall_clock_ms.saturating_sub(self.active_ms - self.renewed.1);
+        let left = self.terms.budget.max_wall_clock_ms.saturating_sub(self.active_ms - self.renewed.active_ms);
         self.moved_at.saturating_add(left)
     }
 }

@@ -28,14 +28,14 @@ pub struct Contract {
     pub harness: Option<String>,
     /// The digest of the turns that it starts with.
     pub birth: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub errand: Option<Errand>,
+    #[serde(rename = "errand", skip_serializing_if = "Option::is_none")]
+    pub research: Option<Research>,
 }
 
 /// Research that the root did not ask for, so its end starts no run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Errand {
+pub enum Research {
     /// By the user.
     Asked,
     /// `open` holds the positions of the criteria that the goal had not met.

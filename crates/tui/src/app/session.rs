@@ -1,21 +1,21 @@
-//! Opening sessions, and carrying out what slash commands order.
+//! Opens and closes sessions, and keeps what the screen knows of the open one current.
 
-use std::process::ExitCode;
+use std::sync::Arc;
 
 use coding_agent::api::{Command, Snapshot, WorkCommand};
+use coding_agent::config::Config;
 use coding_agent::session::{AgentSession, Events, SessionChoice};
 use coding_agent::{Error, ErrorKind, slash};
 
 use crate::app::activity::Activity;
-use crate::app::{App, Start, Unfinished, handoff};
-use crate::commands;
-use crate::desk::{Desk, Launch, Order};
+use crate::app::{App, Start};
+use crate::desk::Launch;
 use crate::theme::Role;
 
 impl App {
     /// Only a missing key can be put right from inside. Any other failure ends the start.
     pub(super) async fn begin(&mut self, start: Start, notices: Vec<String>) -> Result<(), Error> {
-        match self.open(self.launch.clone()).await {
+        match self.open(self.launch.clone(), Ok(self.config.clone())).await {
             Ok(_) => {}
             Err(error) if error.kind == ErrorKind::NoKey => self.run_command("login", ""),
             Err(error) => return Err(error),
@@ -47,8 +47,8 @@ impl App {
         Ok(())
     }
 
-    async fn open(&mut self, launch: Launch) -> Result<AgentSession, Error> {
-        self.session = async { AgentSession::open(launch.config()?, launch.session_options()).await }.await;
+    async fn open(&mut self, launch: Launch, config: Result<Arc<Config>, Error>) -> Result<AgentSession, Error> {
+        self.session = async { AgentSession::open(config?, launch.session_options()).await }.await;
         self.status_is_stale = true;
         let session = self.session.clone()?;
         let is_first = self.status.is_none();
@@ -91,7 +91,7 @@ impl App {
         }
     }
 
-    async fn reopen(&mut self, launch: Launch) -> Result<AgentSession, Error> {
+    pub(super) async fn reopen(&mut self, launch: Launch) -> Result<AgentSession, Error> {
         self.take_back_queued().await;
         self.refresh_status().await;
         self.close_session().await;
@@ -101,9 +101,10 @@ impl App {
         self.roster.send_replace(Default::default());
         // The last rows of this session reach scrollback before the next one replaces them.
         self.draw();
-        let opened = self.open(launch).await;
+        let config = launch.config().map(Arc::new);
+        let opened = self.open(launch, config).await;
         if opened.is_err() {
-            _ = self.open(self.launch.clone()).await;
+            _ = self.open(self.launch.clone(), self.launch.config().map(Arc::new)).await;
         }
         self.reload_settings();
         opened
@@ -145,62 +146,12 @@ impl App {
                 if config.settings.hide_thinking_block != self.config.settings.hide_thinking_block {
                     self.transcript.toggle_thinking();
                 }
-                self.config = config;
+                self.config = config.into();
                 _ = self.choose_theme().inspect_err(|error| self.transcript.error(error));
             }
             Err(error) => self.transcript.error(&error),
         }
         self.status_is_stale = true;
-    }
-
-    pub(super) async fn obey(&mut self, order: Order) {
-        match order {
-            Order::Open(dialog) => self.dialogs.push(dialog),
-            Order::Note(text) => {
-                self.doubt_roster();
-                self.shown().note(Role::Dim, &text);
-            }
-            Order::Error(error) => self.shown().error(&error),
-            Order::Markdown(source) => self.transcript.markdown(&source),
-            Order::Draft(text) => self.editor.prepend(&text),
-            Order::Attach(image) => self.editor.attach_image(image),
-            Order::Copy(text) => handoff::copy(text),
-            Order::Reopen(launch, reply) => _ = reply.send(self.reopen(*launch).await),
-            Order::ScopeModels(patterns) => self.launch.scoped_models = Some(patterns),
-            Order::Refresh => self.reload_settings(),
-            Order::Redraw => {}
-            Order::Board => self.open_board(),
-            Order::Visit(worker) => self.start_visit(worker),
-            Order::Detach => self.detach().await,
-            Order::Quit => self.exit = Some(ExitCode::SUCCESS),
-        }
-    }
-
-    /// Work that has ended while the user was asked leaves nothing to go on with.
-    async fn detach(&mut self) {
-        self.exit = Some(ExitCode::SUCCESS);
-        self.refresh_status().await;
-        self.refresh_work().await;
-        if self.activity.is_running() || self.roster.borrow().live().is_some() {
-            let (queued, with_images) =
-                self.take_queued().await.into_iter().partition(|prompt| prompt.images.is_empty());
-            self.give_back(with_images);
-            self.unfinished = Some(Unfinished { launch: self.launch.clone(), queued });
-        }
-    }
-
-    pub(super) fn desk(&self) -> Desk {
-        Desk { session: self.session.clone(), launch: self.launch.clone(), orders: self.orders.clone() }
-    }
-
-    pub(super) fn run_command(&self, name: &'static str, argument: &str) {
-        let (desk, argument) = (self.desk(), argument.to_owned());
-        self.spawn(async move { commands::run(desk, name, argument).await });
-    }
-
-    pub(super) fn spawn(&self, task: impl Future<Output = Result<(), Error>> + Send + 'static) {
-        let orders = self.orders.clone();
-        tokio::spawn(async move { task.await.map_err(|error| _ = orders.send(Order::Error(error))) });
     }
 
     /// Says whether the session took it. If not, the user is told why.

@@ -1,0 +1,15 @@
+//! The next steps that read differently on the screen. An error's own hint is worded for the command line.
+
+pub(crate) const LIST_TASKS: &str = "list the tasks to see how they stand";
+pub(crate) const ASK_FOR_THE_REST: &str = "ask for the rest with -c";
+
+const ON_SCREEN: [(&str, &str); 3] = [
+    (LIST_TASKS, "/workers shows how the tasks stand"),
+    (ASK_FOR_THE_REST, "ask for the rest"),
+    // A provider's name follows, and `ai` writes this one too.
+    ("run `pi auth login", "type `/login"),
+];
+
+pub fn on_screen(hint: &str) -> String {
+    ON_SCREEN.iter().fold(hint.into(), |hint, (usual, shown)| hint.replace(usual, shown))
+}

@@ -1,0 +1,62 @@
+//! Starts slash commands, and carries out what they order.
+
+use std::process::ExitCode;
+
+use coding_agent::Error;
+
+use crate::app::{App, Unfinished, outside};
+use crate::commands;
+use crate::desk::{Desk, Order};
+use crate::theme::Role;
+
+impl App {
+    pub(super) async fn obey(&mut self, order: Order) {
+        match order {
+            Order::Open(dialog) => self.dialogs.push(dialog),
+            Order::Note(text) => {
+                self.doubt_roster();
+                self.shown().note(Role::Dim, &text);
+            }
+            Order::Error(error) => self.shown().error(&error),
+            Order::Markdown(source) => self.transcript.markdown(&source),
+            Order::Draft(text) => self.editor.prepend(&text),
+            Order::Attach(image) => self.editor.attach_image(image),
+            Order::Copy(text) => outside::copy(text),
+            Order::Reopen(launch, reply) => _ = reply.send(self.reopen(*launch).await),
+            Order::ScopeModels(patterns) => self.launch.scoped_models = Some(patterns),
+            Order::Refresh => self.reload_settings(),
+            Order::Redraw => {}
+            Order::Board => self.open_board(),
+            Order::Visit(worker) => self.start_visit(worker),
+            Order::Detach => self.detach().await,
+            Order::Quit => self.exit = Some(ExitCode::SUCCESS),
+        }
+    }
+
+    /// Work that has ended while the user was asked leaves nothing to go on with.
+    async fn detach(&mut self) {
+        self.exit = Some(ExitCode::SUCCESS);
+        self.refresh_status().await;
+        self.refresh_work().await;
+        if self.activity.is_running() || self.roster.borrow().live().is_some() {
+            let (queued, with_images) =
+                self.take_queued().await.into_iter().partition(|prompt| prompt.images.is_empty());
+            self.give_back(with_images);
+            self.unfinished = Some(Unfinished { launch: self.launch.clone(), queued });
+        }
+    }
+
+    pub(super) fn desk(&self) -> Desk {
+        Desk { session: self.session.clone(), launch: self.launch.clone(), orders: self.orders.clone() }
+    }
+
+    pub(super) fn run_command(&self, name: &'static str, argument: &str) {
+        let (desk, argument) = (self.desk(), argument.to_owned());
+        self.spawn(async move { commands::run(desk, name, argument).await });
+    }
+
+    pub(super) fn spawn(&self, task: impl Future<Output = Result<(), Error>> + Send + 'static) {
+        let orders = self.orders.clone();
+        tokio::spawn(async move { task.await.map_err(|error| _ = orders.send(Order::Error(error))) });
+    }
+}
