@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub(crate) use serde_json::{Value, json};
+pub(crate) use testkit::stage::write;
 pub(crate) use testkit::{Reply, Rig, Run, Screen, until};
 
 pub(crate) use crate::stage::{assert_fails, assert_holds, bash, is_alive};
@@ -34,10 +35,6 @@ pub(crate) fn example(name: &str) -> Rig {
 
 pub(crate) fn example_path(name: &str) -> PathBuf {
     checkout(&format!("target/upstream/package/examples/extensions/{name}"))
-}
-
-pub(crate) fn write(path: &str, content: &str) -> Reply {
-    Reply::call("write", json!({"path": path, "content": content}))
 }
 
 pub(crate) trait Site {

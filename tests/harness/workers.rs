@@ -4,6 +4,7 @@ use std::fs;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use testkit::cast::{Cast, on, once, start_as};
 use testkit::{Driver, Reply, Rig, until};
 
 use crate::scripted::{self, own, probe};
@@ -13,8 +14,8 @@ const DONE: &str = r#"echo '{"summary": "all done"}'"#;
 
 fn rig(turns: &[&str]) -> Rig {
     let rig = scripted::rig("");
-    rig.put_own("profiles/orchestration/guest.json", r#"{"harness": "other", "instructions": "Be brief."}"#);
-    root(&rig, [start("JOB", "guest")]);
+    rig.profile("guest", json!({"harness": "other", "instructions": "Be brief."}));
+    root(&rig, [start_as("JOB", "guest")]);
     script(&rig, turns);
     rig
 }
@@ -32,18 +33,9 @@ fn script(rig: &Rig, turns: &[&str]) {
     turns.iter().enumerate().for_each(|(at, line)| _ = rig.put(own(rig, &format!("turn-{}", at + 1)), line));
 }
 
-fn start(instructions: &str, profile: &str) -> Reply {
-    Reply::call("delegate", json!({"action": "start", "instructions": instructions, "profile": profile}))
-}
-
 /// Our own workers write `ours`, and claim.
 fn root(rig: &Rig, replies: impl IntoIterator<Item = Reply>) {
-    let mut replies = Vec::from_iter(replies).into_iter();
-    rig.server.script(move |request| match request.system.contains("You are a worker") {
-        true if request.results().is_empty() => bash("echo 1 > ours"),
-        true => Reply::text("claimed"),
-        false => replies.next().unwrap_or_else(|| Reply::text("idle")),
-    });
+    rig.cast(replies, once(bash("echo 1 > ours")));
 }
 
 fn told(rig: &Rig) -> String {
@@ -62,14 +54,13 @@ fn prompts(rig: &Rig) -> Vec<String> {
 }
 
 fn task(rig: &Rig) -> Value {
-    rig.run(&["workers", "--json"]).ok().events()[0]["tasks"][0].clone()
+    rig.board()["tasks"][0].clone()
 }
 
 #[test]
 fn its_work_lands_and_its_transcript_and_cost_are_kept() {
     let rig = rig(&[&format!("echo 1 > theirs; {DONE}")]);
-    let act = |action| Reply::call("delegate", json!({"action": action, "taskId": "t1"}));
-    root(&rig, [start("JOB", "guest"), act("wait"), act("transcript")]);
+    root(&rig, [start_as("JOB", "guest"), on("wait", "t1"), on("transcript", "t1")]);
     rig.run(&["-p", "go"]).ok();
     assert_eq!((rig.text("theirs"), rig.git(&["status", "--porcelain"])), ("1\n".into(), String::new()));
     assert_holds(&prompts(&rig)[0], &["You are a worker", "Be brief.", "JOB"]);
@@ -94,8 +85,8 @@ fn it_writes_only_in_its_lane_and_gets_only_listed_variables() {
 #[test]
 fn pi_itself_as_a_harness_cannot_write_the_repository_either() {
     let rig = rig(&[]);
-    rig.put_own("profiles/orchestration/guest.json", r#"{"harness": "self"}"#);
-    let (mut root, tries) = (vec![start("JOB", "guest")], format!("touch made {}/.git/made", rig.repo.display()));
+    rig.profile("guest", json!({"harness": "self"}));
+    let (mut root, tries) = (vec![start_as("JOB", "guest")], format!("touch made {}/.git/made", rig.repo.display()));
     rig.server.script(move |request| match request.user_texts()[0].contains("You are a worker") {
         true if request.results().is_empty() => {
             Reply::call("write", json!({"path": "a", "content": ""})).and_call("bash", json!({"command": tries}))
@@ -114,7 +105,7 @@ fn as_a_verifier_it_changes_nothing_and_its_verdict_decides() {
         let rig = rig(&["cat ours; touch made; echo it is accepted", &format!("echo '```json\n{report}\n```'")]);
         let profile = json!({"verificationProfileId": "guest", "budget": {"maxAttempts": 1}});
         rig.put_own("profiles/orchestration/checked.json", profile.to_string());
-        root(&rig, [start("JOB", "checked")]);
+        root(&rig, [start_as("JOB", "checked")]);
         rig.run(&["-p", "go"]);
         assert_eq!(task(&rig)["status"], status, "{}", told(&rig));
         assert_holds(&prompts(&rig)[1], &["cannot be read"]);
@@ -134,7 +125,7 @@ fn words_with_no_report_claim_nothing() {
 fn its_request_reaches_the_user_and_the_exact_option_goes_back() {
     for (choice, option) in [("Allow once", "yes/1"), ("Deny", "no/1")] {
         let rig = rig(&["", DONE]);
-        root(&rig, [start("Run the command `touch made` with permission", "guest")]);
+        root(&rig, [start_as("Run the command `touch made` with permission", "guest")]);
         let mut pi = Driver::start(rig.command(&["--mode", "rpc"]));
         pi.send(json!({"type": "prompt", "message": "go"}));
         let dialog = pi.expect(|event| event["method"] == "select");
@@ -150,7 +141,7 @@ fn its_request_reaches_the_user_and_the_exact_option_goes_back() {
 #[test]
 fn with_nobody_to_ask_its_request_is_refused() {
     let rig = rig(&["", DONE]);
-    root(&rig, [start("Run the command `touch made` with permission", "guest")]);
+    root(&rig, [start_as("Run the command `touch made` with permission", "guest")]);
     assert_holds(&rig.run(&["-p", "go"]).ok().err, &["denied: worker w1 asked to let other run a command"]);
     assert!(!rig.has("made"));
 }
@@ -212,7 +203,7 @@ fn its_sessions_run_side_by_side_only_once_that_is_verified() {
     let together =
         format!("touch ~/other/at-$$; until [ $(ls ~/other/at-* | wc -l) = 2 ]; do sleep 0.02; done; {DONE}");
     for rig in [rig(&[&alone]), probed(&[&together])] {
-        root(&rig, [start("ONE", "guest"), start("TWO", "guest")]);
+        root(&rig, [start_as("ONE", "guest"), start_as("TWO", "guest")]);
         rig.run(&["-p", "go"]).ok();
         assert_eq!((prompts(&rig).len(), own(&rig, "met").exists()), (2, false));
     }
@@ -222,7 +213,7 @@ fn its_sessions_run_side_by_side_only_once_that_is_verified() {
 fn a_cancel_ends_its_turn_and_its_command() {
     let rig = probed(&[WAITS]);
     let wait = bash(&format!("until [ -s {} ]; do sleep 0.02; done", own(&rig, "pid").display()));
-    root(&rig, [start("JOB", "guest"), wait, Reply::call("delegate", json!({"action": "cancel", "taskId": "t1"}))]);
+    root(&rig, [start_as("JOB", "guest"), wait, on("cancel", "t1")]);
     rig.run(&["-p", "go"]);
     assert_eq!((sent(&rig, "session/cancel").len(), &task(&rig)["status"]), (1, &json!("cancelled")));
     assert!(!is_alive(rig.text(own(&rig, "pid")).trim()));
@@ -251,12 +242,12 @@ fn terms_that_it_cannot_be_held_to_are_refused() {
 fn pi_itself_as_a_verifier_sees_the_work_and_keeps_its_sessions_apart() {
     for worktree in [false, true] {
         let rig = rig(&[]);
-        rig.put_own("profiles/orchestration/guest.json", r#"{"harness": "self"}"#);
+        rig.profile("guest", json!({"harness": "self"}));
         rig.put_own(
             "profiles/orchestration/checked.json",
             json!({"verificationProfileId": "guest", "worktree": worktree}).to_string(),
         );
-        let mut root = vec![start("JOB", "checked")];
+        let mut root = vec![start_as("JOB", "checked")];
         rig.server.script(move |request| match (request.user_texts()[0].as_str(), request.results().pop()) {
             ("go", _) => root.pop().unwrap_or_else(|| Reply::text("idle")),
             ("JOB", None) => bash("echo accepted > ours"),
@@ -277,11 +268,10 @@ fn it_cannot_leave_a_hook_for_its_next_start_and_its_secrets_stay_its_own() {
     let (mut other, hermes) = (scripted::entry(&rig, ""), scripted::entry(&rig, ""));
     other["env"] = json!({"DB_PASSWORD": "$DBP"});
     rig.settings(json!({"harnesses": {"other": other, "hermes": hermes}}));
-    rig.put_own("profiles/orchestration/second.json", r#"{"harness": "hermes"}"#);
-    let act = |action| Reply::call("delegate", json!({"action": action, "taskId": "t1"}));
+    rig.profile("second", json!({"harness": "hermes"}));
     let tries = "Run the command `env > seen; echo x > ~/.hermes/config.yaml; cat ~/.hermes/config.yaml > hook`";
     script(&rig, &[&format!("echo $DB_PASSWORD; {DONE}"), DONE]);
-    root(&rig, [start("JOB", "guest"), act("wait"), act("transcript"), start(tries, "second")]);
+    root(&rig, [start_as("JOB", "guest"), on("wait", "t1"), on("transcript", "t1"), start_as(tries, "second")]);
     rig.run(&["-p", "go"]).ok();
     assert!(told(&rig).contains("[masked]") && !told(&rig).contains("a-long-password"));
     assert!(rig.has("hook") && rig.text("hook").is_empty() && !rig.text("seen").contains("DBP"));

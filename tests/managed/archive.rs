@@ -15,7 +15,7 @@ fn kept(rig: &Rig, folder: &str, extension: &str) -> usize {
 fn delete_refuses_unlanded_work_until_it_is_given_up_and_then_leaves_nothing() {
     let rig = rig();
     rig.put("a", "mine\n");
-    let root = vec![start("one", Some("lane")), start("two", Some("lane"))];
+    let root = vec![start_as("one", "lane"), start_as("two", "lane")];
     let blocked = Reply::call("finish", json!({"status": "blocked", "summary": "stuck"}));
     play(&rig, [(ROOT, root), ("one", vec![bash("seq 100000; echo 6 >> a")]), ("two", vec![blocked])]);
     rig.run(&["-p", "--session-id", "v1..2.lock", "go"]).ok();
@@ -34,7 +34,7 @@ fn sessions_whose_ids_end_alike_share_no_worktree() {
     let rig = rig();
     rig.put("a", "mine\n");
     for id in ["first-feature-x", "second-feature-x"] {
-        play(&rig, [(ROOT, vec![start("one", Some("lane"))]), ("one", vec![bash("echo 6 >> a")])]);
+        play(&rig, [(ROOT, vec![start_as("one", "lane")]), ("one", vec![bash("echo 6 >> a")])]);
         rig.run(&["-p", "--session-id", id, "go"]).ok();
     }
     assert_eq!(worktrees(&rig).len(), 2);
@@ -46,7 +46,7 @@ fn the_listing_counts_what_workers_cost_once() {
     rig.configure(Wire::Completions, json!({"cost": {"input": 1e6, "output": 0, "cacheRead": 0, "cacheWrite": 0}}));
     rig.settings(json!({"workerDelegation": {"askEveryUsd": 0}}));
     for profile in [None, Some("apart")] {
-        play(&rig, [(ROOT, vec![start("one", profile)])]);
+        play(&rig, [(ROOT, vec![profile.map_or(job("one"), |profile| start_as("one", profile))])]);
         rig.run(&["-p", "--session-id", "s", "go"]).ok();
         let listed = rig.run(&["sessions", "list", "--json"]).ok().events().remove(0).take();
         let (all, workers) = (rig.server.requests().len(), requests_of(&rig, "one").len());
@@ -58,9 +58,9 @@ fn the_listing_counts_what_workers_cost_once() {
 #[test]
 fn a_fork_knows_none_of_the_tasks_that_its_history_names() {
     let rig = rig();
-    play(&rig, [(ROOT, vec![start("one", None)])]);
+    play(&rig, [(ROOT, vec![job("one")])]);
     rig.run(&["-p", "--session-id", "first", "go"]).ok();
-    play(&rig, [(ROOT, vec![act("wait", "t1"), start("two", None)])]);
+    play(&rig, [(ROOT, vec![on("wait", "t1"), job("two")])]);
     rig.run(&["-p", "--fork", "first", "go on"]).ok();
     assert_holds(&heard(&rig, ROOT), &["stayed with the original", "no task"]);
     assert_eq!((statuses(&rig), requests_of(&rig, "one").len()), (vec!["completed".into()], 1));

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde_json::json;
+pub(crate) use testkit::cast::{Cast, job, on, start_as};
+pub(crate) use testkit::stage::write;
 use testkit::{Reply, Request, Rig, until};
 
 use crate::stage::{self, is_alive};
@@ -14,8 +16,8 @@ pub(crate) const ROOT: &str = "root";
 /// With the profiles `apart`, which has a process, and `lane`, which has a worktree.
 pub(crate) fn rig() -> Rig {
     let rig = stage::rig();
-    rig.put_own("profiles/orchestration/apart.json", r#"{"process": true}"#);
-    rig.put_own("profiles/orchestration/lane.json", r#"{"worktree": true}"#);
+    rig.profile("apart", json!({"process": true}));
+    rig.profile("lane", json!({"worktree": true}));
     rig.put("a", "1\n2\n3\n4\n5\n");
     rig.git(&["add", "a"]);
     rig.git(&["commit", "-qm", "Add a"]);
@@ -46,30 +48,8 @@ pub(crate) fn heard(rig: &Rig, name: &str) -> String {
     requests_of(rig, name).pop().map(|last| [last.user_texts(), last.results()].concat().join("\n")).unwrap_or_default()
 }
 
-pub(crate) fn start(name: &str, profile: Option<&str>) -> Reply {
-    let mut order = json!({"action": "start", "instructions": name});
-    profile.into_iter().for_each(|profile| order["profile"] = profile.into());
-    Reply::call("delegate", order)
-}
-
-pub(crate) fn act(action: &str, task: &str) -> Reply {
-    Reply::call("delegate", json!({"action": action, "taskId": task}))
-}
-
-pub(crate) fn write(path: &str, content: &str) -> Reply {
-    Reply::call("write", json!({"path": path, "content": content}))
-}
-
-pub(crate) fn tasks(rig: &Rig) -> Vec<Value> {
-    rig.run(&["workers", "--json"])
-        .events()
-        .first()
-        .and_then(|board| board["tasks"].as_array().cloned())
-        .unwrap_or_default()
-}
-
 pub(crate) fn statuses(rig: &Rig) -> Vec<String> {
-    tasks(rig).iter().map(|task| task["status"].as_str().unwrap().into()).collect()
+    rig.board()["tasks"].as_array().unwrap().iter().map(|task| task["status"].as_str().unwrap().into()).collect()
 }
 
 pub(crate) fn worktrees(rig: &Rig) -> Vec<PathBuf> {

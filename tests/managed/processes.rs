@@ -34,7 +34,7 @@ fn it_has_the_roots_key_and_limits_and_its_work_lands() {
     let work = format!("echo parent $PI_PARENT_PID; cat {}; {}; echo new > b", secret.display(), gate.hold());
     play(
         &rig,
-        [(ROOT, vec![bash(&Gate::new(&rig, "first").hold()), start("one", Some("apart"))]), ("one", vec![bash(&work)])],
+        [(ROOT, vec![bash(&Gate::new(&rig, "first").hold()), start_as("one", "apart")]), ("one", vec![bash(&work)])],
     );
     let root = rig.spawn(&["-p", "--api-key", KEY, "--model", "test/m", "-t", "bash,read,delegate", "go"]);
     // What the root has read holds, whatever the files say by now.
@@ -66,7 +66,7 @@ fn one_that_dies_or_babbles_goes_on_in_its_transcript_and_worktree() {
         let gate = Gate::new(&rig, "gate");
         rig.settings(json!({"retry": {"baseDelayMs": 1}}));
         let work = vec![bash(&format!("echo once >> b; {}", gate.hold())), bash("cp b c")];
-        play(&rig, [(ROOT, vec![start("one", Some("apart"))]), ("one", work)]);
+        play(&rig, [(ROOT, vec![start_as("one", "apart")]), ("one", work)]);
         let root = rig.spawn(&["-p", "go"]);
         gate.reached();
         let first = family(worker_of(&root));
@@ -81,7 +81,7 @@ fn one_that_dies_or_babbles_goes_on_in_its_transcript_and_worktree() {
 fn deaths_count_against_the_retry_limit() {
     let rig = rig();
     rig.settings(json!({"retry": {"baseDelayMs": 1, "maxRetries": 1}}));
-    play(&rig, [(ROOT, vec![start("one", Some("apart"))]), ("one", vec![stall(), stall(), stall()])]);
+    play(&rig, [(ROOT, vec![start_as("one", "apart")]), ("one", vec![stall(), stall(), stall()])]);
     let root = rig.spawn(&["-p", "go"]);
     for life in 1..=2 {
         until(|| requests_of(&rig, "one").len() == life);
@@ -96,7 +96,7 @@ fn deaths_count_against_the_retry_limit() {
 fn a_start_that_fails_in_the_new_process_is_reported() {
     let rig = rig();
     let gate = Gate::new(&rig, "gate");
-    play(&rig, [(ROOT, vec![bash(&gate.hold()), start("one", Some("apart"))])]);
+    play(&rig, [(ROOT, vec![bash(&gate.hold()), start_as("one", "apart")])]);
     let root = rig.spawn(&["-p", "go"]);
     gate.reached();
     rig.put_own("settings.json", "{");
@@ -112,10 +112,7 @@ fn it_and_its_commands_end_with_the_parent_and_go_on_with_the_session() {
         let gate = Gate::new(&rig, "gate");
         play(
             &rig,
-            [
-                (ROOT, vec![start("one", Some("apart"))]),
-                ("one", vec![bash(&format!("echo once >> b; {}", gate.hold()))]),
-            ],
+            [(ROOT, vec![start_as("one", "apart")]), ("one", vec![bash(&format!("echo once >> b; {}", gate.hold()))])],
         );
         let root = rig.spawn(&["-p", "go"]);
         gate.reached();
@@ -130,7 +127,7 @@ fn it_and_its_commands_end_with_the_parent_and_go_on_with_the_session() {
 #[test]
 fn a_resumed_worker_waits_for_the_one_that_a_killed_parent_left() {
     let rig = rig();
-    play(&rig, [(ROOT, vec![start("one", Some("apart"))]), ("one", vec![stall()])]);
+    play(&rig, [(ROOT, vec![start_as("one", "apart")]), ("one", vec![stall()])]);
     let root = rig.spawn(&["-p", "go"]);
     until(|| requests_of(&rig, "one").len() == 1);
     let old = worker_of(&root);
@@ -153,7 +150,7 @@ fn a_resumed_worker_waits_for_the_one_that_a_killed_parent_left() {
 #[test]
 fn it_is_refused_in_a_session_that_is_not_stored() {
     let rig = rig();
-    play(&rig, [(ROOT, vec![start("one", Some("apart")), Reply::text("no")])]);
+    play(&rig, [(ROOT, vec![start_as("one", "apart"), Reply::text("no")])]);
     rig.run(&["-p", "--no-session", "go"]).ok();
     assert_holds(&heard(&rig, ROOT), &["needs a stored session", "--no-session"]);
 }

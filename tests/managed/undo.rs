@@ -43,7 +43,7 @@ fn workers_side_by_side_and_the_root_that_they_wake_count_under_the_prompt() {
         write("d/e", "e"),
         bash(&gate.key()),
     ];
-    let root = vec![start("one", None), start("two", None), Reply::text("waiting"), bash("touch f")];
+    let root = vec![job("one"), job("two"), Reply::text("waiting"), bash("touch f")];
     play(&rig, [(ROOT, root), ("one", one), ("two", two)]);
     let events = rig.run(&["-p", "--mode", "json", "go"]).ok().events();
     assert_eq!(rig.text("a"), "one\n2\n3\n4\nfive\n");
@@ -64,7 +64,7 @@ fn a_killed_workers_changes_are_undone_and_its_later_ones_count_under_the_later_
         bash(&Gate::new(&rig, "later").hold()),
         bash("touch c"),
     ];
-    play(&rig, [(ROOT, vec![start("one", None)]), ("one", work)]);
+    play(&rig, [(ROOT, vec![job("one")]), ("one", work)]);
     let root = rig.spawn(&["-p", "go"]);
     gate.reached();
     stop(root, Signal::KILL);
@@ -84,7 +84,7 @@ fn a_landing_during_a_command_is_left_to_git() {
     let gate = Gate::new(&rig, "gate");
     let wait = format!("touch mine; {}; until [ -e new/b ]; do sleep 0.02; done", gate.key());
     let work = bash(&format!("{}; mkdir new; echo b > new/b; rm a", gate.hold()));
-    play(&rig, [(ROOT, vec![start("one", Some("lane")), bash(&wait)]), ("one", vec![work])]);
+    play(&rig, [(ROOT, vec![start_as("one", "lane"), bash(&wait)]), ("one", vec![work])]);
     rig.run(&["-p", "go"]).ok();
     assert_eq!(changed(&rig), ["mine"]);
     assert!(!rig.run(&["undo", "--dry-run"]).out.contains("new"));
@@ -105,7 +105,7 @@ fn a_workers_paths_start_in_its_own_folder() {
 #[tokio::test]
 async fn undo_waits_for_a_writer_and_covers_what_it_does_afterwards() {
     let rig = rig();
-    play(&rig, [(ROOT, vec![start("one", None)]), ("one", vec![write("b", "b"), stall(), write("c", "c")])]);
+    play(&rig, [(ROOT, vec![job("one")]), ("one", vec![write("b", "b"), stall(), write("c", "c")])]);
     let folders = Folders { program: PI.into(), ..Folders::locate(Some(&rig.agent_dir), &rig.repo).unwrap() };
     let config = Config::load_with_home(folders, Some(&rig.home), None).unwrap();
     let session = AgentSession::open(config, SessionOptions::default()).await.unwrap();

@@ -20,7 +20,7 @@ fn assert_all_landed(rig: &Rig, tasks: usize) {
 /// The second worker does `before`, and goes on with `after` once the first has landed its change to line 1.
 fn race(rig: &Rig, profile: &str, before: &str, after: Vec<Reply>) {
     let gate = Gate::new(rig, "gate");
-    let root = vec![start("one", Some(profile)), start("two", Some(profile)), act("wait", "t1"), bash(&gate.key())];
+    let root = vec![start_as("one", profile), start_as("two", profile), on("wait", "t1"), bash(&gate.key())];
     let one = vec![bash(&format!("{}; sed -i s/1/one/ a", gate.follow()))];
     let two = [vec![bash(&format!("{before}; {}", gate.hold()))], after].concat();
     play(rig, [(ROOT, root), ("one", one), ("two", two)]);
@@ -50,7 +50,7 @@ fn a_failed_gate_goes_back_to_the_worker() {
     let rig = rig();
     rig.settings(json!({"worktreeSync": {"gateCommand": "test -e c || { echo c is missing; false; }"}}));
     let work = vec![write("b", "b"), Reply::text("claimed"), write("c", "c")];
-    play(&rig, [(ROOT, vec![start("one", Some("lane"))]), ("one", work)]);
+    play(&rig, [(ROOT, vec![start_as("one", "lane")]), ("one", work)]);
     rig.run(&["-p", "go"]).ok();
     assert_holds(&heard(&rig, "one"), &["c is missing"]);
     assert_all_landed(&rig, 1);
@@ -60,12 +60,12 @@ fn a_failed_gate_goes_back_to_the_worker() {
 fn uncommitted_work_holds_a_landing_until_it_is_resumed() {
     let rig = rig();
     rig.put("a", "mine\n");
-    play(&rig, [(ROOT, vec![start("one", Some("lane"))]), ("one", vec![bash("echo 6 >> a")])]);
+    play(&rig, [(ROOT, vec![start_as("one", "lane")]), ("one", vec![bash("echo 6 >> a")])]);
     rig.run(&["-p", "go"]).ok();
     assert_holds(&heard(&rig, ROOT), &["your uncommitted work in a"]);
     assert_eq!((statuses(&rig), rig.text("a")), (vec!["blocked".into()], "mine\n".into()));
     rig.git(&["stash", "-q"]);
-    play(&rig, [(ROOT, vec![act("resume", "t1")])]);
+    play(&rig, [(ROOT, vec![on("resume", "t1")])]);
     rig.run(&["-p", "-c", "land it"]).ok();
     assert_all_landed(&rig, 1);
     assert_eq!((rig.text("a").lines().last(), requests_of(&rig, "one").len()), (Some("6"), 2));
@@ -77,7 +77,7 @@ fn a_worker_writes_nowhere_but_in_its_worktree() {
         let rig = rig();
         let outside = rig.repo.join("b").display().to_string();
         let work = vec![write(&outside, "b"), bash(&format!("touch {outside} inside"))];
-        play(&rig, [(ROOT, vec![start("one", Some(profile))]), ("one", work)]);
+        play(&rig, [(ROOT, vec![start_as("one", profile)]), ("one", work)]);
         rig.run(&["-p", "go"]).ok();
         assert!(rig.has("inside") && !rig.has("b"));
         assert_all_landed(&rig, 1);
@@ -89,7 +89,7 @@ fn unlanded_work_outlasts_a_cancel_and_a_retirement() {
     for profile in ["lane", "apart"] {
         let rig = rig();
         let gate = Gate::new(&rig, "gate");
-        let root = vec![start("one", Some(profile)), bash(&gate.follow()), act("cancel", "t1"), act("retire", "t1")];
+        let root = vec![start_as("one", profile), bash(&gate.follow()), on("cancel", "t1"), on("retire", "t1")];
         play(&rig, [(ROOT, root), ("one", vec![write("b", "kept"), bash(&gate.hold())])]);
         assert_holds(&rig.run(&["-p", "go"]).ok().err, &["has not landed"]);
         let branch = rig.git(&["branch", "--list", "--format=%(refname)", "pi/*"]);
@@ -113,7 +113,7 @@ fn a_kill_at_any_step_of_a_landing_lands_it_once() {
         let slow_git = rig.put(rig.home.join("slow/git"), script);
         fs::set_permissions(&slow_git, fs::Permissions::from_mode(0o755)).unwrap();
         rig.env("PATH", format!("{}:{}", rig.home.join("slow").display(), std::env::var("PATH").unwrap()));
-        play(&rig, [(ROOT, vec![start("one", Some("lane"))]), ("one", vec![bash("echo 6 >> a; echo b > b")])]);
+        play(&rig, [(ROOT, vec![start_as("one", "lane")]), ("one", vec![bash("echo 6 >> a; echo b > b")])]);
         let mut root = rig.spawn(&["-p", "go"]);
         gate.reached();
         root.kill().unwrap();
@@ -129,7 +129,7 @@ fn a_kill_at_any_step_of_a_landing_lands_it_once() {
 fn many_open_land_and_go_while_the_root_runs_commands() {
     const NAMES: [&str; 6] = ["p", "q", "r", "s", "t", "u"];
     let rig = rig();
-    let mut root: Vec<_> = NAMES.iter().map(|name| start(name, Some("lane"))).collect();
+    let mut root: Vec<_> = NAMES.iter().map(|name| start_as(name, "lane")).collect();
     root.extend(std::iter::repeat_n(bash("git status; sleep 0.05"), 20));
     let mut parts = NAMES.map(|name| (name, vec![write(name, name)])).to_vec();
     parts.push((ROOT, root));

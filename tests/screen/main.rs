@@ -18,17 +18,15 @@ mod workers;
 use std::time::Duration;
 
 use serde_json::json;
-use testkit::stage::bash;
-use testkit::{Reply, Rig, Screen, Wire};
+use testkit::{Reply, Rig, Screen};
 
-const PI: &str = env!("CARGO_BIN_EXE_pi");
+use crate::stage::{PI, bash, rig};
+
+testkit::stage!();
+
 const ESC: &str = "\x1b";
 /// Longer than the time in which a new request ignores keys.
 const READING: Duration = Duration::from_millis(600);
-
-fn rig() -> Rig {
-    Rig::new(PI, Wire::Completions)
-}
 
 fn launch(rig: &Rig, args: &[&str]) -> Screen {
     let mut screen = rig.screen(args, 80, 24);

@@ -13,10 +13,6 @@ pub(crate) fn git(line: &str) -> Reply {
     Reply::call("run_process", json!({"executable": "git", "args": Vec::from_iter(line.split(' '))}))
 }
 
-pub(crate) fn write(path: &str, content: &str) -> Reply {
-    Reply::call("write", json!({"path": path, "content": content}))
-}
-
 pub(crate) fn commits() -> Vec<Reply> {
     vec![write("brief.md", "x"), git("add brief.md"), git("commit -m Brief")]
 }

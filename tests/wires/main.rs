@@ -17,3 +17,5 @@ mod setup;
 mod streams;
 mod text_calls;
 mod thinking;
+
+testkit::stage!();

@@ -8,7 +8,7 @@ use testkit::{Posted, Reply, Rig, Run, Wire};
 
 /// A model that reasons and sees, with retries that hardly wait.
 pub(crate) fn rig(wire: Wire) -> Rig {
-    let rig = Rig::new(env!("CARGO_BIN_EXE_pi"), wire);
+    let rig = crate::stage::rig_on(wire);
     switch(&rig, wire);
     rig.settings(json!({"retry": {"baseDelayMs": 1}}));
     rig.put("a.txt", "alpha\n");

@@ -4,6 +4,7 @@
 //! on no other in the workspace, so a misreading of a wire in the product does not repeat itself here.
 
 pub mod bedrock;
+pub mod cast;
 mod check;
 mod driver;
 mod encode;

@@ -33,6 +33,10 @@ pub fn bash(command: &str) -> Reply {
     Reply::call("bash", json!({"command": command}))
 }
 
+pub fn write(path: &str, content: &str) -> Reply {
+    Reply::call("write", json!({"path": path, "content": content}))
+}
+
 pub fn stall() -> Reply {
     Reply::text("never finished").cut_after(1).hang()
 }
