@@ -86,6 +86,18 @@ fn known_keys_are_masked() {
 }
 
 #[test]
+fn keys_that_commands_print_and_a_models_own_are_masked() {
+    let rig = rig();
+    rig.put_own("auth.json", r#"{"groq": {"key": "!echo stored-$((6*7))"}, "xai": {"key": "!exit 3"}}"#);
+    let model = json!({"id": "m", "headers": {"x-api-key": "of-one-model"}});
+    rig.provider("own", json!({"apiKey": "!echo printed-$((6*7))", "models": [model]}));
+    put_upstream(&rig, "s", &lines(&[header("s"), prompt("stored-42 printed-42 of-one-model", None)]));
+    let run = rig.run(&["sessions", "export"]).ok();
+    assert_holds(&run.out, &["[masked] [masked] [masked]"]);
+    assert_holds(&run.err, &["a key for xai is not masked"]);
+}
+
+#[test]
 fn a_file_is_private_and_replaces_only_an_earlier_export() {
     let rig = rig();
     let original = put_upstream(&rig, "birds", BIRDS);

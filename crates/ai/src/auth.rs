@@ -9,8 +9,9 @@ use tokio::sync::Mutex;
 
 use crate::account::Account;
 
-/// Shorter keys are placeholders, such as `ollama`, and masking them would garble ordinary words.
+/// Any key of this length is masked.
 pub const MIN_SECRET_LENGTH: usize = 12;
+const MIN_MIXED_SECRET_LENGTH: usize = 8;
 pub const MASK: &str = "[masked]";
 /// Long enough to unlock a password manager.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
@@ -43,8 +44,15 @@ impl fmt::Debug for Credentials {
     }
 }
 
+/// A short key is a placeholder such as `lm-studio`, unless it mixes letters and digits. Masking one of those would
+/// garble ordinary words.
+pub fn is_secret(key: &str) -> bool {
+    let is_mixed = key.contains(char::is_alphabetic) && key.contains(char::is_numeric);
+    key.len() >= if is_mixed { MIN_MIXED_SECRET_LENGTH } else { MIN_SECRET_LENGTH }
+}
+
 pub fn mask<'a>(text: &str, secrets: impl IntoIterator<Item = &'a str>) -> String {
-    let secrets = secrets.into_iter().filter(|secret| secret.len() >= MIN_SECRET_LENGTH);
+    let secrets = secrets.into_iter().filter(|secret| is_secret(secret));
     secrets.fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
 }
 
@@ -138,5 +146,9 @@ mod tests {
     #[test]
     fn placeholders_are_not_masked() {
         assert_eq!(mask("start ollama with sk-0123456789", ["ollama", "sk-0123456789"]), "start ollama with [masked]");
+        assert_eq!(
+            mask("lm-studio 12345678 dummy-123", ["lm-studio", "12345678", "dummy-123"]),
+            "lm-studio 12345678 [masked]"
+        );
     }
 }

@@ -65,7 +65,7 @@ struct Reach {
     limit: Option<usize>,
 }
 
-pub(crate) fn run(Arguments { command, json }: &Arguments, config: &Config) -> Result<ExitCode, Error> {
+pub(crate) async fn run(Arguments { command, json }: &Arguments, config: &Config) -> Result<ExitCode, Error> {
     let scope = |reach: &Reach| Scope { all: reach.all, limit: reach.limit };
     let text = match command {
         Command::List(reach) => listing(&archive::list(&config.folders, scope(reach))?, reach, *json),
@@ -74,7 +74,8 @@ pub(crate) fn run(Arguments { command, json }: &Arguments, config: &Config) -> R
         }
         Command::Export { session, output, format } => {
             let by_extension = || output.as_ref()?.extension()?.to_str()?.parse().ok();
-            let export = export(config, session.as_deref(), format.or_else(by_extension).unwrap_or(Format::Jsonl))?;
+            let export =
+                export(config, session.as_deref(), format.or_else(by_extension).unwrap_or(Format::Jsonl)).await?;
             match output {
                 Some(path) => save(&export, path, *json)?,
                 None if *json => to_json(&export),
@@ -93,14 +94,14 @@ pub(crate) fn run(Arguments { command, json }: &Arguments, config: &Config) -> R
 }
 
 /// Upstream's `--export SESSION [OUTPUT]`.
-pub(crate) fn export_page(words: &[String], config: &Config) -> Result<ExitCode, Error> {
-    let export = export(config, words.first().map(String::as_str), Format::Html)?;
+pub(crate) async fn export_page(words: &[String], config: &Config) -> Result<ExitCode, Error> {
+    let export = export(config, words.first().map(String::as_str), Format::Html).await?;
     let path = words.get(1).cloned().unwrap_or_else(|| format!("pi-session-{}.html", export.id));
     output::print(&save(&export, Path::new(&path), false)?).map(|()| ExitCode::SUCCESS)
 }
 
-fn export(config: &Config, session: Option<&str>, format: Format) -> Result<Export, Error> {
-    archive::export(config, session, format).inspect(|export| export.notices.iter().for_each(|text| notice(text)))
+async fn export(config: &Config, session: Option<&str>, format: Format) -> Result<Export, Error> {
+    archive::export(config, session, format).await.inspect(|export| export.notices.iter().for_each(|text| notice(text)))
 }
 
 fn save(export: &Export, path: &Path, json: bool) -> Result<String, Error> {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
-use ai::auth::{MASK, MIN_SECRET_LENGTH};
+use ai::auth::{MASK, is_secret};
 use memchr::memmem;
 use serde_json::Value;
 
@@ -26,7 +26,7 @@ pub(crate) struct StreamMask<'a> {
 impl Secrets {
     pub(crate) fn add(&self, value: &str) {
         let values = &mut self.0.write().unwrap_or_else(PoisonError::into_inner).values;
-        if value.len() >= MIN_SECRET_LENGTH && values.iter().all(|known| known != value) {
+        if is_secret(value) && values.iter().all(|known| known != value) {
             // Longest first, since one key may hold another.
             values.insert(values.partition_point(|known| known.len() > value.len()), value.into());
         }

@@ -85,19 +85,40 @@ impl ModelRegistry {
             .iter()
             .flat_map(|provider| provider.token_variable.into_iter().chain([provider.key_variable]));
         built_in.chain(OTHER_KEY_VARIABLES.split_whitespace()).for_each(|name| secrets.add_model_key_variable(name));
-        let stored =
-            self.stored_keys.values().flat_map(|stored| [&stored.key, &stored.access, &stored.refresh]).flatten();
-        let own = self.custom.values().flat_map(|own| {
-            own.headers.iter().filter(|(name, _)| is_secret_header(name)).map(|(_, value)| value).chain(&own.api_key)
-        });
         let variables = self.stored_keys.values().flat_map(|stored| &stored.env);
         let variables = variables.filter(|(name, _)| is_secret_header(name) && !name.ends_with("_ID"));
         variables.for_each(|(_, value)| secrets.add(value));
-        for value in stored.chain(own).filter(|value| !value.starts_with('!')) {
+        for (_, value) in self.configured_keys().filter(|(_, value)| !value.starts_with('!')) {
             auth::variables_in(value).iter().for_each(|name| secrets.add_model_key_variable(name));
             auth::interpolate(value).iter().for_each(|key| secrets.add(last_word(key)));
         }
         self.secrets = secrets;
+    }
+
+    /// Runs each key's `!command`, so that what it prints is known too. Returns a notice for each that fails.
+    pub(crate) async fn report_printed_secrets(&self) -> Vec<String> {
+        let mut notices = Vec::new();
+        let commands: Vec<_> = self.configured_keys().filter(|(_, value)| value.starts_with('!')).collect();
+        for (provider, command) in commands {
+            match auth::resolve(command).await {
+                Ok(key) => self.secrets.add(last_word(&key)),
+                Err(reason) => notices.push(format!("a key for {provider} is not masked, because {reason}")),
+            }
+        }
+        notices
+    }
+
+    /// Every key in auth.json and models.json as it is written, with its provider.
+    fn configured_keys(&self) -> impl Iterator<Item = (&String, &String)> {
+        let stored = self.stored_keys.iter().flat_map(|(provider, stored)| {
+            [&stored.key, &stored.access, &stored.refresh].into_iter().flatten().map(move |key| (provider, key))
+        });
+        let own = self.custom.iter().flat_map(|(provider, own)| {
+            let of_models = own.models.iter().chain(own.model_overrides.values()).flat_map(|model| &model.headers);
+            let headers = own.headers.iter().chain(of_models).filter(|(name, _)| is_secret_header(name));
+            headers.map(|(_, value)| value).chain(&own.api_key).map(move |key| (provider, key))
+        });
+        stored.chain(own)
     }
 
     /// Whether a request could be made, as far as can be told without running a key's command.

@@ -75,7 +75,7 @@ impl Server {
             Request::SwitchSession { session_path } => self.switch_session(session_path, &status).await,
             Request::Fork { entry_id } => self.fork(&entry_id, &status).await,
             Request::Clone => self.duplicate(&status).await,
-            Request::ExportHtml { output_path } => self.export(output_path, &status),
+            Request::ExportHtml { output_path } => self.export(output_path, &status).await,
 
             Request::GetState => data(reports::state(&status, session.subscribe().await?.0.messages.len())),
             Request::GetMessages => data(json!({"messages": session.subscribe().await?.0.messages})),

@@ -7,6 +7,7 @@ use coding_agent::config::Folders;
 use coding_agent::session::SessionChoice;
 use serde_json::json;
 use tui::desk::Launch;
+use tui::report::notice;
 
 use crate::remote::Link;
 use crate::rpc::wire::{Data, data};
@@ -58,11 +59,13 @@ impl Server {
         if self.may_leave(Departure::Fork(leaf)).await? { self.copy(None, status).await } else { cancelled() }
     }
 
-    pub(super) fn export(&self, path: Option<String>, status: &Status) -> Result<Data, Error> {
+    pub(super) async fn export(&self, path: Option<String>, status: &Status) -> Result<Data, Error> {
         require_stored(status)?;
         let path = Folders::expand_home(path.unwrap_or_else(|| format!("pi-session-{}.html", status.id)));
         let path = self.link.launch.folders.cwd.join(path);
-        archive::export(&self.link.launch.config()?, Some(&status.id), Format::Html)?.save(&path)?;
+        let export = archive::export(&self.link.launch.config()?, Some(&status.id), Format::Html).await?;
+        export.save(&path)?;
+        export.notices.iter().for_each(|text| notice(text));
         data(json!({"path": path.to_string_lossy()}))
     }
 

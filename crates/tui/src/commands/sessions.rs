@@ -51,7 +51,7 @@ pub(super) async fn export(desk: &Desk, argument: &str) -> Flow {
     let format = path.extension().and_then(|extension| extension.to_str()?.parse().ok()).unwrap_or(Format::Html);
     let note = format!("Exported to {}", path.display());
     let notices = desk.on_disk(move |config| {
-        let export = archive::export(&config, Some(&id), format)?;
+        let export = tokio::runtime::Handle::current().block_on(archive::export(&config, Some(&id), format))?;
         export.save(&path).map(|()| export.notices)
     });
     notices.await?.into_iter().chain([note]).try_for_each(|note| desk.say(note))

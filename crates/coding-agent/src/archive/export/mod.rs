@@ -57,9 +57,11 @@ impl std::str::FromStr for Format {
 }
 
 /// The session that `wanted` means, or this folder's latest, with the keys that pi knows of masked.
-pub fn export(config: &Config, wanted: Option<&str>, format: Format) -> Result<Export, Error> {
+pub async fn export(config: &Config, wanted: Option<&str>, format: Format) -> Result<Export, Error> {
     let (folders, secrets) = (&config.folders, Arc::new(Secrets::default()));
-    ModelRegistry::load(config)?.report_secrets_to(secrets.clone());
+    let mut registry = ModelRegistry::load(config)?;
+    registry.report_secrets_to(secrets.clone());
+    let unmasked = registry.report_printed_secrets().await;
     let wanted = match wanted {
         Some(wanted) => wanted.into(),
         None => Project::survey(folders, &Store::open(&folders.state())?)?
@@ -86,7 +88,7 @@ pub fn export(config: &Config, wanted: Option<&str>, format: Format) -> Result<E
             Format::Markdown => format!("{MARK}{}", markdown::render(&Transcript::new(&header, &tree))),
             Format::Html => format!("{MARK}{}", html::render(&Transcript::new(&header, &tree))),
         };
-        Ok(Export { id: id.into(), format, content, notices })
+        Ok(Export { id: id.into(), format, content, notices: [&unmasked[..], &notices].concat() })
     })
 }
 
