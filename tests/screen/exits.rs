@@ -23,7 +23,7 @@ fn quitting_leaves_the_transcript_and_the_way_back() {
 
 #[test]
 fn a_signal_restores_the_terminal_and_prints_the_draft() {
-    for (signal, status) in [(Signal::TERM, 143), (Signal::INT, 130), (Signal::HUP, 129)] {
+    for (signal, status) in [(Signal::TERM, 143), (Signal::INT, 130), (Signal::HUP, 129), (Signal::QUIT, 131)] {
         let rig = rig();
         let mut screen = launch(&rig, &[]);
         screen.write("half a thought");

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use coding_agent::Error;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 /// A write past the limit then fails like one to a full disk, and can be reported.
@@ -26,7 +26,7 @@ impl Interrupts {
             signal_hook::flag::register_conditional_shutdown(number, 128 + number, is_fatal.clone())?;
             Ok((number, signal(SignalKind::from_raw(number))?))
         };
-        let signals = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|number| !is_ignored(*number)).map(catch);
+        let signals = [SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter(|number| !is_ignored(*number)).map(catch);
         let signals = signals.collect::<std::io::Result<_>>();
         let signals = signals.map_err(|error| {
             Error::failed(format!("cannot handle signals: {error}"), "check the limit on open files")
