@@ -25,7 +25,7 @@ if "many" in QUIRKS:
     TOOLS += [{"name": f"filler_{n}", "description": "Some words. " * 30, "inputSchema": TEXT} for n in range(200)]
     TOOLS += [{"name": "forecast", "description": "Tells tomorrow's weather", "inputSchema": TEXT}]
 if "odd" in QUIRKS:
-    node = {"type": "object", "properties": {"next": {"$ref": "#/$defs/node"}, "tags": {"type": "array"}}}
+    node = {"type": "object", "properties": {"next": {"$ref": "#/$defs/node"}, "tags": {"type": ["array", "null"]}}}
     TOOLS += [{"name": name, "inputSchema": TEXT} for name in ["x" * 70 + "1", "x" * 70 + "2", "a.b", "a-b", "echo"]]
     TOOLS += [
         {"name": "either", "inputSchema": {"anyOf": [TEXT, {"properties": {"count": {"type": "integer"}}}]}},
@@ -180,7 +180,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def give_tokens(self, form):
         note(method=form["grant_type"])
-        if self.headers["Authorization"] == "Basic " + base64.b64encode(b"by-hand:s3/cret").decode():
+        if self.headers["Authorization"] == "Basic " + base64.b64encode(b"by-hand:s3/%41cret").decode():
             form["client_id"] = "by-hand"
         elif form["client_id"] == "by-hand":
             return self.reply(401, {"error": "invalid_client"})

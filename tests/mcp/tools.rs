@@ -53,6 +53,15 @@ fn direct_tools_are_declared_the_same_after_a_resume_and_a_change_is_recorded() 
 }
 
 #[test]
+fn direct_tools_beyond_what_providers_take_are_searched() {
+    let rig = rig_with(&["many"], direct());
+    let order = Reply::call("call_tool", json!({"name": "mcp__s__forecast", "arguments": {"text": "hi"}}));
+    let ([found, called], _) = play(&rig, &[], [Reply::call("tool_search", json!({"query": "weather"})), order]);
+    assert_holds(&(found + &called), &["mcp__s__forecast", "forecast says hi"]);
+    assert!((100..=128).contains(&rig.server.last().tools.len()));
+}
+
+#[test]
 fn odd_names_and_schemas_are_fitted_to_every_wire() {
     for wire in Wire::ALL {
         let rig = rig_on(wire);
@@ -64,6 +73,7 @@ fn odd_names_and_schemas_are_fitted_to_every_wire() {
         let count = |start: &str| request.tools.iter().filter(|name| name.starts_with(start)).count();
         assert_eq!(["mcp__s__xxx", "mcp__s__a_b_", "mcp__s__bare", "mcp__s__dollar"].map(count), [2, 2, 1, 0]);
         assert!(!request.body.to_string().contains("$ref"));
+        assert_holds(&request.body.to_string(), &[r#""tags":{"type":["array","null"],"items":{}}"#]);
     }
 }
 

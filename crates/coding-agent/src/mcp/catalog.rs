@@ -129,7 +129,8 @@ fn written_out(schema: &Value, root: &Value, depth: usize, budget: &mut usize) -
         }
     }
     // OpenAI refuses a list that does not say what it holds.
-    if written.get("type").is_some_and(|kind| kind == "array") {
+    let is_list = |kind: &Value| kind == "array" || kind.as_array().is_some_and(|all| all.contains(&"array".into()));
+    if written.get("type").is_some_and(is_list) {
         written.entry("items").or_insert(json!({}));
     }
     written.into()

@@ -18,6 +18,9 @@ use crate::mcp::search::{Gateway, Search};
 use crate::mcp::{Servers, resources};
 use crate::tools::bash::Shell;
 
+/// OpenAI and Azure refuse a request with over 128 tools, and pi has some of its own.
+const MAX_DIRECT: usize = 100;
+
 /// Wraps a tool in whatever every call of the session passes through.
 type Dress = Arc<dyn Fn(Box<dyn Tool>) -> Box<dyn Tool> + Send + Sync>;
 
@@ -46,9 +49,11 @@ impl Toolbox {
             let (definition, catalog) = (&connection.definition, connection.catalog());
             // The servers `a` and `a__b` can both come to `mcp__a__b__c`.
             let direct = catalog.tools.iter().filter(|offer| offer.is_direct && names.insert(offer.spec.name.clone()));
-            tools.extend(direct.map(|offer| self.remote(connection, offer)));
+            let (direct, room): (Vec<_>, _) = (direct.collect(), MAX_DIRECT - tools.len());
+            tools.extend(direct.iter().take(room).map(|offer| self.remote(connection, offer)));
+            let has_others = direct.len() > room || catalog.tools.iter().any(|offer| !offer.is_direct);
             shows_resources |= catalog.has_resources && definition.exposure == Exposure::Direct;
-            if definition.may_expose(Exposure::Deferred) || catalog.tools.iter().any(|offer| !offer.is_direct) {
+            if definition.may_expose(Exposure::Deferred) || has_others {
                 searched.push(&**definition);
             }
         }

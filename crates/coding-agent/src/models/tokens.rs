@@ -77,7 +77,9 @@ pub(crate) async fn receive(request: RequestBuilder) -> Result<(u16, Value), Str
 
 /// How long an answer's access token should be used.
 pub(crate) fn useful_life(answer: &Value) -> Duration {
-    let life = Duration::from_secs(answer["expires_in"].as_u64().unwrap_or(3600).min(u32::MAX.into()));
+    // Some servers send it as text, or with a fraction.
+    let seconds = answer["expires_in"].as_f64().or_else(|| answer["expires_in"].as_str()?.parse().ok());
+    let life = Duration::from_secs((seconds.unwrap_or(3600.0) as u32).into());
     life - EARLY.min(life / 2)
 }
 
@@ -89,4 +91,18 @@ pub(crate) fn random<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     rand::fill(&mut bytes).expect("the system gives random bytes");
     bytes
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_lifetime_is_read_in_every_form() {
+        for (given, seconds) in [(json!(600), 420), (json!("600"), 420), (json!(600.5), 420), (json!(null), 3420)] {
+            assert_eq!(useful_life(&json!({"expires_in": given})).as_secs(), seconds);
+        }
+    }
 }

@@ -102,8 +102,11 @@ pub(super) async fn ask_for_tokens(
     let takes_header = client["token_endpoint_auth_method"] != "client_secret_post"
         && methods.is_none_or(|methods| methods.contains(&"client_secret_basic".into()));
     match client["client_secret"].as_str().filter(|_| client["token_endpoint_auth_method"] != "none") {
-        // reqwest moves these from the address into a header.
-        Some(secret) if takes_header => _ = (endpoint.url.set_username(id), endpoint.url.set_password(Some(secret))),
+        // reqwest moves these from the address into a header, and decodes them on the way.
+        Some(secret) if takes_header => {
+            let [id, secret] = [id, secret].map(|text| text.replace('%', "%25"));
+            _ = (endpoint.url.set_username(&id), endpoint.url.set_password(Some(&secret)));
+        }
         Some(secret) => fields.extend([("client_id", id), ("client_secret", secret)]),
         None => fields.push(("client_id", id)),
     }
