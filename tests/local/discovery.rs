@@ -39,7 +39,9 @@ fn with_ollama() -> (Rig, Site) {
     let ollama = Site::start(move |visit| {
         let body = match visit.target.as_str() {
             "/api/tags" => json!({"models": [{"name": "q:4b"}, {"name": "q:32b"}]}),
-            "/api/show" => json!({"model_info": {"general.architecture": "q", "q.context_length": 262_144}}),
+            "/api/show" => {
+                json!({"capabilities": ["thinking"], "model_info": {"general.architecture": "q", "q.context_length": 262_144}})
+            }
             "/api/generate" => {
                 running = json!([{"name": visit.body["model"], "context_length": 4096}]);
                 json!({})
@@ -54,6 +56,15 @@ fn with_ollama() -> (Rig, Site) {
     rig.env("OLLAMA_HOST", &ollama.url);
     rig.server.says([Reply::text("done")]);
     (rig, ollama)
+}
+
+#[test]
+fn ollama_is_told_how_to_think_in_its_own_words() {
+    let (rig, ollama) = with_ollama();
+    for (level, sent) in [("off", "none"), ("minimal", "low"), ("max", "high")] {
+        rig.run(&["--model", "ollama/q:4b", "--thinking", level, "-p", "go"]).ok();
+        assert_eq!(ollama.visits().last().unwrap().body["reasoning_effort"], sent);
+    }
 }
 
 #[test]

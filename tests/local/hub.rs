@@ -60,6 +60,7 @@ fn hub() -> Hub {
         "/api/models/o/gated" => answer("200 OK", listing(&["gated.gguf"], size)),
         "/o/gated/resolve/main/gated.gguf" => answer("403 Forbidden\nx-error-code: GatedRepo", ""),
         path if path.starts_with("/o/r/resolve/main/") => answer(&elsewhere, ""),
+        path if path.contains("/o/moved") => answer("404 Not Found\nx-error-code: RevisionNotFound", ""),
         _ => answer("401 Unauthorized", ""),
     });
     let mut rig = rig();
@@ -93,6 +94,15 @@ fn each_form_of_name_gets_its_files_and_only_the_hub_sees_the_token() {
 }
 
 #[test]
+fn the_token_of_the_hubs_own_login_is_used() {
+    let Hub { mut rig, api, .. } = hub();
+    rig.env("HF_TOKEN", "");
+    rig.put(rig.home.join(".cache/huggingface/token"), "hf_saved\n");
+    rig.run(&["models", "add", "o/r"]).ok();
+    assert_eq!(api.visits()[0].header("authorization"), Some("Bearer hf_saved"));
+}
+
+#[test]
 fn a_download_that_broke_off_goes_on_and_is_not_repeated() {
     for second_try in [SOUND, IGNORES_RANGE] {
         let Hub { rig, files, fault, .. } = hub();
@@ -123,6 +133,7 @@ fn each_failure_names_its_cause_and_leaves_nothing() {
     for (source, code, parts) in [
         ("o/absent", 2, &["not found", "HF_TOKEN"][..]),
         ("o/gated", 2, &["is gated", "accept its terms"]),
+        ("o/moved", 2, &["no revision `main`"]),
         ("o/plain", 2, &["holds no GGUF"]),
         ("o/r:Q2_K", 2, &["no Q2_K", "m-Q4_K_M"]),
         ("o/huge", 1, &["disk is too full"]),

@@ -85,3 +85,13 @@ fn a_compatible_server_gets_one_leading_system_message() {
         assert_eq!(roles, ["system", "user", "assistant", "user"], "{wire:?}");
     }
 }
+
+#[test]
+fn a_gemini_model_may_be_named_as_google_lists_it() {
+    let rig = rig(Wire::Gemini);
+    let model = json!({"id": "models/listed"});
+    rig.provider("own", json!({"api": "google-generative-ai", "baseUrl": rig.server.base_url(Wire::Gemini), "apiKey": Rig::KEY, "models": [model]}));
+    rig.server.says([Reply::text("done")]);
+    rig.run(&["-p", "--provider", "own", "--model", "models/listed", "go"]).ok();
+    assert!(rig.server.last().target.starts_with("/v1beta/models/listed:"));
+}

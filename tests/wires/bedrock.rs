@@ -87,6 +87,23 @@ fn claude_thinks_calls_and_gets_its_reasoning_back_under_a_bearer_key() {
 }
 
 #[test]
+fn a_model_is_sent_only_the_fields_that_it_takes() {
+    for (id, has_status) in [("writer.palmyra-x5-v1:0", false), ("anthropic.claude-3-haiku-20240307-v1:0", true)] {
+        let (mut rig, server) =
+            bedrock(vec![[call(0, "read", json!({"path": "missing", "": 1})), end("tool_use")].concat()]);
+        rig.env("AWS_BEARER_TOKEN_BEDROCK", Rig::KEY);
+        provide(&rig, "amazon-bedrock", json!({"baseUrl": server.url(), "models": [{"id": id}]}));
+        rig.run(&["-p", "--provider", "amazon-bedrock", "--model", id, "go"]).ok();
+        let body = server.received().pop().unwrap().json();
+        assert_eq!(body["messages"][1]["content"][0]["toolUse"]["input"], json!({"path": "missing"}));
+        let result = &body["messages"][2]["content"][0]["toolResult"];
+        assert_eq!(result["status"] == "error", has_status);
+        assert_eq!(result["content"][0]["text"].as_str().unwrap().starts_with("Error: "), !has_status);
+        assert!(!body.to_string().contains("cachePoint"));
+    }
+}
+
+#[test]
 fn keys_in_the_environment_sign_and_stay_from_commands() {
     let (mut rig, server) = bedrock(vec![[call(0, "bash", json!({"command": "env"})), end("tool_use")].concat()]);
     rig.env("AWS_ACCESS_KEY_ID", "AKIDENV");

@@ -130,6 +130,10 @@ fn a_gcloud_login_is_refreshed_and_bills_its_quota_project() {
     assert_eq!(request.header("x-goog-user-project"), Some("billed"));
     assert_stops(&ask_with("authorized_user", "1//stale-0123456789"), &["[masked] is revoked", "gcloud auth"]);
     assert_stops(&ask_with("external_account", ""), &["has the type `external_account`"]);
+    ask_with("authorized_user", "1//good+token").ok();
+    rig.env("GOOGLE_CLOUD_QUOTA_PROJECT", "other");
+    ask(&rig, "google-vertex").ok();
+    assert_eq!(rig.server.last().header("x-goog-user-project"), Some("other"));
 }
 
 #[test]

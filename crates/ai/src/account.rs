@@ -91,12 +91,16 @@ pub fn is_label(text: &str) -> bool {
 /// Azure's portal shows a resource's address in several forms. A gateway's is taken as it is.
 fn azure_url(given: &str) -> String {
     let Ok(url) = Url::parse(given) else { return given.into() };
-    let is_azure = url.host_str().is_some_and(|host| host.ends_with(".azure.com"));
-    match url.path().trim_end_matches('/') {
-        "" | "/openai" | "/openai/responses" | "/openai/v1/responses" if is_azure => {
-            url.origin().ascii_serialization() + "/openai/v1"
-        }
-        _ => given.into(),
+    let is_azure = url
+        .host_str()
+        .is_some_and(|host| [".azure.com", ".azure.us", ".azure.cn"].iter().any(|cloud| host.ends_with(cloud)));
+    let path = url.path().trim_end_matches('/');
+    let is_endpoint =
+        path.starts_with("/openai/") && (path.ends_with("/responses") || path.ends_with("/chat/completions"));
+    if is_azure && (is_endpoint || matches!(path, "" | "/openai")) {
+        url.origin().ascii_serialization() + "/openai/v1"
+    } else {
+        given.into()
     }
 }
 
@@ -133,6 +137,8 @@ mod tests {
         for path in ["", "/", "/openai", "/openai/v1", "/openai/responses?api-version=2025-04-01-preview"] {
             assert_eq!(azure_url(&format!("https://r.openai.azure.com{path}")), "https://r.openai.azure.com/openai/v1");
         }
+        let target = "https://r.openai.azure.us/openai/deployments/d/chat/completions?api-version=2025-01-01-preview";
+        assert_eq!(azure_url(target), "https://r.openai.azure.us/openai/v1");
         assert_eq!(azure_url("https://gateway.example/openai"), "https://gateway.example/openai");
     }
 

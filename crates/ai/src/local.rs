@@ -1,5 +1,6 @@
 //! Model servers that may be running on this machine, at their usual ports.
 
+use std::net::Ipv6Addr;
 use std::time::Duration;
 
 use reqwest::{Method, Url};
@@ -65,12 +66,18 @@ impl LocalServer {
             Self::Vllm => 8000,
         };
         let given = self.named_address(base_url);
-        match given.as_deref().map_or("127.0.0.1", |given| given.trim_end_matches('/').trim_end_matches("/v1")) {
-            url if url.contains("://") => url.into(),
+        // Ollama forgives quotes around its variable.
+        let given = given.as_deref().map_or("127.0.0.1", |given| given.trim_matches(['"', '\'']));
+        let given = given.trim_end_matches('/').trim_end_matches("/v1");
+        let (host, path) = given.split_at(given.find('/').unwrap_or(given.len()));
+        let origin = match host {
+            _ if given.contains("://") => return given.into(),
+            host if host.parse::<Ipv6Addr>().is_ok() => format!("http://[{host}]:{port}"),
             host if host.starts_with(':') => format!("http://127.0.0.1{host}"),
             host if host.contains(':') && !host.ends_with(']') => format!("http://{host}"),
             host => format!("http://{host}:{port}"),
-        }
+        };
+        origin + path
     }
 
     /// The key goes only to an address that the owner gave, since anything may have the usual port.
@@ -153,6 +160,8 @@ impl Inquiry<'_> {
         }
         let mut facts = facts(served.or(trained), can("vision"));
         facts["reasoning"] = can("thinking").into();
+        // Ollama thinks unless it is told not to, and refuses `minimal`.
+        facts["thinkingLevelMap"] = json!({"off": "none", "minimal": null});
         Details { facts, is_unloaded: served.is_none() && trained.is_some() && shown["remote_host"].is_null() }
     }
 
@@ -204,4 +213,24 @@ fn facts(window: Option<u64>, takes_images: bool) -> Value {
     let mut facts = if takes_images { json!({"input": ["text", "image"]}) } else { json!({}) };
     window.into_iter().for_each(|window| facts["contextWindow"] = window.into());
     facts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_read_as_ollama_reads_it() {
+        for (given, origin) in [
+            ("box", "http://box:11434"),
+            ("\"box:1\"", "http://box:1"),
+            (":1", "http://127.0.0.1:1"),
+            ("::1", "http://[::1]:11434"),
+            ("[::1]:1", "http://[::1]:1"),
+            ("box/ollama", "http://box:11434/ollama"),
+            ("https://box/v1/", "https://box"),
+        ] {
+            assert_eq!(LocalServer::Ollama.origin(Some(given)), origin);
+        }
+    }
 }

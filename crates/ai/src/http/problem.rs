@@ -26,7 +26,7 @@ const QUOTA_MARKS: [&str; 9] = [
     "perday",
 ];
 
-const OVERFLOW_MARKS: [&str; 15] = [
+const OVERFLOW_MARKS: [&str; 26] = [
     "prompt is too long",
     "prompt too long",
     "request_too_large",
@@ -42,6 +42,17 @@ const OVERFLOW_MARKS: [&str; 15] = [
     "exceed_context_size_error",
     "greater than the context length",
     "exceed context limit",
+    "longer than the maximum model length",
+    "loaded with context length of only",
+    "is longer than the model's context length",
+    "maximum allowed input length",
+    "range of input length should be",
+    "context window exceeded",
+    "context_window_exceeded",
+    "context window exceeds limit",
+    "context length exceeded",
+    "prompt exceeds max length",
+    "decoded body exceeds",
 ];
 
 /// A failure before it is worded: "{provider} {what} ({detail})".
@@ -261,6 +272,14 @@ mod tests {
             (400, r#"{"error":{"type":"exceed_context_size_error","message":"no"}}"#, Overflow),
             (400, r#"{"error":{"message":"Prompt is too long: 9 > 8"}}"#, Overflow),
             (413, "<html><title>Too large</title></html>", Overflow),
+            (
+                400,
+                "The decoder prompt (length 9) is longer than the maximum model length of 8. Count image tokens.",
+                Overflow,
+            ),
+            (400, r#"{"error":"However, the model is loaded with context length of only 4096 tokens"}"#, Overflow),
+            (400, "The input (9 tokens) is longer than the model's context length (8 tokens).", Overflow),
+            (400, "Range of input length should be [1, 129024]", Overflow),
             (400, "", Refused),
             (400, r#"{"error":{"message":"bad","details":[{"reason":"API_KEY_INVALID"}]}}"#, Auth),
             (400, r#"{"error":{"message":"Invalid `signature` in `thinking` block"}}"#, StaleReasoning),

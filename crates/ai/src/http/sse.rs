@@ -58,6 +58,9 @@ impl EventParser {
             self.data.reserve(value.len() + 1);
             self.data.extend_from_slice(value.strip_prefix(b" ").unwrap_or(value));
             self.data.push(b'\n');
+        } else if let Some(error) = line.strip_prefix(b"error: {") {
+            // Older llama.cpp servers have a field of their own for this.
+            event = Some(format!(r#"{{"error":{{{}}}"#, String::from_utf8_lossy(error)));
         }
         self.partial.clear();
         event
@@ -70,10 +73,11 @@ mod tests {
 
     #[test]
     fn every_line_ending_and_field_is_understood() {
-        let mut input: &[u8] = b"\xef\xbb\xbfdata: a\r\ndata:b\r\n\r\n: ping\n\nid:7\revent: x\rdata: c\r\rdata: d";
+        let mut input: &[u8] =
+            b"\xef\xbb\xbfdata: a\r\ndata:b\r\n\r\n: ping\n\nid:7\revent: x\rdata: c\r\rerror: {}\n\ndata: d";
         let mut parser = EventParser::default();
         let mut events: Vec<_> = std::iter::from_fn(|| parser.next(&mut input).unwrap()).collect();
         events.extend(parser.finish());
-        assert_eq!(events, ["a\nb", "c", "d"]);
+        assert_eq!(events, ["a\nb", "c", r#"{"error":{}}"#, "d"]);
     }
 }

@@ -9,6 +9,9 @@ use crate::model::{Model, ThinkingLevel};
 use crate::repair::history::{Answer, Part, Piece, Turn};
 use crate::wire::{Call, Envelope, Events, Wire, anthropic};
 
+/// The Claude models that refuse a cache point.
+const UNCACHED: [&str; 4] = ["claude-3-haiku", "claude-3-sonnet", "claude-3-opus", "claude-3-5-sonnet"];
+
 pub(super) struct Bedrock;
 
 impl Wire for Bedrock {
@@ -53,7 +56,7 @@ impl Wire for Bedrock {
             match turn {
                 Turn::User(parts) => heard.extend(parts.iter().map(part)),
                 Turn::Results(answers) => {
-                    heard.extend(answers.iter().map(result));
+                    heard.extend(answers.iter().map(|answer| result(model, answer)));
                     // Few models take an image within a result, and none within a failed one.
                     heard.extend(answers.iter().flat_map(|answer| &answer.images).copied().map(image));
                 }
@@ -85,7 +88,8 @@ fn is_family(model: &Model, family: &str) -> bool {
 }
 
 fn cache_point(model: &Model) -> Option<Value> {
-    is_family(model, "claude").then(|| json!({"cachePoint": {"type": "default"}}))
+    let takes_one = is_family(model, "claude") && !UNCACHED.iter().any(|old| model.id.contains(old));
+    takes_one.then(|| json!({"cachePoint": {"type": "default"}}))
 }
 
 /// Converse has no field for this, and passes each maker's own to the model.
@@ -133,7 +137,9 @@ fn piece(model: &Model, piece: &Piece) -> Option<Value> {
     let reasoning = match piece {
         Piece::Text { text, .. } => return Some(json!({"text": text})),
         Piece::Call { id, name, arguments, .. } => {
-            return Some(json!({"toolUse": {"toolUseId": id, "name": name, "input": arguments}}));
+            return Some(
+                json!({"toolUse": {"toolUseId": id, "name": name, "input": without_empty_keys(json!(arguments))}}),
+            );
         }
         Piece::Thinking { .. } if !model.compat.supports_reasoning_replay => return None,
         Piece::Thinking { signature, redacted: true, .. } => json!({"redactedContent": (*signature)?}),
@@ -147,10 +153,25 @@ fn piece(model: &Model, piece: &Piece) -> Option<Value> {
     Some(json!({"reasoningContent": reasoning}))
 }
 
-fn result(answer: &Answer) -> Value {
+/// Bedrock refuses a document that has one, and the call would stay in every later request.
+fn without_empty_keys(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(without_empty_keys).collect(),
+        Value::Object(fields) => {
+            let named = fields.into_iter().filter(|(key, _)| !key.is_empty());
+            named.map(|(key, value)| (key, without_empty_keys(value))).collect()
+        }
+        other => other,
+    }
+}
+
+fn result(model: &Model, answer: &Answer) -> Value {
     let mut result = json!({"toolUseId": answer.id, "content": [{"text": answer.text}]});
-    if answer.is_error {
+    // Only these two take a status.
+    if answer.is_error && (is_family(model, "claude") || is_family(model, "nova")) {
         result["status"] = "error".into();
+    } else if answer.is_error {
+        result["content"][0]["text"] = format!("Error: {}", answer.text).into();
     }
     json!({"toolResult": result})
 }

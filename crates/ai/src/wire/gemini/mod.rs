@@ -35,8 +35,10 @@ impl Wire for Gemini {
             });
             fields["tools"] = json!([{"functionDeclarations": tools.collect::<Value>()}]);
         }
+        // Google's own list gives each name with its collection.
+        let name = model.id.strip_prefix("models/").unwrap_or(&model.id);
         Envelope {
-            path: format!("/models/{}:streamGenerateContent?alt=sse", model.id),
+            path: format!("/models/{name}:streamGenerateContent?alt=sse"),
             key_header: Some("x-goog-api-key"),
             headers: Vec::new(),
             fields,

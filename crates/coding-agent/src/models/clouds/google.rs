@@ -65,7 +65,8 @@ pub(super) async fn complete(setup: &Setup<'_>, credentials: &mut Credentials) -
     let location = variables.get("GOOGLE_CLOUD_LOCATION").unwrap_or("global".into());
     let location = label(location, "GOOGLE_CLOUD_LOCATION", "us-central1")?;
     credentials.account = Account::Vertex(Some(Project { id, location }));
-    credentials.headers.extend(file.quota_project_id.clone().map(|id| ("x-goog-user-project".into(), id)));
+    let billed = variables.get("GOOGLE_CLOUD_QUOTA_PROJECT").or(file.quota_project_id.clone());
+    credentials.headers.extend(billed.map(|id| ("x-goog-user-project".into(), id)));
     credentials.key = Some(token(setup, file, &path).await?);
     credentials.bearer = true;
     credentials.source = path.display().to_string();

@@ -7,6 +7,7 @@ use ai::{Transport, auth};
 use reqwest::{Response, StatusCode, Url};
 use serde::Deserialize;
 
+use crate::config::{Folders, files};
 use crate::error::Error;
 use crate::models::gguf::header::{parts, stem};
 
@@ -113,7 +114,7 @@ impl<'a> Hub<'a> {
         let endpoint = Url::parse(&endpoint).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let endpoint =
             endpoint.ok_or_else(|| Error::usage("HF_ENDPOINT is not an http or https URL", "correct or unset it"))?;
-        Ok(Self { transport, endpoint, token: auth::variable("HF_TOKEN"), wanted })
+        Ok(Self { transport, endpoint, token: auth::variable("HF_TOKEN").or_else(saved_token), wanted })
     }
 
     /// The wanted model's file, or its parts in order.
@@ -175,11 +176,15 @@ impl<'a> Hub<'a> {
 
     fn refusal(&self, response: &Response) -> Error {
         let (repo, status) = (self.wanted.repo, response.status());
-        let token = if self.token.is_some() { "check HF_TOKEN" } else { "set HF_TOKEN" };
+        let token = if self.token.is_some() { "check HF_TOKEN or your `hf auth login`" } else { "set HF_TOKEN" };
         match (header(response, "x-error-code"), status) {
             (Some("GatedRepo"), _) => Error::usage(
                 format!("{repo} is gated: its owner has to let you in"),
                 format!("accept its terms at {}{repo}, and {token}", SITES[0]),
+            ),
+            (Some("RevisionNotFound"), _) => Error::usage(
+                format!("{repo} has no revision `{}`", self.wanted.revision),
+                "copy the address of the file's page",
             ),
             // The hub does not tell a stranger whether a repository is private or missing.
             (_, StatusCode::UNAUTHORIZED | StatusCode::NOT_FOUND) => Error::usage(
@@ -203,6 +208,14 @@ impl<'a> Hub<'a> {
             "check the network and run the command again; a download goes on from where it stopped",
         )
     }
+}
+
+/// What `hf auth login` has left.
+fn saved_token() -> Option<String> {
+    let cache = auth::variable("XDG_CACHE_HOME").unwrap_or("~/.cache".into());
+    let home = auth::variable("HF_HOME").unwrap_or(format!("{cache}/huggingface"));
+    let path = Folders::expand_home(auth::variable("HF_TOKEN_PATH").unwrap_or(format!("{home}/token")));
+    Some(files::read_text(&path).ok()??.trim().to_owned()).filter(|token| !token.is_empty())
 }
 
 pub(super) fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
