@@ -111,3 +111,13 @@ fn a_vault_gets_no_secret_in_the_clear_across_a_network() {
     rig.operator(json!({"vault": vault, "credentials": {"key": key}}), json!({"credentials": ["key"]}));
     assert_ends(&rig.task(json!({})).1, "failed", "with no TLS");
 }
+
+#[test]
+fn a_standby_vault_is_named_as_the_cause() {
+    let (rig, standby) = (rig(), Endpoint::start(|_| (307, Vec::new())));
+    let vault = json!({"address": standby.url(), "role_id": "a", "secret_id": "b"});
+    let key = json!({"vault": {"path": "a", "field": "b"}, "provider": "test"});
+    rig.operator(json!({"vault": vault, "credentials": {"key": key}}), json!({"credentials": ["key"]}));
+    assert_ends(&rig.task(json!({})).1, "failed", "the active node");
+    assert_eq!(standby.received()[0].header("x-vault-request"), Some("true"));
+}

@@ -42,7 +42,10 @@ impl Repository {
 /// The branch that is checked out around `folder`, or the start of the commit's id. It runs no program.
 pub fn current_branch(folder: &Path) -> Option<String> {
     let head = read(own_dir(&Repository::around(folder)?.root).join("HEAD"))?;
-    Some(head.trim().strip_prefix("ref: refs/heads/").map_or_else(|| head.chars().take(7).collect(), Into::into))
+    let name =
+        head.trim().strip_prefix("ref: refs/heads/").map_or_else(|| head.chars().take(7).collect(), String::from);
+    // With reftables the file holds only this stand-in.
+    Some(name).filter(|name| name != ".invalid")
 }
 
 /// Where a checkout's HEAD and index are.
@@ -121,5 +124,20 @@ impl Git {
         let output = self.command(folder).args(["config", "--null"]).args(args).output().ok()?;
         let fields = || String::from_utf8_lossy(&output.stdout).split_terminator('\0').map(Into::into).collect();
         output.status.success().then(fields)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stand_in_of_a_reftable_is_no_branch() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::create_dir(folder.path().join(".git")).unwrap();
+        for (name, shown) in [("main", Some("main")), (".invalid", None)] {
+            fs::write(folder.path().join(".git/HEAD"), format!("ref: refs/heads/{name}\n")).unwrap();
+            assert_eq!(current_branch(folder.path()).as_deref(), shown);
+        }
     }
 }

@@ -102,6 +102,17 @@ fn connect(path: &Path) -> Result<(Connection, usize), Box<dyn StdError>> {
 
 /// A write-ahead log needs shared memory, which two hosts do not have.
 fn is_on_network(folder: &Path) -> bool {
-    const NFS_SMB2_CIFS: [u32; 3] = [0x6969, 0xFE53_4D42, 0xFF53_4D42];
-    rustix::fs::statfs(folder).is_ok_and(|filesystem| NFS_SMB2_CIFS.contains(&(filesystem.f_type as u32)))
+    // NFS, SMB2, CIFS, 9P, Ceph, AFS in both forms, Lustre and GPFS.
+    const SHARED: [u32; 9] = [
+        0x6969,
+        0xFE53_4D42,
+        0xFF53_4D42,
+        0x0102_1997,
+        0x00C3_6400,
+        0x5346_414F,
+        0x6B41_4653,
+        0x0BD0_0BD0,
+        0x4750_4653,
+    ];
+    rustix::fs::statfs(folder).is_ok_and(|filesystem| SHARED.contains(&(filesystem.f_type as u32)))
 }

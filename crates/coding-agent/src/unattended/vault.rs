@@ -90,12 +90,17 @@ impl<'a> Login<'a> {
         let url = address(&self.settings.address, &format!("v1/{path}"), self.settings.insecure_http)
             .map_err(|error| error.message)?;
         let mut request = self.transport.pool(&url)?.request(method, url).timeout(TIMEOUT);
+        // A listener with `require_request_header` refuses a request without it.
+        request = request.header("X-Vault-Request", "true");
         request = self.token.iter().fold(request, |request, token| request.header("X-Vault-Token", token));
         request =
             self.settings.namespace.iter().fold(request, |request, name| request.header("X-Vault-Namespace", name));
         let (status, answer) = exchange(request, body.as_ref()).await?;
         if status.is_success() {
             return Ok(answer);
+        }
+        if status.is_redirection() {
+            return Err("it is a standby that redirects, so `address` must name the active node".into());
         }
         let errors: Vec<_> = answer["errors"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
         let errors = errors.join("; ").split_whitespace().collect::<Vec<_>>().join(" ");

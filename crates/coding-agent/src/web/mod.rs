@@ -9,6 +9,8 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, LOCATION};
 use reqwest::{Response, Url};
 
 const DEADLINE: Duration = Duration::from_secs(30);
+/// HTML wants its encoding named within these.
+const CHARSET_BYTES: usize = 1024;
 const MAX_MIB: usize = 5;
 const MAX_BYTES: usize = MAX_MIB << 20;
 
@@ -54,8 +56,10 @@ async fn fetch(transport: &ai::Transport, url: Url) -> Result<Fetched, String> {
     }
     let (body, was_cut) =
         download(response).await.map_err(|error| format!("The download broke off: {}.", ai::root_cause(&error)))?;
-    let mut text = charset(parameters).unwrap_or(UTF_8).decode(&body).0.into_owned();
-    if matches!(media_type, "text/html" | "application/xhtml+xml") {
+    let is_html = matches!(media_type, "text/html" | "application/xhtml+xml");
+    let encoding = charset(parameters).or_else(|| is_html.then(|| own_charset(&body))?);
+    let mut text = encoding.unwrap_or(UTF_8).decode(&body).0.into_owned();
+    if is_html {
         text = markdown::from_html(text, url).await?;
     }
     if was_cut {
@@ -85,6 +89,15 @@ fn is_text(media_type: &str) -> bool {
 fn charset(parameters: &str) -> Option<&'static Encoding> {
     let label = parameters.split(';').find_map(|parameter| parameter.trim().strip_prefix("charset="))?;
     Encoding::for_label(label.trim_matches('"').as_bytes())
+}
+
+/// The one that a page names in a `<meta>`.
+fn own_charset(page: &[u8]) -> Option<&'static Encoding> {
+    let start = String::from_utf8_lossy(&page[..page.len().min(CHARSET_BYTES)]).to_ascii_lowercase();
+    let (_, named) = start.split("<meta").skip(1).find_map(|tag| tag.split('>').next()?.split_once("charset="))?;
+    let label = named.split(['"', '\'', ' ', ';', '/']).find(|word| !word.is_empty())?;
+    // A page that could be read this far is not in UTF-16, whatever it says.
+    Encoding::for_label(label.as_bytes()).map(Encoding::output_encoding)
 }
 
 /// The body up to the limit, and whether there was more.

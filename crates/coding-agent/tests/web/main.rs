@@ -50,6 +50,14 @@ async fn text_passes_through_in_its_charset() {
 }
 
 #[tokio::test]
+async fn a_page_may_name_its_own_charset() {
+    for meta in ["<meta charset=latin1>", "<META http-equiv=Content-Type content='text/html; charset=windows-1252'/>"] {
+        assert_eq!(page("text/html", [meta.as_bytes(), b"<p>caf\xe9"].concat()).await.unwrap(), "café");
+        assert_eq!(page("text/html; charset=utf-8", format!("{meta}<p>café")).await.unwrap(), "café");
+    }
+}
+
+#[tokio::test]
 async fn a_redirect_is_returned_and_credentials_stay_home() {
     let (url, server) = serve("302 Found\r\nLocation: ../next", b"");
     let with_login = format!("http://me:secret@{}/docs/page", url.authority()).parse().unwrap();
