@@ -3,7 +3,7 @@
 use coding_agent::config::Settings;
 use coding_agent::slash;
 use serde_json::{Value, json};
-use testkit::{Reply, Rig};
+use testkit::{Reply, Rig, Wire};
 
 use crate::stage::*;
 
@@ -99,6 +99,8 @@ fn a_lacking_command_is_answered_and_never_sent() {
         assert_fails(&rig.run(&words(line)), 2, &[part, " not ", "hint: "]);
         assert_holds(PAGE, &[part]);
     }
+    assert_fails(&rig.run(&["-e", "npm:tools"]), 2, &["not supported", "pi install"]);
+    assert_fails(&rig.run(&["--tools", "powershell", "go"]), 2, &["no tool named `powershell`"]);
     for command in words(LACKING_COMMANDS) {
         assert_fails(&rig.run(&["-p", command]), 2, &[&format!("{command} is not supported")]);
         assert!(slash::refuse_unknown(command, [].into_iter()).unwrap_err().message.contains("not supported"));
@@ -171,6 +173,34 @@ fn older_spellings_and_the_switch_for_mcp_count() {
     assert_holds(&rig.server.last().system, &["Tidies up"]);
     let state = rig.run_with_stdin(&["--mode", "rpc"], b"{\"type\": \"get_state\"}\n");
     assert_holds(&state.out, &[r#""steeringMode":"all""#]);
+}
+
+#[test]
+fn a_new_session_starts_with_a_model_in_scope() {
+    let rig = rig();
+    let (url, models) = (rig.server.base_url(Wire::Completions), json!([{"id": "deep", "reasoning": true}]));
+    rig.provider("more", json!({"api": "openai-completions", "baseUrl": url, "apiKey": Rig::KEY, "models": models}));
+    let asked = |flags: &[&str]| (notices(&rig, flags), rig.server.last().body);
+    let (_, body) = asked(&["--models", "more/*:high"]);
+    assert_eq!((&body["model"], &body["reasoning_effort"]), (&json!("deep"), &json!("high")));
+    assert_eq!(asked(&["-c", "--models", "test/m"]).1["model"], "deep");
+    assert_eq!(asked(&["--models", "deep,test/m"]).1["model"], "m");
+    assert_holds(&asked(&["--models", "nonesuch"]).0, &["no usable model matches nonesuch"]);
+    for (id, pattern) in [("deep", "more/*"), ("m", "test/m")] {
+        rig.put_own("settings.json", json!({"enabledModels": [pattern]}).to_string());
+        assert_eq!(asked(&[]).1["model"], id);
+    }
+}
+
+#[test]
+fn a_skill_is_shown_as_it_was_typed() {
+    let rig = rig();
+    rig.put_own("skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies up\n---\nSweep the floor.");
+    rig.server.says([Reply::text("done")]);
+    let mut screen = rig.screen(&["/skill:tidy the attic"], 100, 24);
+    screen.shows("done");
+    assert!(screen.text().contains("> /skill:tidy the attic") && !screen.text().contains("Sweep"));
+    assert_holds(&rig.server.last().user_texts()[0], &["Sweep"]);
 }
 
 #[test]

@@ -15,6 +15,8 @@ pub struct ModelRequest {
     pub pattern: Option<String>,
     pub thinking: Option<ThinkingLevel>,
     pub api_key: Option<String>,
+    /// Patterns of the models to cycle through, of which a new session starts with one.
+    pub scope: Vec<String>,
     /// It only says which model a session had before it was reopened, so the router may overrule it.
     pub is_implied: bool,
 }
@@ -41,7 +43,7 @@ impl ModelRegistry {
             (Some(provider), None) => (self.default_of(provider).await?, None),
             (None, None) => match self.resume(recorded, notices).await? {
                 Some(model) => (model, None),
-                None => self.by_default(settings).await?,
+                None => self.first_of_round(&request.scope, settings, notices).await?,
             },
         };
         self.flag_key = request.api_key.clone().map(|key| (model.provider.clone(), key));

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use ai::{Model, ThinkingLevel};
 
+use crate::config::Settings;
+use crate::error::Error;
 use crate::models::ModelRegistry;
 
 type Scoped = (Arc<Model>, Option<ThinkingLevel>);
@@ -22,9 +24,11 @@ impl ModelRegistry {
         let mut scoped: Vec<Scoped> = Vec::new();
         for pattern in patterns {
             if pattern.contains('*') {
+                let with_level = pattern.rsplit_once(':').and_then(|(glob, level)| Some((glob, level.parse().ok()?)));
+                let (pattern, level) = with_level.map_or((pattern.as_str(), None), |(glob, level)| (glob, Some(level)));
                 let fitting =
                     available.iter().filter(|model| fits(pattern, &model.to_string()) || fits(pattern, &model.id));
-                scoped.extend(fitting.map(|model| (model.clone(), None)));
+                scoped.extend(fitting.map(|model| (model.clone(), level)));
             } else if let Ok(found) = self.find(None, pattern, None).await {
                 scoped.push(found);
             }
@@ -33,6 +37,31 @@ impl ModelRegistry {
         let mut unseen = available.clone();
         scoped.retain(|(model, _)| unseen.extract_if(.., |each| each == model).count() > 0);
         Round { available, scoped }
+    }
+
+    /// The default model if it is in scope, or else the first that is. `enabledModels` gives way to a default that
+    /// the settings name, so that such a start need not list every provider's models.
+    pub(super) async fn first_of_round(
+        &self,
+        scope: &[String],
+        settings: &Settings,
+        notices: &mut Vec<String>,
+    ) -> Result<Scoped, Error> {
+        let names_default = settings.default_model.is_some() || settings.default_provider.is_some();
+        let patterns = if scope.is_empty() && !names_default { &settings.enabled_models } else { scope };
+        let default = self.by_default(settings).await;
+        if patterns.is_empty() {
+            return default;
+        }
+        let scoped = self.round(patterns).await.scoped;
+        let named = default.as_ref().ok().filter(|_| names_default);
+        let kept = named.and_then(|(default, level)| {
+            scoped.iter().find(|(model, _)| model == default).map(|(model, own)| (model.clone(), own.or(*level)))
+        });
+        kept.or_else(|| scoped.first().cloned()).map(Ok).unwrap_or_else(|| {
+            notices.push(format!("no usable model matches {}; going on with the default", patterns.join(", ")));
+            default
+        })
     }
 }
 

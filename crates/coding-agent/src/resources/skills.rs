@@ -75,6 +75,13 @@ pub(super) fn invoke(skills: &[Skill], name: &str, request: &str) -> Result<Stri
     Ok(format!("{tag}\nPaths below are relative to {folder}.\n\n{body}\n</skill>\n\n{request}").trim_end().into())
 }
 
+/// The command that a prompt was expanded from, if it invokes a skill. Upstream's prompts have the same frame.
+pub fn as_typed(prompt: &str) -> Option<String> {
+    let (name, rest) = prompt.strip_prefix("<skill name=\"")?.split_once("\" location=\"")?;
+    let (_, request) = rest.split_once("\n</skill>")?;
+    Some(format!("/skill:{name} {}", request.trim()).trim_end().into())
+}
+
 impl Skill {
     /// `None` for a Markdown file that does not claim to be a skill, such as a README.
     fn read(file: &Found, config: &Config, gate: &dyn Gate) -> Result<Option<Self>, String> {

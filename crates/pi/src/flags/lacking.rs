@@ -1,7 +1,7 @@
 //! Answers to what upstream takes on its command line or from the environment, and this pi does not.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::error::ContextKind;
 use coding_agent::Error;
@@ -48,7 +48,13 @@ pub(crate) fn no_config_screen() -> Error {
     Error::usage("`pi config` is not supported", hint)
 }
 
-/// The name in `-e builtin:NAME`. All but codemode are features here, and need no loading.
+/// Upstream also takes a package, which it fetches for one run.
+pub(super) fn extension_path(text: &str) -> Result<PathBuf, &'static str> {
+    let is_package = ["npm:", "git:", "git@", "https://", "ssh://"].iter().any(|start| text.starts_with(start));
+    if is_package { Err("a package is not supported here; add it with `pi install`") } else { Ok(text.into()) }
+}
+
+/// The name in `-e builtin:NAME`. None is loaded: what pi has of them, it has as features.
 pub(super) fn built_in(extension: &Path) -> Option<&str> {
     extension.to_str()?.strip_prefix("builtin:")
 }

@@ -64,7 +64,7 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "PATTERN[:THINKING]", help_heading = "Model")]
     model: Option<String>,
 
-    /// The models that Ctrl+P cycles through
+    /// The models that Ctrl+P cycles through; a new session starts with one of them
     #[arg(long, value_name = "PATTERNS", value_delimiter = ',', help_heading = "Model")]
     pub models: Vec<String>,
 
@@ -174,7 +174,7 @@ pub(crate) struct Flags {
     resource_profile_json: Option<String>,
 
     /// Load an extension, or a folder of them
-    #[arg(short, long, value_name = "PATH", help_heading = "Resources")]
+    #[arg(short, long, value_name = "PATH", value_parser = lacking::extension_path, help_heading = "Resources")]
     extension: Vec<PathBuf>,
 
     /// Load no extensions but those of --extension (-ne)

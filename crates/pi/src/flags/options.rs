@@ -91,6 +91,7 @@ impl Flags {
                 pattern: self.model.clone(),
                 thinking: self.thinking,
                 api_key: self.api_key.clone(),
+                scope: self.models.clone(),
             },
             grant: self.grant_options(),
             skills: Sources { paths: self.skill.clone(), skip_discovery: self.no_skills },

@@ -64,7 +64,9 @@ pub(super) async fn thinking(desk: &Desk, argument: &str) -> Flow {
     let name = desk.given_or_picked(argument, "Thinking", items).await?;
     let level = name.parse().map_err(|hint| unknown_argument(&name, hint))?;
     desk.send(Command::SetThinking(level)).await?;
-    desk.say(format!("Thinking: {}", status.model.clamp(level).name()))
+    let nearest = status.model.clamp(level);
+    let reason = if nearest == level { String::new() } else { format!(", as {} lacks {}", status.model, level.name()) };
+    desk.say(format!("Thinking: {}{reason}", nearest.name()))
 }
 
 pub(super) async fn cycle_thinking(desk: &Desk) -> Flow {

@@ -6,6 +6,7 @@ use agent::tool::Output;
 use agent::tree::ShellNote;
 use ai::{AssistantMessage, Block, Content, CustomMessage, Delta, Message, StopReason};
 use coding_agent::api::{Event, RunEvent, SessionEvent};
+use coding_agent::resources::skills;
 use coding_agent::workers::retell;
 use serde_json::{Map, Value};
 
@@ -66,7 +67,7 @@ impl Transcript {
                 let text = Content::joined(&user.content);
                 let stand_in = self.stand_ins.iter().position(|(sent, _)| text.contains(sent));
                 let shown = stand_in.map_or_else(|| text.into(), |index| self.stand_ins.remove(index).1);
-                self.push(Cell::Prompt(shown));
+                self.push(Cell::Prompt(skills::as_typed(&shown).unwrap_or(shown)));
                 self.add_pictures(&user.content);
             }
             Message::Assistant(reply) => self.add_reply(reply),
