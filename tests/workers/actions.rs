@@ -35,7 +35,7 @@ fn a_worker_that_gives_up_or_dies_part_way_is_not_done() {
     });
     rig.go(&[]).ok();
     assert_eq!(rig.column("status"), "blocked failed failed");
-    assert_holds(&rig.told(), &["no-access", "pay-first", "cut off"]);
+    assert_holds(&rig.told(), &["no-access", "pay-first", "cut off", "`transcript` shows"]);
 }
 
 #[test]

@@ -35,6 +35,9 @@ pub(super) fn ending(state: &State, id: TaskId, ending: Ending, reason: &str, cl
     if !waiting.is_empty() && !matches!(ending, Ending::Completed | Ending::Cancelled) {
         text += &format!("\n{} cannot start until it completes.", listed(&waiting));
     }
+    if ending == Ending::Failed && claim.is_none() {
+        text += "\nIts `transcript` shows what it had done by then.";
+    }
     text.extend(claim.filter(|_| ending != Ending::Cancelled).map(|claim| format!("\n{}", claim.quoted())));
     text
 }
