@@ -100,6 +100,11 @@ impl Driver {
         run
     }
 
+    /// For runs so long that they would fill the memory.
+    pub fn forget(&mut self) {
+        (self.seen, self.untaken) = Default::default();
+    }
+
     fn keep(&mut self, line: &str) {
         self.untaken.push(self.seen.len());
         self.seen.push(serde_json::from_str(line).unwrap_or_else(|error| panic!("{line:?} is not JSON: {error}")));

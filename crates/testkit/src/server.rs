@@ -98,6 +98,11 @@ impl Server {
         self.state().requests.clone()
     }
 
+    /// For runs so long that they would fill the memory.
+    pub fn forget_requests(&self) {
+        self.state().requests.clear();
+    }
+
     #[track_caller]
     pub fn last(&self) -> Request {
         let state = self.state();

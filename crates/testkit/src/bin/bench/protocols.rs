@@ -3,8 +3,8 @@
 use pirs_testkit::{Driver, Reply, Rig};
 use serde_json::{Value, json};
 
-use crate::workers::{peak_megabytes, with_usual_limit};
-use crate::{report, typical};
+use crate::timing::{descriptors, megabytes, report, typical};
+use crate::workers::with_usual_limit;
 
 /// From starting the process to its end.
 pub(crate) fn one_prompt(rig: &Rig) {
@@ -29,8 +29,8 @@ pub(crate) fn idle_sessions(rig: &Rig, count: usize) {
     rig.server.script(|_| Reply::text("done"));
     let mut pi = agent(rig);
     let measure = |pid: u32, state: &str| {
-        let peak = peak_megabytes(pid).map_or("unknown".into(), |peak| format!("{peak:.1} MB"));
-        let open = std::fs::read_dir(format!("/proc/{pid}/fd")).map_or("unknown".into(), |all| all.count().to_string());
+        let peak = megabytes(pid, "VmHWM").map_or("unknown".into(), |peak| format!("{peak:.1} MB"));
+        let open = descriptors(pid).map_or("unknown".into(), |count| count.to_string());
         println!("| Peak memory and descriptors with {count} idle ACP sessions, {state} | {peak}, {open} |");
     };
     let sessions: Vec<_> = (0..count).map(|_| session(&mut pi, rig)).collect();
@@ -45,11 +45,11 @@ fn agent(rig: &Rig) -> Driver {
     pi
 }
 
-fn session(pi: &mut Driver, rig: &Rig) -> Value {
+pub(crate) fn session(pi: &mut Driver, rig: &Rig) -> Value {
     pi.ask("session/new", json!({"cwd": rig.repo, "mcpServers": []}))["result"]["sessionId"].take()
 }
 
-fn prompt(pi: &mut Driver, session: &Value) {
+pub(crate) fn prompt(pi: &mut Driver, session: &Value) {
     let response = pi.ask("session/prompt", json!({"sessionId": session, "prompt": [{"type": "text", "text": "go"}]}));
     assert_eq!(response["result"]["stopReason"], "end_turn", "{response}");
 }

@@ -8,7 +8,8 @@ use pirs_testkit::{Reply, Request, Rig, Run};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::{Value, json};
 
-use crate::{median, report, typical, words};
+use crate::timing::{median, megabytes, report, typical};
+use crate::work::words;
 
 /// One after another in one session, each once the last has ended.
 pub(crate) fn starts(rig: &Rig, count: usize) {
@@ -48,7 +49,7 @@ pub(crate) fn crowd(rig: &Rig, count: usize, rng: &mut Rng) {
             (1..count).fold(Reply::call("delegate", start()), |reply, _| reply.and_call("delegate", start()))
         }
         (true, false) => {
-            _ = measured.send(peak_megabytes(*known_pid.get_or_insert_with(|| pid.recv().expect("the id of pi"))));
+            _ = measured.send(megabytes(*known_pid.get_or_insert_with(|| pid.recv().expect("the id of pi")), "VmHWM"));
             Reply::text("done")
         }
         (false, true) => Reply::call("read", json!({"path": "notes.txt"})),
@@ -136,11 +137,4 @@ pub(crate) fn with_usual_limit<T>(start: impl FnOnce() -> T) -> T {
     let child = start();
     setrlimit(Resource::Nofile, own).expect("restore the limit");
     child
-}
-
-/// Only Linux tells.
-pub(crate) fn peak_megabytes(pid: u32) -> Option<f64> {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?;
-    Some(kilobytes.parse::<f64>().ok()? / 1024.0)
 }
