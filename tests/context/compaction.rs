@@ -196,3 +196,26 @@ fn a_resumed_session_does_not_overwrite_a_change_to_what_was_attached_or_compact
         assert_eq!(rig.bytes("f"), b"mine");
     }
 }
+
+#[test]
+fn a_long_session_that_has_let_its_past_go_still_counts_it_and_can_give_it_back() {
+    let rig = rig_with_window(Wire::Completions, 1_000_000);
+    rig.settings(json!({"compaction": {"keepRecentTokens": 1}}));
+    let many =
+        (0..600).fold(Reply::text("reading"), |reply, at| reply.and_call("find", json!({"pattern": format!("{at}")})));
+    script(&rig, usize::MAX, Reply::text("notes"), [many]);
+    let mut pi = testkit::Driver::start(rig.command(&["--mode", "rpc"]));
+    let mut ask = |command: Value| {
+        let (is_prompt, id) = (command["type"] == "prompt", pi.post(command));
+        _ = is_prompt.then(|| pi.expect(|event| event["type"] == "agent_settled"));
+        pi.response(id)["data"].take()
+    };
+    for command in [json!({"type": "prompt", "message": "first"}), json!({"type": "prompt", "message": "second"})] {
+        ask(command);
+    }
+    ask(json!({"type": "compact"}));
+    ask(json!({"type": "prompt", "message": "third"}));
+    assert_eq!(ask(json!({"type": "get_session_stats"}))["tokens"]["total"], 15 * rig.server.requests().len());
+    assert_eq!(ask(json!({"type": "get_fork_messages"}))["messages"][0]["text"], "first");
+    assert!(rig.server.last().results().is_empty());
+}

@@ -4,6 +4,7 @@ use agent::compact::excerpt;
 use serde_json::Value;
 
 use super::Event;
+use crate::tools::files::preview;
 
 /// More than this at once are not followed.
 const MAX_OPEN_CALLS: usize = 256;
@@ -105,11 +106,7 @@ impl Permission {
 
 fn shown(content: &Value) -> Option<String> {
     match content["type"].as_str()? {
-        "diff" => {
-            let (old, new) = (content["oldText"].as_str().unwrap_or_default(), content["newText"].as_str()?);
-            let mut differ = similar::TextDiff::configure();
-            Some(differ.timeout(std::time::Duration::from_millis(200)).diff_lines(old, new).unified_diff().to_string())
-        }
+        "diff" => Some(preview::hunks(content["oldText"].as_str().unwrap_or_default(), content["newText"].as_str()?)),
         _ => content["content"]["text"].as_str().map(Into::into),
     }
 }

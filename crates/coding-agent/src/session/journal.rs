@@ -4,7 +4,7 @@ use std::mem::discriminant;
 use std::sync::Arc;
 
 use agent::tree::{Entry, EntryKind, Tree};
-use ai::Message;
+use ai::{Content, Message, Usage};
 use serde::Serialize;
 
 use crate::api::Header;
@@ -15,9 +15,12 @@ use crate::store::{SessionLock, SharedStore};
 use crate::workers::log;
 use crate::workers::rules::{Event, Spend, State};
 
+/// Fewer take too little memory to be worth reading again.
+const SHED_FROM_ENTRIES: usize = 500;
+
 pub(super) struct Journal {
     pub header: Header,
-    /// Until [`load_all`](Self::load_all), it lacks the messages that were compacted away before this start.
+    /// Until [`load_all`](Self::load_all), it lacks the messages that were compacted away, before this start or in bulk since.
     pub tree: Tree,
     is_whole: bool,
     pub store: Option<SharedStore>,
@@ -30,6 +33,16 @@ pub(super) struct Journal {
     work_backlog: Vec<String>,
     /// By the entries that were added since it was opened.
     pub spent: Spend,
+    /// Whether a compaction has been added since it was last read.
+    has_compacted: bool,
+    shed: Shed,
+}
+
+/// What is still told of the entries that were let go.
+#[derive(Default)]
+struct Shed {
+    usage: Usage,
+    first_prompt: Option<String>,
 }
 
 impl Journal {
@@ -77,6 +90,8 @@ impl Journal {
             work_stored: 0,
             work_backlog,
             spent,
+            has_compacted: false,
+            shed: Shed::default(),
         };
         journal.load(whole).map(|()| journal)
     }
@@ -117,7 +132,36 @@ impl Journal {
     }
 
     pub(super) fn load_all(&mut self) -> Result<(), Error> {
-        if self.is_whole { Ok(()) } else { self.load(true) }
+        if self.is_whole { Ok(()) } else { self.load(true).map(|()| self.shed = Shed::default()) }
+    }
+
+    /// Lets go of what compactions have hidden, so that memory follows the context and not the session's age. It is
+    /// then as after a resume.
+    pub(super) fn shed(&mut self) -> Result<(), Error> {
+        if !self.has_compacted || self.tree.entries().len() < SHED_FROM_ENTRIES || !self.backlog.is_empty() {
+            return Ok(());
+        }
+        let (before, first_prompt) = (self.tree.entries().to_vec(), self.first_prompt());
+        self.load(false)?;
+        let gone = before.iter().filter(|entry| self.tree.get(&entry.id).is_none());
+        gone.filter_map(|entry| entry.kind.usage()).for_each(|usage| self.shed.usage += usage);
+        (self.shed.first_prompt, self.has_compacted) = (first_prompt, false);
+        Ok(())
+    }
+
+    pub(super) fn usage(&self) -> Usage {
+        let mut total = self.shed.usage;
+        self.tree.entries().iter().filter_map(|entry| entry.kind.usage()).for_each(|usage| total += usage);
+        total
+    }
+
+    pub(super) fn first_prompt(&self) -> Option<String> {
+        self.shed.first_prompt.clone().or_else(|| {
+            let mut messages = self.tree.entries().iter().filter_map(|entry| entry.kind.message());
+            messages
+                .find(|message| matches!(**message, Message::User(_)))
+                .map(|first| Content::joined(first.input()).into())
+        })
     }
 
     pub(super) fn is_stored(&self) -> bool {
@@ -127,6 +171,7 @@ impl Journal {
     /// Adds an entry that is saved with the next one to be committed. A session with no prompt thus leaves no trace.
     pub(super) fn stage(&mut self, kind: EntryKind) -> Arc<Entry> {
         self.spent.add(Self::cost_of(&kind));
+        self.has_compacted |= matches!(kind, EntryKind::Compaction(_));
         let entry = self.tree.append(kind);
         self.backlog.extend(self.store.is_some().then(|| entry.clone()));
         entry

@@ -172,10 +172,11 @@ impl Editor {
 
 /// The command of that name, then those that begin so in their own order, then the likenesses.
 fn matching_commands(commands: &[(String, String)], typed: &str) -> Menu {
-    let names: Vec<_> = commands.iter().map(|(name, _)| name).collect();
+    // Owned, as in every other list: the matcher is a megabyte of code for each type that it is given.
+    let names: Vec<_> = commands.iter().map(|(name, _)| name.clone()).collect();
     let mut matches = Matcher::new(typed, &Config::default()).match_list(&names);
     matches.sort_by_key(|found| {
-        let name = names[found.index as usize];
+        let name = &names[found.index as usize];
         (name != typed, if name.starts_with(typed) { found.index } else { u32::MAX })
     });
     let found = matches.iter().map(|found| &commands[found.index as usize]);

@@ -262,7 +262,7 @@ impl Owner {
             _ => RoutingOutcome::Failed,
         });
         if self.titler.is_wanted && finished.outcome == Ok(Some(Outcome::Done)) && self.name().is_none() {
-            self.titler.ask(self.shared.clone(), self.first_prompt().unwrap_or_default());
+            self.titler.ask(self.shared.clone(), self.journal.first_prompt().unwrap_or_default());
         }
         self.consider_waiting_appeals();
         self.desk.withdraw(None).into_iter().for_each(|withdrawn| self.publish(withdrawn));
@@ -305,6 +305,8 @@ impl Owner {
             // An answer that could not be saved is still worth having.
             (Err(error), _) => (text.filter(|_| check.is_none()), Some(error)),
         };
+        // If they cannot be read again, the entries stay as they are.
+        _ = self.journal.shed();
         self.conclude(SessionEvent::AgentSettled { aborted, answer, error }, was_prompted);
     }
 

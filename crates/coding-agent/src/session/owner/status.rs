@@ -1,7 +1,7 @@
 //! The figures that a front end shows about a session.
 
 use agent::tree::EntryKind;
-use ai::{Message, Usage};
+use ai::Message;
 
 use crate::api::{Reach, Snapshot, Status, Switches};
 use crate::session::owner::Owner;
@@ -10,15 +10,6 @@ use crate::session::turn;
 const TITLE_CHARS: usize = 80;
 
 impl Owner {
-    pub(super) fn first_prompt(&self) -> Option<String> {
-        self.journal.tree.entries().iter().find_map(|entry| match &entry.kind {
-            EntryKind::Message { message } if matches!(**message, Message::User(_)) => {
-                Some(ai::Content::joined(message.input()).into())
-            }
-            _ => None,
-        })
-    }
-
     fn switches(&self) -> Switches {
         let settings = &self.shared.config.settings;
         Switches {
@@ -35,9 +26,7 @@ impl Owner {
     }
 
     pub(super) fn status(&self) -> Status {
-        let (tree, preamble, grant) = (&self.journal.tree, &self.runtime.preamble, &self.bench.grant);
-        let mut usage = Usage::default();
-        tree.entries().iter().filter_map(|entry| entry.kind.usage()).for_each(|spent| usage += spent);
+        let (preamble, grant) = (&self.runtime.preamble, &self.bench.grant);
         let history = self.history();
         let size = turn::size(preamble, &history);
         let system =
@@ -53,7 +42,7 @@ impl Owner {
             ("Replies", tokens(|message| matches!(message, Message::Assistant(_)))),
             ("Tool results", tokens(|message| matches!(message, Message::ToolResult(_)))),
         ];
-        let title = self.name().or_else(|| self.first_prompt()).unwrap_or_default();
+        let title = self.name().or_else(|| self.journal.first_prompt()).unwrap_or_default();
         let own = self.shared.extensions.commands().into_iter().map(|own| (own.name, own.description));
         Status {
             last_event: self.audience.last_event,
@@ -74,7 +63,7 @@ impl Owner {
             wanted_thinking: self.own_choice().wanted_thinking,
             sandbox: grant.mode(),
             network: grant.reach() >= Reach::Network,
-            usage,
+            usage: self.journal.usage(),
             context_tokens: size.total,
             context_window: self.context.window(&self.choice.model),
             breakdown: breakdown.map(|(part, tokens)| (part.into(), tokens)).into(),

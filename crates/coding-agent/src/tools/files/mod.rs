@@ -10,7 +10,7 @@ mod grep;
 mod listing;
 mod ls;
 mod nearby;
-mod preview;
+pub(crate) mod preview;
 mod read;
 mod save;
 mod seen;

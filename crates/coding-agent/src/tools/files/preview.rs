@@ -13,10 +13,16 @@ const SEARCH_TIME: Duration = Duration::from_millis(200);
 /// A unified diff with hunks for each pair of old and new text.
 pub(super) fn diff<'a>(grant: &Grant, path: &Path, changes: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     let mut diff = format!("--- {0}\n+++ {0}\n", grant.display(path));
-    for (old, new) in changes {
-        let lines = TextDiff::configure().timeout(SEARCH_TIME).diff_lines(old, new);
-        diff += &lines.unified_diff().missing_newline_hint(false).to_string();
-    }
+    diff.extend(changes.into_iter().map(|(old, new)| hunks(old, new)));
     grant.secrets.mask(&mut diff);
     diff
+}
+
+pub(crate) fn hunks(old: &str, new: &str) -> String {
+    TextDiff::configure()
+        .timeout(SEARCH_TIME)
+        .diff_lines(old, new)
+        .unified_diff()
+        .missing_newline_hint(false)
+        .to_string()
 }
