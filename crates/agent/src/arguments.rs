@@ -146,7 +146,7 @@ fn coerce(value: &Value, wanted: &str) -> Option<(Value, Repair)> {
         (Value::Null, _) => return None,
         (_, "array") => vec![value.clone()].into(),
         (Value::Array(items), _) if items.len() == 1 => items[0].clone(),
-        (Value::Number(number), "integer") => (number.as_f64().filter(|number| number.fract() == 0.0)? as i64).into(),
+        (Value::Number(number), "integer") => ai::json::whole(number)?.into(),
         // Not a fraction, whose spelling is lost by now: 1.10 would become "1.1".
         (Value::Number(number), "string") if !number.is_f64() => number.to_string().into(),
         _ => return None,
@@ -325,6 +325,7 @@ mod tests {
             (json!({"file": "f", "filename": "g", "edits": []}), "`path` is missing"),
             (json!({"path": 1.10, "edits": []}), "`path` must be of type string"),
             (json!({"path": "f", "edits": [], "limit": 1.5}), "`limit` must be of type integer"),
+            (json!({"path": "f", "edits": [], "limit": 1e300}), "`limit` must be of type integer"),
         ] {
             assert_eq!(conformed(arguments), Err(format!("Invalid arguments: {misfit}. Call again with {shape}.")));
         }

@@ -1,7 +1,7 @@
 //! JSON as it arrives from outside.
 
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 /// Parses JSON in which a string may hold half a surrogate pair, as JavaScript writes after cutting text.
 /// Such a half reads as U+FFFD.
@@ -29,6 +29,22 @@ pub fn depth(value: &Value) -> usize {
         Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
         Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
         _ => 0,
+    }
+}
+
+/// The integer that is meant by a number such as `5.0` or `1e6`. A larger one has lost its last digits by now.
+pub fn whole(number: &Number) -> Option<i64> {
+    let is_exact = |number: &f64| number.fract() == 0.0 && number.abs() < (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    number.as_f64().filter(is_exact).map(|number| number as i64)
+}
+
+/// Makes integers of all whole numbers. To JavaScript, and so in upstream's files, `5.0` and `5` are the same.
+pub fn make_whole(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_whole),
+        Value::Object(fields) => fields.values_mut().for_each(make_whole),
+        Value::Number(number) if let Some(integer) = whole(number) => *value = integer.into(),
+        _ => {}
     }
 }
 

@@ -24,7 +24,7 @@ mod wire;
 
 pub use compat::Compat;
 pub use conversation::Conversation;
-pub use dialect::{Dialect, TextCalls};
+pub use dialect::{Dialect, Scanner, TextCalls};
 pub use failure::{Failure, FailureKind};
 pub use http::{Transport, TransportOptions, is_loopback, root_cause};
 pub use message::*;

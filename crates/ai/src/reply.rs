@@ -2,9 +2,15 @@
 
 use serde::Serialize;
 
+use crate::failure::FailureKind;
+use crate::http::Problem;
 use crate::message::{Block, StopReason, ToolCall};
 use crate::repair::arguments;
 use crate::usage::Usage;
+
+/// Many times the largest output limit of any model.
+const MAX_REPLY_BYTES: usize = 32 << 20;
+const MAX_BLOCKS: usize = 4096;
 
 /// A change to the block at `content_index`, in upstream's shape.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -139,6 +145,15 @@ impl Reply {
     pub(crate) fn finish(&mut self) {
         (0..self.drafts.len()).for_each(|index| self.close(index));
         self.done = true;
+    }
+
+    /// Due after each event, and after each call of an event that lists many: a call is compared with all before it.
+    pub(crate) fn check_limits(&self) -> Result<(), Problem> {
+        if self.progress > MAX_REPLY_BYTES || self.drafts.len() > MAX_BLOCKS {
+            let limit = format!("the limit is {} MiB in {MAX_BLOCKS} blocks", MAX_REPLY_BYTES >> 20);
+            return Err(Problem::new(FailureKind::Refused, "sent a reply that is too large", limit));
+        }
+        Ok(())
     }
 
     pub(crate) fn blocks(&self) -> Vec<Block> {

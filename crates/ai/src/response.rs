@@ -103,7 +103,7 @@ impl Response {
     pub fn message(&self) -> AssistantMessage {
         let mut message = self.decoder.message();
         if let Some((scanner, _)) = &self.scanner {
-            message.content = scanner.reply.blocks();
+            message.content = scanner.blocks();
             if message.stop_reason == StopReason::Stop && message.tool_calls().next().is_some() {
                 message.stop_reason = StopReason::ToolUse;
             }

@@ -15,6 +15,7 @@ const PARAM_CLOSER: &str = "</param>";
 pub(super) struct End {
     at: usize,
     in_string: bool,
+    has_param: bool,
 }
 
 impl End {
@@ -26,20 +27,19 @@ impl End {
                 b'\\' if self.in_string => self.at += 1,
                 b'"' if is_json => self.in_string = !self.in_string,
                 _ if self.in_string => {}
-                _ if rest.starts_with(closer) && (is_json || is_between_params(&body[..self.at])) => {
-                    return Some(self.at);
-                }
+                _ if rest.starts_with(closer) && self.is_between_params(body) => return Some(self.at),
                 _ if rest.len() < closer.len() && closer.starts_with(rest) => return None,
                 _ => {}
             }
             self.at += 1;
+            self.has_param |= !is_json && body.as_bytes()[..self.at].ends_with(PARAM_OPENER.as_bytes());
         }
         None
     }
-}
 
-fn is_between_params(before: &str) -> bool {
-    before.trim_end().ends_with(PARAM_CLOSER) || !before.contains(PARAM_OPENER)
+    fn is_between_params(&self, body: &str) -> bool {
+        !self.has_param || body[..self.at].trim_end().ends_with(PARAM_CLOSER)
+    }
 }
 
 impl Dialect {

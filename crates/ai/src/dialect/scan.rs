@@ -22,13 +22,15 @@ const THINK: [&str; 2] = ["<think>", "</think>"];
 const MAX_CALLS: usize = 32;
 /// How far into a call its name is looked for while it streams.
 const NAME_BYTES: usize = 256;
+/// Each mark costs a copy of the text that is held after it, so a long delta is taken in pieces.
+const PIECE_BYTES: usize = 1024;
 const NO_NAME: &str = "unknown";
 
-pub(crate) struct Scanner {
+pub struct Scanner {
     dialect: Dialect,
     tools: Vec<ToolSpec>,
     /// Once it is done, all that the model goes on to say is dropped.
-    pub reply: Reply,
+    pub(crate) reply: Reply,
     /// Prose that may be the start of a mark, or the call so far.
     held: String,
     state: State,
@@ -44,17 +46,22 @@ enum State {
 }
 
 impl Scanner {
-    pub(crate) fn new(dialect: Dialect, tools: Vec<ToolSpec>, aliases: Vec<(String, String)>) -> Self {
+    pub fn new(dialect: Dialect, tools: Vec<ToolSpec>, aliases: Vec<(String, String)>) -> Self {
         let reply = Reply { aliases, ..Reply::default() };
         Self { dialect, tools, reply, held: String::new(), state: State::Prose, follows_backtick: false, calls: 0 }
     }
 
-    pub(crate) fn hear(&mut self, delta: Delta) {
+    pub fn hear(&mut self, delta: Delta) {
         match delta {
             _ if self.reply.done => {}
             Delta::TextDelta { delta, .. } => {
-                self.held.push_str(&delta);
-                while !self.reply.done && self.step() {}
+                let mut rest = delta.as_str();
+                while !rest.is_empty() {
+                    let piece;
+                    (piece, rest) = rest.split_at(rest.floor_char_boundary(PIECE_BYTES));
+                    self.held.push_str(piece);
+                    while !self.reply.done && self.step() {}
+                }
             }
             Delta::ThinkingDelta { delta, .. } => {
                 let at = self.reply.current(Kind::Thinking);
@@ -70,7 +77,7 @@ impl Scanner {
     }
 
     /// The model has said all that it will.
-    pub(crate) fn end(&mut self) {
+    pub fn end(&mut self) {
         let held = std::mem::take(&mut self.held);
         match self.state {
             _ if self.reply.done => {}
@@ -84,6 +91,10 @@ impl Scanner {
             }
         }
         self.reply.finish();
+    }
+
+    pub fn blocks(&self) -> Vec<Block> {
+        self.reply.blocks()
     }
 
     /// Takes what it can from the held text. Returns whether the state changed, so that there may be more to take.
@@ -219,7 +230,7 @@ mod tests {
                 scanner.hear(Delta::TextDelta { content_index: 0, delta: chunk.iter().collect() });
             }
             scanner.end();
-            let blocks = scanner.reply.blocks().into_iter().map(|block| match block {
+            let blocks = scanner.blocks().into_iter().map(|block| match block {
                 Block::Text { text, .. } => text,
                 Block::Thinking { text, .. } => format!("({text})"),
                 Block::ToolCall(call) if call.malformed.is_some() => format!("{}!", call.name),
@@ -260,6 +271,16 @@ mod tests {
         }
         assert_eq!(scanned(Dialect::ToolCall, "<tool_call>say(1)</tool_call>"), ["unknown!"]);
         assert_eq!(scanned(Dialect::ToolCall, &say(Dialect::ToolCall, &json!({})).repeat(33)).len(), MAX_CALLS);
+    }
+
+    /// Going over the text again for each mark would take many minutes here.
+    #[test]
+    fn a_huge_reply_full_of_marks_is_read_in_one_pass() {
+        let value = "</function>".repeat(50_000);
+        let call = format!("<function name='say'>{}<param name='text'>{value}</param></function>", " ".repeat(1 << 20));
+        let mut scanner = Scanner::new(Dialect::FunctionXml, Vec::new(), Vec::new());
+        scanner.hear(Delta::TextDelta { content_index: 0, delta: "<think></think>".repeat(100_000) + &call });
+        assert!(matches!(&scanner.blocks()[..], [Block::ToolCall(call)] if call.arguments["text"] == value));
     }
 
     #[test]

@@ -12,9 +12,6 @@ use crate::request::Target;
 use crate::usage::Usage;
 use crate::wire::{self, Events};
 
-/// Many times the largest output limit of any model.
-const MAX_REPLY_BYTES: usize = 32 << 20;
-const MAX_BLOCKS: usize = 4096;
 /// How much of a body that is no event stream is kept to explain it.
 const MAX_STRAY_BYTES: usize = 8192;
 
@@ -149,10 +146,7 @@ impl Decoder {
     }
 
     fn check_size(&self) -> Result<(), Problem> {
-        if self.reply.progress > MAX_REPLY_BYTES || self.reply.drafts.len() > MAX_BLOCKS {
-            let limit = format!("the limit is {} MiB in {MAX_BLOCKS} blocks", MAX_REPLY_BYTES >> 20);
-            return Err(Problem::new(FailureKind::Refused, "sent a reply that is too large", limit));
-        }
+        self.reply.check_limits()?;
         let is_empty = self.reply.drafts.is_empty() && self.reply.usage.output == 0;
         if self.reply.done && self.reply.stop == Some(StopReason::Length) && is_empty {
             return Err(Problem::new(FailureKind::Overflow, "had no room left in its context window for a reply", ""));

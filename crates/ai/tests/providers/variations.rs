@@ -155,3 +155,38 @@ fn chat_usage_is_read_in_every_dialect() {
     let billed = json!({"choices": stop, "usage": {"prompt_tokens": 10, "cost": 0.25}});
     assert_eq!(decode_events(Wire::Completions, &[billed]).usage.cost.total, 0.25);
 }
+
+#[test]
+fn blank_text_before_inline_thinking_counts_the_same_however_it_arrives() {
+    for (lead, thinks) in [(20, true), (100, false)] {
+        let text = " ".repeat(lead) + "<think>a</think>b";
+        let by_letter = chat(text.chars().map(|letter| json!({"content": letter})));
+        assert_eq!(by_letter.content, chat([json!({"content": text})]).content);
+        assert_eq!(by_letter.text() == "b", thinks);
+    }
+}
+
+/// Each fragment here looks like the start of a call that follows a finished one.
+#[test]
+fn a_huge_call_that_repeats_its_name_is_decoded_in_one_pass() {
+    let (piece, count) = (format!(r#"{{\"{}}}"#, "a".repeat(200)), 20_000);
+    let pieces = [r#"{"n":""#].into_iter().chain(std::iter::repeat_n(piece.as_str(), count)).chain([r#""}"#]);
+    let message = chat_calls(&pieces.map(|piece| json!([0, "x", "f", piece])).collect());
+    assert!(calls(&message) == json!([["f", {"n": piece.replace('\\', "").repeat(count)}]]));
+}
+
+#[test]
+fn one_event_with_a_flood_of_calls_is_given_up_at_the_limit() {
+    let flood = |call: fn(usize) -> Value| Value::from_iter((0..5000).map(call));
+    let fragments = flood(|index| json!({"index": index, "function": {"name": "f"}}));
+    let parts = flood(|_| json!({"functionCall": {"name": "f"}}));
+    let items = flood(|index| json!({"type": "function_call", "id": index.to_string(), "name": "f"}));
+    for (wire, event) in [
+        (Wire::Completions, json!({"choices": [{"delta": {"tool_calls": fragments}}]})),
+        (Wire::Gemini, json!({"candidates": [{"content": {"parts": parts}}]})),
+        (Wire::Responses, json!({"type": "response.completed", "response": {"output": items}})),
+    ] {
+        let message = decode_events(wire, &[event]);
+        assert_eq!((message.error_kind, message.content.len()), (Some(Refused), 4097), "{wire:?}");
+    }
+}

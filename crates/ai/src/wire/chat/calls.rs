@@ -1,7 +1,6 @@
 //! Joins streamed fragments into tool calls, for servers that omit, repeat or change indexes and ids.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::http::Problem;
@@ -31,6 +30,16 @@ struct Known {
     /// As the server gave it, which the reply's may not be.
     id: String,
     at: usize,
+    nesting: Nesting,
+}
+
+/// Follows a call's arguments as they arrive, so that they are not read again for each fragment.
+#[derive(Default)]
+struct Nesting {
+    depth: isize,
+    in_string: bool,
+    is_escaped: bool,
+    ends_in_brace: bool,
 }
 
 impl Calls {
@@ -47,15 +56,14 @@ impl Calls {
             let draft = &reply.drafts[known.at];
             let is_other = !id.is_empty() && id != known.id;
             let renamed = is_other && !draft.name.is_empty() && draft.name != name;
-            // Last, since it reads all the arguments so far.
-            let restarts = || (is_other || arguments.starts_with('{')) && is_finished(&draft.text);
-            !name.is_empty() && (renamed || restarts())
+            let restarts = (is_other || arguments.starts_with('{')) && known.nesting.is_finished();
+            !name.is_empty() && (renamed || restarts)
         };
         let slot = match self.find(index, id, name, reply)?.filter(|slot| !starts_next(&self.0[*slot])) {
             Some(slot) => slot,
             None if id.is_empty() && name.is_empty() && arguments.is_empty() => return Ok(()),
             None => {
-                self.0.push(Known { index, id: id.into(), at: reply.open_call(id, name) });
+                self.0.push(Known { index, id: id.into(), at: reply.open_call(id, name), nesting: Nesting::default() });
                 self.0.len() - 1
             }
         };
@@ -67,8 +75,9 @@ impl Calls {
         if reply.drafts[known.at].name.is_empty() {
             reply.drafts[known.at].name = name.into();
         }
+        known.nesting.follow(&arguments);
         reply.append(known.at, &arguments);
-        Ok(())
+        reply.check_limits()
     }
 
     fn find(&self, index: Option<i64>, id: &str, name: &str, reply: &Reply) -> Result<Option<usize>, Problem> {
@@ -84,13 +93,29 @@ impl Calls {
         if !name.is_empty() {
             return Ok((reply.drafts[last.at].name == name).then_some(earlier.len()));
         }
-        if earlier.iter().any(|known| !reply.drafts[known.at].text.trim_end().ends_with('}')) {
+        if earlier.iter().any(|known| !known.nesting.ends_in_brace) {
             return Err(Problem::transient("sent arguments that could belong to several tool calls", ""));
         }
         Ok(Some(earlier.len()))
     }
 }
 
-fn is_finished(arguments: &str) -> bool {
-    arguments.trim_end().ends_with('}') && serde_json::from_str::<IgnoredAny>(arguments).is_ok()
+impl Nesting {
+    fn follow(&mut self, piece: &str) {
+        for byte in piece.bytes() {
+            match byte {
+                _ if std::mem::take(&mut self.is_escaped) => {}
+                b'"' => self.in_string = !self.in_string,
+                _ if self.in_string => self.is_escaped = byte == b'\\',
+                b'{' => self.depth += 1,
+                b'}' => self.depth -= 1,
+                _ => {}
+            }
+        }
+        self.ends_in_brace = piece.trim_end().bytes().next_back().map_or(self.ends_in_brace, |last| last == b'}');
+    }
+
+    fn is_finished(&self) -> bool {
+        self.ends_in_brace && self.depth == 0 && !self.in_string
+    }
 }

@@ -4,6 +4,8 @@ use crate::reply::{Kind, Reply};
 
 const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
+/// How much blank text may come before the opening tag.
+const MAX_LEAD_BYTES: usize = 64;
 
 #[derive(Default)]
 pub(super) struct InlineThinking {
@@ -31,11 +33,11 @@ impl InlineThinking {
         let joined = std::mem::take(&mut self.held) + piece;
         let mut text = joined.as_str();
         if self.state == State::Start {
-            match text.trim_start().strip_prefix(OPEN) {
+            let start = text.trim_start();
+            match start.strip_prefix(OPEN) {
+                _ if text.len() - start.len() > MAX_LEAD_BYTES => self.state = State::Answer,
                 Some(rest) => (self.state, text) = (State::Thinking, rest),
-                None if text.len() < 2 * OPEN.len() && OPEN.starts_with(text.trim_start()) => {
-                    return self.held = joined;
-                }
+                None if OPEN.starts_with(start) => return self.held = joined,
                 None => self.state = State::Answer,
             }
         }

@@ -62,6 +62,7 @@ impl Events for Stream {
         let candidate = event.candidates.into_iter().flatten().next().unwrap_or_default();
         for part in candidate.content.and_then(|content| content.parts).into_iter().flatten() {
             add(part, reply);
+            reply.check_limits()?;
         }
         reply.stop = match candidate.finish_reason.as_deref() {
             None | Some("" | "FINISH_REASON_UNSPECIFIED") => reply.stop,

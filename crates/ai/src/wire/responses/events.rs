@@ -1,5 +1,7 @@
 //! The stream of OpenAI Responses.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -159,10 +161,12 @@ impl Stream {
             count(&counts["output_tokens"]),
         );
         let streamed: Vec<_> = self.items.iter().map(|item| Some(item.kind)).collect();
+        let mut listed = HashSet::new();
         for item in list(&response["output"]) {
+            reply.check_limits()?;
             match self.items.iter().find(|seen| seen.id == item_id(item)) {
                 // Azure may give the encrypted reasoning only here.
-                Some(seen) if seen.is_done && item["encrypted_content"].is_string() => {
+                Some(seen) if seen.is_done && item["encrypted_content"].is_string() && listed.insert(seen.at) => {
                     let signature = &mut reply.drafts[seen.at].signature;
                     let had_it =
                         |json: &str| parse::<Value>(json).is_ok_and(|item| item["encrypted_content"].is_string());

@@ -164,7 +164,7 @@ fn plan(text: &[u8], edits: &[Replacement], cancel: &CancellationToken) -> Resul
     if splices.is_empty() {
         return Err("newText is the same as the text it replaces, line endings aside.".into());
     }
-    if splices.iter().any(|splice| would_lose_bytes(text, &splice.text)) {
+    if would_lose_bytes(text, &String::from_iter(splices.iter().map(|splice| splice.text.as_str()))) {
         return Err(
             "\u{fffd} stands for bytes that are not UTF-8, and cannot be written back. Use smaller edits that \
                     leave each \u{fffd} out of oldText and newText."
