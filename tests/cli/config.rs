@@ -56,6 +56,41 @@ fn settings_may_be_saved_as_editors_and_people_do_and_a_start_leaves_them_so() {
 }
 
 #[test]
+fn a_whole_number_may_have_a_point() {
+    let rig = rig();
+    rig.put_own("settings.json", r#"{"defaultModel": "test/m", "retry": {"maxRetries": 2.0, "baseDelayMs": 1e3}}"#);
+    assert_eq!(request(&rig, &[]).user_texts(), ["go"]);
+}
+
+#[test]
+fn line_endings_change_nothing_that_the_model_reads() {
+    let [plain, others @ ..] = ["\n", "\r\n", "\r"].map(|ending| {
+        let rig = rig();
+        for name in ["SYSTEM.md", "AGENTS.md", "prompts/t.md", "skills/s/SKILL.md"] {
+            rig.put_own(name, "---\ndescription: d\n---\na\nb\n".replace('\n', ending));
+        }
+        rig.run(&["-p", "/t"]).ok();
+        let request = rig.server.last();
+        (request.system.matches("\na\nb").count(), request.system.contains(">d</skill>"), request.user_texts())
+    });
+    assert_eq!(plain, (2, true, vec!["a\nb".into()]));
+    assert_eq!(others, [plain.clone(), plain]);
+}
+
+#[test]
+fn a_file_in_another_encoding_is_named() {
+    for bytes in [&b"// caf\xe9\n{}"[..], b"{\0}\0"] {
+        for (name, code) in [("settings.json", 2), ("SYSTEM.md", 2), ("AGENTS.md", 0), ("prompts/t.md", 0)] {
+            let rig = rig();
+            rig.put_own(name, bytes);
+            let run = rig.run(&["-p", "go"]);
+            assert_holds(&run.err, &[&format!("{name} is not UTF-8 text")]);
+            assert_eq!(run.code, code, "{name}");
+        }
+    }
+}
+
+#[test]
 fn a_project_counts_only_once_it_is_trusted() {
     let rig = rig();
     rig.put(".pi/settings.json", r#"{"defaultTools": ["ls"], "defaultProjectTrust": "always"}"#);

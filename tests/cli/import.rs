@@ -127,6 +127,15 @@ fn a_reply_is_kept_when_its_cost_is_not_a_number() {
 }
 
 #[test]
+fn a_message_is_kept_however_its_time_is_spelt() {
+    let rig = rig();
+    let mut entries = [header("times"), prompt("a", None), prompt("b", Some("a"))];
+    (entries[1]["message"]["timestamp"], entries[2]["message"]["timestamp"]) = (json!(1.0), Value::Null);
+    rig.put("times.jsonl", lines(&entries));
+    assert_eq!(heard(&rig, &["--session", "times.jsonl"], "1"), "ab1");
+}
+
+#[test]
 fn a_file_of_another_kind_or_a_later_version_is_refused() {
     let rig = rig();
     let mut later = header("later");

@@ -55,7 +55,7 @@ fn schema(path: &Path) -> Result<Value, Error> {
             "check the path given to --output-schema",
         )
     };
-    let schema = jsonc::parse(path, &files::read_text(path)?.ok_or_else(missing)?)?.ok_or_else(missing)?;
+    let schema = jsonc::parse(path, &files::read_exactly(path)?.ok_or_else(missing)?)?.ok_or_else(missing)?;
     check_output_schema(&schema).map(|()| schema)
 }
 

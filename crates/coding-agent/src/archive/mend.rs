@@ -109,21 +109,23 @@ fn upgrade(body: &mut Value) {
     if body["message"]["role"] == "hookMessage" {
         body["message"]["role"] = "custom".into();
     }
-    for (place, empty) in [("/message/content", json!([])), ("/message/usage", json!({})), ("/tokensBefore", json!(0))]
-    {
+    for (place, empty) in [("/message/content", json!([])), ("/message/usage", json!({}))] {
         if let Some(value) = body.pointer_mut(place).filter(|value| value.is_null()) {
             *value = empty;
         }
     }
-    for place in ["/message/usage", "/usage"] {
-        body.pointer_mut(place).into_iter().for_each(zero_nulls);
+    for place in ["/message/usage", "/message/timestamp", "/tokensBefore"] {
+        body.pointer_mut(place).into_iter().for_each(mend_figures);
     }
+    body.get_mut("usage").filter(|usage| usage.is_object()).into_iter().for_each(mend_figures);
 }
 
-/// JavaScript writes NaN as `null`, and an unknown price must not cost the reply.
-fn zero_nulls(figures: &mut Value) {
-    for figure in figures.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
-        if figure.is_null() { *figure = 0.into() } else { zero_nulls(figure) }
+/// JavaScript writes NaN as `null`, and an unknown price or time must not cost the message.
+fn mend_figures(figures: &mut Value) {
+    match figures {
+        Value::Object(fields) => fields.values_mut().for_each(mend_figures),
+        Value::Null => *figures = 0.into(),
+        _ => ai::json::make_whole(figures),
     }
 }
 

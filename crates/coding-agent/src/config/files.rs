@@ -14,8 +14,21 @@ const MAX_BYTES: u64 = 4 << 20;
 
 /// `None` if there is no such file.
 pub fn read_text(path: &Path) -> Result<Option<String>, Error> {
+    Ok(read_bytes(path)?.as_deref().map(decode))
+}
+
+/// The same, but a file in another encoding is refused, where that would lose some of its letters.
+pub fn read_exactly(path: &Path) -> Result<Option<String>, Error> {
+    let Some(bytes) = read_bytes(path)? else { return Ok(None) };
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) if !text.contains('\0') => Ok(Some(text.into())),
+        _ => Err(Error::usage(format!("{} is not UTF-8 text", path.display()), "save it as UTF-8")),
+    }
+}
+
+fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     match File::open(path).and_then(|file| read_up_to(file, MAX_BYTES)) {
-        Ok(bytes) => Ok(Some(decode(&bytes))),
+        Ok(bytes) => Ok(Some(bytes)),
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
         Err(error) => Err(Error::unreadable(path, &error)),
     }
@@ -36,6 +49,11 @@ pub fn read_up_to(source: impl Read, limit: u64) -> io::Result<Vec<u8>> {
 /// UTF-8, unless a byte-order mark says otherwise.
 pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+/// For text that is read as prose or by its lines, however its editor ended them.
+pub(crate) fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// `None` if there is no such file.

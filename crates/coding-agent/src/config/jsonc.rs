@@ -25,12 +25,16 @@ pub(crate) fn names_in(folder: &Path) -> Vec<String> {
 }
 
 pub(crate) fn read_value(path: &Path) -> Result<Value, Error> {
-    Ok(parse(path, &files::read_text(path)?.unwrap_or_default())?.unwrap_or_else(|| Value::Object(Default::default())))
+    Ok(parse(path, &files::read_exactly(path)?.unwrap_or_default())?
+        .unwrap_or_else(|| Value::Object(Default::default())))
 }
 
 /// `None` if the text holds no value.
 pub fn parse(path: &Path, text: &str) -> Result<Option<Value>, Error> {
-    jsonc_parser::parse_to_serde_value(text, &options()).map_err(|error| syntax_error(path, &error))
+    let mut value: Option<Value> =
+        jsonc_parser::parse_to_serde_value(text, &options()).map_err(|error| syntax_error(path, &error))?;
+    value.iter_mut().for_each(ai::json::make_whole);
+    Ok(value)
 }
 
 /// An error names the key at fault.
@@ -80,7 +84,7 @@ pub(crate) fn update(
     let lock = File::open(folder).map_err(failed)?;
     lock.lock().map_err(failed)?;
 
-    let text = files::read_text(&real)?.unwrap_or_default();
+    let text = files::read_exactly(&real)?.unwrap_or_default();
     let root = CstRootNode::parse(&text, &options()).map_err(|error| syntax_error(path, &error))?;
     let object = root.object_value_or_create().ok_or_else(|| not_an_object(path))?;
     let is_named = |property: &CstObjectProp| {

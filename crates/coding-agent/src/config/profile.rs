@@ -100,7 +100,7 @@ impl Profile {
         }
         for folder in folders(config) {
             let path = folder.join(format!("{name}.json"));
-            if let Some(text) = files::read_text(&path)? {
+            if let Some(text) = files::read_exactly(&path)? {
                 return Self::parse(&path, &text);
             }
         }

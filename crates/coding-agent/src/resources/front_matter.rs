@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+use crate::config::files;
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "kebab-case", default)]
 pub(super) struct FrontMatter {
@@ -14,6 +16,7 @@ pub(super) struct FrontMatter {
 /// The front matter, which is empty if the text has none, and the body. An error is the cause, in words.
 pub(super) fn parse(text: &str) -> Result<(FrontMatter, String), String> {
     let is_fence = |line: &&str| line.trim_end() == "---";
+    let text = files::with_line_feeds(text);
     let lines: Vec<_> = text.trim().lines().collect();
     if !lines.first().is_some_and(is_fence) {
         return Ok((FrontMatter::default(), lines.join("\n")));

@@ -16,7 +16,7 @@ pub struct Instructions {
 }
 
 /// The most general first. Text that a nearer folder repeats, as a worktree inside its repository does, is given once.
-pub fn load(folders: &Folders, gate: &dyn Gate) -> Result<Vec<Instructions>, Error> {
+pub fn load(folders: &Folders, gate: &dyn Gate, notices: &mut Vec<String>) -> Result<Vec<Instructions>, Error> {
     if !gate.lists(Kind::Agents) {
         return Ok(Vec::new());
     }
@@ -25,7 +25,12 @@ pub fn load(folders: &Folders, gate: &dyn Gate) -> Result<Vec<Instructions>, Err
         let admitted =
             |name| Some(folder.join(name)).filter(|path| path.is_file() && gate.admits(Kind::Agents, name, path));
         let Some(path) = NAMES.into_iter().find_map(admitted) else { continue };
-        let text = files::read_text(&path)?.unwrap_or_default().replace("\r\n", "\n").trim().to_owned();
+        // It may be someone else's file, so an odd letter in it does not stop the start.
+        let text = files::read_exactly(&path).or_else(|error| {
+            notices.push(format!("{}, so some of it is lost; {}", error.message, error.hint));
+            files::read_text(&path)
+        })?;
+        let text = files::with_line_feeds(&text.unwrap_or_default()).trim().to_owned();
         if !text.is_empty() && found.iter().all(|nearer| nearer.text != text) {
             found.push(Instructions { path, text });
         }

@@ -118,7 +118,7 @@ impl Skill {
         if !self.path.canonicalize().is_ok_and(|real| real == self.real_path && real.is_file()) {
             return Err(changed("it was moved or replaced"));
         }
-        let text = files::read_text(&self.real_path)?.unwrap_or_default();
+        let text = files::read_exactly(&self.real_path)?.unwrap_or_default();
         front_matter::parse(&text).map(|(_, body)| body).map_err(|cause| changed(&cause))
     }
 

@@ -47,6 +47,7 @@ pub(crate) struct SystemPrompt {
     surroundings: Vec<String>,
     /// Remembered notes, and what the model was taught from its own slips. It comes last.
     pub learned: String,
+    pub notices: Vec<String>,
 }
 
 impl SystemPrompt {
@@ -77,8 +78,10 @@ pub(crate) fn build(
     for given in &options.append {
         sections.push(text_or_file(cwd, given)?);
     }
+    let mut notices = Vec::new();
     if !options.skip_instructions {
-        sections.extend(instructions::load(&config.folders, grant)?.into_iter().map(|Instructions { path, text }| {
+        let found = instructions::load(&config.folders, grant, &mut notices)?;
+        sections.extend(found.into_iter().map(|Instructions { path, text }| {
             format!("<instructions path={:?}>\n{text}\n</instructions>", grant.display(&path))
         }));
     }
@@ -93,6 +96,7 @@ pub(crate) fn build(
         small_opening: own.unwrap_or_else(|| if grant.tools().is_empty() { built_in(grant) } else { SMALL.into() }),
         surroundings: sandbox(grant).into_iter().chain([place]).collect(),
         learned: String::new(),
+        notices,
         sections,
     })
 }
@@ -116,16 +120,16 @@ fn sandbox(grant: &Grant) -> Option<String> {
 /// A trusted project's file, else the owner's.
 fn configured(config: &Config, name: &str) -> Result<Option<String>, Error> {
     let project = config.folders.project().join(name);
-    files::read_text(&if config.project_is_trusted && project.is_file() {
-        project
-    } else {
-        config.folders.agent.join(name)
-    })
+    read(&if config.project_is_trusted && project.is_file() { project } else { config.folders.agent.join(name) })
 }
 
 fn text_or_file(cwd: &Path, given: &str) -> Result<String, Error> {
     let path = cwd.join(Folders::expand_home(given));
     // Not `is_file`, which would turn down the pipe of `<(command)`.
-    let text = if path.metadata().is_ok_and(|found| !found.is_dir()) { files::read_text(&path)? } else { None };
+    let text = if path.metadata().is_ok_and(|found| !found.is_dir()) { read(&path)? } else { None };
     Ok(text.unwrap_or_else(|| given.into()))
+}
+
+fn read(path: &Path) -> Result<Option<String>, Error> {
+    Ok(files::read_exactly(path)?.as_deref().map(files::with_line_feeds))
 }

@@ -43,7 +43,7 @@ pub fn load(
 
 impl Template {
     fn read(file: &Found) -> Result<Self, String> {
-        let text = files::read_text(&file.path).map_err(|error| error.message)?.unwrap_or_default();
+        let text = files::read_exactly(&file.path).map_err(|error| error.message)?.unwrap_or_default();
         let (matter, body) = front_matter::parse(&text)?;
         let first_line = body.lines().next().ok_or("it holds no prompt")?;
         Ok(Self {

@@ -79,6 +79,7 @@ pub(super) async fn owner(config: Arc<Config>, mut options: SessionOptions) -> R
 
     let snapshots = Snapshots::new(grant.clone());
     let mut system = system_prompt::build(&config, &grant, &options.prompt, &resources.skills, &journal.header)?;
+    notices.append(&mut system.notices);
     if !options.prompt.skip_instructions {
         system.learned += &notes(&mut journal, &grant, &mut notices);
     }

@@ -12,11 +12,7 @@ use crate::error::Error;
 
 /// `None` if there is no such file.
 pub(super) fn text(path: &Path) -> Result<Option<String>, Error> {
-    let text = files::read_text(path)?;
-    if text.as_ref().is_some_and(|text| text.contains(['\0', char::REPLACEMENT_CHARACTER])) {
-        return Err(Error::usage(format!("{} is not UTF-8 text", path.display()), "save it as UTF-8"));
-    }
-    Ok(text.map(|text| text.replace("\r\n", "\n").replace('\r', "\n")))
+    Ok(files::read_exactly(path)?.as_deref().map(files::with_line_feeds))
 }
 
 pub(super) fn json<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {

@@ -25,7 +25,7 @@ fn load_all(config: &Config, sources: &Sources, profile: Option<&str>) -> Vec<St
     let mut notices = Vec::new();
     skills::load(config, sources, &gate, &mut notices).unwrap();
     templates::load(config, &Sources::default(), &gate, &mut notices).unwrap();
-    instructions::load(&config.folders, &gate).unwrap();
+    instructions::load(&config.folders, &gate, &mut notices).unwrap();
     notices
 }
 
