@@ -16,8 +16,12 @@ fn completions_and_the_manual_need_no_sound_settings() {
     };
     assert_eq!(offered("pi --no-sk"), "--no-skills\n");
     assert_eq!(offered("pi auth logo"), "logout\n");
+    assert_eq!(offered("pi co"), "completions\n");
     assert_eq!(offered("pi --mode j"), "json\n");
-    assert_holds(&rig.run(&["completions", "zsh"]).ok().out, &["#compdef pi", "--allow-network["]);
+    assert_holds(
+        &rig.run(&["completions", "zsh"]).ok().out,
+        &["#compdef pi", "--allow-network[", "pi-command-$line[1]"],
+    );
     assert_holds(&rig.run(&["completions", "fish"]).ok().out, &["complete -c pi", "-l allow-network"]);
     assert_fails(&rig.run(&["completions", "csh"]), 2, &["bash, zsh, fish"]);
     let page = rig.run(&["man"]).ok().out;

@@ -19,13 +19,23 @@ pub(crate) enum Shell {
 }
 
 pub(crate) fn script(shell: Shell) -> Result<ExitCode, Error> {
-    let (mut command, mut script) = (Flags::command(), Vec::new());
+    let (mut command, mut script) = (completable(), Vec::new());
     match shell {
         Shell::Bash => generate(Bash, &mut command, "pi", &mut script),
         Shell::Zsh => generate(Zsh, &mut command, "pi", &mut script),
         Shell::Fish => generate(Fish, &mut command, "pi", &mut script),
     }
     print(&script)
+}
+
+/// Without what is hidden, and without the prompts, for the first of which zsh would take a subcommand's name.
+fn completable() -> Command {
+    let all = Flags::command();
+    let flags = all.get_arguments().filter(|flag| !flag.is_positional() && !flag.is_hide_set());
+    let subcommands = all.get_subcommands().filter(|command| !command.is_hide_set());
+    let bare = Command::new("pi").version(env!("CARGO_PKG_VERSION")).disable_version_flag(true);
+    let groups = all.get_groups().filter(|group| group.get_id() == "whose_key");
+    bare.disable_help_subcommand(true).args(flags).groups(groups).subcommands(subcommands)
 }
 
 pub(crate) fn manual() -> Result<ExitCode, Error> {
