@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use crate::mutation::inflate;
 use crate::{Target, rng_of};
 
-const BYTES: usize = 32 << 10;
-const FACTOR: usize = 8;
+/// Each is eight times the one before. The last only confirms a suspicion, since one step may just cross some limit.
+const KIBIBYTES: [usize; 3] = [4, 32, 256];
 /// Between linear growth and its square, with room for a busy machine.
 const MAX_SLOWDOWN: u32 = 24;
 const TOO_SHORT_TO_TELL: Duration = Duration::from_millis(100);
@@ -17,12 +17,12 @@ pub fn check_now_and_then(target: &Target, input: &[u8]) {
     if rng.u16(..400) != 0 {
         return;
     }
-    let [small, large] = [BYTES / FACTOR, BYTES].map(|bytes| inflate(input, bytes, &mut rng.clone()));
+    let sizes = KIBIBYTES.map(|kibibytes| inflate(input, kibibytes, &mut rng.clone()));
     let time = |input: &[u8]| {
         let started = Instant::now();
         (target.check)(input);
         started.elapsed()
     };
-    let is_steep = |_| time(&large) > TOO_SHORT_TO_TELL.max(time(&small) * MAX_SLOWDOWN);
-    assert!(!(0..4).all(is_steep), "the time grows too fast with {:?}", String::from_utf8_lossy(&small));
+    let is_steep = sizes.windows(2).all(|pair| time(&pair[1]) > TOO_SHORT_TO_TELL.max(time(&pair[0]) * MAX_SLOWDOWN));
+    assert!(!is_steep, "the time grows too fast with {:?}", String::from_utf8_lossy(&sizes[0]));
 }

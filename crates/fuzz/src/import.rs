@@ -14,6 +14,7 @@ const HEADER: &[u8] = b"{\"type\":\"session\",\"id\":\"s\"}\n";
 const FIRST_FORMAT: &str = r#"{"type":"message","message":{"role":"user","content":"a"}}
 {"type":"message","message":{"role":"hookMessage","customType":"a","content":"b","display":true}}
 {"type":"message","message":{"role":"bashExecution","command":"ls","output":"a","exitCode":1}}
+{"type":"message","message":{"role":"user","content":[{"type":"image","data":"AAAA","mimeType":"a/b"}]}}
 {"type":"compaction","summary":"a","firstKeptEntryIndex":1,"tokensBefore":null}
 {"type":"context_edit","targetId":"n0000001","replacement":{"content":"a"}}
 {"type":"custom","customType":"approval","data":{}}
@@ -31,7 +32,7 @@ pub(crate) const TARGET: Target = Target {
 fn check(entries: &[u8]) {
     let (mut rng, (folder, config)) = (rng_of(entries), empty_project());
     fs::write(folder.path().join("s.jsonl"), [HEADER, entries].concat()).unwrap();
-    let exported = |format| export(&config, Some("s.jsonl"), format).unwrap().content;
+    let exported = |format| block_on(export(&config, Some("s.jsonl"), format)).unwrap().content;
     exported(rng.choice([Format::Markdown, Format::Html]).unwrap());
     let mut tree = Tree::default();
     for line in exported(Format::Jsonl).lines().skip(1) {

@@ -20,11 +20,10 @@ static TARGET: LazyLock<&Target> = LazyLock::new(|| {
 static SAMPLES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| (TARGET.samples)());
 
 fn fill_corpus() {
-    let corpus = env::var_os("FUZZ_CORPUS").map(PathBuf::from);
-    for (number, sample) in SAMPLES.iter().enumerate() {
-        if let Some(corpus) = &corpus {
-            fs::write(corpus.join(format!("sample-{number}")), sample).unwrap();
-        }
+    let samples = SAMPLES.iter().enumerate();
+    let Some(corpus) = env::var_os("FUZZ_CORPUS").map(PathBuf::from) else { return };
+    for (number, sample) in samples {
+        fs::write(corpus.join(format!("sample-{number}")), sample).unwrap();
     }
 }
 

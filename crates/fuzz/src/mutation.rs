@@ -22,12 +22,12 @@ pub fn mutate(input: &[u8], samples: &[Vec<u8>], rng: &mut Rng) -> Vec<u8> {
     pieces.concat()
 }
 
-/// Repeats some part of the input until it has grown by about this many bytes.
-pub fn inflate(input: &[u8], bytes: usize, rng: &mut Rng) -> Vec<u8> {
+/// Repeats some part of the input until it has grown by about this many KiB. The count is even, so that quotes pair up.
+pub fn inflate(input: &[u8], kibibytes: usize, rng: &mut Rng) -> Vec<u8> {
     let pieces = rng.choice([lines, strings, words]).unwrap()(input);
     let (before, rest) = pieces.split_at(rng.usize(..=pieces.len()));
     let unit = rest[..rng.usize(1..8).min(rest.len())].concat();
-    [before.concat(), unit.repeat(bytes / unit.len().max(1)), rest.concat()].concat()
+    [before.concat(), unit.repeat(kibibytes * 512_usize.div_ceil(unit.len().max(1)) * 2), rest.concat()].concat()
 }
 
 fn stretch<'a, T>(pieces: &'a [T], rng: &mut Rng) -> &'a [T] {
