@@ -164,3 +164,11 @@ fn absurd_scripts_are_refused_and_still_searched() {
     }
     assert!(risk("git push {\u{10ffff}").is_some());
 }
+
+/// Read to its end, the first would take many minutes.
+#[test]
+fn an_endless_pipeline_is_given_up_but_a_long_table_is_read() {
+    assert!(risk(&format!("git push; {}", "a|".repeat(200_000))).is_some());
+    assert!(is_covered(&format!("cat <<'E'\n{}E", "| a | b |\n".repeat(5000)), &["cat"]));
+    assert!(is_covered(&"a | a\n".repeat(900), &["a"]));
+}
