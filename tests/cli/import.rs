@@ -136,6 +136,18 @@ fn a_message_is_kept_however_its_time_is_spelt() {
 }
 
 #[test]
+fn an_image_that_no_provider_takes_costs_only_itself() {
+    let rig = rig();
+    rig.configure(Wire::Completions, json!({"input": ["text", "image"]}));
+    let mut entries = [header("images"), prompt("a", None)];
+    entries[1]["message"]["content"] =
+        json!(["image/png", "image/bmp"].map(|kind| json!({"type": "image", "data": "AAAA", "mimeType": kind})));
+    rig.put("images.jsonl", lines(&entries));
+    assert_holds(&heard(&rig, &["--session", "images.jsonl"], "1"), &["notaPNG"]);
+    assert_eq!(rig.server.last().images(), 1);
+}
+
+#[test]
 fn a_file_of_another_kind_or_a_later_version_is_refused() {
     let rig = rig();
     let mut later = header("later");

@@ -34,6 +34,13 @@ pub struct Image {
     pub mime_type: String,
 }
 
+impl Image {
+    /// pi makes no others, but an imported history may hold any.
+    pub fn is_of_usual_type(&self) -> bool {
+        ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&self.mime_type.as_str())
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct UserMessage {
     #[serde(deserialize_with = "text_or_parts")]

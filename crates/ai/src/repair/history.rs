@@ -15,6 +15,7 @@ const INTERRUPTED: &str = "Interrupted before a result was recorded. The call ma
 const BLANK_RESULT: &str = "(no output)";
 const BLANK_MESSAGE: &str = "(empty message)";
 const IMAGE_UNSUPPORTED: &str = "[An image is left out here: this model does not take images.]";
+const IMAGE_OF_ODD_TYPE: &str = "[An image is left out here: it is not a PNG, JPEG, GIF or WebP.]";
 const IMAGE_REJECTED: &str = "[An image is left out here: the provider refused it.]";
 
 /// Every call is answered by the `Results` that follow it, and no text is blank unless it is signed.
@@ -192,6 +193,7 @@ impl Repair<'_> {
         let parts = content.iter().filter_map(|part| match part {
             Content::Text { text } => (!text.trim().is_empty()).then_some(Part::Text(text)),
             Content::Image(_) if !self.model.takes_images() => Some(Part::Text(IMAGE_UNSUPPORTED)),
+            Content::Image(image) if !image.is_of_usual_type() => Some(Part::Text(IMAGE_OF_ODD_TYPE)),
             Content::Image(_) if position < self.refusals.images => Some(Part::Text(IMAGE_REJECTED)),
             Content::Image(image) => Some(Part::Image(image)),
         });

@@ -9,8 +9,6 @@ use crate::archive::export::transcript::{Part, Speaker, Transcript};
 const POLICY: &str =
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 const STYLE: &str = include_str!("page.css");
-/// Not SVG, which can hold a script.
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 pub(super) fn render(transcript: &Transcript) -> String {
     let (title, subtitle) = (escaped(&transcript.title), escaped(&transcript.subtitle));
@@ -41,8 +39,9 @@ pub(super) fn render(transcript: &Transcript) -> String {
     page
 }
 
-fn inline(Image { data, mime_type }: &Image) -> String {
-    if IMAGE_TYPES.contains(&mime_type.as_str()) && BASE64_STANDARD.decode(data).is_ok() {
+fn inline(image @ Image { data, mime_type }: &Image) -> String {
+    // Not SVG, which can hold a script.
+    if image.is_of_usual_type() && BASE64_STANDARD.decode(data).is_ok() {
         format!("<img alt=\"An attached image\" src=\"data:{mime_type};base64,{data}\">\n")
     } else {
         "<p><em>An image that cannot be shown</em></p>\n".into()
