@@ -86,7 +86,7 @@ impl LocalServer {
         Inquiry { server: self, transport, origin: self.origin(base_url), is_named, key: key.filter(|_| is_named) }
     }
 
-    fn named_address(self, base_url: Option<&str>) -> Option<String> {
+    pub fn named_address(self, base_url: Option<&str>) -> Option<String> {
         base_url.map(String::from).or_else(|| match self {
             Self::Ollama => auth::variable("OLLAMA_HOST"),
             Self::LlamaCpp => auth::variable("LLAMA_BASE_URL"),

@@ -4,6 +4,8 @@ pub mod api;
 pub mod archive;
 pub mod commands;
 pub mod config;
+mod diagnosis;
+pub mod doctor;
 mod error;
 mod extension;
 mod git;

@@ -1,41 +1,35 @@
-//! `pi doctor`: what the sandbox enforces on this machine, found by entering it.
+//! `pi doctor`: prints what works on this machine, and how to fix what does not.
 
 use std::process::ExitCode;
 
-use coding_agent::config::Config;
-use coding_agent::grant::{Approvals, Grant, GrantOptions};
-use coding_agent::{Error, sandbox};
+use coding_agent::Error;
+use coding_agent::config::{Config, Folders};
+use coding_agent::doctor::{self, Diagnosis, Health};
+use tui::keys::Keymap;
 
+use crate::flags::Flags;
 use crate::output;
 
-pub(crate) async fn run(config: &Config, options: &GrantOptions) -> Result<ExitCode, Error> {
-    let mut lines = config.notices.clone();
-    let grant = Grant::compile(config, options, Approvals::default(), &mut lines)?;
-    lines.iter_mut().for_each(|notice| notice.insert_str(0, "note: "));
-    if !grant.is_confined() {
-        lines.push("sandbox: off; commands and file tools have your full authority".into());
-        return output::print(&lines.join("\n")).map(|()| ExitCode::SUCCESS);
-    }
-    lines.push(format!("sandbox: {}", grant.mode().name()));
-    lines.extend(grant.writable_places().iter().map(|place| format!("  writable: {}", place.display())));
-    let network = if grant.reach() == coding_agent::api::Reach::Sandbox { "loopback only" } else { "open" };
-    lines.push(format!("  network: {network}"));
-    let probed = sandbox::probe(&grant).await;
-    match &probed {
-        Ok(enforcement) => {
-            lines.push(format!("  enforced by: {}", enforcement.mechanisms.join(", ")));
-            lines.extend(enforcement.gaps.iter().map(|gap| format!("  limit: {gap}")));
-            lines.extend(
-                enforcement.exposed.iter().map(|path| format!("  limit: Commands can read {}.", path.display())),
-            );
-        }
-        Err(reason) => {
-            lines.push(format!("  not enforced on commands: {reason}"));
-            lines.push(
-                "  Each command needs approval. Use Linux 5.13 or later with Landlock, or pass --sandbox off.".into(),
-            );
-        }
-    }
-    output::print(&lines.join("\n"))?;
-    Ok(if probed.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+const INDENT: &str = "\n           ";
+
+pub(crate) async fn run(flags: &Flags, folders: Folders) -> Result<ExitCode, Error> {
+    let mut notices = Vec::new();
+    let keymap = Keymap::load(&folders.agent, &mut notices);
+    let ignored = |config: &Config| flags.ignored(config, true);
+    let mut found = doctor::examine(folders, flags.trust(), &flags.grant_options(), ignored).await?;
+    found.extend(keymap.err().map(|error| Diagnosis::broken("keybindings", error)));
+    found.extend(notices.iter().map(|notice| Diagnosis::noticed("keybindings", Health::Doubtful, notice)));
+    let report: String = found.iter().map(entry).collect();
+    output::print(&format!("pi {}\n{report}", env!("CARGO_PKG_VERSION")))?;
+    Ok(if found.iter().any(|each| each.health == Health::Broken) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn entry(Diagnosis { topic, health, text, fix }: &Diagnosis) -> String {
+    let mark = match health {
+        Health::Sound => "ok",
+        Health::Doubtful => "warning",
+        Health::Broken => "error",
+    };
+    let fix = fix.as_ref().map(|fix| format!("{INDENT}fix: {fix}")).unwrap_or_default();
+    format!("{mark:9}{topic}: {}{fix}\n", text.replace('\n', INDENT))
 }

@@ -81,16 +81,17 @@ async fn run_with_folders(flags: &Flags) -> Result<ExitCode, Error> {
         Some(Subcommand::Acp) => acp::run(flags, folders).await,
         Some(Subcommand::Run(arguments)) => unattended::run(arguments, folders).await,
         Some(Subcommand::Schedule(command)) => unattended::schedule(command, folders).await,
+        Some(Subcommand::Doctor) => doctor::run(flags, folders).await,
         _ => run_in_this_folder(flags, folders).await,
     }
 }
 
 async fn run_in_this_folder(flags: &Flags, folders: Folders) -> Result<ExitCode, Error> {
-    let mut config = Config::load(folders, flags.trust())?;
+    let config = Config::load(folders, flags.trust())?;
     flags.refuse_unknown(&config);
-    tell_of_ignored(flags, &mut config);
+    tell_of_ignored(flags, &config);
     match (&flags.command, &flags.list_models) {
-        (Some(Subcommand::Acp | Subcommand::Run(_) | Subcommand::Schedule(_)), _)
+        (Some(Subcommand::Acp | Subcommand::Doctor | Subcommand::Run(_) | Subcommand::Schedule(_)), _)
         | (Some(Subcommand::Completions { .. } | Subcommand::Man | Subcommand::Config { .. }), _) => {
             unreachable!("these need no settings of this folder")
         }
@@ -100,7 +101,6 @@ async fn run_in_this_folder(flags: &Flags, folders: Folders) -> Result<ExitCode,
         (Some(Subcommand::Mcp(command)), _) => mcp::run(command, &config, &flags.grant_options()).await,
         (Some(Subcommand::Packages(command)), _) => packages::run(command, &config),
         (Some(Subcommand::Harness(command)), _) => harness::run(command, &config).await,
-        (Some(Subcommand::Doctor), _) => doctor::run(&config, &flags.grant_options()).await,
         (Some(Subcommand::Sessions(arguments)), _) => sessions::run(arguments, &config).await,
         (Some(Subcommand::Workers(arguments)), _) => workers::run(arguments, &config),
         (Some(Subcommand::Memory(arguments)), _) => memory::run(arguments, &config),
@@ -113,10 +113,8 @@ async fn run_in_this_folder(flags: &Flags, folders: Folders) -> Result<ExitCode,
 }
 
 /// Once for the process, and not for each session that it opens. The screen shows the notice by itself.
-fn tell_of_ignored(flags: &Flags, config: &mut Config) {
-    if matches!(flags.command, Some(Subcommand::Doctor)) {
-        config.notices.extend(flags.ignored(config, true));
-    } else if flags.opens_session() && !interactive::is_wanted(flags) {
+fn tell_of_ignored(flags: &Flags, config: &Config) {
+    if flags.opens_session() && !interactive::is_wanted(flags) {
         flags.ignored(config, false).inspect(|notice| tui::report::notice(notice));
     }
 }

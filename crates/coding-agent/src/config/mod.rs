@@ -74,6 +74,12 @@ impl Config {
         Ok(Self { folders, settings, home, project_is_trusted, notices, approve })
     }
 
+    /// For going on with a diagnosis when the files cannot be loaded.
+    pub(crate) fn without_settings(folders: Folders) -> Self {
+        let (home, settings) = (std::env::home_dir().and_then(|home| home.canonicalize().ok()), Settings::default());
+        Self { folders, settings, home, project_is_trusted: false, notices: Vec::new(), approve: Some(false) }
+    }
+
     /// As the files are now.
     pub(crate) fn reloaded(&self) -> Result<Self, Error> {
         Self::load_with_home(self.folders.clone(), self.home.as_deref(), self.approve)

@@ -70,6 +70,12 @@ pub(super) fn find(
     Ok(paths.filter(|path| path.canonicalize().is_ok_and(|real| seen.insert(real))).collect())
 }
 
+/// Those that a start with no flags would need Node for.
+pub(crate) fn scripts(config: &Config, grant: &Grant) -> Result<Vec<PathBuf>, Error> {
+    let found = find(config, &Sources::default(), grant, &mut Vec::new())?;
+    Ok(found.into_iter().filter(|entry| !is_program(entry)).collect())
+}
+
 /// At a glance, and whether or not the project comes to be trusted.
 pub fn may_have_extensions(config: &Config, sources: &Sources) -> bool {
     let mut layers = config.settings.resource_lists.iter();

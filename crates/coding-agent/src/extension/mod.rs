@@ -28,8 +28,10 @@ use crate::grant::{Grant, ToolSelection};
 use crate::resources::Sources;
 
 pub use discovery::may_have_extensions;
+pub(crate) use discovery::scripts;
 pub(crate) use events::Preparation;
 pub(crate) use manifest::Manifest;
+pub(crate) use node::{GET_NODE, find_node};
 pub(crate) use peer::{Fault, Incoming, Peer, Responder};
 pub(crate) use review::{Review, Reviewed};
 pub(crate) use tool::Outcome;

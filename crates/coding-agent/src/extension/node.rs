@@ -34,10 +34,14 @@ const SOURCES: [(&str, &str); 17] = sources![
     "ui.ts"
 ];
 
+pub(crate) const GET_NODE: &str = "install Node 22.15 or later, or name it in PI_NODE";
+
+pub(crate) fn find_node(grant: &Grant) -> Result<PathBuf, String> {
+    ai::auth::variable("PI_NODE").map_or_else(|| on_path("node", grant), |chosen| Ok(chosen.into()))
+}
+
 pub(super) fn program(grant: &Grant, scripts: &[PathBuf]) -> Result<Program, String> {
-    let chosen = ai::auth::variable("PI_NODE").map(PathBuf::from);
-    let hint = |missing| format!("{missing}; install Node 22.15 or later, or name it in PI_NODE");
-    let file = chosen.map_or_else(|| on_path("node", grant).map_err(hint), Ok)?;
+    let file = find_node(grant).map_err(|missing| format!("{missing}; {GET_NODE}"))?;
     let first_input = Value::from_iter(SOURCES).to_string().into_bytes();
     let arguments = ["--input-type=commonjs", "--no-warnings", "--eval", BOOT, &first_input.len().to_string()];
     let (name, cwd) = (describe(scripts), grant.cwd().into());

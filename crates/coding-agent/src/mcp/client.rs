@@ -200,7 +200,7 @@ impl ClientHandler for Listener {
 }
 
 /// A server runs outside the sandbox, so neither it nor its interpreter may be one that a model could have planted.
-fn safe_path(program: &str, grant: &Grant) -> Result<OsString, Error> {
+pub(super) fn safe_path(program: &str, grant: &Grant) -> Result<OsString, Error> {
     let is_writable = |path: &Path| grant.is_open_to_models(path);
     let is_on_path = !program.contains('/') && search_path::find(program, |_| false).is_some();
     if is_on_path && search_path::find(program, is_writable).is_none() {

@@ -7,6 +7,7 @@ mod client;
 mod connection;
 mod content;
 mod definition;
+mod examine;
 pub mod file;
 mod http;
 mod mend;
@@ -18,6 +19,7 @@ mod servers;
 mod tools;
 
 pub use definition::{Address, Definition, Exposure, Server};
+pub(crate) use examine::examine;
 pub use servers::{Report, Servers, Standing};
 pub(crate) use tools::Toolbox;
 

@@ -137,6 +137,12 @@ impl ModelRegistry {
         cloud_of(provider).is_some() && !is_named && self.source(provider).is_none()
     }
 
+    /// Whether there is a login, or a cloud's credentials, whose use may take a request to a token service.
+    pub(super) fn needs_exchange(&self, provider: &str) -> bool {
+        let has_cloud_credentials = || cloud_of(provider).is_some() && self.has_credentials(provider);
+        self.source(provider).map_or_else(has_cloud_credentials, |source| source.is_refreshed)
+    }
+
     /// `model` adds that model's own headers.
     pub async fn credentials(&self, provider: &str, model: Option<&str>) -> Result<Credentials, Error> {
         let unusable = |what: String, reason: String| {

@@ -2,6 +2,7 @@
 
 mod choice;
 mod clouds;
+mod examine;
 mod fitness;
 pub mod gguf;
 mod host_state;

@@ -178,7 +178,7 @@ impl ModelRegistry {
         Ok(self.loads.note(self.build(Listing { definition, ..listing })?, is_unloaded))
     }
 
-    fn build(&self, listing: Listing) -> Result<Arc<Model>, Error> {
+    pub(super) fn build(&self, listing: Listing) -> Result<Arc<Model>, Error> {
         let Listing { provider, id, mut definition } = listing;
         let place = |error: Error| Error { hint: format!("correct the entry for {provider}/{id}"), ..error };
         let invalid = |what: &str| place(Error::usage(format!("{}: {provider}/{id} {what}", self.path.display()), ""));
@@ -203,6 +203,11 @@ impl ModelRegistry {
             self.discovered.lock().unwrap_or_else(PoisonError::into_inner).insert(server.provider(), provider);
         }
         self.known(server)
+    }
+
+    /// Takes the server to have no models, so that it is never asked.
+    pub(super) fn pass_over(&self, server: LocalServer) {
+        self.discovered.lock().unwrap_or_else(PoisonError::into_inner).insert(server.provider(), Provider::default());
     }
 
     fn known(&self, server: LocalServer) -> Option<Provider> {

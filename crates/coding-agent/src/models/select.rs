@@ -96,7 +96,7 @@ impl ModelRegistry {
         })
     }
 
-    fn no_models(&self, provider: &str) -> Error {
+    pub(super) fn no_models(&self, provider: &str) -> Error {
         let hint = match LocalServer::of(provider) {
             Some(server) => {
                 format!("start its server at {} with a model loaded", server.origin(self.own_address(server)))

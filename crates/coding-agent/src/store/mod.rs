@@ -3,6 +3,7 @@
 
 mod database;
 mod erase;
+mod examine;
 mod files;
 mod index;
 mod lock;

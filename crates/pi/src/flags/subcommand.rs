@@ -31,7 +31,7 @@ pub(crate) enum Subcommand {
     Mcp(crate::mcp::McpCommand),
     #[command(flatten)]
     Packages(crate::packages::PackageCommand),
-    /// Say what the sandbox enforces on this machine
+    /// Check keys, servers, the sandbox, git, Node and the store, and say how to fix each
     Doctor,
     /// Print a script that completes pi's commands and flags in a shell
     Completions { shell: crate::completions::Shell },

@@ -135,13 +135,18 @@ impl Servers {
         self.in_use.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn command(&self, model: &Model) -> Result<Start<Address>, Error> {
-        let name = &model.id;
+    pub(in crate::models) fn file_of(&self, name: &str) -> Result<PathBuf, Error> {
         let file = self.library.file(&self.library.find(name)?);
         if !file.is_file() {
             let hint = format!("put it back, or run `pi models remove {name}` and add it again");
             return Err(Error::usage(format!("the file of {name}, {}, is gone", file.display()), hint));
         }
+        Ok(file)
+    }
+
+    fn command(&self, model: &Model) -> Result<Start<Address>, Error> {
+        let name = &model.id;
+        let file = self.file_of(name)?;
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|free| free.local_addr()).map_err(|error| {
             Error::failed(format!("there is no port for {PROGRAM}: {error}"), "check that loopback is up")
         })?;
