@@ -8,7 +8,6 @@ use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::os::fd::AsFd;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -155,6 +154,7 @@ fn spawn(words: &[OsString]) -> io::Result<i32> {
     #[expect(unsafe_code, reason = "a process can be tied to its parent's life only between fork and exec")]
     // SAFETY: this is a plain system call, which takes no lock and allocates nothing.
     unsafe {
+        use std::os::unix::process::CommandExt;
         command.pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?));
     }
     Ok(command.spawn()?.id() as i32)

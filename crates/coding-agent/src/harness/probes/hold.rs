@@ -2,11 +2,12 @@
 //!
 //! It does so through two named pipes, which work across any sandbox and need no clock and no process id.
 
+use std::ffi::CString;
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
 
-use rustix::fs::{CWD, Mode, mkfifoat};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::{OpenOptions, Receiver, Sender};
 use tokio::time::timeout;
@@ -36,7 +37,7 @@ impl Hold {
     pub(super) fn new(folder: &Path, name: String) -> Result<Self, Finding> {
         let pipe = |ending: &str| {
             let path = folder.join(format!("{name}.{ending}"));
-            mkfifoat(CWD, &path, Mode::RUSR | Mode::WUSR)?;
+            make_pipe(&path)?;
             io::Result::Ok((OpenOptions::new().open_receiver(&path)?, OpenOptions::new().open_sender(&path)?))
         };
         let make = || {
@@ -105,4 +106,11 @@ impl Held {
         require(ended.says(&self.hold.word), format!("{}, not the command's word", ended.account()))?;
         Ok(ended)
     }
+}
+
+#[expect(unsafe_code, reason = "rustix makes no named pipe on macOS")]
+fn make_pipe(path: &Path) -> io::Result<()> {
+    let path = CString::new(path.as_os_str().as_bytes())?;
+    // SAFETY: the path ends in a zero byte, and outlives the call.
+    if unsafe { libc::mkfifo(path.as_ptr(), 0o600) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
