@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::splice::{Match, Splice};
 use self::view::{Fold, View};
-use super::encoding::{Encoding, would_lose_bytes};
+use super::encoding::{Encoding, would_lose_bytes, would_mix_encodings};
 use super::seen::{SeenFiles, fingerprint};
 use super::target::Target;
 use super::{MAX_EDIT_BYTES, save, syntax};
@@ -164,12 +164,15 @@ fn plan(text: &[u8], edits: &[Replacement], cancel: &CancellationToken) -> Resul
     if splices.is_empty() {
         return Err("newText is the same as the text it replaces, line endings aside.".into());
     }
-    if would_lose_bytes(text, &String::from_iter(splices.iter().map(|splice| splice.text.as_str()))) {
+    let added = String::from_iter(splices.iter().map(|splice| splice.text.as_str()));
+    if would_lose_bytes(text, &added) {
         return Err(
             "\u{fffd} stands for bytes that are not UTF-8, and cannot be written back. Use smaller edits that \
                     leave each \u{fffd} out of oldText and newText."
                 .into(),
         );
+    } else if would_mix_encodings(text, &added) {
+        return Err("It is not UTF-8, so only ASCII can be added to it here. Use bash and iconv for the rest.".into());
     }
     Ok(Plan { splices, loose: matches.iter().any(|(_, found)| found.view.fold == Fold::Loose) })
 }
