@@ -85,6 +85,8 @@ impl ModelRegistry {
             .iter()
             .flat_map(|provider| provider.token_variable.into_iter().chain([provider.key_variable]));
         built_in.chain(OTHER_KEY_VARIABLES.split_whitespace()).for_each(|name| secrets.add_model_key_variable(name));
+        // With it, a program can have the terminal run a command when it next starts.
+        secrets.add_variable("OSC7577_TOKEN");
         let variables = self.stored_keys.values().flat_map(|stored| &stored.env);
         let variables = variables.filter(|(name, _)| is_secret_header(name) && !name.ends_with("_ID"));
         variables.for_each(|(_, value)| secrets.add(value));

@@ -29,6 +29,9 @@ pub(super) fn yaml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Er
         let message = format!("{} is not valid YAML: {}", path.display(), error.without_snippet());
         Error::usage(message, "indent with spaces, and put quotes around a value that starts with * or holds `: `")
     })?;
+    if !value.is_object() {
+        return Err(Error::usage(format!("{} has no keys", path.display()), "start it with `agents:`"));
+    }
     let (mut texts, mut prose) = (Vec::new(), Vec::new());
     gather(&value, false, &mut texts, &mut prose);
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim_start().starts_with('#')) {
