@@ -134,3 +134,15 @@ fn a_process_outside_cannot_be_signalled() {
         pi.finish();
     });
 }
+
+#[test]
+fn an_empty_git_folder_above_does_not_widen_the_workspace() {
+    in_each_setting(|setting, rig| {
+        let above = rig.home.join("projects");
+        std::fs::create_dir_all(above.join(".git")).unwrap();
+        rig.repo = rig.put(above.join("one/f"), "").with_file_name("");
+        let pi = setting.start(rig, &[]);
+        pi.fails("touch ../made");
+        pi.finish();
+    });
+}

@@ -32,7 +32,10 @@ pub(crate) struct Repository {
 impl Repository {
     /// The nearest one at or above `folder`.
     pub(crate) fn around(folder: &Path) -> Option<Self> {
-        let root = folder.ancestors().find(|folder| folder.join(".git").symlink_metadata().is_ok())?;
+        // Other agents' sandboxes leave a `.git` with nothing in it, even in /tmp.
+        let is_real =
+            |entry: PathBuf| entry.symlink_metadata().is_ok_and(|found| !found.is_dir() || entry.join("HEAD").exists());
+        let root = folder.ancestors().find(|folder| is_real(folder.join(".git")))?;
         let entry = root.join(".git");
         let common_dir = if entry.symlink_metadata().ok()?.is_dir() { entry } else { linked_dir(root)? };
         Some(Self { root: root.into(), common_dir })

@@ -88,7 +88,7 @@ pub(crate) async fn run(command: &AuthCommand, config: &Config) -> Result<ExitCo
                     registry.find(provider, pattern, None).await.map(|(model, _)| model.provider.clone())
                 }
                 (Some(provider), None) => registry.known_provider(provider).map(Into::into),
-                (None, None) => registry.by_default(&config.settings).await.map(|(model, _)| model.provider.clone()),
+                (None, None) => registry.usual(&config.settings).await.map(|(model, _)| model.provider.clone()),
             };
             return check(&registry, provider, *json).await;
         }

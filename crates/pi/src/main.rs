@@ -77,6 +77,11 @@ async fn run_with_folders(flags: &Flags) -> Result<ExitCode, Error> {
     let cwd = if is_acp && std::env::current_dir().is_err() { "/" } else { "." };
     let folders = flags.folders(Path::new(cwd))?;
     logging::start(&folders)?;
+    // These open their sessions in other folders, so only the owner's settings can be spoken of here.
+    if matches!(flags.command, Some(Subcommand::Acp | Subcommand::Run(_) | Subcommand::Schedule(_))) {
+        let own = Config::load(folders.clone(), Some(false)).ok();
+        own.and_then(|own| flags.ignored(&own, false)).inspect(|notice| tui::report::notice(notice));
+    }
     match &flags.command {
         Some(Subcommand::Acp) => acp::run(flags, folders).await,
         Some(Subcommand::Run(arguments)) => unattended::run(arguments, folders).await,

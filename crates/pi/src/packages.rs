@@ -87,10 +87,14 @@ fn update(wanted: &Update, config: &Config) -> Result<String, Error> {
         ));
     }
     chosen.retain(|package| package.is_fetched());
+    let mut failure = None;
     for package in &chosen {
-        packages::install(config, package.spelling(), package.is_local)?;
-        output::print(&format!("Updated {}.", package.spelling()))?;
+        match packages::install(config, package.spelling(), package.is_local) {
+            Ok(_) => output::print(&format!("Updated {}.", package.spelling()))?,
+            Err(error) => _ = failure.replace(error).inspect(tui::report::error),
+        }
     }
+    failure.map_or(Ok(()), Err)?;
     Ok(if chosen.is_empty() { "There is nothing to fetch." } else { "" }.into())
 }
 

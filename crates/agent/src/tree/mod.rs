@@ -99,9 +99,20 @@ impl Tree {
         self.ancestry().find_map(pick)
     }
 
-    /// The conversation as it happened, oldest first.
+    /// The path, back to the first entry that the latest compaction kept.
+    pub fn since_compaction(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        let (mut first_kept, mut is_past) = (None, false);
+        self.path().take_while(move |entry| {
+            if let EntryKind::Compaction(compaction) = &entry.kind {
+                first_kept = first_kept.or(Some(&compaction.first_kept_entry_id));
+            }
+            !std::mem::replace(&mut is_past, first_kept == Some(&entry.id))
+        })
+    }
+
+    /// The conversation as it happened since then, oldest first. It is the same however much of the past is loaded.
     pub fn messages(&self) -> Vec<Arc<Message>> {
-        let mut messages: Vec<_> = self.path().filter_map(|entry| entry.kind.message()).collect();
+        let mut messages: Vec<_> = self.since_compaction().filter_map(|entry| entry.kind.message()).collect();
         messages.reverse();
         messages
     }

@@ -11,8 +11,9 @@ use crate::config::{RouterSettings, Settings, spelling};
 use crate::listing::listed;
 
 /// What upstream writes for itself, and what only concerns a command that pi answers when it is given.
-const BOOKKEEPING: [&str; 9] = [
+const BOOKKEEPING: [&str; 10] = [
     "$schema",
+    "enableInstallTelemetry",
     "lastChangelogVersion",
     "extensionChangelogVersions",
     "radiusIntroShown",

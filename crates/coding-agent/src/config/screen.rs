@@ -26,6 +26,7 @@ impl std::str::FromStr for TuiMode {
 pub enum DoubleEscape {
     #[default]
     Tree,
+    #[serde(alias = "branch")]
     Fork,
     None,
 }

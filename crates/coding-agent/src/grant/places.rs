@@ -17,7 +17,10 @@ const CREDENTIALS: &str = "\
     .hermes/.env .hermes/auth.json .hermes/config.yaml .password-store .config/op .local/share/keyrings Library/Keychains \
     .mozilla .config/google-chrome .config/chromium Library/Cookies .bash_history .zsh_history";
 /// Variables that move a part of the home folder, and any store in it, elsewhere.
-const MOVED_BY: [(&str, &str); 10] = [
+const MOVED_BY: [(&str, &str); 13] = [
+    ("XDG_CACHE_HOME", ".cache"),
+    ("HF_HOME", ".cache/huggingface"),
+    ("HF_TOKEN_PATH", ".cache/huggingface/token"),
     ("XDG_CONFIG_HOME", ".config"),
     ("XDG_DATA_HOME", ".local/share"),
     ("CARGO_HOME", ".cargo"),

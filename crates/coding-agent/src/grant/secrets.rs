@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
-use ai::auth::{MASK, is_secret};
+use ai::auth::{MASK, MIN_SECRET_LENGTH, is_secret};
 use memchr::memmem;
 use serde_json::Value;
 
@@ -12,6 +12,7 @@ pub struct Secrets(RwLock<Known>);
 
 #[derive(Default)]
 struct Known {
+    takes_short: bool,
     values: Vec<String>,
     variables: Vec<String>,
     model_key_variables: Vec<String>,
@@ -24,9 +25,17 @@ pub(crate) struct StreamMask<'a> {
 }
 
 impl Secrets {
+    /// Also takes a short key, which a session leaves alone: it may well be in the project's own files and variables.
+    pub(crate) fn for_export() -> Self {
+        Self(Known { takes_short: true, ..Known::default() }.into())
+    }
+
     pub(crate) fn add(&self, value: &str) {
-        let values = &mut self.0.write().unwrap_or_else(PoisonError::into_inner).values;
-        if is_secret(value) && values.iter().all(|known| known != value) {
+        let Known { values, takes_short, .. } = &mut *self.0.write().unwrap_or_else(PoisonError::into_inner);
+        if is_secret(value)
+            && (*takes_short || value.len() >= MIN_SECRET_LENGTH)
+            && values.iter().all(|known| known != value)
+        {
             // Longest first, since one key may hold another.
             values.insert(values.partition_point(|known| known.len() > value.len()), value.into());
         }

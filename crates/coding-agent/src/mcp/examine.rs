@@ -51,7 +51,7 @@ fn could_start(definition: &Definition, grant: &Grant) -> Result<(), Error> {
         false => has_own_path || search_path::find(program, |_| false).is_some(),
     };
     // A whole command line, put there by mistake, may hold a key.
-    let (shown, hint) = match program.split_once(char::is_whitespace) {
+    let (shown, hint) = match program.split_once(|c: char| c.is_whitespace() || c == '=') {
         Some((first, _)) => (format!("{first} …"), "give only the program as `command`, and the rest as `args`"),
         None => (program.clone(), "install it, or correct its `command` in mcp.json"),
     };

@@ -52,7 +52,7 @@ impl ModelRegistry {
     }
 
     async fn default_with_key(&self, settings: &Settings) -> Result<Arc<Model>, Error> {
-        let (model, _) = self.by_default(settings).await?;
+        let (model, _) = self.usual(settings).await?;
         if !self.needs_exchange(&model.provider) {
             self.credentials(&model.provider, Some(&model.id)).await?;
         }

@@ -39,6 +39,11 @@ impl ModelRegistry {
         Round { available, scoped }
     }
 
+    /// What a new session starts with, unless a flag says otherwise.
+    pub async fn usual(&self, settings: &Settings) -> Result<Scoped, Error> {
+        self.first_of_round(&[], settings, &mut Vec::new()).await
+    }
+
     /// The default model if it is in scope, or else the first that is. `enabledModels` gives way to a default that
     /// the settings name, so that such a start need not list every provider's models.
     pub(super) async fn first_of_round(

@@ -43,7 +43,9 @@ pub fn install(config: &Config, given: &str, is_local: bool) -> Result<PathBuf, 
         }
         Source::Npm { spec, .. } => {
             let fetch = |draft: &Path| {
-                npm(draft, &["install", "--", spec])?;
+                // For a bare name, npm would keep to the range that it saved the last time.
+                let has_version = spec.trim_start_matches('@').contains('@');
+                npm(draft, &["install", "--", &if has_version { spec.clone() } else { format!("{spec}@latest") }])?;
                 let is_there = draft.join(root.strip_prefix(scope.join("npm")).unwrap_or(&root)).exists();
                 is_there.then_some(()).ok_or_else(|| {
                     Error::failed(format!("npm did not install {spec} under that name"), "check the name")

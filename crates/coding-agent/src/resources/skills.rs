@@ -91,6 +91,9 @@ impl Skill {
         if description.is_empty() {
             return if file.is_skill_file() { Err("its front matter has no `description`".into()) } else { Ok(None) };
         }
+        if description.contains(char::REPLACEMENT_CHARACTER) {
+            return Err("it is not UTF-8 text; save it as UTF-8".into());
+        }
         let can_be_typed =
             |name: &String| (1..=MAX_NAME).contains(&name.chars().count()) && !name.contains(char::is_whitespace);
         let name = matter.name.filter(can_be_typed).unwrap_or_else(|| file.name.clone());

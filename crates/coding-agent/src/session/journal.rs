@@ -1,5 +1,6 @@
 //! A session's tree, kept in step with its stream in the store, and the log of its workers beside it.
 
+use std::collections::HashSet;
 use std::mem::discriminant;
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ use crate::store::{SessionLock, SharedStore};
 use crate::workers::log;
 use crate::workers::rules::{Event, Spend, State};
 
-/// Fewer take too little memory to be worth reading again.
+/// Fewer take too little memory to be worth the copying.
 const SHED_FROM_ENTRIES: usize = 500;
 
 pub(super) struct Journal {
@@ -137,16 +138,31 @@ impl Journal {
 
     /// Lets go of what compactions have hidden, so that memory follows the context and not the session's age. It is
     /// then as after a resume.
-    pub(super) fn shed(&mut self) -> Result<(), Error> {
-        if !self.has_compacted || self.tree.entries().len() < SHED_FROM_ENTRIES || !self.backlog.is_empty() {
-            return Ok(());
+    pub(super) fn shed(&mut self) {
+        let can_be_read_again = self.is_stored() && self.backlog.is_empty();
+        let is_at_the_end = self.tree.leaf().map(|leaf| &leaf.id) == self.tree.entries().last().map(|last| &last.id);
+        if !(self.has_compacted && self.tree.entries().len() >= SHED_FROM_ENTRIES && can_be_read_again && is_at_the_end)
+        {
+            return;
         }
-        let (before, first_prompt) = (self.tree.entries().to_vec(), self.first_prompt());
-        self.load(false)?;
-        let gone = before.iter().filter(|entry| self.tree.get(&entry.id).is_none());
-        gone.filter_map(|entry| entry.kind.usage()).for_each(|usage| self.shed.usage += usage);
-        (self.shed.first_prompt, self.has_compacted) = (first_prompt, false);
-        Ok(())
+        let Some(first_seen) = self.tree.since_compaction().last().map(|entry| entry.id.clone()) else { return };
+        // Once the path is cut, nothing would tell an undone prompt's records from the rest.
+        let in_force: HashSet<_> = self.tree.ancestry().map(std::ptr::from_ref).collect();
+        let (mut kept, mut is_seen) = (Tree::default(), false);
+        self.shed.first_prompt = self.first_prompt();
+        for entry in self.tree.entries() {
+            is_seen |= entry.id == first_seen;
+            let is_record = match entry.kind {
+                EntryKind::Message { .. } | EntryKind::Compaction(_) | EntryKind::ContextEdit { .. } => false,
+                EntryKind::SessionInfo { .. } => true,
+                _ => in_force.contains(&std::ptr::from_ref(&entry.kind)),
+            };
+            match is_seen || is_record {
+                true => _ = kept.insert(Entry::clone(entry)),
+                false => self.shed.usage += entry.kind.usage().unwrap_or_default(),
+            }
+        }
+        (self.tree, self.is_whole, self.has_compacted) = (kept, false, false);
     }
 
     pub(super) fn usage(&self) -> Usage {
@@ -272,4 +288,36 @@ pub(super) fn no_session() -> Error {
 
 fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("entries have only string keys")
+}
+
+#[cfg(test)]
+mod tests {
+    use agent::tree::Compaction;
+    use serde_json::Value;
+
+    use super::*;
+    use crate::store::Store;
+
+    #[test]
+    fn shedding_keeps_the_records_in_force_and_none_of_an_abandoned_branch() {
+        let header = Header { version: 3, id: "a".into(), timestamp: agent::tree::now(), cwd: String::new() };
+        let mut journal = Journal::under_lock(Store::in_memory().into(), header).unwrap();
+        let record = |name: &str| EntryKind::Custom { custom_type: name.into(), data: Value::Null };
+        let kept = journal.stage(record("kept"));
+        journal.stage(record("undone"));
+        journal.tree.branch_from(Some(&kept.id));
+        for _ in 0..SHED_FROM_ENTRIES {
+            journal.stage(EntryKind::Message { message: Message::user(vec![Content::text("first")]).into() });
+        }
+        let (summary, first_kept_entry_id, tokens_before, usage, details) = Default::default();
+        journal.stage(EntryKind::Compaction(
+            Compaction { summary, first_kept_entry_id, tokens_before, usage, details }.into(),
+        ));
+        journal.save().unwrap();
+        journal.shed();
+        assert_eq!(Vec::from_iter(journal.tree.ancestry().skip(1)), [&record("kept")]);
+        assert_eq!(journal.first_prompt().as_deref(), Some("first"));
+        journal.load_all().unwrap();
+        assert_eq!(journal.tree.entries().len(), SHED_FROM_ENTRIES + 3);
+    }
 }

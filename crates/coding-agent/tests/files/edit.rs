@@ -51,6 +51,7 @@ fn legacy_bytes_are_spliced_around_or_the_edit_is_refused() {
     assert_edit(b"a\ncaf\xe9\n", "caf�\n", "", "a\n");
     assert_refused(refusal(b"a\xe9b\n", &[("a�b", "x�y")]), "not UTF-8");
     assert_refused(refusal(b"x=1\ncaf\xe9\n", &[("x=1", "x=é")]), "only ASCII");
+    assert_refused(refusal(b"x=1\n\xd2\xbb\xb8\xf6\n", &[("x=1", "x=中")]), "only ASCII");
     assert_edit("a�b\n", "a�b", "x�y", "x�y\n");
 }
 

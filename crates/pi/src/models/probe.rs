@@ -70,7 +70,7 @@ pub(super) async fn named_or_default(
 ) -> Result<Arc<Model>, Error> {
     let (model, _) = match pattern {
         Some(pattern) => registry.find(None, pattern, config.settings.default_provider.as_deref()).await?,
-        None => registry.by_default(&config.settings).await?,
+        None => registry.usual(&config.settings).await?,
     };
     Ok(model)
 }

@@ -58,7 +58,7 @@ impl std::str::FromStr for Format {
 
 /// The session that `wanted` means, or this folder's latest, with the keys that pi knows of masked.
 pub async fn export(config: &Config, wanted: Option<&str>, format: Format) -> Result<Export, Error> {
-    let (folders, secrets) = (&config.folders, Arc::new(Secrets::default()));
+    let (folders, secrets) = (&config.folders, Arc::new(Secrets::for_export()));
     let mut registry = ModelRegistry::load(config)?;
     registry.report_secrets_to(secrets.clone());
     let unmasked = registry.report_printed_secrets().await;

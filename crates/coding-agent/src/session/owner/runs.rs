@@ -305,8 +305,7 @@ impl Owner {
             // An answer that could not be saved is still worth having.
             (Err(error), _) => (text.filter(|_| check.is_none()), Some(error)),
         };
-        // If they cannot be read again, the entries stay as they are.
-        _ = self.journal.shed();
+        self.journal.shed();
         self.conclude(SessionEvent::AgentSettled { aborted, answer, error }, was_prompted);
     }
 

@@ -49,7 +49,7 @@ pub(super) fn would_lose_bytes(text: &[u8], new: &str) -> bool {
     new.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(text).is_err()
 }
 
-/// Whether `new` would be the only UTF-8 beyond ASCII in a file of another encoding.
+/// Whether `new` would put UTF-8 into a file of another encoding.
 pub(super) fn would_mix_encodings(text: &[u8], new: &str) -> bool {
-    !new.is_ascii() && !text.is_ascii() && text.utf8_chunks().all(|chunk| chunk.valid().is_ascii())
+    !new.is_ascii() && str::from_utf8(text).is_err()
 }

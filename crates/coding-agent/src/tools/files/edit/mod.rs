@@ -10,6 +10,7 @@ use std::sync::{Arc, LazyLock};
 
 use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
 use ai::ToolSpec;
+use ai::auth::MASK;
 use serde::Deserialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -115,6 +116,9 @@ fn edit(
         .ok_or_else(|| format!("{target} holds broken UTF-16, which saving would alter. Change it with bash."))?;
     let Plan { splices, loose } =
         plan(&text, edits, cancel).map_err(|why| format!("{target} was not changed. {why}"))?;
+    if splices.iter().any(|splice| splice.text.contains(MASK)) && target.grant.secrets.occur_in(&text) {
+        return Err(format!("{target} holds a key that you were shown as {MASK}. Leave that out of newText.").into());
+    }
     let after = encoding.encode(splice::apply(&text, 0..text.len(), &splices));
     let stale = seen.is_stale(&target.path, &before);
     save::replace(&target.path, &after).map_err(|error| format!("Cannot write {target}: {error}."))?;
