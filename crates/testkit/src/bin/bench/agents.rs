@@ -38,7 +38,7 @@ impl Agent {
             Kind::Codex => {
                 let model = "model = 'm'\nmodel_provider = 'test'\nmodel_context_window = 1000000";
                 let access = "approval_policy = 'never'\nsandbox_mode = 'danger-full-access'";
-                let quiet = "[features]\nplugins = false\napps = false";
+                let quiet = "[analytics]\nenabled = false\n[features]\nplugins = false\napps = false";
                 let provider = format!("[model_providers.test]\nname = 'test'\nbase_url = '{url}'");
                 rig.put(rig.home.join(".codex/config.toml"), [model, access, quiet, &provider].join("\n"));
             }
