@@ -9,7 +9,7 @@ use std::process::Command;
 use clap::CommandFactory;
 use clap::parser::ValueSource;
 use coding_agent::Error;
-use coding_agent::config::Folders;
+use coding_agent::disk;
 use coding_agent::session::SessionChoice;
 use tui::app::Unfinished;
 use tui::desk::Launch;
@@ -42,7 +42,7 @@ pub(crate) fn go_on(Unfinished { launch, queued }: Unfinished) -> Result<(), Err
 fn start(launch: &Launch, prompt: &str) -> io::Result<(u32, PathBuf)> {
     // The oldest files here are cleared away, unless they are locked.
     let folder = launch.folders.state().join("output");
-    Folders::create_private(&folder)?;
+    disk::create_private(&folder)?;
     let (log, path) = tempfile::Builder::new().prefix("background-").suffix(".log").tempfile_in(&folder)?.keep()?;
     log.lock_shared()?;
     // Other users can read a command line.

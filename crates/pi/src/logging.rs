@@ -5,6 +5,7 @@ use std::os::unix::fs::OpenOptionsExt;
 
 use coding_agent::Error;
 use coding_agent::config::Folders;
+use coding_agent::disk;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
@@ -24,8 +25,8 @@ pub(crate) fn start(folders: &Folders) -> Result<(), Error> {
     if path.metadata().is_ok_and(|log| log.len() > ROTATE_AFTER_BYTES) {
         _ = fs::rename(&path, path.with_extension("old.log"));
     }
-    let file = Folders::create_private(&folder)
-        .and_then(|()| File::options().append(true).create(true).mode(0o600).open(&path));
+    let file =
+        disk::create_private(&folder).and_then(|()| File::options().append(true).create(true).mode(0o600).open(&path));
     let file = file.map_err(|error| {
         Error::usage(format!("cannot write {}: {error}", path.display()), "unset PI_LOG, or check permissions")
     })?;

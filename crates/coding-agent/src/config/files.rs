@@ -1,13 +1,13 @@
 //! Reads the text files that people write by hand, and the small records that pi keeps for itself.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::config::Folders;
+use crate::disk;
 use crate::error::Error;
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -64,13 +64,6 @@ pub(crate) fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error>
     }
 }
 
-/// For a file with one writer. It is the old record or the new one, whenever the power fails.
 pub(crate) fn store(path: &Path, record: &impl Serialize) -> Result<(), Error> {
-    let (folder, draft) = (path.parent().unwrap_or(path), path.with_extension("new"));
-    let write = || {
-        let mut file = Folders::create_private(folder).and_then(|()| File::create(&draft))?;
-        file.write_all(&serde_json::to_vec(record)?).and_then(|()| file.sync_data())?;
-        std::fs::rename(&draft, path).and_then(|()| File::open(folder)?.sync_all())
-    };
-    write().map_err(|error| Error::unwritable(path, error))
+    disk::save(path, serde_json::to_vec(record).map_err(|error| Error::unwritable(path, error))?)
 }

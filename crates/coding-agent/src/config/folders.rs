@@ -1,9 +1,6 @@
 //! Where things are.
 
-use std::fs::DirBuilder;
-use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -78,8 +75,8 @@ impl Folders {
         }
     }
 
-    /// Makes a folder, and any missing parents, that only the owner can enter.
-    pub fn create_private(path: &Path) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(path)
+    /// A word of a command line, in which a lone `~` may mean something else.
+    pub(crate) fn expand_word(word: &str) -> PathBuf {
+        if word.starts_with("~/") { Self::expand_home(word) } else { word.into() }
     }
 }

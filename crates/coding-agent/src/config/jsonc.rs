@@ -1,7 +1,5 @@
 //! Configuration files: JSON with comments and trailing commas. A save changes only the key that it names.
 
-use std::fs::File;
-use std::io::Write;
 use std::path::Path;
 
 use jsonc_parser::ParseOptions;
@@ -10,7 +8,8 @@ use jsonc_parser::errors::ParseError;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::config::{Folders, files, spelling};
+use crate::config::{files, spelling};
+use crate::disk::{self, Lock};
 use crate::error::Error;
 
 /// A missing or empty file reads as an empty object.
@@ -79,10 +78,9 @@ pub(crate) fn update(
     // A file kept elsewhere behind a link, as dotfiles often are, stays where it is.
     let real = path.canonicalize().unwrap_or_else(|_| path.into());
     let folder = real.parent().unwrap_or(Path::new("."));
-    Folders::create_private(folder).map_err(failed)?;
+    disk::create_private(folder).map_err(failed)?;
     // The folder is what stays in place while the file is replaced, so it carries the lock.
-    let lock = File::open(folder).map_err(failed)?;
-    lock.lock().map_err(failed)?;
+    let _lock = Lock::wait_for_folder(folder).map_err(failed)?;
 
     let text = files::read_exactly(&real)?.unwrap_or_default();
     let root = CstRootNode::parse(&text, &options()).map_err(|error| syntax_error(path, &error))?;
@@ -103,9 +101,7 @@ pub(crate) fn update(
         (None, Some(value)) => _ = object.append(key, input(value)),
         (None, None) => return Ok(false),
     }
-    let mut draft = tempfile::NamedTempFile::new_in(folder).map_err(failed)?;
-    draft.write_all(root.to_string().as_bytes()).and_then(|()| draft.as_file().sync_all()).map_err(failed)?;
-    draft.persist(&real).map_err(|error| failed(error.error))?;
+    disk::save(path, root.to_string())?;
     Ok(existed)
 }
 

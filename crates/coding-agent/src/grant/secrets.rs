@@ -85,6 +85,12 @@ impl Secrets {
         }
     }
 
+    pub(crate) fn masked(&self, text: impl Into<String>) -> String {
+        let mut text = text.into();
+        self.mask(&mut text);
+        text
+    }
+
     pub(crate) fn mask_json(&self, value: &mut Value) {
         match value {
             Value::String(text) => self.mask(text),

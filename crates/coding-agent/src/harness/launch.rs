@@ -10,6 +10,7 @@ use tokio::process::{Child, Command};
 use super::Harness;
 use super::providers::{Sandbox, Surroundings};
 use crate::config::Folders;
+use crate::disk;
 use crate::error::Error;
 use crate::grant::{Belongings, Grant};
 use crate::models::keys::{is_secret_variable, resolve_variables};
@@ -56,7 +57,7 @@ impl Launcher {
         let mut enclosure = None;
         if grant.is_confined() && provider.sandbox == Sandbox::Ours && !settings.own_sandbox && !berth.is_unconfined {
             // Only a place that exists can be opened to it.
-            belongings.writable.iter().filter(|path| !path.exists()).for_each(|path| _ = Folders::create_private(path));
+            belongings.writable.iter().filter(|path| !path.exists()).for_each(|path| _ = disk::create_private(path));
             let opened = Enclosure::open(grant.lodging(&belongings).into()).await.map_err(|reason| {
                 Error::usage(format!("harness {name} cannot be confined here: {reason}"), "see `pi doctor`")
             })?;

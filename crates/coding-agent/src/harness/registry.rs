@@ -140,8 +140,7 @@ impl Harness {
 
     /// The program, and its arguments.
     pub(super) fn words(&self) -> (String, Vec<String>) {
-        let home = |word: &str| Folders::expand_home(word).to_string_lossy().into_owned();
-        let word = |word: &String| if word.starts_with("~/") { home(word) } else { word.clone() };
+        let word = |word: &String| Folders::expand_word(word).to_string_lossy().into_owned();
         let own = || std::env::current_exe().unwrap_or_default().to_string_lossy().into();
         let program = self.settings.command.as_ref().map(word).or(self.provider.program.map(Into::into));
         let usual = || self.provider.arguments.iter().map(|word| (*word).into()).collect();

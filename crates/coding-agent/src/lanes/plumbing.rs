@@ -1,7 +1,6 @@
 //! Runs git on files that a model wrote. It is told where the repository is, and starts no program that is configured.
 
 use std::ffi::OsStr;
-use std::fs::File;
 use std::io::{self, Seek};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
@@ -10,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::rc::Rc;
 
+use crate::disk::Lock;
 use crate::error::Error;
 use crate::git::{self, Git};
 use crate::lanes::{Plan, record};
@@ -29,7 +29,7 @@ pub(super) struct Plumbing {
     /// The content filters that are configured, all of which are switched off.
     pub filters: Vec<String>,
     /// It is also git's input, so a git that outlives pi keeps the lane locked.
-    lock: Rc<File>,
+    lock: Rc<Lock>,
 }
 
 impl Plumbing {
@@ -133,7 +133,7 @@ impl Plumbing {
     }
 
     fn output(&self, args: &[&str], input: &[u8]) -> io::Result<Output> {
-        let mut stdin = self.lock.try_clone()?;
+        let mut stdin = self.lock.file().try_clone()?;
         stdin.set_len(0).and_then(|()| stdin.write_all_at(input, 0)).and_then(|()| stdin.rewind())?;
         let mut command = self.git.at(&self.git_dir, &self.work_tree);
         // A partial clone would otherwise fetch, with a program that its configuration names.

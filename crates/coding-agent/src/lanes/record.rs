@@ -1,11 +1,11 @@
 //! What the host remembers of a lane, where no command can reach it.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Folders, files};
+use crate::config::files;
+use crate::disk::Lock;
 use crate::error::Error;
 use crate::lanes::{Plan, Synced};
 
@@ -41,12 +41,6 @@ impl Record {
     }
 }
 
-/// Waits until no other thread or process holds the file.
-pub(super) fn lock(path: &Path) -> Result<File, Error> {
-    let open = || {
-        path.parent().map(Folders::create_private).transpose()?;
-        let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
-        file.lock().map(|()| file)
-    };
-    open().map_err(|error| Error::unwritable(path, error))
+pub(super) fn lock(path: &Path) -> Result<Lock, Error> {
+    Lock::wait_for(path).map_err(|error| Error::unwritable(path, error))
 }

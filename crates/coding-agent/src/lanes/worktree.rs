@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::config::Folders;
+use crate::disk;
 use crate::error::Error;
 use crate::grant::{Anchored, open_resolved};
 use crate::lanes::plumbing::{Plumbing, SIDES, shown, split};
@@ -56,7 +56,7 @@ impl<'a> Worktree<'a> {
             record.pending = Some(users.resolve(&reference(plan))?.unwrap_or_else(|| record.base.clone()));
             record.save(plan)?;
         }
-        Folders::create_private(&plan.path).map_err(&failed)?;
+        disk::create_private(&plan.path).map_err(&failed)?;
         if !is_linked {
             let _list = lock_list(plan)?;
             // Git wants an empty folder, which the lane's may not be.

@@ -106,15 +106,15 @@ impl Client {
             return Ok(serve_client_with_lifecycle(listener, transport, greeting).await);
         };
         let (grant, folders) = (&around.grant, &around.grant.folders);
-        let home = |word: &String| if word.starts_with("~/") { Folders::expand_home(word) } else { word.into() };
         let folder = folders.cwd.join(Folders::expand_home(definition.cwd.as_deref().unwrap_or(".")));
         let variables = definition::resolve(&definition.env, &grant.secrets).await?;
-        let mut command = tether::command(&folders.program, home(program));
+        let mut command = tether::command(&folders.program, Folders::expand_word(program));
         if grant.is_confined() && !definition.env.contains_key("PATH") {
             command.env("PATH", safe_path(program, grant)?);
         }
         grant.secrets.variables().iter().for_each(|name| _ = command.env_remove(name));
-        let started = command.args(definition.args.iter().map(home)).envs(variables).current_dir(&folder).spawn();
+        let arguments = definition.args.iter().map(|word| Folders::expand_word(word));
+        let started = command.args(arguments).envs(variables).current_dir(&folder).spawn();
         let mut child =
             started.map_err(|error| failure(format!("it cannot start in {}: {error}", folder.display())))?;
         let streams =

@@ -1,13 +1,13 @@
 //! One change to the notes or the skills: making it, taking it back, and putting it into words.
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_BYTES, Memory, Scope};
-use crate::config::{Folders, files};
+use crate::config::files;
+use crate::disk::save;
 use crate::error::Error;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -97,20 +97,6 @@ impl Memory {
         }
         Ok(after)
     }
-}
-
-/// All of it or none, and through a link if the file is one.
-pub(super) fn save(path: &Path, text: &str) -> Result<(), Error> {
-    let write = || -> io::Result<()> {
-        let path = path.canonicalize().unwrap_or_else(|_| path.into());
-        let folder = path.parent().unwrap_or(&path);
-        Folders::create_private(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(&path).map(drop).map_err(Into::into)
-    };
-    write().map_err(|error| Error::unwritable(path, error))
 }
 
 impl Standing {

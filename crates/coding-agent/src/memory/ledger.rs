@@ -1,14 +1,13 @@
 //! The record of what was proposed and decided. One lock covers it and the files that it tells of.
 
-use std::fs::File;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::change::save;
 use super::{Change, Edit, Memory, Scope, Standing};
-use crate::config::{Folders, jsonc};
+use crate::config::jsonc;
+use crate::disk::{Lock, save};
 use crate::error::Error;
 use crate::grant::Role;
 
@@ -108,14 +107,9 @@ impl Memory {
     /// Applying an edit twice does no harm, so a kill before the ledger is saved loses nothing.
     fn update<T>(&self, change: impl FnOnce(&mut Ledger) -> Result<T, Error>) -> Result<T, Error> {
         let path = self.ledger_path();
-        let lock = || {
-            path.parent().map(Folders::create_private).transpose()?;
-            let file = File::options().append(true).create(true).open(path.with_extension("lock"))?;
-            file.lock().map(|()| file)
-        };
-        let _lock = lock().map_err(|error| Error::unwritable(&path, error))?;
+        let _lock = Lock::wait_for(&path.with_extension("lock")).map_err(|error| Error::unwritable(&path, error))?;
         let mut ledger = jsonc::read(&path)?;
         let outcome = change(&mut ledger)?;
-        save(&path, &format!("{:#}\n", json!(ledger))).map(|()| outcome)
+        save(&path, format!("{:#}\n", json!(ledger))).map(|()| outcome)
     }
 }

@@ -1,9 +1,7 @@
 //! What has been found out about models on this machine. It is a cache: damage to it never stops a start.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::{self};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -13,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::config::{Folders, files};
+use crate::disk::{Draft, Lock};
 use crate::error::Error;
 use crate::grant::Role;
 use crate::models::Fitness;
@@ -166,19 +165,14 @@ fn read(path: &Path) -> io::Result<Contents> {
 
 /// With no fsync: a file that a loss of power tears is only a damaged cache.
 fn save(path: &Path, model: &str, change: &impl Fn(&mut ModelRecord)) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    Folders::create_private(folder)?;
-    let lock = File::options().append(true).create(true).mode(0o600).open(path.with_extension("lock"))?;
-    lock.lock()?;
+    let _lock = Lock::wait_for(&path.with_extension("lock"))?;
     let mut hosts = read(path)?.hosts;
     let records = hosts.entry(host_name()).or_default();
     apply(records, model, change);
     let updated = |record: &Value| record["updated"].as_u64();
     drop_stalest(records, MAX_MODELS, updated);
     drop_stalest(&mut hosts, MAX_HOSTS, |records| records.values().filter_map(updated).max());
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&serde_json::to_vec(&Contents { version: VERSION, hosts })?)?;
-    file.persist(path).map(drop).map_err(Into::into)
+    Draft::of(path, &serde_json::to_vec(&Contents { version: VERSION, hosts })?)?.commit_unsynced()
 }
 
 fn drop_stalest<T>(entries: &mut BTreeMap<String, T>, limit: usize, updated: impl Fn(&T) -> Option<u64>) {

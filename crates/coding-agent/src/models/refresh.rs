@@ -2,7 +2,6 @@
 //!
 //! Only the fields of [`Facts`] are kept or read back, so nothing here can change where a request goes.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::config::{Config, Folders};
+use crate::disk::{self, Draft};
 use crate::error::Error;
 
 pub const CATALOG_SOURCE: &str = "https://models.dev/api.json";
@@ -82,15 +82,13 @@ pub async fn refresh_catalog(config: &Config, source: &str) -> Result<(usize, us
     }
     let folder = folder(&config.folders);
     let unwritable = |error| Error::unwritable(&folder, error);
-    Folders::create_private(&folder).map_err(unwritable)?;
+    disk::create_private(&folder).map_err(unwritable)?;
     // All are written before any replaces its forerunner, so a full disk changes nothing.
-    let drafts = providers.iter().map(|(_, refreshed)| {
-        let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
-        draft.write_all(&serde_json::to_vec(refreshed)?).map(|()| draft)
-    });
-    for (draft, (id, _)) in drafts.collect::<Result<Vec<_>, _>>().map_err(unwritable)?.into_iter().zip(&providers) {
-        draft.persist(folder.join(format!("{id}.json"))).map_err(|error| unwritable(error.error))?;
-    }
+    let drafts = providers
+        .iter()
+        .map(|(id, refreshed)| Draft::of(&folder.join(format!("{id}.json")), &serde_json::to_vec(refreshed)?));
+    let drafts: Vec<_> = drafts.collect::<Result<_, _>>().map_err(unwritable)?;
+    drafts.into_iter().try_for_each(Draft::commit_unsynced).map_err(unwritable)?;
     Ok((providers.iter().map(|(_, refreshed)| refreshed.models.len()).sum(), providers.len()))
 }
 

@@ -8,7 +8,8 @@ use std::process::Command;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::config::{Config, Folders, jsonc};
+use crate::config::{Config, jsonc};
+use crate::disk;
 use crate::error::Error;
 use crate::grant::real_path;
 use crate::packages::Entry;
@@ -106,7 +107,7 @@ impl Draft {
     fn new(scope: &Path, target: PathBuf) -> Result<Self, Error> {
         let bench = scope.join("tmp/install");
         let prepare = || {
-            Folders::create_private(&scope.join("tmp"))?;
+            disk::create_private(&scope.join("tmp"))?;
             let lock = File::open(scope.join("tmp"))?;
             lock.lock()?;
             _ = fs::remove_dir_all(&bench);

@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::config::Folders;
+use crate::disk;
 use crate::process::children::Children;
 
 /// The minder's `argv[0]`.
@@ -42,7 +42,7 @@ pub(crate) struct Start<A> {
 impl Service {
     /// Counts this process as a user until the file is closed.
     pub(crate) fn join(&self) -> io::Result<File> {
-        Folders::create_private(&self.folder)?;
+        disk::create_private(&self.folder)?;
         let users = self.open("users")?;
         users.lock_shared().map(|()| users)
     }

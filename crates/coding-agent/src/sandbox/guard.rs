@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::config::Folders;
+use crate::disk;
 use crate::grant::{Access, Anchored, Layout, open_resolved};
 use crate::sandbox::git_config;
 
@@ -224,7 +224,7 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
 /// Where reverted changes are kept, out of commands' reach.
 fn shelf(layout: &Layout) -> io::Result<PathBuf> {
     let folder = layout.private.with_file_name("reverted");
-    Folders::create_private(&folder).map(|()| folder)
+    disk::create_private(&folder).map(|()| folder)
 }
 
 /// What git obeys in a git directory and in those of its worktrees and submodules, and what stands in for any of them.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 use crate::api::Reach;
-use crate::config::Folders;
+use crate::disk;
 use crate::grant::{Access, Grant, Places, lanes_folder, real_path};
 use crate::process::Processes;
 use crate::process::launcher::{Launcher, Variables};
@@ -57,7 +57,7 @@ impl Zone {
             &layout.private.with_file_name("output"),
             &lanes_folder(&grant.folders),
         ] {
-            Folders::create_private(folder)?;
+            disk::create_private(folder)?;
         }
         variables
             .extend(caches::redirect(layout, network).into_iter().map(|(name, path)| (name.into(), Some(path.into()))));

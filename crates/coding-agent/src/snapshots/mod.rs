@@ -29,6 +29,7 @@ pub use self::fingerprint::fingerprint;
 use self::recorder::{Heading, Ledger, Recording};
 use self::restore::Direction;
 use self::store::Store;
+use crate::disk::Lock;
 use crate::error::Error;
 use crate::grant::Grant;
 
@@ -227,7 +228,7 @@ impl Snapshots {
 /// Keeps what `change` does to `files` from counting as the work of a command that runs meanwhile, even if pi is
 /// killed halfway: the next scan takes them as it finds them.
 pub(crate) fn exempt<T>(state: &Path, files: &[PathBuf], change: impl FnOnce() -> T) -> T {
-    let pass_over = |store: &Store, lock: &store::Lock| {
+    let pass_over = |store: &Store, lock: &Lock| {
         let with_missing_folders = |file| {
             let missing = Path::ancestors(file).skip(1).take_while(|above| !above.exists());
             missing.chain([file])

@@ -34,7 +34,7 @@ struct Suspect {
 
 pub(super) fn run(store: &Store, scope: &Scope) -> Fallible<Scanned> {
     let lock = store.lock()?;
-    let (started, moment) = (Instant::now(), journal::now(&lock.0)?);
+    let (started, moment) = (Instant::now(), journal::now(lock.file())?);
     let suspects = suspects(store, scope)?;
     let mut scanned = Scanned { cost: started.elapsed(), too_large: Vec::new() };
     let abandoned = store.atomically(&lock, || {

@@ -13,7 +13,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use super::Fallible;
 use super::expiry::MAX_AGE_DAYS;
 use super::sight::{Hash, Sight, Stat, Version, hash};
-use crate::config::Folders;
+use crate::disk::{self, Lock};
 use crate::error::Error;
 
 /// The format's version is in the name, so that another version of pi starts a store of its own.
@@ -71,8 +71,8 @@ impl Store {
 
     pub(super) fn open(state: &Path) -> Fallible<Self> {
         let folder = state.join(FOLDER);
-        Folders::create_private(&folder.join("journals"))?;
-        let (_lock, path) = (lock(&folder)?, folder.join("store.db"));
+        disk::create_private(&folder.join("journals"))?;
+        let (_lock, path) = (Lock::wait_for_folder(&folder)?, folder.join("store.db"));
         // SQLite would let everyone read it. Closing a file that it has open would drop its locks.
         if !path.exists() {
             File::options().write(true).create_new(true).mode(0o600).open(&path)?;
@@ -88,7 +88,7 @@ impl Store {
 
     /// Keeps other processes out until the result is dropped.
     pub(super) fn lock(&self) -> Fallible<Lock> {
-        lock(&self.folder)
+        Ok(Lock::wait_for_folder(&self.folder)?)
     }
 
     pub(super) fn journals(&self) -> PathBuf {
@@ -200,21 +200,6 @@ impl Store {
         history.retain(|_, steps| !steps.is_empty());
         Ok(history)
     }
-}
-
-pub(super) struct Lock(pub File);
-
-impl Drop for Lock {
-    /// Closing would not be enough while a child that is about to start still shares the descriptor.
-    fn drop(&mut self) {
-        _ = self.0.unlock();
-    }
-}
-
-fn lock(folder: &Path) -> Fallible<Lock> {
-    let file = File::open(folder)?;
-    file.lock()?;
-    Ok(Lock(file))
 }
 
 fn key(path: &Path) -> &[u8] {

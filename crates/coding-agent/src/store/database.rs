@@ -10,7 +10,7 @@ use std::time::Duration;
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
-use crate::config::Folders;
+use crate::disk;
 use crate::error::Error;
 
 /// The step to each format version from the one before. A released step never changes.
@@ -77,7 +77,7 @@ pub(super) fn unusable(path: &Path, error: impl std::fmt::Display) -> Error {
 fn connect(path: &Path) -> Result<(Connection, usize), Box<dyn StdError>> {
     let folder = path.parent().ok_or("it has no folder")?;
     // Processes that start together would race to set the journal mode, and SQLite does not wait for that.
-    Folders::create_private(folder)?;
+    disk::create_private(folder)?;
     let lock = File::open(folder)?;
     lock.lock()?;
     // SQLite would let everyone read the file. Its side files take their mode from this one.

@@ -1,7 +1,6 @@
 //! How far each task has got. A stage is saved before the next begins, so a rerun takes up where a kill left off.
 
 use std::collections::BTreeSet;
-use std::fs::{File, TryLockError};
 use std::path::PathBuf;
 
 use jiff::civil::DateTime;
@@ -13,9 +12,11 @@ use super::checkout::{Baseline, Leftovers};
 use super::operator::Repo;
 use super::task::{Origin, Task};
 use crate::config::{Folders, files};
+use crate::disk::Lock;
 use crate::error::Error;
 
 const VERIFIED: &str = "verified.json";
+const LOCK: &str = "lock";
 const LATEST: &str = "latest.json";
 
 /// One repository's records. They are apart from its sessions, so that they can be kept where those are not.
@@ -67,18 +68,13 @@ impl Ledger {
     }
 
     /// Keeps the repository to one run. `None` if another has it.
-    pub(super) fn lock(&self) -> Result<Option<File>, Error> {
-        let file = self.lock_file()?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(file)),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(Error::unwritable(&self.0, error)),
-        }
+    pub(super) fn lock(&self) -> Result<Option<Lock>, Error> {
+        Lock::try_take(&self.0.join(LOCK)).map_err(|error| Error::unwritable(&self.0, error))
     }
 
-    pub(super) async fn wait_for_lock(&self) -> Result<File, Error> {
-        let file = self.lock_file()?;
-        let locked = tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await;
+    pub(super) async fn wait_for_lock(&self) -> Result<Lock, Error> {
+        let path = self.0.join(LOCK);
+        let locked = tokio::task::spawn_blocking(move || Lock::wait_for(&path)).await;
         locked.unwrap_or_else(|error| Err(error.into())).map_err(|error| Error::unwritable(&self.0, error))
     }
 
@@ -113,12 +109,6 @@ impl Ledger {
 
     fn named(&self, name: &str) -> Result<Option<Record>, Error> {
         files::load(&self.0.join(name))
-    }
-
-    fn lock_file(&self) -> Result<File, Error> {
-        Folders::create_private(&self.0)
-            .and_then(|()| File::create(self.0.join("lock")))
-            .map_err(|error| Error::unwritable(&self.0, error))
     }
 }
 

@@ -66,9 +66,7 @@ pub(super) fn block(part: &Content) -> acp::ContentBlock {
 
 /// Editors render Markdown, and output or a command must not pass for anything else.
 pub(super) fn verbatim(text: &str) -> acp::ToolCallContent {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n')).into()
+    coding_agent::markdown::fenced(text).into()
 }
 
 /// `None` for a transport that pi did not offer.

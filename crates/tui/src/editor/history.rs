@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use coding_agent::config::Folders;
+use coding_agent::disk;
 
 use super::content::Content;
 
@@ -85,7 +85,7 @@ fn append(path: &Path, prompt: &Content) -> io::Result<()> {
     if line.len() > MAX_LINE_BYTES {
         return Ok(());
     }
-    path.parent().map_or(Ok(()), Folders::create_private)?;
+    path.parent().map_or(Ok(()), disk::create_private)?;
     let mut file = File::options().read(true).append(true).create(true).mode(0o600).open(path)?;
     file.lock()?;
     file.write_all(line.as_bytes())?;

@@ -1,6 +1,7 @@
 //! A transcript as Markdown.
 
 use crate::archive::export::transcript::{Part, Transcript};
+use crate::markdown::fenced;
 
 pub(super) fn render(transcript: &Transcript) -> String {
     let mut blocks = vec![format!("# {}", line(&transcript.title)), line(&transcript.subtitle)];
@@ -20,10 +21,4 @@ pub(super) fn render(transcript: &Transcript) -> String {
 fn line(text: &str) -> String {
     let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
     words.chars().flat_map(|c| r"\`*_[<&".contains(c).then_some('\\').into_iter().chain([c])).collect()
-}
-
-fn fenced(text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}\n{}\n{fence}", text.trim_end())
 }

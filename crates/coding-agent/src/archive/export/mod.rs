@@ -4,19 +4,18 @@ mod html;
 mod markdown;
 mod transcript;
 
-use std::io::Write;
+use std::fs;
 use std::path::Path;
 use std::sync::Arc;
-use std::{fs, io};
 
 use agent::tree::{Entry, Tree};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tempfile::NamedTempFile;
 
 use crate::archive::export::transcript::Transcript;
 use crate::archive::project::{Project, with_session};
 use crate::config::Config;
+use crate::disk::Draft;
 use crate::error::Error;
 use crate::grant::Secrets;
 use crate::models::ModelRegistry;
@@ -112,12 +111,6 @@ impl Export {
             let message = format!("{} exists, and holds something other than an earlier export", path.display());
             return Err(Error::usage(message, "choose another name, or remove it"));
         }
-        let write = || -> io::Result<()> {
-            let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-            file.write_all(self.content.as_bytes())?;
-            file.persist(path)?;
-            Ok(())
-        };
-        write().map_err(|error| Error::unwritable(path, error))
+        Draft::of(path, self.content.as_bytes()).and_then(Draft::commit).map_err(|error| Error::unwritable(path, error))
     }
 }

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Finding, ProbeOptions};
 use crate::config::{Config, Folders, SandboxMode, SandboxSettings};
+use crate::disk;
 use crate::error::Error;
 use crate::grant::{Approvals, Grant, GrantOptions};
 use crate::harness::driver::Greeting;
@@ -65,7 +66,7 @@ impl<'a> Bench<'a> {
         // Not among the temporary folders, which every sandbox leaves writable.
         let cache = ai::auth::variable("XDG_CACHE_HOME").map_or_else(|| Folders::expand_home("~/.cache"), Into::into);
         let make = || {
-            Folders::create_private(&cache)?;
+            disk::create_private(&cache)?;
             let scratch = TempDir::with_prefix_in("pi-probe-", cache.canonicalize()?)?;
             ["work", "outside"].iter().try_for_each(|name| std::fs::create_dir(scratch.path().join(name)))?;
             std::io::Result::Ok(scratch)

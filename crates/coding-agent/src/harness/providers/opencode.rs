@@ -1,7 +1,7 @@
 //! OpenCode, which speaks the protocol itself.
 
 use super::{KEEPS_SESSIONS, Pin, Provider, Surroundings, UNKNOWN};
-use crate::config::Folders;
+use crate::disk;
 use crate::error::Error;
 
 pub(super) const OPENCODE: Provider = Provider {
@@ -23,7 +23,7 @@ fn settle(around: &mut Surroundings) -> Result<(), Error> {
     // Its plugins load from there, so it may not write there. It stops if it can neither find nor make this file.
     let ignored = config.join(".gitignore");
     if !ignored.exists() {
-        let made = Folders::create_private(&config).and_then(|()| std::fs::write(&ignored, "node_modules\n"));
+        let made = disk::create_private(&config).and_then(|()| std::fs::write(&ignored, "node_modules\n"));
         made.map_err(|error| Error::unwritable(&ignored, error))?;
     }
     around.belongings.writable.extend([data, state]);

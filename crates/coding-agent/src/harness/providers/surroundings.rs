@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use crate::config::{Folders, SandboxMode};
+use crate::disk;
 use crate::error::Error;
 use crate::grant::{Belongings, Grant};
 
@@ -48,10 +49,10 @@ impl Surroundings<'_> {
     pub(super) fn share(&mut self, folder: &Path, data: &str, controls: &str) -> Result<(), Error> {
         let make = |name: &str| match folder.join(name) {
             path if path.symlink_metadata().is_ok() => Ok(()),
-            path if name.ends_with('/') => Folders::create_private(&path),
+            path if name.ends_with('/') => disk::create_private(&path),
             path => std::fs::write(path, if name.ends_with(".json") { "{}\n" } else { "" }),
         };
-        let made = Folders::create_private(folder).and_then(|()| controls.split_whitespace().try_for_each(make));
+        let made = disk::create_private(folder).and_then(|()| controls.split_whitespace().try_for_each(make));
         made.map_err(|error| Error::unwritable(folder, error))?;
         let is_data = |name: &OsString| data.split_whitespace().any(|start| name.to_string_lossy().starts_with(start));
         let present = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());

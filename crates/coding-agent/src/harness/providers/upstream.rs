@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use super::{KEEPS_SESSIONS, Pin, Provider, Quirk, Surroundings, UNKNOWN, Workaround};
 use crate::config::{Folders, jsonc};
+use crate::disk;
 use crate::error::Error;
 use crate::process::search_path;
 
@@ -76,9 +77,9 @@ fn copy_of(agent: &Path, sessions: &Path) -> Result<(TempDir, File), Error> {
     let logins = keys.as_object_mut().into_iter().flat_map(|all| all.values_mut()).filter_map(Value::as_object_mut);
     logins.for_each(|login| _ = login.get_mut("refresh").map(|token| *token = "".into()));
     let write = || {
-        Folders::create_private(sessions)?;
+        disk::create_private(sessions)?;
         let copies = sessions.with_file_name("pi-copies");
-        let all = Folders::create_private(&copies).and_then(|()| File::open(&copies))?;
+        let all = disk::create_private(&copies).and_then(|()| File::open(&copies))?;
         all.lock()?;
         // A pi that was killed has left its own, with the keys in it.
         let is_unused = |path: &PathBuf| File::open(path).is_ok_and(|folder| folder.try_lock().is_ok());

@@ -7,7 +7,7 @@ use std::path::Path;
 use aws_lc_rs::digest::{Context, SHA256};
 use reqwest::StatusCode;
 
-use crate::config::Folders;
+use crate::disk;
 use crate::error::Error;
 use crate::models::gguf::hub::{Hub, RemoteFile, SILENCE_LIMIT, header};
 
@@ -31,7 +31,7 @@ pub(super) async fn fetch(
     let draft = path.with_added_extension("part");
     let unwritable = |error| Error::unwritable(&draft, error);
     let folder = path.parent().expect("a download has a folder");
-    Folders::create_private(folder).map_err(unwritable)?;
+    disk::create_private(folder).map_err(unwritable)?;
     let mut file = File::options().create(true).read(true).append(true).open(&draft).map_err(unwritable)?;
     file.try_lock().map_err(|_| {
         Error::failed(format!("another pi is downloading {}", remote.path), "wait for it to finish, or stop it")

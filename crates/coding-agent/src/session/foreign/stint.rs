@@ -61,7 +61,8 @@ impl<'a> Stint<'a> {
                 (self.line.signal)(Signal::Tell(message));
             }
         }
-        let result = result.map_err(|setback| Setback { cause: self.transcript.masked(&setback.cause), ..setback });
+        let result =
+            result.map_err(|setback| Setback { cause: self.transcript.secrets.masked(&setback.cause), ..setback });
         Handoff { letters_read: self.transcript.letters.read(), total: self.transcript.total(), result }
     }
 
@@ -143,7 +144,7 @@ impl<'a> Stint<'a> {
             self.transcript.record(&event)?;
             match event {
                 Event::Calling(call) => {
-                    let activity = self.transcript.masked(call.title.lines().next().unwrap_or(&call.kind));
+                    let activity = self.transcript.secrets.masked(call.title.lines().next().unwrap_or(&call.kind));
                     (self.line.signal)(Signal::Doing(activity.chars().take(ACTIVITY_CHARS).collect()));
                 }
                 // It cannot be held back, so a budget that has run out closes the orders.
@@ -202,7 +203,7 @@ impl<'a> Stint<'a> {
         };
         let request = ApprovalRequest {
             action: format!("let {} {what}", self.harness),
-            detail: self.transcript.masked(&permission.detail()),
+            detail: self.transcript.secrets.masked(&permission.detail()),
             reason: format!("{} asks first, by its own rules", self.harness),
             rules: Vec::new(),
             flag: String::new(),

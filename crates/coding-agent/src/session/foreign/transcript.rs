@@ -30,7 +30,7 @@ pub(super) struct Transcript {
     is_heard: bool,
     journal: Journal,
     harness: String,
-    secrets: Arc<Secrets>,
+    pub(super) secrets: Arc<Secrets>,
     spent_before: Spend,
     /// What it last gave as its session's cost.
     cost: f64,
@@ -146,12 +146,6 @@ impl Transcript {
         BTreeSet::from_iter(files.flatten()).into_iter().take(MAX_FILES).collect()
     }
 
-    pub(super) fn masked(&self, text: &str) -> String {
-        let mut text = text.into();
-        self.secrets.mask(&mut text);
-        text
-    }
-
     fn stage_call(&mut self, call: &Call) {
         let name = if call.kind.is_empty() { "other" } else { &call.kind };
         let mut input = json!({"title": call.title, "input": call.input});
@@ -164,7 +158,7 @@ impl Transcript {
         self.stage(Message::ToolResult(ToolResult {
             tool_call_id: call.id.clone(),
             tool_name: name.into(),
-            content: vec![Content::text(self.masked(&call.output))],
+            content: vec![Content::text(self.secrets.masked(&call.output))],
             details: has_changed.then(|| json!(Vec::from_iter(shown))),
             is_error: call.has_failed,
             timestamp: now_ms(),
@@ -175,11 +169,11 @@ impl Transcript {
         self.is_heard = true;
         let Unsaved { text, thought, usage } = std::mem::take(&mut self.unsaved);
         let thought = (!thought.is_empty()).then(|| Block::Thinking {
-            text: self.masked(&thought),
+            text: self.secrets.masked(&thought),
             signature: None,
             redacted: false,
         });
-        let text = (!text.is_empty()).then(|| Block::Text { text: self.masked(&text), signature: None });
+        let text = (!text.is_empty()).then(|| Block::Text { text: self.secrets.masked(&text), signature: None });
         self.stage(Message::Assistant(AssistantMessage {
             content: [thought, text, call.map(Block::ToolCall)].into_iter().flatten().collect(),
             api: "acp".into(),

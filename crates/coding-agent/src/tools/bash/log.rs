@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 use tempfile::TempDir;
 
 use crate::config::Folders;
+use crate::disk;
 use crate::grant::Anchored;
 
 pub(super) const MAX_LOG_BYTES: usize = 16 << 20;
@@ -53,7 +54,7 @@ impl Logs {
 
     fn folder(&self) -> io::Result<PathBuf> {
         match self {
-            Self::Kept(folder) => Folders::create_private(folder).and_then(|()| folder.canonicalize()),
+            Self::Kept(folder) => disk::create_private(folder).and_then(|()| folder.canonicalize()),
             Self::Temporary(slot) => {
                 if let Some(folder) = slot.get() {
                     return Ok(folder.path().into());

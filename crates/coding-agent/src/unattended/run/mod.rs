@@ -122,12 +122,7 @@ impl Runner {
     }
 
     pub(super) fn tell(&self, notice: &str) {
-        (self.listener)(&self.masked(notice.into()));
-    }
-
-    fn masked(&self, mut text: String) -> String {
-        self.secrets.mask(&mut text);
-        text
+        (self.listener)(&self.secrets.masked(notice));
     }
 
     async fn run_in_turn(&self, task: &Task) -> Result<Report, Error> {

@@ -33,7 +33,7 @@ impl Run<'_> {
             }
         };
         let rules = if task.profile.read_only { "" } else { MUST_COMMIT };
-        Ok(self.runner.masked(format!("{UNATTENDED} {rules}\n\n{persona}").trim_end().into()))
+        Ok(self.runner.secrets.masked(format!("{UNATTENDED} {rules}\n\n{persona}").trim_end()))
     }
 
     pub(super) fn first_prompt(&self, task: &Task) -> String {
@@ -60,7 +60,7 @@ impl Run<'_> {
                 String::from_iter(lines)
             ));
         }
-        self.runner.masked(parts.join("\n\n"))
+        self.runner.secrets.masked(parts.join("\n\n"))
     }
 
     pub(super) fn operators_command(&self, script: &str) -> Command {

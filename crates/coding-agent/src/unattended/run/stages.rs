@@ -103,7 +103,7 @@ impl<'a> Run<'a> {
             let printed = program::output(command, step.timeout()).await;
             let printed = printed
                 .map_err(|how| Error::failed(format!("the pre-step {name} {how}"), format!("check it in {FILE}")))?;
-            self.record.gathered.push(self.runner.masked(printed));
+            self.record.gathered.push(self.runner.secrets.masked(printed));
             self.ledger.save(&self.record)?;
             self.progress(&format!("the pre-step {name} is done"))?;
         }
@@ -122,7 +122,7 @@ impl<'a> Run<'a> {
         self.progress("the session has ended")?;
         Ok(match ending? {
             Ending::Answered(answer) => {
-                self.record.report.answer = answer.map(|answer| self.runner.masked(answer));
+                self.record.report.answer = answer.map(|answer| self.runner.secrets.masked(answer));
                 Stage::Verifying
             }
             Ending::OverBudget(limit) => {
@@ -270,7 +270,7 @@ impl<'a> Run<'a> {
 
     /// The first failure gives the status.
     fn fail(&mut self, status: RunStatus, error: &Error, next: Stage) -> Stage {
-        let (reason, report) = (self.runner.masked(error.with_next_step()), &mut self.record.report);
+        let (reason, report) = (self.runner.secrets.masked(error.with_next_step()), &mut self.record.report);
         match &mut report.reason {
             Some(first) => *first += &format!(". Then {reason}"),
             None => (report.status, report.reason) = (status, Some(reason)),
