@@ -19,15 +19,8 @@ const MODULES: &str = "
     harness workers archive session unattended doctor";
 
 /// A file, and a later module that it uses. Remove entries; add none.
-const EXCEPTIONS: &[(&str, &str)] = &[
-    ("api/event.rs", "snapshots"),
-    ("api/mod.rs", "snapshots"),
-    ("config/settings.rs", "packages"),
-    ("grant/approvals.rs", "extension"),
-    ("grant/mcp.rs", "mcp"),
-    ("grant/site.rs", "sandbox"),
-    ("tools/finish.rs", "workers"),
-];
+const EXCEPTIONS: &[(&str, &str)] =
+    &[("api/event.rs", "snapshots"), ("api/mod.rs", "snapshots"), ("tools/finish.rs", "workers")];
 
 fn rank(order: &str, name: &str) -> usize {
     order

@@ -18,7 +18,7 @@ use crate::config::routing::{ResearchSettings, RouterSettings};
 use crate::config::screen::{BranchSummary, DoubleEscape, TreeFilter, TuiMode};
 use crate::config::trust::DefaultTrust;
 use crate::config::workers::{WorkerSettings, WorktreeSettings};
-use crate::config::{SandboxSettings, jsonc, legacy, schema};
+use crate::config::{PackageEntry, SandboxSettings, jsonc, legacy, schema};
 use crate::error::Error;
 
 /// These decide where traffic goes and whom to trust, so no project may set them.
@@ -129,7 +129,7 @@ pub(crate) struct ResourceLists {
     pub skills: Vec<String>,
     pub prompts: Vec<String>,
     pub themes: Vec<String>,
-    pub packages: Vec<crate::packages::Entry>,
+    pub packages: Vec<PackageEntry>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -33,8 +33,7 @@ pub(crate) use events::Preparation;
 pub(crate) use manifest::Manifest;
 pub(crate) use node::{GET_NODE, find_node};
 pub(crate) use peer::{Fault, Incoming, Peer, Responder};
-pub(crate) use review::{Review, Reviewed};
-pub(crate) use tool::Outcome;
+pub(crate) use review::Reviewed;
 
 const PROTOCOL_VERSION: u32 = 1;
 const DEFAULT_TIMEOUT_SECONDS: u64 = 15;

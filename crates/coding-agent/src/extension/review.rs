@@ -4,29 +4,16 @@ use std::sync::Arc;
 
 use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
 use ai::ToolSpec;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::extension::Extensions;
 use crate::extension::events::{overlay, typed};
 use crate::extension::hooks::Hooks;
 use crate::extension::peer::Patience;
-use crate::extension::{Extensions, Outcome};
-use crate::grant::Grant;
+use crate::grant::{Grant, Outcome, Review};
 use crate::tools::bash::Shell;
 use crate::tools::delegate;
-
-/// A call, before it runs or with its outcome. It comes back as the extensions want it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) struct Review {
-    tool_name: String,
-    tool_call_id: String,
-    input: Value,
-    #[serde(skip_serializing_if = "Option::is_none", default)]
-    outcome: Option<Outcome>,
-    #[serde(skip_serializing_if = "Option::is_none", default)]
-    pub worker: Option<String>,
-}
 
 /// It stands outside the checks of the grant, so that a rewritten call is checked like any other.
 pub(crate) struct Reviewed {

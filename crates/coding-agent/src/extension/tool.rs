@@ -6,8 +6,8 @@ use std::sync::Arc;
 use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
 use ai::{Content, Message, ToolSpec};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::json;
 use tokio::sync::mpsc;
 
 use crate::api::ApprovalRequest;
@@ -16,22 +16,12 @@ use crate::config::profile::Kind;
 use crate::extension::manifest::ToolEntry;
 use crate::extension::peer::Patience;
 use crate::extension::{Extensions, Peer};
-use crate::grant::Grant;
+use crate::grant::{Grant, Outcome};
 use crate::images;
 use crate::tools::bash::shorten;
 
 /// A little more than upstream's helpers keep, which leaves room for their note on what was cut.
 const MAX_TEXT_BYTES: usize = 56 << 10;
-
-/// How a call ended, as it is spelt in the protocol.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub(crate) struct Outcome {
-    #[serde(deserialize_with = "ai::text_or_parts")]
-    pub content: Vec<Content>,
-    pub details: Option<Value>,
-    pub is_error: bool,
-}
 
 struct ExtensionTool {
     spec: ToolSpec,

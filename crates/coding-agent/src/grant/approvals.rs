@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use crate::api::{Answer, ApprovalRequest, Question, Reach, Rule};
 use crate::commands;
 use crate::error::Error;
-use crate::extension::Review;
+use crate::grant::Review;
 
 /// From tools to the session that runs them.
 #[derive(Debug)]

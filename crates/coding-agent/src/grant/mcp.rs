@@ -3,8 +3,9 @@
 use crate::config::profile::Kind;
 use crate::grant::selection::{apply, matches};
 use crate::grant::{Grant, Role, ToolSelection};
-use crate::mcp::PREFIX;
 
+/// How the name of every server's tools and prompts starts.
+pub(crate) const PREFIX: &str = "mcp__";
 /// In a list that names no MCP tool, each of these stands for all of them.
 const WAYS_IN: [&str; 2] = ["tool_search", "codemode"];
 

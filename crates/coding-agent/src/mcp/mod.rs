@@ -23,5 +23,4 @@ pub(crate) use examine::examine;
 pub use servers::{Report, Servers, Standing};
 pub(crate) use tools::Toolbox;
 
-/// How the name of every server's tools and prompts starts.
-pub(crate) const PREFIX: &str = "mcp__";
+use crate::grant::mcp::PREFIX;

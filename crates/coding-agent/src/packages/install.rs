@@ -8,11 +8,11 @@ use std::process::Command;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::config::PackageEntry;
 use crate::config::{Config, jsonc};
 use crate::disk;
 use crate::error::Error;
 use crate::grant::real_path;
-use crate::packages::Entry;
 use crate::packages::source::Source;
 
 const KEY: &str = "packages";
@@ -21,7 +21,7 @@ const NPM_FLAGS: [&str; 4] = ["--omit=dev", "--legacy-peer-deps", "--no-audit", 
 
 #[derive(Deserialize)]
 struct Listed {
-    packages: Option<Vec<Entry>>,
+    packages: Option<Vec<PackageEntry>>,
 }
 
 /// Returns where the package is. Another version of it is replaced, and its filters stay.

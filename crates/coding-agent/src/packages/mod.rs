@@ -5,45 +5,20 @@ mod source;
 
 use std::path::{Path, PathBuf};
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
-use crate::config::Config;
 use crate::config::profile::Kind;
+use crate::config::{Config, PackageEntry};
 use crate::packages::source::Source;
 
 pub use install::{install, remove};
-
-/// An item of `packages` in settings.json.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "a source, or an object with `source` and lists of patterns")]
-pub(crate) enum Entry {
-    Whole(String),
-    Filtered {
-        source: String,
-        autoload: Option<bool>,
-        #[serde(flatten)]
-        lists: Lists,
-    },
-}
-
-/// Paths and patterns for each kind, as in an entry or in the `pi` key of package.json.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-pub(crate) struct Lists {
-    extensions: Option<Vec<String>>,
-    skills: Option<Vec<String>>,
-    prompts: Option<Vec<String>>,
-    themes: Option<Vec<String>>,
-}
 
 pub struct Package<'a> {
     /// Where it is, or would be once installed.
     pub root: PathBuf,
     pub is_local: bool,
     source: Source,
-    entry: &'a Entry,
+    entry: &'a PackageEntry,
     /// A project's entry with `autoload: false`, which only adjusts this one.
-    adjustment: Option<&'a Entry>,
+    adjustment: Option<&'a PackageEntry>,
 }
 
 /// A trusted project's, then those of the owner's that it does not replace. Nothing is fetched.
@@ -108,33 +83,6 @@ impl Package<'_> {
                 "the package {source} is not installed; run `pi install{flag} {}`",
                 shlex::try_quote(source).unwrap_or_default()
             ),
-        }
-    }
-}
-
-impl Entry {
-    fn source(&self) -> &str {
-        let (Self::Whole(source) | Self::Filtered { source, .. }) = self;
-        source
-    }
-
-    fn loads_unnamed(&self) -> bool {
-        !matches!(self, Self::Filtered { autoload: Some(false), .. })
-    }
-
-    fn patterns(&self, kind: Kind) -> Option<&[String]> {
-        if let Self::Filtered { lists, .. } = self { lists.of(kind) } else { None }
-    }
-}
-
-impl Lists {
-    pub(crate) fn of(&self, kind: Kind) -> Option<&[String]> {
-        match kind {
-            Kind::Extensions => self.extensions.as_deref(),
-            Kind::Skills => self.skills.as_deref(),
-            Kind::Prompts => self.prompts.as_deref(),
-            Kind::Themes => self.themes.as_deref(),
-            Kind::Tools | Kind::Agents => None,
         }
     }
 }

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use globset::GlobBuilder;
 use serde::Deserialize;
 
+use crate::config::PackageLists;
 use crate::config::profile::Kind;
 use crate::config::{Config, jsonc};
 use crate::error::Error;
-use crate::packages::{self, Lists, Package, is_plain};
+use crate::packages::{self, Package, is_plain};
 use crate::resources::discovery::{Found, search};
 use crate::resources::path_list::PathList;
 
@@ -19,7 +20,7 @@ const MAX_ENTRIES: usize = 5000;
 
 #[derive(Deserialize)]
 struct Manifest {
-    pi: Option<Lists>,
+    pi: Option<PackageLists>,
 }
 
 /// In order of rank, and none of them opened: the caller's gate has yet to admit each.

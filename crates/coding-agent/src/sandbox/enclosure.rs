@@ -11,7 +11,7 @@ use crate::api::Reach;
 use crate::grant::Grant;
 use crate::process::tether;
 use crate::sandbox::confinement::{self, Confinement};
-use crate::sandbox::{Lease, Sandbox, caches};
+use crate::sandbox::{Presence, Sandbox, caches};
 
 /// The `argv[0]` of a tether that first enters the confinement in its first argument.
 pub(super) const NAME: &str = "pi-enclosure";
@@ -20,7 +20,7 @@ pub(crate) struct Enclosure {
     sandbox: Sandbox,
     confinement: String,
     caches: Vec<(&'static str, PathBuf)>,
-    lease: Lease,
+    presence: Presence,
 }
 
 impl Enclosure {
@@ -28,12 +28,12 @@ impl Enclosure {
     pub(crate) async fn open(grant: Arc<Grant>) -> Result<Self, String> {
         let caches = caches::redirect(grant.survey(), true);
         let sandbox = Sandbox::new(grant);
-        // A zone finds out by trying what can be enforced, and tells the guard what it need not watch.
+        // A zone finds out by trying what can be enforced, and tells the watch what it need not watch.
         sandbox.open(Reach::Network).await.map_err(|error| error.to_string())?;
         let confinement = sandbox.state.lock().await.zones[Reach::Network as usize].as_ref().map(|zone| zone.rules());
         let confinement = serde_json::to_string(&confinement).map_err(|error| error.to_string())?;
-        let lease = sandbox.before_command(Reach::Network).await;
-        Ok(Self { sandbox, confinement, caches, lease })
+        let presence = sandbox.before_command(Reach::Network).await;
+        Ok(Self { sandbox, confinement, caches, presence })
     }
 
     /// Like [`tether::command`].
@@ -50,7 +50,7 @@ impl Enclosure {
 
     /// For when its programs have ended. Puts back what they changed in protected places.
     pub(crate) async fn close(self) {
-        self.sandbox.after_command(self.lease).await;
+        self.sandbox.after_command(self.presence).await;
         self.sandbox.close().await;
     }
 }

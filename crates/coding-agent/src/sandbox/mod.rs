@@ -3,13 +3,10 @@
 mod caches;
 mod confinement;
 mod enclosure;
-mod git_config;
-mod guard;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
-mod watch;
 mod zone;
 
 use std::ffi::OsStr;
@@ -19,14 +16,11 @@ use std::sync::Arc;
 use tokio::sync::Mutex;
 
 use crate::api::Reach;
-use crate::grant::Grant;
-use crate::process::service;
-use crate::process::{Processes, keeper, launcher, tether};
+use crate::grant::{Excuse, Grant, Reverted};
+use crate::process::{Processes, keeper, launcher, service, tether};
 
 pub use confinement::Enforcement;
 pub(crate) use enclosure::Enclosure;
-use guard::Reverted;
-pub(crate) use watch::{Excuse, Watch};
 use zone::{Unavailable, Zone};
 
 /// Plays the part that `argv[0]` names, if it names one. The binary must try this before anything else.
@@ -55,7 +49,7 @@ pub(crate) struct Sandbox {
 
 /// Held for as long as any process of a command may run. An unconfined command's is empty.
 #[derive(Clone)]
-pub(crate) struct Lease(Vec<Arc<()>>);
+pub(crate) struct Presence(Vec<Arc<()>>);
 
 #[derive(Default)]
 struct State {
@@ -90,10 +84,10 @@ impl Sandbox {
     }
 
     /// Call before each command starts.
-    pub(crate) async fn before_command(&self, reach: Reach) -> Lease {
+    pub(crate) async fn before_command(&self, reach: Reach) -> Presence {
         let mut state = self.state.lock().await;
         let is_confined = reach != Reach::Full;
-        let mut lease = Lease(Vec::new());
+        let mut presence = Presence(Vec::new());
         for site in if is_confined { self.grant.sites.clone() } else { self.grant.sites_in_reach() } {
             let mut watch = site.watch();
             state.report(&self.grant, watch.put_back(&site));
@@ -101,12 +95,12 @@ impl Sandbox {
             if is_confined {
                 // A read-only mount stands guard by itself, and looking at a large folder for each command is not free.
                 let zones = || state.zones[..Reach::Full as usize].iter().flatten();
-                lease.0.push(watch.begin(&site.layout, |path| zones().all(|zone| zone.holds_fast(path))));
+                presence.0.push(watch.begin(&site.layout, |path| zones().all(|zone| zone.holds_fast(path))));
             } else {
                 watch.suspend();
             }
         }
-        lease
+        presence
     }
 
     /// Hold this while waiting for a command, so that another session's does not put back what this one may change.
@@ -115,9 +109,11 @@ impl Sandbox {
     }
 
     /// Call after a command, a job or what either left behind has ended.
-    pub(crate) async fn after_command(&self, lease: Lease) {
+    pub(crate) async fn after_command(&self, presence: Presence) {
         let mut state = self.state.lock().await;
-        let sites = if { lease }.0.is_empty() { self.grant.sites_in_reach() } else { self.grant.sites.clone() };
+        let sites = if presence.0.is_empty() { self.grant.sites_in_reach() } else { self.grant.sites.clone() };
+        // Or the watch would count this command among those that still run.
+        drop(presence);
         for site in sites {
             state.report(&self.grant, site.watch().settle(&site));
         }
@@ -142,7 +138,7 @@ impl Sandbox {
         for processes in open {
             processes.close().await;
         }
-        self.after_command(Lease(Vec::new())).await;
+        self.after_command(Presence(Vec::new())).await;
     }
 
     /// Sets a zone up on first use.

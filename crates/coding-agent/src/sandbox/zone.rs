@@ -156,7 +156,7 @@ fn identities(places: &Places) -> Vec<(PathBuf, Identity)> {
     let left_out = places.iter().filter(|(path, access)| is_left_out(path, *access));
     let ways: BTreeSet<_> = left_out.flat_map(|(path, _)| path.ancestors().skip(1)).collect();
     let listed: Vec<_> = ways.into_iter().filter(|way| places.access(way) == Access::Read && way.is_dir()).collect();
-    // A listed folder's time speaks for its entries, and the guard for a protected path that is absent.
+    // A listed folder's time speaks for its entries, and the watch for a protected path that is absent.
     let single = places.iter().filter(|(path, access)| {
         !is_left_out(path, *access)
             && path.parent().is_some_and(|parent| !listed.contains(&parent))

@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 
 use crate::api::{Answer, Rule};
 use crate::error::Error;
-use crate::extension::Review;
+use crate::grant::Review;
 use crate::grant::approvals::{Appeal, Approvals};
 use crate::session::journal::Journal;
 use crate::session::letters::Letters;

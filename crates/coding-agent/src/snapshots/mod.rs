@@ -7,7 +7,6 @@
 mod blame;
 mod expiry;
 mod fingerprint;
-mod journal;
 mod patch;
 mod recorder;
 mod restore;
@@ -15,6 +14,7 @@ mod revert;
 mod scan;
 mod sight;
 mod store;
+mod timeline;
 mod tool;
 mod walk;
 
@@ -28,7 +28,7 @@ use serde::Serialize;
 pub use self::fingerprint::fingerprint;
 use self::recorder::{Heading, Ledger, Recording};
 use self::restore::Direction;
-use self::store::Store;
+use self::store::SnapshotStore;
 use crate::disk::Lock;
 use crate::error::Error;
 use crate::grant::Grant;
@@ -142,7 +142,7 @@ impl Snapshots {
 
     /// The same files' names, without the cost of comparing them.
     pub(crate) async fn changed(&self, session: &str, prompts: &[String]) -> Result<Vec<String>, Error> {
-        let work = |store: &Store, grant: &Grant, records: &[i64]| {
+        let work = |store: &SnapshotStore, grant: &Grant, records: &[i64]| {
             let is_of_file = |step: &store::Step| step.doubt.is_none() && (step.old.is_file() || step.new.is_file());
             let history = store.history(records, store::Author::Agent)?;
             Ok(history
@@ -163,7 +163,7 @@ impl Snapshots {
     }
 
     async fn restore(&self, session: &str, prompt: &str, direction: Direction, preview: bool) -> Result<Report, Error> {
-        let work = move |store: &Store, grant: &Grant, records: &[i64]| {
+        let work = move |store: &SnapshotStore, grant: &Grant, records: &[i64]| {
             restore::run(store, grant, records[0], direction, preview)
         };
         self.with_records(session, &[prompt.into()], work).await
@@ -174,14 +174,14 @@ impl Snapshots {
         &self,
         session: &str,
         prompts: &[String],
-        work: impl FnOnce(&Store, &Grant, &[i64]) -> Fallible<T> + Send + 'static,
+        work: impl FnOnce(&SnapshotStore, &Grant, &[i64]) -> Fallible<T> + Send + 'static,
     ) -> Result<T, Error> {
         let (grant, session, prompts) = (self.grant.clone(), session.to_owned(), prompts.to_owned());
         let task = tokio::task::spawn_blocking(move || {
-            let Some(store) = Store::existing(&grant.folders.state())? else { return Ok(T::default()) };
+            let Some(store) = SnapshotStore::existing(&grant.folders.state())? else { return Ok(T::default()) };
             let records = store.records(&session, &prompts)?;
             // A prompt that was cut short has commands whose changes no scan has seen yet.
-            if !journal::paths(&store, &records)?.is_empty()
+            if !timeline::paths(&store, &records)?.is_empty()
                 && let Some(scope) = walk::Scope::of(&grant)
             {
                 scan::run(&store, &scope)?;
@@ -228,7 +228,7 @@ impl Snapshots {
 /// Keeps what `change` does to `files` from counting as the work of a command that runs meanwhile, even if pi is
 /// killed halfway: the next scan takes them as it finds them.
 pub(crate) fn exempt<T>(state: &Path, files: &[PathBuf], change: impl FnOnce() -> T) -> T {
-    let pass_over = |store: &Store, lock: &Lock| {
+    let pass_over = |store: &SnapshotStore, lock: &Lock| {
         let with_missing_folders = |file| {
             let missing = Path::ancestors(file).skip(1).take_while(|above| !above.exists());
             missing.chain([file])
@@ -237,7 +237,7 @@ pub(crate) fn exempt<T>(state: &Path, files: &[PathBuf], change: impl FnOnce() -
         // A store that cannot be written records no command either.
         _ = store.atomically(lock, || paths.try_for_each(|path| store.depict(path, None)));
     };
-    let held = Store::existing(state).ok().flatten().and_then(|store| Some((store.lock().ok()?, store)));
+    let held = SnapshotStore::existing(state).ok().flatten().and_then(|store| Some((store.lock().ok()?, store)));
     held.iter().for_each(|(lock, store)| pass_over(store, lock));
     let outcome = change();
     // For the folders that it has emptied and removed.
@@ -247,7 +247,7 @@ pub(crate) fn exempt<T>(state: &Path, files: &[PathBuf], change: impl FnOnce() -
 
 /// Erases a session's records, and every copy that only they held. `state` is the project's state folder.
 pub fn forget(state: &Path, session: &str) -> Result<(), Error> {
-    Store::existing(state)
+    SnapshotStore::existing(state)
         .and_then(|store| store.map_or(Ok(()), |store| expiry::forget(&store, session)))
         .map_err(explain)
 }

@@ -8,14 +8,14 @@ use similar::{ChangeTag, TextDiff};
 
 use super::revert::revert;
 use super::sight::Version;
-use super::store::{Author, Store};
+use super::store::{Author, SnapshotStore};
 use super::{Fallible, FileDiff};
 use crate::grant::{Grant, Workspace};
 
 /// After this the diff is still right, but no longer the shortest.
 const PATIENCE: Duration = Duration::from_millis(200);
 
-pub(super) fn diffs(store: &Store, grant: &Grant, records: &[i64]) -> Fallible<Vec<FileDiff>> {
+pub(super) fn diffs(store: &SnapshotStore, grant: &Grant, records: &[i64]) -> Fallible<Vec<FileDiff>> {
     let root = Workspace::around(grant.cwd()).root.unwrap_or_else(|| grant.cwd().into());
     store.atomically(&store.lock()?, || {
         let mut diffs = Vec::new();
@@ -47,7 +47,7 @@ pub(super) fn diffs(store: &Store, grant: &Grant, records: &[i64]) -> Fallible<V
 }
 
 impl FileDiff {
-    fn append(&mut self, store: &Store, path: &Path, old: Version, new: Version) -> Fallible<()> {
+    fn append(&mut self, store: &SnapshotStore, path: &Path, old: Version, new: Version) -> Fallible<()> {
         let (mut from, mut to) = (quoted("a", path), quoted("b", path));
         self.patch += &format!("diff --git {from} {to}\n");
         if old == Version::ABSENT {

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::OwnedMutexGuard;
 
-use super::journal::Journal;
 use super::sight::{MAX_FILE_BYTES, Sight, Version};
-use super::store::{Author, Step, Store};
+use super::store::{Author, SnapshotStore, Step};
+use super::timeline::Timeline;
 use super::walk::Scope;
 use super::{Fallible, FileDiff, expiry, patch, scan};
 use crate::grant::Grant;
@@ -22,7 +22,7 @@ const PAUSE: Duration = Duration::from_millis(10);
 
 /// What a call may change.
 #[derive(Clone)]
-pub(super) enum Reach {
+pub(super) enum Footprint {
     Workspace,
     Files(Vec<PathBuf>),
 }
@@ -57,15 +57,15 @@ struct Recorder {
     ledger: Arc<Ledger>,
     heading: Heading,
     scope: OnceLock<Option<Scope>>,
-    opened: Option<(Store, i64)>,
+    opened: Option<(SnapshotStore, i64)>,
     /// There from the first scan until one fails.
-    journal: Option<Journal>,
+    timeline: Option<Timeline>,
     scan_cost: Option<Duration>,
     /// The end of the last scan or command.
     quiet_since: Instant,
     has_unscanned_command: bool,
     watched: Option<Watched>,
-    paused: Option<Reach>,
+    paused: Option<Footprint>,
 }
 
 enum Watched {
@@ -81,7 +81,7 @@ impl Recording {
             heading: heading.clone(),
             scope: OnceLock::new(),
             opened: None,
-            journal: None,
+            timeline: None,
             scan_cost: None,
             quiet_since: Instant::now(),
             has_unscanned_command: false,
@@ -99,20 +99,20 @@ impl Recording {
         });
     }
 
-    pub(super) async fn enter(&self, reach: Reach) {
+    pub(super) async fn enter(&self, footprint: Footprint) {
         self.calls.fetch_add(1, Relaxed);
         let mut recorder = self.lock().await;
-        match reach {
-            Reach::Workspace if !recorder.is_stale() => recorder.attempt(Recorder::enter_command),
-            Reach::Workspace => {
+        match footprint {
+            Footprint::Workspace if !recorder.is_stale() => recorder.attempt(Recorder::enter_command),
+            Footprint::Workspace => {
                 off_thread(recorder, |recorder| recorder.scan().and_then(|()| recorder.enter_command())).await
             }
-            Reach::Files(paths) => off_thread(recorder, |recorder| recorder.enter_files(paths)).await,
+            Footprint::Files(paths) => off_thread(recorder, |recorder| recorder.enter_files(paths)).await,
         }
     }
 
     pub(super) fn beat(&self) {
-        self.recorder.try_lock().iter().flat_map(|recorder| &recorder.journal).for_each(Journal::beat);
+        self.recorder.try_lock().iter().flat_map(|recorder| &recorder.timeline).for_each(Timeline::beat);
     }
 
     /// A file tool that failed has changed nothing, so any difference is someone else's.
@@ -137,17 +137,17 @@ impl Recording {
         match recorder.watched.take() {
             Some(Watched::Command) => {
                 recorder.attempt(Recorder::leave_command);
-                recorder.paused = Some(Reach::Workspace);
+                recorder.paused = Some(Footprint::Workspace);
             }
-            Some(Watched::Files(paths, _)) => recorder.paused = Some(Reach::Files(paths)),
+            Some(Watched::Files(paths, _)) => recorder.paused = Some(Footprint::Files(paths)),
             None => {}
         }
     }
 
     pub(super) async fn resume(&self) {
         let paused = self.lock().await.paused.take();
-        if let Some(reach) = paused {
-            self.enter(reach).await;
+        if let Some(footprint) = paused {
+            self.enter(footprint).await;
         }
     }
 
@@ -217,11 +217,11 @@ impl Recorder {
         }
     }
 
-    fn open(&mut self) -> Fallible<&(Store, i64)> {
+    fn open(&mut self) -> Fallible<&(SnapshotStore, i64)> {
         match &mut self.opened {
             Some(opened) => Ok(opened),
             unopened => {
-                let store = Store::open(&self.grant.folders.state())?;
+                let store = SnapshotStore::open(&self.grant.folders.state())?;
                 let Heading { session, prompt } = &self.heading;
                 let record = store.atomically(&store.lock()?, || store.open_record(session, prompt))?;
                 Ok(unopened.insert((store, record)))
@@ -236,7 +236,7 @@ impl Recorder {
 
     fn scan(&mut self) -> Fallible<()> {
         // Unless this scan succeeds, no other is tried and no more commands are noted.
-        let (journal, cost) = (self.journal.take(), self.scan_cost.replace(Duration::MAX));
+        let (timeline, cost) = (self.timeline.take(), self.scan_cost.replace(Duration::MAX));
         if cost == Some(Duration::MAX) {
             return Ok(());
         }
@@ -245,13 +245,13 @@ impl Recorder {
         else {
             return Ok(());
         };
-        let journal = match journal {
-            Some(journal) => journal,
-            None => store.lock().and_then(|_lock| Ok(Journal::create(store, *record)?))?,
+        let timeline = match timeline {
+            Some(timeline) => timeline,
+            None => store.lock().and_then(|_lock| Ok(Timeline::create(store, *record)?))?,
         };
         let scanned = scan::run(store, scope)?;
         self.warn_of_size(&scanned.too_large);
-        (self.journal, self.scan_cost) = (Some(journal), Some(scanned.cost));
+        (self.timeline, self.scan_cost) = (Some(timeline), Some(scanned.cost));
         (self.quiet_since, self.has_unscanned_command) = (Instant::now(), false);
         Ok(())
     }
@@ -272,7 +272,7 @@ impl Recorder {
 
     fn mark(&mut self) -> Fallible<()> {
         // After a missed mark, starts would be read as ends.
-        self.journal = self.journal.take().map(|journal| journal.mark().map(|()| journal)).transpose()?;
+        self.timeline = self.timeline.take().map(|timeline| timeline.mark().map(|()| timeline)).transpose()?;
         Ok(())
     }
 
@@ -318,7 +318,7 @@ impl Recorder {
 
     fn finish(&mut self) -> Fallible<()> {
         self.attempt(Self::catch_up);
-        let (Some((store, _)), Some(journal)) = (&self.opened, self.journal.take()) else { return Ok(()) };
-        store.lock().map(|_lock| journal.remove())
+        let (Some((store, _)), Some(timeline)) = (&self.opened, self.timeline.take()) else { return Ok(()) };
+        store.lock().map(|_lock| timeline.remove())
     }
 }

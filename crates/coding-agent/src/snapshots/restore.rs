@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use super::revert::revert;
 use super::sight::{MAX_FILE_BYTES, Sight, Stat, Version};
-use super::store::{Author, History, Step, Store};
+use super::store::{Author, History, SnapshotStore, Step};
 use super::{Fallible, Report};
 use crate::grant::{Anchored, Grant, open_resolved};
 
@@ -35,7 +35,13 @@ struct Move {
     is_merge: bool,
 }
 
-pub(super) fn run(store: &Store, grant: &Grant, record: i64, direction: Direction, preview: bool) -> Fallible<Report> {
+pub(super) fn run(
+    store: &SnapshotStore,
+    grant: &Grant,
+    record: i64,
+    direction: Direction,
+    preview: bool,
+) -> Fallible<Report> {
     let lock = store.lock()?;
     // What is about to be overwritten must survive even a loss of power.
     store.db.pragma_update(None, "synchronous", "FULL")?;
@@ -69,7 +75,7 @@ pub(super) fn run(store: &Store, grant: &Grant, record: i64, direction: Directio
 
 impl Plan {
     /// `done` holds what an earlier attempt wrote, which may have been cut short.
-    fn new(store: &Store, grant: &Grant, history: &History, done: &History) -> Fallible<Self> {
+    fn new(store: &SnapshotStore, grant: &Grant, history: &History, done: &History) -> Fallible<Self> {
         let mut plan = Self::default();
         for (path, steps) in history {
             let sight = match Sight::take(grant, path, MAX_FILE_BYTES) {
@@ -137,7 +143,7 @@ impl Plan {
     }
 
     /// Makes way from the inside out, then builds from the outside in. Folders get their modes last: one may be read-only.
-    fn carry_out(&mut self, store: &Store) {
+    fn carry_out(&mut self, store: &SnapshotStore) {
         let outside_in: Vec<_> = self.moves.keys().cloned().collect();
         let inside_out: Vec<_> = outside_in.iter().rev().cloned().collect();
         self.for_each(&inside_out, Move::make_way);
@@ -184,7 +190,7 @@ impl Move {
         Ok(())
     }
 
-    fn build(&self, path: &Path, store: &Store) -> Fallible<()> {
+    fn build(&self, path: &Path, store: &SnapshotStore) -> Fallible<()> {
         if self.to == Version::ABSENT || self.to.is_folder() && self.from.is_folder() {
             return Ok(());
         }

@@ -4,7 +4,7 @@ use similar::TextMerge;
 
 use super::Fallible;
 use super::sight::{Version, hash};
-use super::store::{Step, Store};
+use super::store::{SnapshotStore, Step};
 
 const NOT_COPIED: &str = "undo has no copy: it is too large, secret, unreadable or not a plain file";
 const CHANGED: &str = "someone else changed it too";
@@ -12,7 +12,7 @@ const REMOVED: &str = "someone else removed it";
 const CONFLICT: &str = "someone else changed the same lines";
 
 /// The version that results, or why there is none. Merged content is put in the store.
-pub(super) fn revert(store: &Store, mut now: Version, steps: &[Step]) -> Fallible<Result<Version, String>> {
+pub(super) fn revert(store: &SnapshotStore, mut now: Version, steps: &[Step]) -> Fallible<Result<Version, String>> {
     if now.is_whole() && steps.first().is_some_and(|first| first.old == now) {
         return Ok(Ok(now));
     }
@@ -25,7 +25,7 @@ pub(super) fn revert(store: &Store, mut now: Version, steps: &[Step]) -> Fallibl
     Ok(Ok(now))
 }
 
-fn revert_one<'a>(store: &Store, now: Version, step: &'a Step) -> Fallible<Result<Version, &'a str>> {
+fn revert_one<'a>(store: &SnapshotStore, now: Version, step: &'a Step) -> Fallible<Result<Version, &'a str>> {
     let Step { old, new, .. } = *step;
     Ok(if let Some(doubt) = &step.doubt {
         Err(doubt)

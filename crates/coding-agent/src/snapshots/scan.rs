@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 
 use super::blame::{Blame, Difference};
 use super::sight::{MAX_FILE_BYTES, Sight, Time, Version};
-use super::store::{Author, Step, Store, path_at, version_at};
+use super::store::{Author, SnapshotStore, Step, path_at, version_at};
 use super::walk::Scope;
-use super::{Fallible, expiry, journal};
+use super::{Fallible, expiry, timeline};
 
 pub(super) struct Scanned {
     /// How long it takes to find that nothing has changed.
@@ -32,17 +32,17 @@ struct Suspect {
     is_passed_over: bool,
 }
 
-pub(super) fn run(store: &Store, scope: &Scope) -> Fallible<Scanned> {
+pub(super) fn run(store: &SnapshotStore, scope: &Scope) -> Fallible<Scanned> {
     let lock = store.lock()?;
-    let (started, moment) = (Instant::now(), journal::now(lock.file())?);
+    let (started, moment) = (Instant::now(), timeline::now(lock.file())?);
     let suspects = suspects(store, scope)?;
     let mut scanned = Scanned { cost: started.elapsed(), too_large: Vec::new() };
     let abandoned = store.atomically(&lock, || {
         let differences = examine(store, scope, suspects, &mut scanned.too_large)?;
         // Read last, since another process may have started a command meanwhile.
-        let (windows, abandoned) = journal::read_all(store, moment)?;
+        let (intervals, abandoned) = timeline::read_all(store, moment)?;
         if let Some(since) = last_scan(store)? {
-            let blame = Blame::new(&scope.root, since, &windows, &differences);
+            let blame = Blame::new(&scope.root, since, &intervals, &differences);
             for difference in differences.iter().filter(|difference| difference.is_change) {
                 if let Some((record, doubt)) = blame.of(difference) {
                     let step = Step { old: difference.old, new: difference.new, doubt: doubt.map(Into::into) };
@@ -58,18 +58,18 @@ pub(super) fn run(store: &Store, scope: &Scope) -> Fallible<Scanned> {
 }
 
 /// Whether any command, in any session, has run since the last scan began.
-pub(super) fn is_due(store: &Store) -> Fallible<bool> {
+pub(super) fn is_due(store: &SnapshotStore) -> Fallible<bool> {
     let _lock = store.lock()?;
-    let (since, (windows, _)) = (last_scan(store)?.unwrap_or_default(), journal::read_all(store, Time::MIN)?);
-    Ok(windows.iter().any(|window| *window.span.end() >= since))
+    let (since, (intervals, _)) = (last_scan(store)?.unwrap_or_default(), timeline::read_all(store, Time::MIN)?);
+    Ok(intervals.iter().any(|interval| *interval.span.end() >= since))
 }
 
-fn last_scan(store: &Store) -> Fallible<Option<Time>> {
+fn last_scan(store: &SnapshotStore) -> Fallible<Option<Time>> {
     Ok(store.db.query_row("SELECT scanned FROM times", [], |row| row.get(0))?)
 }
 
 /// What the last scan saw of each path, as if it were now gone.
-fn picture(store: &Store) -> Fallible<HashMap<OsString, Suspect>> {
+fn picture(store: &SnapshotStore) -> Fallible<HashMap<OsString, Suspect>> {
     let mut select = store.db.prepare_cached("SELECT path, mode, content, identity, stamp FROM picture")?;
     let (mut rows, mut picture) = (select.query([])?, Vec::new());
     while let Some(row) = rows.next()? {
@@ -81,7 +81,7 @@ fn picture(store: &Store) -> Fallible<HashMap<OsString, Suspect>> {
     Ok(HashMap::from_iter(picture))
 }
 
-fn suspects(store: &Store, scope: &Scope) -> Fallible<Vec<Suspect>> {
+fn suspects(store: &SnapshotStore, scope: &Scope) -> Fallible<Vec<Suspect>> {
     let (picture, listing) = thread::scope(|threads| {
         let walk = threads.spawn(|| scope.list());
         (picture(store), walk.join().expect("the walk does not panic"))
@@ -105,7 +105,7 @@ fn suspects(store: &Store, scope: &Scope) -> Fallible<Vec<Suspect>> {
 
 /// Copies what has changed into the picture. Returns the differences whose both sides are known.
 fn examine(
-    store: &Store,
+    store: &SnapshotStore,
     scope: &Scope,
     suspects: Vec<Suspect>,
     too_large: &mut Vec<PathBuf>,

@@ -18,6 +18,7 @@ use crate::error::Error;
 
 /// The format's version is in the name, so that another version of pi starts a store of its own.
 const FOLDER: &str = "snapshots-1";
+const TIMELINES: &str = "journals";
 const SCHEMA: &str = "
     PRAGMA synchronous = OFF;
     PRAGMA auto_vacuum = INCREMENTAL;
@@ -41,7 +42,7 @@ const SETTINGS: &str = "
     PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 4194304;
 ";
 
-pub(super) struct Store {
+pub(super) struct SnapshotStore {
     pub db: Connection,
     folder: PathBuf,
 }
@@ -64,14 +65,14 @@ pub(super) enum Author {
     Undo,
 }
 
-impl Store {
+impl SnapshotStore {
     pub(super) fn existing(state: &Path) -> Fallible<Option<Self>> {
         state.join(FOLDER).exists().then(|| Self::open(state)).transpose()
     }
 
     pub(super) fn open(state: &Path) -> Fallible<Self> {
         let folder = state.join(FOLDER);
-        disk::create_private(&folder.join("journals"))?;
+        disk::create_private(&folder.join(TIMELINES))?;
         let (_lock, path) = (Lock::wait_for_folder(&folder)?, folder.join("store.db"));
         // SQLite would let everyone read it. Closing a file that it has open would drop its locks.
         if !path.exists() {
@@ -91,8 +92,8 @@ impl Store {
         Ok(Lock::wait_for_folder(&self.folder)?)
     }
 
-    pub(super) fn journals(&self) -> PathBuf {
-        self.folder.join("journals")
+    pub(super) fn timelines(&self) -> PathBuf {
+        self.folder.join(TIMELINES)
     }
 
     pub(super) fn atomically<T>(&self, _: &Lock, work: impl FnOnce() -> Fallible<T>) -> Fallible<T> {

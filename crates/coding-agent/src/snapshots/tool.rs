@@ -8,8 +8,8 @@ use ai::ToolSpec;
 use tokio::time::timeout;
 
 use super::Snapshots;
-use super::journal::MAX_BEAT;
-use super::recorder::Reach;
+use super::recorder::Footprint;
+use super::timeline::MAX_BEAT;
 use crate::config::Folders;
 use crate::grant::real_path;
 
@@ -21,14 +21,14 @@ pub(super) struct Recorded {
 }
 
 impl Recorded {
-    fn reach(&self, call: &Call) -> Reach {
+    fn footprint(&self, call: &Call) -> Footprint {
         match (self.spec().name.as_str(), call.arguments["path"].as_str()) {
             ("write" | "edit", Some(path)) => {
                 let meanings = [path].into_iter().chain(path.strip_prefix('@'));
                 let given = meanings.map(|path| self.snapshots.cwd().join(Folders::expand_home(path)));
-                Reach::Files(given.filter_map(|path| real_path(&path).ok()).collect())
+                Footprint::Files(given.filter_map(|path| real_path(&path).ok()).collect())
             }
-            _ => Reach::Workspace,
+            _ => Footprint::Workspace,
         }
     }
 }
@@ -46,7 +46,7 @@ impl Tool for Recorded {
         Box::pin(async move {
             let Some(recording) = self.snapshots.recording_for_call() else { return self.tool.run(call).await };
             call.cancel
-                .run_until_cancelled(recording.enter(self.reach(&call)))
+                .run_until_cancelled(recording.enter(self.footprint(&call)))
                 .await
                 .ok_or("Cancelled before it started.")?;
             let (started, mut running) = (Instant::now(), self.tool.run(call));

@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 
 use crate::api::{Answer, ApprovalRequest};
 use crate::error::Error;
-use crate::extension::Review;
+use crate::grant::Review;
 use crate::grant::WorkerGrant;
 use crate::workers::Common;
 use crate::workers::rules::{Claim, Contract, Spend, TaskId, WorkerId};

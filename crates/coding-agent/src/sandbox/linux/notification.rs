@@ -18,7 +18,7 @@ pub(super) struct Notification {
     pub args: [u64; 6],
 }
 
-pub(super) enum Verdict {
+pub(super) enum Disposition {
     /// The kernel carries out the call, reading its arguments anew.
     Proceed,
     Return(Result<i64>),
@@ -70,11 +70,11 @@ impl Notification {
         unsafe { control(&self.listener, libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut request) }
     }
 
-    pub(super) fn answer(self, verdict: Verdict) {
-        let (val, error, flags) = match verdict {
-            Verdict::Proceed => (0, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
-            Verdict::Return(Ok(value)) => (value, 0, 0),
-            Verdict::Return(Err(error)) => (0, -error.raw_os_error(), 0),
+    pub(super) fn answer(self, disposition: Disposition) {
+        let (val, error, flags) = match disposition {
+            Disposition::Proceed => (0, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Disposition::Return(Ok(value)) => (value, 0, 0),
+            Disposition::Return(Err(error)) => (0, -error.raw_os_error(), 0),
         };
         let mut response = libc::seccomp_notif_resp { id: self.id, val, error, flags };
         // SAFETY: this request reads a `seccomp_notif_resp`. It fails only if the caller has stopped waiting.

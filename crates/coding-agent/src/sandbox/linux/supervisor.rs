@@ -23,7 +23,7 @@ use rustix::process::{PidfdFlags, PidfdGetfdFlags, getpid, pidfd_getfd, pidfd_op
 
 use crate::grant::real_path;
 use crate::sandbox::confinement::{Blocked, Enforcement};
-use crate::sandbox::linux::notification::{Notification, Verdict, bind_to_loopback, connect};
+use crate::sandbox::linux::notification::{Disposition, Notification, bind_to_loopback, connect};
 
 const DNS_PORT: u16 = 53;
 const MAX_ADDRESS_BYTES: u64 = size_of::<libc::sockaddr_storage>() as u64;
@@ -86,7 +86,7 @@ impl Supervisor {
         let checked = match call.number {
             libc::SYS_socket => {
                 let made = make_socket(&call);
-                return call.answer(Verdict::Return(made));
+                return call.answer(Disposition::Return(made));
             }
             libc::SYS_connect => return self.connect(call),
             libc::SYS_bind => read_address(&call, second, third).map(|address| self.note_bind(&call, &address)),
@@ -96,7 +96,7 @@ impl Supervisor {
                 self.check_message(&call, second.wrapping_add(index * size_of::<libc::mmsghdr>() as u64))
             }),
         };
-        call.answer(checked.map_or_else(|error| Verdict::Return(Err(error)), |()| Verdict::Proceed));
+        call.answer(checked.map_or_else(|error| Disposition::Return(Err(error)), |()| Disposition::Proceed));
     }
 
     /// Connects on the caller's behalf, to the address that was checked. Left to itself, it could swap in another.
@@ -104,9 +104,9 @@ impl Supervisor {
         let admitted =
             read_address(&call, call.args[1], call.args[2]).and_then(|raw| Ok((self.check(&call, &raw)?, raw)));
         let (file, address, socket) = match admitted {
-            Ok(_) if !self.can_borrow => return call.answer(Verdict::Proceed),
+            Ok(_) if !self.can_borrow => return call.answer(Disposition::Proceed),
             Ok((file, raw)) => (file, raw, call.borrow(call.args[0])),
-            Err(error) => return call.answer(Verdict::Return(Err(error))),
+            Err(error) => return call.answer(Disposition::Return(Err(error))),
         };
         let may_wait = socket
             .as_ref()
@@ -115,7 +115,7 @@ impl Supervisor {
             let family = (libc::AF_UNIX as u16).to_ne_bytes();
             let address =
                 file.as_ref().map_or(address, |file| [&family, through(file).as_os_str().as_bytes()].concat());
-            call.answer(Verdict::Return(socket.and_then(|socket| connect(socket.as_fd(), &address))));
+            call.answer(Disposition::Return(socket.and_then(|socket| connect(socket.as_fd(), &address))));
         };
         if may_wait { drop(thread::spawn(carry_out)) } else { carry_out() }
     }

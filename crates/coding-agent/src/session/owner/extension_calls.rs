@@ -14,7 +14,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::{Command, Event, ExtensionDisplay, Prompt, SessionEvent, Severity, extension_failure};
 use crate::error::Error;
-use crate::extension::{Fault, Incoming, Manifest, Outcome, Peer, Responder};
+use crate::extension::{Fault, Incoming, Manifest, Peer, Responder};
+use crate::grant::Outcome;
 use crate::models::Choice;
 use crate::session::own_entry::OwnEntry;
 use crate::session::owner::Owner;

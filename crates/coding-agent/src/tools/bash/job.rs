@@ -15,7 +15,7 @@ use crate::error::Error;
 use crate::process::Activity;
 use crate::tools::bash::capture::Tail;
 use crate::tools::bash::log::{Log, Logs};
-use crate::tools::bash::shell::{Order, Started};
+use crate::tools::bash::shell::{Arguments, Started};
 use crate::tools::bash::{Shell, refusal};
 
 const NOTICE_BYTES: usize = 2048;
@@ -88,13 +88,13 @@ impl Jobs {
 
 pub(super) async fn start(
     shell: &Arc<Shell>,
-    order: Order,
+    arguments: Arguments,
     limit: Duration,
     cancel: &CancellationToken,
 ) -> Result<Output, ToolError> {
     let log = shell.jobs.new_log(&shell.logs)?;
-    let started = shell.start(&order, cancel).await?;
-    Ok(watch(shell, order.command, started, log, limit, None).await)
+    let started = shell.start(&arguments, cancel).await?;
+    Ok(watch(shell, arguments.command, started, log, limit, None).await)
 }
 
 /// Makes a job of a command that has started, and returns what its call should say.
@@ -106,7 +106,7 @@ pub(super) async fn watch(
     limit: Duration,
     handover: Option<Handover>,
 ) -> Output {
-    let Started { mut process, processes, reach, lease } = started;
+    let Started { mut process, processes, reach, presence } = started;
     let opening = if handover.is_some() { "The user moved the command to the background, as" } else { "Started" };
     let Handover { since, so_far, unmasked, is_private } = handover.unwrap_or_else(|| Handover {
         since: Instant::now(),
@@ -158,7 +158,7 @@ pub(super) async fn watch(
         };
         process.end(|bytes| mask.push(bytes, &mut keep)).await;
         keep(&mask.finish());
-        shell.sandbox.after_command(lease).await;
+        shell.sandbox.after_command(presence).await;
         let mut notes = shell.sandbox.take_notes().await;
         let last = String::from_utf8_lossy(tail.last(NOTICE_BYTES));
         if notes.is_empty() {

@@ -23,8 +23,8 @@ pub(crate) use self::capture::shorten;
 pub use self::check::Checked;
 pub(crate) use self::job::JobExit;
 pub(crate) use self::log::Logs;
+use self::shell::Arguments;
 pub(crate) use self::shell::Environment;
-use self::shell::Order;
 pub use self::shell::Shell;
 use self::wait::Caller;
 
@@ -82,16 +82,19 @@ impl Tool for Bash {
 
     fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
         Box::pin(async move {
-            let order: Order = call.parse()?;
-            let (shell, limit) = (&self.shell, wait::limit(order.timeout));
+            let arguments: Arguments = call.parse()?;
+            let (shell, limit) = (&self.shell, wait::limit(arguments.timeout));
             let (started, limit) = if self.is_users {
-                (shell.launch(&shell.command(&order.command, order.background)?, Reach::Full).await?, Duration::MAX)
-            } else if order.background {
-                return job::start(shell, order, limit.unwrap_or(Duration::MAX), &call.cancel).await;
+                (
+                    shell.launch(&shell.command(&arguments.command, arguments.background)?, Reach::Full).await?,
+                    Duration::MAX,
+                )
+            } else if arguments.background {
+                return job::start(shell, arguments, limit.unwrap_or(Duration::MAX), &call.cancel).await;
             } else {
-                (shell.start(&order, &call.cancel).await?, limit.unwrap_or(shell.timeout))
+                (shell.start(&arguments, &call.cancel).await?, limit.unwrap_or(shell.timeout))
             };
-            let caller = Caller::Bash { command: &order.command, is_private: self.is_private };
+            let caller = Caller::Bash { command: &arguments.command, is_private: self.is_private };
             shell.wait(started, limit, &call, caller).await.into_result()
         })
     }

@@ -13,7 +13,7 @@ use crate::api::Reach;
 use crate::config::{Config, Folders};
 use crate::grant::Grant;
 use crate::process::{Launch, Process, Processes};
-use crate::sandbox::{Lease, Sandbox};
+use crate::sandbox::{Presence, Sandbox};
 use crate::tools::bash::job::{JobExit, Jobs};
 use crate::tools::bash::{Logs, permission};
 
@@ -59,7 +59,7 @@ pub struct Shell {
 
 /// A command as the model asks for it.
 #[derive(serde::Deserialize)]
-pub(super) struct Order {
+pub(super) struct Arguments {
     pub command: String,
     pub timeout: Option<f64>,
     #[serde(default)]
@@ -73,7 +73,7 @@ pub(super) struct Started {
     pub process: Process,
     pub reach: Reach,
     pub processes: Arc<Processes>,
-    pub lease: Lease,
+    pub presence: Presence,
 }
 
 impl Shell {
@@ -129,9 +129,9 @@ impl Shell {
     }
 
     /// Gets whatever approval the command needs, then starts it.
-    pub(super) async fn start(&self, order: &Order, cancel: &CancellationToken) -> Result<Started, String> {
-        let reach = self.permit(&order.command, order.access, order.reason.clone(), cancel).await?;
-        self.launch(&self.command(&order.command, order.background)?, reach).await
+    pub(super) async fn start(&self, arguments: &Arguments, cancel: &CancellationToken) -> Result<Started, String> {
+        let reach = self.permit(&arguments.command, arguments.access, arguments.reason.clone(), cancel).await?;
+        self.launch(&self.command(&arguments.command, arguments.background)?, reach).await
     }
 
     /// Returns the reach at which it may run.
@@ -176,11 +176,11 @@ impl Shell {
         let failed =
             |error: String| format!("Cannot start {} in {}: {error}.", launch.program.display(), launch.cwd.display());
         let processes = self.sandbox.processes(reach).await.map_err(|error| failed(error.to_string()))?;
-        let lease = self.sandbox.before_command(reach).await;
+        let presence = self.sandbox.before_command(reach).await;
         match processes.start(launch).await {
-            Ok(process) => Ok(Started { process, reach, processes, lease }),
+            Ok(process) => Ok(Started { process, reach, processes, presence }),
             Err(error) => {
-                self.sandbox.after_command(lease).await;
+                self.sandbox.after_command(presence).await;
                 Err(failed(error.to_string()))
             }
         }

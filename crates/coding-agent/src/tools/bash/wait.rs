@@ -79,7 +79,7 @@ impl Shell {
             Caller::Program => (oneshot::channel().1, "", false, " Give it a longer `timeout`."),
             Caller::Host | Caller::User(_) => (oneshot::channel().1, "", false, ""),
         };
-        let Started { mut process, reach, processes, lease } = started;
+        let Started { mut process, reach, processes, presence } = started;
         let (mut capture, mut mask) = (Capture::new(&self.logs, call.max_output_bytes), self.grant.secrets.stream());
         let (mut deadline, mut next_update) = (pin!(sleep(limit)), pin!(sleep(PROGRESS_INTERVAL)));
         let (mut has_news, mut echo) = (false, Echo::new(caller));
@@ -89,7 +89,7 @@ impl Shell {
                 () = call.cancel.cancelled() => break Err("The user cancelled the command.".into()),
                 Ok(log) = &mut sent_away, if !sent_away.is_terminated() => {
                     let (so_far, unmasked) = (capture.preview(), mask.finish());
-                    let (started, log) = (Started { process, reach, processes, lease }, capture.into_log(log));
+                    let (started, log) = (Started { process, reach, processes, presence }, capture.into_log(log));
                     let handover = Handover { since, so_far, unmasked, is_private };
                     let output = job::watch(self, command.into(), started, log, Duration::MAX, Some(handover)).await;
                     return Ended { output, exit: None, verbatim: None, has_failed: false };
@@ -113,15 +113,15 @@ impl Shell {
         drop(sent_away);
         match ending {
             Ok(_) => {
-                let (shell, lease) = (self.clone(), lease.clone());
-                processes.release(process, async move { shell.sandbox.after_command(lease).await });
+                let (shell, presence) = (self.clone(), presence.clone());
+                processes.release(process, async move { shell.sandbox.after_command(presence).await });
             }
             Err(_) => process.end(|bytes| mask.push(bytes, |safe| keep(safe, &mut capture, &mut echo))).await,
         }
         keep(&mask.finish(), &mut capture, &mut echo);
         echo.send(true, &call.cancel).await;
         let verbatim = matches!(caller, Caller::User(_)).then(|| capture.whole()).flatten();
-        self.sandbox.after_command(lease).await;
+        self.sandbox.after_command(presence).await;
         let exit = ending.as_ref().ok().copied();
         let failure = match ending {
             Ok(Exit::Status(0)) => None,

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::disk;
+use crate::grant::site::git_config;
 use crate::grant::{Access, Anchored, Layout, open_resolved};
-use crate::sandbox::git_config;
 
 /// A larger file is known by its times alone, and one that changes is taken away, not restored.
 const MAX_FILE_BYTES: u64 = 8 << 20;
@@ -21,13 +21,13 @@ const GIT_CONFIGS: [&str; 2] = ["config", "config.worktree"];
 const MAX_SUBMODULE_DEPTH: usize = 12;
 
 #[derive(Default)]
-pub(super) struct Guard {
+pub(super) struct Baseline {
     /// The protected paths that the kernel looks after.
     exempt: Vec<PathBuf>,
-    baseline: Scan,
+    known: Scan,
 }
 
-pub(super) struct Reverted {
+pub(crate) struct Reverted {
     pub path: PathBuf,
     /// Where the changed version was kept, if there was one.
     pub outcome: io::Result<Option<PathBuf>>,
@@ -50,10 +50,10 @@ enum Node {
     Opaque(Stamp),
 }
 
-impl Guard {
+impl Baseline {
     pub(super) fn record(&mut self, layout: &Layout, is_exempt: impl Fn(&Path) -> bool) {
         self.exempt = layout.protected.iter().filter(|path| is_exempt(path)).cloned().collect();
-        self.baseline = self.scan(layout);
+        self.known = self.scan(layout);
     }
 
     /// Takes in the exempt paths that the kernel does not keep a newcomer's commands from.
@@ -61,7 +61,7 @@ impl Guard {
         let added: Vec<_> = self.exempt.extract_if(.., |path| !is_exempt(path)).collect();
         if !added.is_empty() {
             let scan = self.scan(layout).into_iter();
-            self.baseline.extend(scan.filter(|(path, _)| added.iter().any(|place| path.starts_with(place))));
+            self.known.extend(scan.filter(|(path, _)| added.iter().any(|place| path.starts_with(place))));
         }
     }
 
@@ -69,12 +69,11 @@ impl Guard {
     pub(super) fn put_back(&mut self, layout: &Layout, approved: &[&Path]) -> Vec<Reverted> {
         let mut now = self.scan(layout);
         let node = |scan: &'_ Scan, path: &Path| scan.get(path).map(|(node, _)| node.clone());
-        let paths = self.baseline.keys().chain(now.keys());
-        let changed: BTreeSet<_> =
-            paths.filter(|path| node(&self.baseline, path) != node(&now, path)).cloned().collect();
+        let paths = self.known.keys().chain(now.keys());
+        let changed: BTreeSet<_> = paths.filter(|path| node(&self.known, path) != node(&now, path)).cloned().collect();
         let mut reverted: Vec<Reverted> = Vec::new();
         for path in changed {
-            let (before, after) = (node(&self.baseline, &path), node(&now, &path));
+            let (before, after) = (node(&self.known, &path), node(&now, &path));
             let wanted = wanted(layout, approved, &path, before, after.as_ref());
             if wanted == after {
                 continue;
@@ -91,7 +90,7 @@ impl Guard {
                 reverted.push(Reverted { path, outcome });
             }
         }
-        self.baseline = now;
+        self.known = now;
         reverted
     }
 
@@ -133,7 +132,7 @@ impl Guard {
             open_resolved(path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
             Ok(Node::File { bytes: bytes.into(), mode: metadata.mode(), links: metadata.nlink() })
         };
-        let node = match self.baseline.get(path) {
+        let node = match self.known.get(path) {
             Some((known, Some(was))) if *was == stamp(metadata) => Some(known.clone()),
             _ if metadata.is_dir() => Some(Node::Folder),
             _ if metadata.is_symlink() => fs::read_link(path).ok().map(Node::Link),

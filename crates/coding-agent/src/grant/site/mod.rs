@@ -1,11 +1,18 @@
 //! A folder that sessions write in. All who write in one share its layout, and the watch over what it protects.
 
+mod baseline;
+mod git_config;
+mod watch;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
 
 use crate::grant::Layout;
-use crate::sandbox::Watch;
+
+pub(crate) use baseline::Reverted;
+pub(crate) use watch::Excuse;
+use watch::Watch;
 
 /// Surveyed when the first path needs checking.
 pub(super) type Survey = LazyLock<Layout, Box<dyn FnOnce() -> Layout + Send>>;

@@ -9,26 +9,26 @@ use std::time::Duration;
 use rustix::fs::{Timespec, Timestamps, UTIME_NOW, futimens};
 
 use super::sight::{Stat, Time};
-use super::store::Store;
+use super::store::SnapshotStore;
 
-/// The longest that a running command goes without a sign of life in the journal.
+/// The longest that a running command goes without a sign of life in the timeline.
 pub(super) const MAX_BEAT: Duration = Duration::from_millis(100);
 
 /// Times at which commands started and ended, in turns. It is locked for as long as its run lasts. A record has
 /// one for each run that adds to it, the root's or a worker's.
-pub(super) struct Journal(File, PathBuf);
+pub(super) struct Timeline(File, PathBuf);
 
-pub(super) struct Window {
+pub(super) struct Interval {
     pub record: i64,
     pub span: RangeInclusive<Time>,
     /// False for the moments in which a killed process may or may not have been alive.
     pub is_certain: bool,
 }
 
-impl Journal {
+impl Timeline {
     /// Hold the store's lock, or a scan could take the new file for an abandoned one.
-    pub(super) fn create(store: &Store, record: i64) -> io::Result<Self> {
-        let draft = tempfile::Builder::new().prefix(&format!("{record}.")).append(true).tempfile_in(store.journals());
+    pub(super) fn create(store: &SnapshotStore, record: i64) -> io::Result<Self> {
+        let draft = tempfile::Builder::new().prefix(&format!("{record}.")).append(true).tempfile_in(store.timelines());
         let (file, path) = draft?.keep()?;
         file.lock()?;
         Ok(Self(file, path))
@@ -49,8 +49,8 @@ impl Journal {
     }
 }
 
-pub(super) fn paths(store: &Store, records: &[i64]) -> io::Result<Vec<PathBuf>> {
-    let all = fs::read_dir(store.journals())?.flatten().map(|entry| entry.path());
+pub(super) fn paths(store: &SnapshotStore, records: &[i64]) -> io::Result<Vec<PathBuf>> {
+    let all = fs::read_dir(store.timelines())?.flatten().map(|entry| entry.path());
     Ok(all.filter(|path| record_of(path).is_some_and(|record| records.contains(&record))).collect())
 }
 
@@ -58,17 +58,17 @@ fn record_of(path: &Path) -> Option<i64> {
     path.file_stem()?.to_str()?.parse().ok()
 }
 
-/// The windows of every journal, and the journals that were already abandoned at `moment`.
-pub(super) fn read_all(store: &Store, moment: Time) -> io::Result<(Vec<Window>, Vec<PathBuf>)> {
-    let (mut windows, mut abandoned) = (Vec::new(), Vec::new());
-    for entry in fs::read_dir(store.journals())? {
+/// The intervals of every timeline, and the timelines that were already abandoned at `moment`.
+pub(super) fn read_all(store: &SnapshotStore, moment: Time) -> io::Result<(Vec<Interval>, Vec<PathBuf>)> {
+    let (mut intervals, mut abandoned) = (Vec::new(), Vec::new());
+    for entry in fs::read_dir(store.timelines())? {
         let entry = entry?;
         let Some(record) = record_of(&entry.path()) else { continue };
         let file = File::open(entry.path())?;
         let is_live = file.try_lock_shared().is_err();
         let (bytes, last_beat) = (fs::read(entry.path())?, Stat::from(&file.metadata()?).written);
         let marks: Vec<_> = bytes.as_chunks().0.iter().copied().map(Time::from_le_bytes).collect();
-        let mut add = |span, is_certain| windows.push(Window { record, span, is_certain });
+        let mut add = |span, is_certain| intervals.push(Interval { record, span, is_certain });
         for marks in marks.chunks(2) {
             match marks.get(1) {
                 Some(&end) => add(marks[0]..=end, true),
@@ -81,13 +81,13 @@ pub(super) fn read_all(store: &Store, moment: Time) -> io::Result<(Vec<Window>, 
         }
         abandoned.extend((!is_live && last_beat < moment).then(|| entry.path()));
     }
-    Ok((windows, abandoned))
+    Ok((intervals, abandoned))
 }
 
 /// Whether any prompt is still running, or has commands that no scan has followed.
-pub(super) fn any_unsettled(store: &Store) -> io::Result<bool> {
-    let (windows, abandoned) = read_all(store, Time::MAX)?;
-    Ok(!windows.is_empty() || abandoned.len() < fs::read_dir(store.journals())?.count())
+pub(super) fn any_unsettled(store: &SnapshotStore) -> io::Result<bool> {
+    let (intervals, abandoned) = read_all(store, Time::MAX)?;
+    Ok(!intervals.is_empty() || abandoned.len() < fs::read_dir(store.timelines())?.count())
 }
 
 /// The time by the clock that stamps files, which lags the system's by up to a tick.
