@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use coding_agent::config::SandboxMode;
 use coding_agent::grant::{Authority, GrantOptions, Role, WorkerGrant};
-use coding_agent::tools::files::{Read, Write};
+use coding_agent::tools::files::FileTool;
 use serde_json::json;
 
 use crate::crew::*;
@@ -65,7 +65,7 @@ async fn only_the_folder_is_writable_even_if_the_roots_sandbox_is_off() {
         let crew = Crew::with(&options, "");
         crew.rig.put("allowed", "");
         let worker = crew.worker(&in_folder(crew.rig.repo.join("src")), None);
-        let (shell, write) = (crew.shell(&worker), Write::new(worker, Default::default()));
+        let (shell, write) = (crew.shell(&worker), FileTool::named("write", worker, Default::default()).unwrap());
 
         assert!(check(&shell, "touch own $TMPDIR/pi-lanes-$$; rm $TMPDIR/pi-lanes-$$; git status").await.passed);
         call(&write, json!({"path": "written", "content": ""})).await.unwrap();
@@ -105,7 +105,7 @@ async fn a_lane_is_its_workers_whole_sandbox_and_others_only_read_it() {
     for command in [format!("touch {path}/new"), format!("cat {path}/src/b")] {
         assert!(!check(&roots, &command).await.passed, "{command}");
     }
-    let reading = Read::new(crew.root.clone(), Default::default());
+    let reading = FileTool::named("read", crew.root.clone(), Default::default()).unwrap();
     call(&reading, json!({"path": format!("{path}/a")})).await.unwrap();
     assert!(call(&reading, json!({"path": format!("{path}/src/b")})).await.unwrap_err().contains("sandbox.deny"));
     tokio::join!(shell.close(), roots.close());
@@ -136,7 +136,7 @@ async fn a_workers_guard_leaves_what_the_root_may_change() {
     crew.user("mkfifo go begun changed ended");
     let root = async {
         check(&roots, "echo > go; cat begun; git config core.pager allowed; echo > changed; cat ended").await;
-        let write = Write::new(crew.root.clone(), Default::default());
+        let write = FileTool::named("write", crew.root.clone(), Default::default()).unwrap();
         check(&roots, "cat begun").await;
         call(&write, json!({"path": ".pi/notes", "content": "allowed"})).await.unwrap();
         crew.user("echo > changed");

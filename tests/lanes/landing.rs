@@ -2,7 +2,7 @@
 
 use coding_agent::grant::WorkerGrant;
 use coding_agent::lanes::{Landing, Lane, fingerprint};
-use coding_agent::tools::files::Write;
+use coding_agent::tools::files::FileTool;
 use serde_json::json;
 
 use crate::crew::*;
@@ -126,7 +126,9 @@ async fn the_host_runs_no_hook_filter_or_driver() {
 async fn a_stale_lane_syncs_before_a_write_and_refuses_it_once_if_that_matters() {
     let crew = Crew::new();
     let lane = crew.lane("w1", "echo mine > src/b").await;
-    let write = lane.guard(Box::new(Write::new(crew.worker(&WorkerGrant::default(), Some(&lane)), Default::default())));
+    let write = lane.guard(Box::new(
+        FileTool::named("write", crew.worker(&WorkerGrant::default(), Some(&lane)), Default::default()).unwrap(),
+    ));
     let writing = |path: &str| call(&*write, json!({"path": path, "content": "x"}));
 
     crew.commit("touch first");

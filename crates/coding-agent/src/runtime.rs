@@ -23,7 +23,7 @@ use crate::tools::ask::Ask;
 use crate::tools::bash::{Bash, Shell};
 use crate::tools::delegate::{self, Delegate, Delegation};
 use crate::tools::fetch::Fetch;
-use crate::tools::files::{self, Edit, Find, Grep, Ls, Read, SeenFiles, Write};
+use crate::tools::files::{self, FileTool, SeenFiles};
 use crate::tools::finish::Finish;
 use crate::tools::fitted::Fitted;
 use crate::tools::masked::Masked;
@@ -129,13 +129,7 @@ impl Workbench {
         let Self { grant, seen, shell, transport, recalls, delegations, can_ask, post, .. } = self;
         grant.tools().iter().find(|granted| *granted == name)?;
         let tool: Box<dyn Tool> = match name {
-            "read" => Box::new(Read::new(grant.clone(), seen.clone())),
             "bash" => Box::new(Bash::new(shell.clone())),
-            "edit" => Box::new(Edit::new(grant.clone(), seen.clone())),
-            "write" => Box::new(Write::new(grant.clone(), seen.clone())),
-            "grep" => Box::new(Grep::new(grant.clone())),
-            "find" => Box::new(Find::new(grant.clone())),
-            "ls" => Box::new(Ls::new(grant.clone())),
             "fetch" => Box::new(Fetch { grant: grant.clone(), transport: transport.clone() }),
             "ask" if *can_ask => Box::new(Ask::new(grant.clone())),
             "run_process" => Box::new(RunProcess::new(shell.clone())),
@@ -144,7 +138,7 @@ impl Workbench {
             memory::NAME => Box::new(Notes::new(grant.clone())),
             steps::NAME => Box::new(Steps),
             recall::NAME => Box::new(Recall(recalls.clone())),
-            _ => return None,
+            _ => Box::new(FileTool::named(name, grant.clone(), seen.clone())?),
         };
         Some(match post.as_ref().and_then(|post| post.lane.as_ref()) {
             Some(lane) => lane.guard(tool),

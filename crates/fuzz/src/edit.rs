@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use agent::tool::{Call, Tool};
 use coding_agent::grant::{Approvals, Grant, GrantOptions};
-use coding_agent::tools::files::Edit;
+use coding_agent::tools::files::FileTool;
 use serde_json::json;
 
 use crate::{Target, block_on, bytes_of, empty_project};
@@ -32,7 +32,7 @@ fn check(input: &[u8]) {
     let (file, new) = ([before, matched, after].concat(), shown(new));
     let (folder, config) = empty_project();
     let grant = Grant::compile(&config, &GrantOptions::default(), Approvals::default(), &mut Vec::new()).unwrap();
-    let (tool, path) = (Edit::new(grant.into(), Arc::default()), folder.path().join("f"));
+    let (tool, path) = (FileTool::named("edit", grant.into(), Arc::default()).unwrap(), folder.path().join("f"));
     let edited = |old: &str| {
         fs::write(&path, &file).unwrap();
         let call = Call::new(json!({"path": "f", "edits": [{"oldText": old, "newText": new}]}));

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use agent::tool::{Call, Output, Tool, ToolError};
 use pirs_coding_agent::config::{Config, Folders};
 use pirs_coding_agent::grant::{Approvals, Grant, GrantOptions};
-use pirs_coding_agent::tools::files::{Edit, Find, Grep, Ls, Read, SeenFiles, Write};
+use pirs_coding_agent::tools::files::{FileTool, SeenFiles};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -56,16 +56,7 @@ impl Project {
     }
 
     pub(crate) fn tool(&self, name: &str) -> Box<dyn Tool> {
-        let (grant, seen) = (self.grant.clone(), self.seen.clone());
-        match name {
-            "read" => Box::new(Read::new(grant, seen)),
-            "write" => Box::new(Write::new(grant, seen)),
-            "edit" => Box::new(Edit::new(grant, seen)),
-            "grep" => Box::new(Grep::new(grant)),
-            "find" => Box::new(Find::new(grant)),
-            "ls" => Box::new(Ls::new(grant)),
-            _ => panic!("no tool {name}"),
-        }
+        Box::new(FileTool::named(name, self.grant.clone(), self.seen.clone()).unwrap())
     }
 
     pub(crate) fn run(&self, name: &str, call: Call) -> Result<Output, ToolError> {

@@ -14,7 +14,7 @@ use ai::ToolSpec;
 use pirs_coding_agent::config::{Config, Folders};
 use pirs_coding_agent::grant::{Approvals, Grant, GrantOptions};
 use pirs_coding_agent::snapshots::{Report, Snapshots};
-use pirs_coding_agent::tools::files::{Edit, Write};
+use pirs_coding_agent::tools::files::FileTool;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -75,8 +75,7 @@ impl Project {
 
     pub(crate) async fn call(&self, name: &str, call: Call) -> Result<Output, ToolError> {
         let tool: Box<dyn Tool> = match name {
-            "write" => Box::new(Write::new(self.grant.clone(), Arc::default())),
-            "edit" => Box::new(Edit::new(self.grant.clone(), Arc::default())),
+            "write" | "edit" => Box::new(FileTool::named(name, self.grant.clone(), Arc::default()).unwrap()),
             _ => Box::new(Sh(
                 ToolSpec { name: name.into(), description: String::new(), parameters: Value::Null },
                 self.root.clone(),

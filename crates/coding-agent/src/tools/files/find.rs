@@ -1,8 +1,8 @@
 //! `find`: the paths that match a glob.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
+use agent::tool::{Call, Output, ToolError};
 use ai::ToolSpec;
 use ignore::DirEntry;
 use serde::Deserialize;
@@ -16,19 +16,21 @@ use crate::grant::Grant;
 
 const DEFAULT_LIMIT: usize = 1000;
 
-static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
-    name: "find".into(),
-    description: "Find files and folders by name. Skips what .gitignore lists.".into(),
-    parameters: json!({
-        "type": "object",
-        "properties": {
-            "pattern": { "type": "string", "description": "Glob: *.rs matches names at any depth, src/**/*.rs paths" },
-            "path": { "type": "string", "description": "Folder to search, default ." },
-            "limit": { "type": "integer", "description": "Default 1000" },
-        },
-        "required": ["pattern"],
-    }),
-});
+pub(super) fn spec() -> ToolSpec {
+    ToolSpec {
+        name: "find".into(),
+        description: "Find files and folders by name. Skips what .gitignore lists.".into(),
+        parameters: json!({
+            "type": "object",
+            "properties": {
+                "pattern": { "type": "string", "description": "Glob: *.rs matches names at any depth, src/**/*.rs paths" },
+                "path": { "type": "string", "description": "Folder to search, default ." },
+                "limit": { "type": "integer", "description": "Default 1000" },
+            },
+            "required": ["pattern"],
+        }),
+    }
+}
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -37,32 +39,10 @@ struct Arguments {
     limit: Option<usize>,
 }
 
-pub struct Find {
-    grant: Arc<Grant>,
-}
-
-impl Find {
-    pub fn new(grant: Arc<Grant>) -> Self {
-        Self { grant }
-    }
-}
-
-impl Tool for Find {
-    fn spec(&self) -> &ToolSpec {
-        &SPEC
-    }
-
-    fn is_read_only(&self) -> bool {
-        true
-    }
-
-    fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
-        Box::pin(async move {
-            let arguments: Arguments = call.parse()?;
-            let root = Target::readable(&self.grant, arguments.path.as_deref().unwrap_or("."), &call.cancel).await?;
-            blocking::run(move || find(&root, &arguments, &call)).await
-        })
-    }
+pub(super) async fn run(grant: &Arc<Grant>, mut call: Call) -> Result<Output, ToolError> {
+    let arguments: Arguments = call.parse()?;
+    let root = Target::readable(grant, arguments.path.as_deref().unwrap_or("."), &call.cancel).await?;
+    blocking::run(move || find(&root, &arguments, &call)).await
 }
 
 fn find(root: &Target, arguments: &Arguments, call: &Call) -> Result<Output, ToolError> {

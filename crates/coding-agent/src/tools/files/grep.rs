@@ -1,9 +1,9 @@
 //! `grep`: the lines that match a pattern, found with ripgrep's libraries.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::{io, mem};
 
-use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
+use agent::tool::{Call, Output, ToolError};
 use ai::ToolSpec;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
@@ -26,24 +26,27 @@ const BYTES_PER_CONTEXT_LINE: usize = 1024;
 /// What one thread may hold of a line and its context.
 const MAX_BUFFER_BYTES: usize = 16 << 20;
 
-static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
-    name: "grep".into(),
-    description:
-        "Search inside files, line by line. Returns path:line: text. Skips binaries and what .gitignore lists.".into(),
-    parameters: json!({
-        "type": "object",
-        "properties": {
-            "pattern": { "type": "string", "description": "Regex, as in ripgrep" },
-            "path": { "type": "string", "description": "File or folder, default ." },
-            "glob": { "type": "string", "description": "Only these files, e.g. *.{ts,js}" },
-            "ignoreCase": { "type": "boolean" },
-            "literal": { "type": "boolean", "description": "Take pattern as plain text" },
-            "context": { "type": "integer", "description": "Lines before and after" },
-            "limit": { "type": "integer", "description": "Default 100" },
-        },
-        "required": ["pattern"],
-    }),
-});
+pub(super) fn spec() -> ToolSpec {
+    ToolSpec {
+        name: "grep".into(),
+        description:
+            "Search inside files, line by line. Returns path:line: text. Skips binaries and what .gitignore lists."
+                .into(),
+        parameters: json!({
+            "type": "object",
+            "properties": {
+                "pattern": { "type": "string", "description": "Regex, as in ripgrep" },
+                "path": { "type": "string", "description": "File or folder, default ." },
+                "glob": { "type": "string", "description": "Only these files, e.g. *.{ts,js}" },
+                "ignoreCase": { "type": "boolean" },
+                "literal": { "type": "boolean", "description": "Take pattern as plain text" },
+                "context": { "type": "integer", "description": "Lines before and after" },
+                "limit": { "type": "integer", "description": "Default 100" },
+            },
+            "required": ["pattern"],
+        }),
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -57,32 +60,10 @@ struct Arguments {
     limit: Option<usize>,
 }
 
-pub struct Grep {
-    grant: Arc<Grant>,
-}
-
-impl Grep {
-    pub fn new(grant: Arc<Grant>) -> Self {
-        Self { grant }
-    }
-}
-
-impl Tool for Grep {
-    fn spec(&self) -> &ToolSpec {
-        &SPEC
-    }
-
-    fn is_read_only(&self) -> bool {
-        true
-    }
-
-    fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
-        Box::pin(async move {
-            let arguments: Arguments = call.parse()?;
-            let root = Target::readable(&self.grant, arguments.path.as_deref().unwrap_or("."), &call.cancel).await?;
-            blocking::run(move || grep(&root, &arguments, &call)).await
-        })
-    }
+pub(super) async fn run(grant: &Arc<Grant>, mut call: Call) -> Result<Output, ToolError> {
+    let arguments: Arguments = call.parse()?;
+    let root = Target::readable(grant, arguments.path.as_deref().unwrap_or("."), &call.cancel).await?;
+    blocking::run(move || grep(&root, &arguments, &call)).await
 }
 
 fn grep(root: &Target, arguments: &Arguments, call: &Call) -> Result<Output, ToolError> {

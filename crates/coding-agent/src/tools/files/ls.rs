@@ -1,8 +1,8 @@
 //! `ls`: the entries of one folder.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
+use agent::tool::{Call, Output, ToolError};
 use ai::ToolSpec;
 use serde::Deserialize;
 use serde_json::json;
@@ -14,17 +14,19 @@ use crate::grant::Grant;
 
 const DEFAULT_LIMIT: usize = 500;
 
-static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
-    name: "ls".into(),
-    description: "List everything in one folder. Folders end in /.".into(),
-    parameters: json!({
-        "type": "object",
-        "properties": {
-            "path": { "type": "string", "description": "Default ." },
-            "limit": { "type": "integer", "description": "Default 500" },
-        },
-    }),
-});
+pub(super) fn spec() -> ToolSpec {
+    ToolSpec {
+        name: "ls".into(),
+        description: "List everything in one folder. Folders end in /.".into(),
+        parameters: json!({
+            "type": "object",
+            "properties": {
+                "path": { "type": "string", "description": "Default ." },
+                "limit": { "type": "integer", "description": "Default 500" },
+            },
+        }),
+    }
+}
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -32,32 +34,10 @@ struct Arguments {
     limit: Option<usize>,
 }
 
-pub struct Ls {
-    grant: Arc<Grant>,
-}
-
-impl Ls {
-    pub fn new(grant: Arc<Grant>) -> Self {
-        Self { grant }
-    }
-}
-
-impl Tool for Ls {
-    fn spec(&self) -> &ToolSpec {
-        &SPEC
-    }
-
-    fn is_read_only(&self) -> bool {
-        true
-    }
-
-    fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
-        Box::pin(async move {
-            let arguments: Arguments = call.parse()?;
-            let root = Target::readable(&self.grant, arguments.path.as_deref().unwrap_or("."), &call.cancel).await?;
-            blocking::run(move || ls(&root, &arguments, &call)).await
-        })
-    }
+pub(super) async fn run(grant: &Arc<Grant>, mut call: Call) -> Result<Output, ToolError> {
+    let arguments: Arguments = call.parse()?;
+    let root = Target::readable(grant, arguments.path.as_deref().unwrap_or("."), &call.cancel).await?;
+    blocking::run(move || ls(&root, &arguments, &call)).await
 }
 
 fn ls(root: &Target, arguments: &Arguments, call: &Call) -> Result<Output, ToolError> {

@@ -16,17 +16,13 @@ mod save;
 mod seen;
 mod syntax;
 mod target;
+mod tool;
 mod walk;
 mod write;
 
-pub use edit::Edit;
-pub use find::Find;
-pub use grep::Grep;
-pub use ls::Ls;
 pub(crate) use nearby::overview;
-pub use read::Read;
 pub use seen::SeenFiles;
-pub use write::Write;
+pub use tool::FileTool;
 
 /// The most text that one call returns, not counting its closing note.
 const MAX_OUTPUT_BYTES: usize = 50 * 1024;

@@ -1,9 +1,9 @@
 //! `read`: a page of a text file of any size, or an image.
 
 use std::io::{self, BufRead, BufReader, Read as _};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
+use agent::tool::{Call, Output, ToolError};
 use ai::{Content, ToolSpec};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Deserialize;
@@ -21,19 +21,21 @@ const MAX_IMAGE_BYTES: u64 = 64 << 20;
 /// A NUL this early makes a file binary, as it does for git.
 const SNIFF_BYTES: u64 = 8000;
 
-static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
-    name: "read".into(),
-    description: "Read a text file (a long one in pages) or view an image.".into(),
-    parameters: json!({
-        "type": "object",
-        "properties": {
-            "path": { "type": "string" },
-            "offset": { "type": "integer", "description": "First line, from 1" },
-            "limit": { "type": "integer", "description": "Number of lines" },
-        },
-        "required": ["path"],
-    }),
-});
+pub(super) fn spec() -> ToolSpec {
+    ToolSpec {
+        name: "read".into(),
+        description: "Read a text file (a long one in pages) or view an image.".into(),
+        parameters: json!({
+            "type": "object",
+            "properties": {
+                "path": { "type": "string" },
+                "offset": { "type": "integer", "description": "First line, from 1" },
+                "limit": { "type": "integer", "description": "Number of lines" },
+            },
+            "required": ["path"],
+        }),
+    }
+}
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -42,35 +44,12 @@ struct Arguments {
     limit: Option<usize>,
 }
 
-pub struct Read {
-    grant: Arc<Grant>,
-    seen: Arc<SeenFiles>,
-}
-
-impl Read {
-    pub fn new(grant: Arc<Grant>, seen: Arc<SeenFiles>) -> Self {
-        Self { grant, seen }
-    }
-}
-
-impl Tool for Read {
-    fn spec(&self) -> &ToolSpec {
-        &SPEC
-    }
-
-    fn is_read_only(&self) -> bool {
-        true
-    }
-
-    fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
-        Box::pin(async move {
-            let arguments: Arguments = call.parse()?;
-            let (mut target, seen) =
-                (Target::readable(&self.grant, &arguments.path, &call.cancel).await?, self.seen.clone());
-            seen.buffers.consult(&mut target, &call.cancel).await;
-            blocking::run(move || read(&target, &arguments, &seen, &call)).await
-        })
-    }
+pub(super) async fn run(grant: &Arc<Grant>, seen: &Arc<SeenFiles>, mut call: Call) -> Result<Output, ToolError> {
+    let arguments: Arguments = call.parse()?;
+    let mut target = Target::readable(grant, &arguments.path, &call.cancel).await?;
+    seen.buffers.consult(&mut target, &call.cancel).await;
+    let seen = seen.clone();
+    blocking::run(move || read(&target, &arguments, &seen, &call)).await
 }
 
 fn read(target: &Target, arguments: &Arguments, seen: &SeenFiles, call: &Call) -> Result<Output, ToolError> {

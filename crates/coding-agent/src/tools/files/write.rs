@@ -1,9 +1,9 @@
 //! `write`: creates a file, or replaces one that nobody else has changed.
 
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
+use agent::tool::{Call, Output, ToolError};
 use ai::ToolSpec;
 use memchr::{memchr_iter, memmem};
 use serde::Deserialize;
@@ -17,16 +17,18 @@ use super::{MAX_EDIT_BYTES, preview, save, syntax};
 use crate::config::files;
 use crate::grant::{Grant, open_resolved};
 
-static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
-    name: "write".into(),
-    description: "Create a file, with its folders, or replace all of its content. To change part of a file, use edit."
-        .into(),
-    parameters: json!({
-        "type": "object",
-        "properties": { "path": { "type": "string" }, "content": { "type": "string" } },
-        "required": ["path", "content"],
-    }),
-});
+pub(super) fn spec() -> ToolSpec {
+    ToolSpec {
+        name: "write".into(),
+        description:
+            "Create a file, with its folders, or replace all of its content. To change part of a file, use edit.".into(),
+        parameters: json!({
+            "type": "object",
+            "properties": { "path": { "type": "string" }, "content": { "type": "string" } },
+            "required": ["path", "content"],
+        }),
+    }
+}
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -34,43 +36,20 @@ struct Arguments {
     content: String,
 }
 
-pub struct Write {
-    grant: Arc<Grant>,
-    seen: Arc<SeenFiles>,
-}
-
-impl Write {
-    pub fn new(grant: Arc<Grant>, seen: Arc<SeenFiles>) -> Self {
-        Self { grant, seen }
+pub(super) async fn run(grant: &Arc<Grant>, seen: &Arc<SeenFiles>, mut call: Call) -> Result<Output, ToolError> {
+    let Arguments { path, content } = call.parse()?;
+    if path.ends_with('/') {
+        return Err(format!("{path} names a directory. Add a file name; its folders will be made.").into());
     }
-}
-
-impl Tool for Write {
-    fn spec(&self) -> &ToolSpec {
-        &SPEC
-    }
-
-    fn is_read_only(&self) -> bool {
-        false
-    }
-
-    fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
-        Box::pin(async move {
-            let Arguments { path, content } = call.parse()?;
-            if path.ends_with('/') {
-                return Err(format!("{path} names a directory. Add a file name; its folders will be made.").into());
-            }
-            // Replacing secrets that the model has not seen would lose them.
-            self.grant.readable(&path, &call.cancel).await?;
-            let diff = |path: &Path| {
-                let old = open_resolved(path).and_then(|file| files::read_up_to(file, MAX_EDIT_BYTES as u64));
-                preview::diff(&self.grant, path, [(files::decode(&old.unwrap_or_default()).as_str(), content.as_str())])
-            };
-            let (target, seen) = (Target::writable(&self.grant, &path, &call.cancel, diff).await?, self.seen.clone());
-            let cancel = call.cancel.clone();
-            self.seen.buffers.change(target, &cancel, move |target| write(&target, content, &seen, &call.cancel)).await
-        })
-    }
+    // Replacing secrets that the model has not seen would lose them.
+    grant.readable(&path, &call.cancel).await?;
+    let diff = |path: &Path| {
+        let old = open_resolved(path).and_then(|file| files::read_up_to(file, MAX_EDIT_BYTES as u64));
+        preview::diff(grant, path, [(files::decode(&old.unwrap_or_default()).as_str(), content.as_str())])
+    };
+    let target = Target::writable(grant, &path, &call.cancel, diff).await?;
+    let (buffers, seen, cancel) = (&seen.buffers, seen.clone(), call.cancel.clone());
+    buffers.change(target, &cancel, move |target| write(&target, content, &seen, &call.cancel)).await
 }
 
 fn write(target: &Target, content: String, seen: &SeenFiles, cancel: &CancellationToken) -> Result<Output, ToolError> {

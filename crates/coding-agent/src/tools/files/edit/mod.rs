@@ -6,9 +6,9 @@ mod splice;
 mod view;
 
 use std::cell::LazyCell;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
+use agent::tool::{Call, Output, ToolError};
 use ai::ToolSpec;
 use ai::auth::MASK;
 use serde::Deserialize;
@@ -23,30 +23,32 @@ use super::target::Target;
 use super::{MAX_EDIT_BYTES, save, syntax};
 use crate::grant::Grant;
 
-static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
-    name: "edit".into(),
-    description: "Replace text in a file. Each oldText must occur exactly once in the file as it is now, and must \
-                  not overlap another. If one edit fails, none is made."
-        .into(),
-    parameters: json!({
-        "type": "object",
-        "properties": {
-            "path": { "type": "string" },
-            "edits": {
-                "type": "array",
-                "items": {
-                    "type": "object",
-                    "properties": {
-                        "oldText": { "type": "string", "description": "Exact text from the file; short but unique" },
-                        "newText": { "type": "string", "description": "What replaces it" },
+pub(super) fn spec() -> ToolSpec {
+    ToolSpec {
+        name: "edit".into(),
+        description: "Replace text in a file. Each oldText must occur exactly once in the file as it is now, and must \
+                      not overlap another. If one edit fails, none is made."
+            .into(),
+        parameters: json!({
+            "type": "object",
+            "properties": {
+                "path": { "type": "string" },
+                "edits": {
+                    "type": "array",
+                    "items": {
+                        "type": "object",
+                        "properties": {
+                            "oldText": { "type": "string", "description": "Exact text from the file; short but unique" },
+                            "newText": { "type": "string", "description": "What replaces it" },
+                        },
+                        "required": ["oldText", "newText"],
                     },
-                    "required": ["oldText", "newText"],
                 },
             },
-        },
-        "required": ["path", "edits"],
-    }),
-});
+            "required": ["path", "edits"],
+        }),
+    }
+}
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -61,41 +63,18 @@ struct Replacement {
     new_text: String,
 }
 
-pub struct Edit {
-    grant: Arc<Grant>,
-    seen: Arc<SeenFiles>,
-}
-
-impl Edit {
-    pub fn new(grant: Arc<Grant>, seen: Arc<SeenFiles>) -> Self {
-        Self { grant, seen }
+pub(super) async fn run(grant: &Arc<Grant>, seen: &Arc<SeenFiles>, mut call: Call) -> Result<Output, ToolError> {
+    let Arguments { path, edits } = call.parse()?;
+    if edits.is_empty() {
+        return Err("edits is empty. Give at least one {oldText, newText}.".into());
     }
-}
-
-impl Tool for Edit {
-    fn spec(&self) -> &ToolSpec {
-        &SPEC
-    }
-
-    fn is_read_only(&self) -> bool {
-        false
-    }
-
-    fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
-        Box::pin(async move {
-            let Arguments { path, edits } = call.parse()?;
-            if edits.is_empty() {
-                return Err("edits is empty. Give at least one {oldText, newText}.".into());
-            }
-            // A miss quotes the file.
-            self.grant.readable(&path, &call.cancel).await?;
-            let changes = edits.iter().map(|edit| (edit.old_text.as_str(), edit.new_text.as_str()));
-            let diff = |path: &std::path::Path| super::preview::diff(&self.grant, path, changes);
-            let (target, seen) = (Target::writable(&self.grant, &path, &call.cancel, diff).await?, self.seen.clone());
-            let cancel = call.cancel.clone();
-            self.seen.buffers.change(target, &cancel, move |target| edit(&target, &edits, &seen, &call.cancel)).await
-        })
-    }
+    // A miss quotes the file.
+    grant.readable(&path, &call.cancel).await?;
+    let changes = edits.iter().map(|edit| (edit.old_text.as_str(), edit.new_text.as_str()));
+    let diff = |path: &std::path::Path| super::preview::diff(grant, path, changes);
+    let target = Target::writable(grant, &path, &call.cancel, diff).await?;
+    let (buffers, seen, cancel) = (&seen.buffers, seen.clone(), call.cancel.clone());
+    buffers.change(target, &cancel, move |target| edit(&target, &edits, &seen, &call.cancel)).await
 }
 
 fn edit(
