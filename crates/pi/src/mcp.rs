@@ -6,7 +6,7 @@ use coding_agent::Error;
 use coding_agent::config::Config;
 use coding_agent::grant::GrantOptions;
 use coding_agent::mcp::oauth::{self, SignIn};
-use coding_agent::mcp::{Report, Servers, file};
+use coding_agent::mcp::{ServerReport, Servers, file};
 use serde_json::{Value, json};
 
 use crate::{auth, output};
@@ -114,7 +114,7 @@ async fn list(config: &Config, grant: &GrantOptions, as_json: bool) -> Result<Ex
     output::print(&match &reports[..] {
         _ if as_json => json!({"servers": reports, "errors": faults}).to_string(),
         [] if !faults.is_empty() => String::new(),
-        _ => Report::summary(&reports),
+        _ => ServerReport::summary(&reports),
     })?;
     let is_sound = faults.is_empty() && reports.iter().all(|report| report.error.is_none());
     Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use coding_agent::Error;
 use coding_agent::config::Config;
-use coding_agent::memory::{Change, Decision, Memory, Scope, Standing};
+use coding_agent::memory::{Change, ChangeStatus, Decision, Memory, NoteScope};
 use serde_json::json;
 
 use crate::output;
@@ -58,7 +58,7 @@ pub(crate) fn run(arguments: &Arguments, config: &Config) -> Result<ExitCode, Er
 fn list(memory: &Memory, as_json: bool) -> Result<String, Error> {
     let (changes, mut parts) = (memory.changes()?, Vec::new());
     let mut all = json!({"changes": changes});
-    for scope in Scope::ALL {
+    for scope in NoteScope::ALL {
         let (path, notes) = (memory.path(scope).display().to_string(), memory.notes(scope)?);
         parts.push(format!(
             "The {} notes, in {path}:\n{}",
@@ -68,8 +68,8 @@ fn list(memory: &Memory, as_json: bool) -> Result<String, Error> {
         all[scope.name()] = json!({"path": path, "notes": notes});
     }
     let with = |status| changes.iter().filter(move |change| change.status == status);
-    let mut rows: Vec<_> = with(Standing::Accepted).rev().take(ACCEPTED_SHOWN).map(row).collect();
-    rows.extend(with(Standing::Proposed).map(row));
+    let mut rows: Vec<_> = with(ChangeStatus::Accepted).rev().take(ACCEPTED_SHOWN).map(row).collect();
+    rows.extend(with(ChangeStatus::Proposed).map(row));
     parts.extend(
         (!rows.is_empty()).then(|| rows.join("\n") + "\n\nDecide with pi memory accept, reject or rollback ID"),
     );

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use coding_agent::Error;
-use coding_agent::archive::{self, Export, Format, Scope, Summary};
+use coding_agent::archive::{self, Export, Format, Scope, SessionSummary};
 use coding_agent::config::Config;
 use serde::Serialize;
 use serde_json::json;
@@ -114,7 +114,7 @@ fn save(export: &Export, path: &Path, json: bool) -> Result<String, Error> {
     })
 }
 
-fn listing(sessions: &[Summary], reach: &Reach, json: bool) -> String {
+fn listing(sessions: &[SessionSummary], reach: &Reach, json: bool) -> String {
     if json {
         return to_json(&sessions);
     }
@@ -127,7 +127,7 @@ fn listing(sessions: &[Summary], reach: &Reach, json: bool) -> String {
     }
     let width = sessions.iter().map(|session| session.id.len()).max().unwrap_or(0);
     let mut text = String::new();
-    for Summary { id, name, first_prompt, cwd, modified, messages, cost, snippet, .. } in sessions {
+    for SessionSummary { id, name, first_prompt, cwd, modified, messages, cost, snippet, .. } in sessions {
         let (age, cost) = (age(modified.as_millisecond()), format!("${cost:.2}"));
         let title = line(name.as_ref().unwrap_or(first_prompt), TITLE_COLUMNS);
         text += &format!("{id:width$}  {age:>4} ago  {messages:>4} messages  {cost:>7}  {title}\n");

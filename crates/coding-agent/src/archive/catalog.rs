@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::archive::index;
-use crate::archive::project::{self, Project};
+use crate::archive::project::{self, ProjectSessions};
 use crate::config::Folders;
 use crate::error::Error;
 use crate::store::Store;
@@ -17,7 +17,7 @@ const BYTES_BEFORE_MATCH: usize = 30;
 /// The counts are of all branches.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Summary {
+pub struct SessionSummary {
     pub id: String,
     pub name: Option<String>,
     /// Its start, if it is long.
@@ -51,14 +51,14 @@ pub struct Scope {
 }
 
 /// Newest first.
-pub fn list(folders: &Folders, scope: Scope) -> Result<Vec<Summary>, Error> {
+pub fn list(folders: &Folders, scope: Scope) -> Result<Vec<SessionSummary>, Error> {
     gather(folders, scope, |store| {
         store.summaries(None, scope.limit)?.iter().map(|(_, body)| parse(store, body)).collect()
     })
 }
 
 /// The sessions in which each word of `text` was said, or a longer one that begins so. Newest first.
-pub fn search(folders: &Folders, text: &str, scope: Scope) -> Result<Vec<Summary>, Error> {
+pub fn search(folders: &Folders, text: &str, scope: Scope) -> Result<Vec<SessionSummary>, Error> {
     let words = text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
     let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
     gather(folders, scope, |store| {
@@ -70,7 +70,7 @@ pub fn search(folders: &Folders, text: &str, scope: Scope) -> Result<Vec<Summary
         let (texts, word) = (store.texts_at(found.iter().map(|(key, _)| rarest[key]))?, word.to_lowercase());
         let found = found.iter().zip(texts);
         found
-            .map(|((_, body), text)| Ok(Summary { snippet: Some(snippet(&text, &word)), ..parse(store, body)? }))
+            .map(|((_, body), text)| Ok(SessionSummary { snippet: Some(snippet(&text, &word)), ..parse(store, body)? }))
             .collect()
     })
 }
@@ -78,13 +78,13 @@ pub fn search(folders: &Folders, text: &str, scope: Scope) -> Result<Vec<Summary
 fn gather(
     folders: &Folders,
     scope: Scope,
-    query: impl Fn(&Store) -> Result<Vec<Summary>, Error>,
-) -> Result<Vec<Summary>, Error> {
+    query: impl Fn(&Store) -> Result<Vec<SessionSummary>, Error>,
+) -> Result<Vec<SessionSummary>, Error> {
     let others = if scope.all { project::others(folders) } else { Vec::new() };
     let mut found = Vec::new();
     for folders in others.iter().chain([folders]) {
         let store = Store::open(&folders.state())?;
-        index::catch_up(&Project::survey(folders, &store)?)?;
+        index::catch_up(&ProjectSessions::survey(folders, &store)?)?;
         found.extend(query(&store)?);
     }
     found.sort_by_key(|summary| Reverse(summary.modified));
@@ -92,7 +92,7 @@ fn gather(
     Ok(found)
 }
 
-fn parse(store: &Store, body: &str) -> Result<Summary, Error> {
+fn parse(store: &Store, body: &str) -> Result<SessionSummary, Error> {
     serde_json::from_str(body).map_err(|error| store.unreadable(error))
 }
 

@@ -2,7 +2,7 @@
 
 use crate::archive::copy::{fork, import};
 use crate::archive::header::check_id;
-use crate::archive::project::Project;
+use crate::archive::project::ProjectSessions;
 use crate::config::Folders;
 use crate::error::Error;
 use crate::store::Store;
@@ -25,7 +25,7 @@ pub enum SessionChoice {
 
 /// The id of this folder's session that [`SessionChoice::Existing`] would open.
 pub fn find(folders: &Folders, wanted: &str) -> Result<Option<String>, Error> {
-    Project::survey(folders, &Store::open(&folders.state())?)?.find(wanted)
+    ProjectSessions::survey(folders, &Store::open(&folders.state())?)?.find(wanted)
 }
 
 /// The id to open or create, with all that upstream has of it in the store. `None` leaves it to chance.
@@ -38,7 +38,7 @@ pub(crate) fn choose(
     let mut project = match choice {
         SessionChoice::New | SessionChoice::Unsaved => return Ok(None),
         SessionChoice::Fork { source, id } => return fork(folders, source, None, id.clone(), notices).map(Some),
-        _ => Project::survey(folders, store)?,
+        _ => ProjectSessions::survey(folders, store)?,
     };
     let id = match choice {
         SessionChoice::Existing(wanted) => Some(project.require(wanted)?),

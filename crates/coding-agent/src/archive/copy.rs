@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 
 use crate::archive::header::{check_id, new_header};
 use crate::archive::mend::disarm;
-use crate::archive::project::{Project, is_of, record_of, with_session};
+use crate::archive::project::{ProjectSessions, is_of, record_of, with_session};
 use crate::config::Folders;
 use crate::error::Error;
 use crate::store::{FileRecord, SessionLock, Store};
 
 /// Stores whatever upstream's files have of a session that the store lacks.
-pub(super) fn import(project: &Project, id: &str, notices: &mut Vec<String>) -> Result<(), Error> {
-    let Project { folders, store, .. } = project;
+pub(super) fn import(project: &ProjectSessions, id: &str, notices: &mut Vec<String>) -> Result<(), Error> {
+    let ProjectSessions { folders, store, .. } = project;
     let Some(file) = project.pending(id).last() else { return Ok(()) };
     let _lock = SessionLock::take(&folders.state(), id)?;
     store.transact(|| {
@@ -65,7 +65,7 @@ pub(super) fn fork(
     let id = &header.id;
     check_id(id)?;
     let store = Store::open(&folders.state())?;
-    if Project::survey(folders, &store)?.has(id)? {
+    if ProjectSessions::survey(folders, &store)?.has(id)? {
         let hint = format!("give the copy another id, or continue that session with `--session {id}`");
         return Err(Error::usage(format!("there is a session {id} already"), hint));
     }
@@ -95,7 +95,7 @@ pub(super) fn fork(
     })
 }
 
-fn path_to(project: &Project, id: &str, leaf: &str) -> Result<HashSet<String>, Error> {
+fn path_to(project: &ProjectSessions, id: &str, leaf: &str) -> Result<HashSet<String>, Error> {
     let mut parents = HashMap::new();
     project.read(id, 0, |_, entry| {
         parents.insert(entry.id.clone(), entry.parent_id.clone());

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::archive::project::{Project, with_session};
+use crate::archive::project::{ProjectSessions, with_session};
 use crate::archive::upstream::children;
 use crate::archive::worktrees;
 use crate::config::Folders;
@@ -46,7 +46,7 @@ pub fn delete(folders: &Folders, wanted: &str) -> Result<Deleted, Error> {
 }
 
 /// A project's sessions share one folder of logs, and each names its own in its results.
-fn command_logs(project: &Project, streams: &[String]) -> Result<Vec<PathBuf>, Error> {
+fn command_logs(project: &ProjectSessions, streams: &[String]) -> Result<Vec<PathBuf>, Error> {
     let mut unnamed: Vec<_> = children(&project.folders.state().join("output")).collect();
     let mut named = Vec::new();
     let mut note = |body: &str| {

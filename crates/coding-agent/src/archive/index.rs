@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::archive::project::Project;
-use crate::archive::{Summary, WorkersShare};
+use crate::archive::project::ProjectSessions;
+use crate::archive::{SessionSummary, WorkersShare};
 use crate::error::Error;
 use crate::store::Indexed;
 use crate::workers::log;
@@ -18,7 +18,7 @@ use crate::workers::log;
 const SESSIONS_PER_COMMIT: usize = 64;
 const MAX_PROMPT_CHARS: usize = 200;
 
-pub(super) fn catch_up(project: &Project) -> Result<(), Error> {
+pub(super) fn catch_up(project: &ProjectSessions) -> Result<(), Error> {
     let store = project.store;
     let (grown, indexed) = (store.unindexed()?, store.indexed_files()?);
     let has_other_files = |id: &&String| indexed.get(*id).map_or("", String::as_str) != stamps(project, id);
@@ -30,7 +30,7 @@ pub(super) fn catch_up(project: &Project) -> Result<(), Error> {
     grown.iter().map(|(_, event)| *event).max().map_or(Ok(()), |event| store.set_watermark(event))
 }
 
-fn update(project: &Project, id: &str) -> Result<(), Error> {
+fn update(project: &ProjectSessions, id: &str) -> Result<(), Error> {
     let (store, files) = (project.store, stamps(project, id));
     let mut row = store.indexed(id)?;
     // Only the log is sure to have grown at its end.
@@ -44,7 +44,7 @@ fn update(project: &Project, id: &str) -> Result<(), Error> {
             row = Indexed { key: row.key, files, ..Indexed::default() };
             let created = Timestamp::deserialize(&project.header(id)?["timestamp"]).unwrap_or_default();
             let cwd = project.folders.cwd.display().to_string();
-            Summary { id: id.into(), cwd, created, modified: created, ..Summary::default() }
+            SessionSummary { id: id.into(), cwd, created, modified: created, ..SessionSummary::default() }
         }
     };
     project.read(id, row.entries, |_, entry| {
@@ -62,11 +62,11 @@ fn update(project: &Project, id: &str) -> Result<(), Error> {
     store.index(id, &Indexed { modified: summary.modified.as_millisecond(), body: json!(summary).to_string(), ..row })
 }
 
-fn stamps(project: &Project, id: &str) -> String {
+fn stamps(project: &ProjectSessions, id: &str) -> String {
     project.pending(id).flat_map(|file| [&file.stamp, ";"]).collect()
 }
 
-fn add(summary: &mut Summary, entry: &Entry) {
+fn add(summary: &mut SessionSummary, entry: &Entry) {
     summary.modified = summary.modified.max(entry.timestamp);
     if let Some(usage) = entry.kind.usage() {
         summary.tokens = summary.tokens.saturating_add(usage.prompt_tokens()).saturating_add(usage.output);

@@ -12,7 +12,7 @@ mod project;
 mod upstream;
 mod worktrees;
 
-pub use catalog::{Scope, Summary, WorkersShare, list, search};
+pub use catalog::{Scope, SessionSummary, WorkersShare, list, search};
 pub(crate) use choose::choose;
 pub use choose::{SessionChoice, find};
 pub(crate) use copy::copy;

@@ -13,14 +13,14 @@ use crate::config::Folders;
 use crate::error::Error;
 use crate::store::{FileRecord, Store};
 
-pub(super) struct Project<'a> {
+pub(super) struct ProjectSessions<'a> {
     pub folders: &'a Folders,
     pub store: &'a Store,
     /// By session, oldest first.
     files: HashMap<String, Vec<(SessionFile, FileRecord)>>,
 }
 
-impl<'a> Project<'a> {
+impl<'a> ProjectSessions<'a> {
     /// Reads the first line of each file that is new or has changed, and nothing of the others.
     pub(super) fn survey(folders: &'a Folders, store: &'a Store) -> Result<Self, Error> {
         let mut project = Self { folders, store, files: HashMap::new() };
@@ -173,21 +173,21 @@ pub(super) fn others(folders: &Folders) -> Vec<Folders> {
 pub(super) fn with_session<T>(
     folders: &Folders,
     wanted: &str,
-    act: impl FnOnce(&Project, &str) -> Result<T, Error>,
+    act: impl FnOnce(&ProjectSessions, &str) -> Result<T, Error>,
 ) -> Result<T, Error> {
     let store = Store::open(&folders.state())?;
-    let mut project = Project::survey(folders, &store)?;
+    let mut project = ProjectSessions::survey(folders, &store)?;
     if let Some(id) = project.find(wanted)? {
         return act(&project, &id);
     }
     let (other, id) = find_elsewhere(folders, wanted)?;
-    act(&Project::survey(&other, &Store::open(&other.state())?)?, &id)
+    act(&ProjectSessions::survey(&other, &Store::open(&other.state())?)?, &id)
 }
 
 fn find_elsewhere(folders: &Folders, wanted: &str) -> Result<(Folders, String), Error> {
     let mut found = Vec::new();
     for other in others(folders) {
-        let id = Project::survey(&other, &Store::open(&other.state())?)?.find(wanted)?;
+        let id = ProjectSessions::survey(&other, &Store::open(&other.state())?)?.find(wanted)?;
         found.extend(id.map(|id| (other, id)));
     }
     if found.iter().any(|(_, id)| id == wanted) {

@@ -1,6 +1,6 @@
 //! Clears away the worktrees of a session that is being deleted.
 
-use crate::archive::project::Project;
+use crate::archive::project::ProjectSessions;
 use crate::config::Config;
 use crate::error::Error;
 use crate::grant::{Approvals, Grant, GrantOptions};
@@ -9,7 +9,7 @@ use crate::workers::log;
 use crate::workers::rules::WorkerId;
 
 /// Fails if any holds work that has not landed, and that the user has not given up. Those stay.
-pub(super) fn remove(project: &Project, session: &str) -> Result<(), Error> {
+pub(super) fn remove(project: &ProjectSessions, session: &str) -> Result<(), Error> {
     let (state, _) = log::replay(project.store, session)?;
     let workers = (0..state.workers.len()).map(WorkerId);
     let workers: Vec<_> = workers.filter(|worker| state.worker(*worker).contract.worktree).collect();

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::api::{Prompt, RunEvent};
 use crate::extension::peer::Patience;
-use crate::extension::{Extensions, Fault, Incoming, Peer};
+use crate::extension::{ExtensionFault, Extensions, Incoming, Peer};
 
 /// What extensions want ahead of a run.
 #[derive(Default)]
@@ -23,7 +23,7 @@ impl Extensions {
     }
 
     pub(super) fn listeners(&self, event: &str) -> impl Iterator<Item = &Arc<Peer>> {
-        self.peers.iter().filter(move |peer| peer.manifest().events.iter().any(|wanted| wanted == event))
+        self.peers.iter().filter(move |peer| peer.offer().events.iter().any(|wanted| wanted == event))
     }
 
     /// For events that nothing waits on.
@@ -124,8 +124,8 @@ impl Extensions {
         is_allowed
     }
 
-    pub(crate) async fn run_command(&self, name: &str, args: &str) -> Result<(), Fault> {
-        let offers = |peer: &&Arc<Peer>| peer.manifest().commands.iter().any(|command| command.name == name);
+    pub(crate) async fn run_command(&self, name: &str, args: &str) -> Result<(), ExtensionFault> {
+        let offers = |peer: &&Arc<Peer>| peer.offer().commands.iter().any(|command| command.name == name);
         let (Some(peer), stop) = (self.peers.iter().find(offers), self.state().stop.clone()) else { return Ok(()) };
         let running = peer.request("command/run", json!({"name": name, "args": args}), Patience::Long, None);
         stop.run_until_cancelled(running).await.transpose().map(drop)
@@ -145,7 +145,7 @@ impl Extensions {
         event
     }
 
-    pub(super) async fn report(&self, fault: Fault) {
+    pub(super) async fn report(&self, fault: ExtensionFault) {
         if let Some(outbox) = &self.outbox {
             _ = outbox.send(Incoming::Fault(fault)).await;
         }

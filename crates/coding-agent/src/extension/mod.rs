@@ -6,8 +6,8 @@
 mod discovery;
 mod events;
 pub(crate) mod hooks;
-mod manifest;
 mod node;
+mod offer;
 mod peer;
 mod review;
 mod tool;
@@ -30,9 +30,9 @@ use crate::resources::Sources;
 pub use discovery::may_have_extensions;
 pub(crate) use discovery::scripts;
 pub(crate) use events::Preparation;
-pub(crate) use manifest::Manifest;
 pub(crate) use node::{GET_NODE, find_node};
-pub(crate) use peer::{Fault, Incoming, Peer, Responder};
+pub(crate) use offer::Offer;
+pub(crate) use peer::{ExtensionFault, Incoming, Peer, Responder};
 pub(crate) use review::Reviewed;
 
 const PROTOCOL_VERSION: u32 = 1;
@@ -105,7 +105,7 @@ impl Extensions {
                 "paths": paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
             });
             let (was_started, limit) = (peer.is_ok(), limit * paths.len() as u32);
-            (tokio::spawn(async move { Manifest::ask(peer?, params, limit).await }), was_started, paths)
+            (tokio::spawn(async move { Offer::ask(peer?, params, limit).await }), was_started, paths)
         };
 
         let groups = programs.into_iter().map(|path| vec![path]).chain((!scripts.is_empty()).then_some(scripts));
@@ -113,7 +113,7 @@ impl Extensions {
         while let Some((greeting, was_started, paths)) = greetings.pop_front() {
             match greeting.await.expect("a greeting is never aborted") {
                 Ok(peer) => {
-                    extensions.failures.extend(peer.manifest().failures());
+                    extensions.failures.extend(peer.offer().failures());
                     extensions.peers.push(peer);
                 }
                 // One script has taken the host down. Apart, the others load and the failure has a name.
@@ -146,20 +146,20 @@ impl Extensions {
     }
 
     /// The name, description and origin of each.
-    pub(crate) fn commands(&self) -> Vec<manifest::Command> {
-        self.peers.iter().flat_map(|peer| peer.manifest().commands.clone()).collect()
+    pub(crate) fn commands(&self) -> Vec<offer::CommandEntry> {
+        self.peers.iter().flat_map(|peer| peer.offer().commands.clone()).collect()
     }
 
     /// Each as an entry of models.json.
     pub(crate) fn providers(&self) -> Vec<(String, Value)> {
-        self.peers.iter().flat_map(|peer| peer.manifest().providers.clone()).collect()
+        self.peers.iter().flat_map(|peer| peer.offer().providers.clone()).collect()
     }
 
     /// Adds the skills and templates that extensions bring.
     pub(crate) fn add_resources(&self, skills: &mut Sources, templates: &mut Sources) {
-        for manifest in self.peers.iter().map(|peer| peer.manifest()) {
-            skills.paths.extend(manifest.skill_paths.iter().filter(|path| path.exists()).cloned());
-            templates.paths.extend(manifest.prompt_paths.iter().filter(|path| path.exists()).cloned());
+        for offer in self.peers.iter().map(|peer| peer.offer()) {
+            skills.paths.extend(offer.skill_paths.iter().filter(|path| path.exists()).cloned());
+            templates.paths.extend(offer.prompt_paths.iter().filter(|path| path.exists()).cloned());
         }
     }
 
@@ -201,14 +201,14 @@ impl Extensions {
     }
 
     fn check_flags(&self, given: &[String]) -> Result<(), Error> {
-        let manifests: Vec<_> = self.peers.iter().map(|peer| peer.manifest()).collect();
+        let offers: Vec<_> = self.peers.iter().map(|peer| peer.offer()).collect();
         for (name, value) in flag_values(given) {
             let is_among = |names: &[String]| names.iter().any(|own| own == name);
-            if !manifests.iter().any(|manifest| is_among(&manifest.flags)) {
+            if !offers.iter().any(|offer| is_among(&offer.flags)) {
                 let message = format!("neither pi nor a loaded extension has the flag `--{name}`");
                 return Err(self.explain(Error::usage(message, "see pi --help, or load its extension with -e")));
             }
-            let is_switch = manifests.iter().any(|manifest| is_among(&manifest.switches));
+            let is_switch = offers.iter().any(|offer| is_among(&offer.switches));
             if is_switch && value.as_str().is_some_and(|word| word != "true" && word != "false") {
                 let message = format!("`--{name}` takes no value, and was given {value}");
                 return Err(Error::usage(message, format!("write --{name}=true, or put it after the prompt")));

@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use crate::api::ApprovalRequest;
 use crate::config::SandboxMode;
 use crate::config::profile::Kind;
-use crate::extension::manifest::ToolEntry;
+use crate::extension::offer::ToolEntry;
 use crate::extension::peer::Patience;
 use crate::extension::{Extensions, Peer};
 use crate::grant::{Grant, Outcome};
@@ -38,7 +38,7 @@ impl Extensions {
         let spec_of = |name: &str| built_in.iter().map(|tool| tool.spec()).find(|spec| spec.name == name).cloned();
         let mut tools = Vec::<Box<dyn Tool>>::new();
         for peer in &self.peers {
-            for ToolEntry { name, description, parameters, read_only } in peer.manifest().tools.clone() {
+            for ToolEntry { name, description, parameters, read_only } in peer.offer().tools.clone() {
                 let is_admitted = self.selection.admits_added(&name)
                     && grant.profile().is_none_or(|profile| profile.admits(Kind::Tools, &[&name]));
                 if is_admitted && tools.iter().all(|tool| tool.spec().name != name) {
@@ -57,7 +57,7 @@ impl Extensions {
     }
 
     pub(crate) fn tool_names(&self) -> Vec<String> {
-        self.peers.iter().flat_map(|peer| peer.manifest().tools.clone()).map(|tool| tool.name).collect()
+        self.peers.iter().flat_map(|peer| peer.offer().tools.clone()).map(|tool| tool.name).collect()
     }
 
     /// Whether each of a turn's results asked for the run to end with it.

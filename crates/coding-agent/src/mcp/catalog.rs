@@ -21,13 +21,13 @@ const MAX_REFERENCES: usize = 200;
 
 #[derive(Default)]
 pub(super) struct Catalog {
-    pub tools: Vec<Arc<Offer>>,
+    pub tools: Vec<Arc<OfferedTool>>,
     pub prompts: Vec<Prompt>,
     pub has_resources: bool,
     pub instructions: Option<String>,
 }
 
-pub(super) struct Offer {
+pub(super) struct OfferedTool {
     pub spec: ToolSpec,
     /// The server's name for it.
     pub own_name: String,
@@ -40,7 +40,7 @@ pub(super) fn offers(
     definition: &Definition,
     grant: &Grant,
     notices: &mut Vec<String>,
-) -> Vec<Arc<Offer>> {
+) -> Vec<Arc<OfferedTool>> {
     let mut seen = HashSet::new();
     let named: Vec<_> = listed.iter().filter_map(|tool| Some((tool["name"].as_str()?, tool))).collect();
     if named.len() < listed.len() {
@@ -66,14 +66,14 @@ pub(super) fn offers(
         let description = tool["description"].as_str().filter(|text| !text.trim().is_empty()).unwrap_or(own_name);
         let mut description = description.to_owned();
         grant.secrets.mask(&mut description);
-        offers.push(Offer {
+        offers.push(OfferedTool {
             spec: ToolSpec { name, description: description.chars().take(MAX_DESCRIPTION_CHARS).collect(), parameters },
             own_name: own_name.into(),
             is_read_only: tool["annotations"]["readOnlyHint"] == true,
             is_direct: exposure == Exposure::Direct && misfit.is_none(),
         });
     }
-    let size = |offer: &Offer| offer.spec.description.len() + offer.spec.parameters.to_string().len();
+    let size = |offer: &OfferedTool| offer.spec.description.len() + offer.spec.parameters.to_string().len();
     if definition.is_brought && offers.iter().map(size).sum::<usize>() > MAX_BROUGHT_BYTES {
         offers.iter_mut().for_each(|offer| offer.is_direct = false);
     }

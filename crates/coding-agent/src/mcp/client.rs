@@ -37,7 +37,7 @@ const FAREWELL: Duration = Duration::from_millis(500);
 
 /// What has to be ended, however far the conversation got.
 #[derive(Default)]
-pub(super) struct Client {
+pub(super) struct McpClient {
     process: Option<(Child, LastWords)>,
     service: Option<JoinHandle<()>>,
     stop: Option<rmcp::service::RunningServiceCancellationToken>,
@@ -49,15 +49,19 @@ pub(super) struct Client {
 
 /// Sends requests for as long as its client lasts.
 #[derive(Clone)]
-pub(super) struct Line {
+pub(super) struct Requester {
     peer: Peer<RoleClient>,
     definition: Arc<Definition>,
 }
 
 struct Listener(Arc<Notify>);
 
-impl Client {
-    pub(super) async fn open(&mut self, definition: &Arc<Definition>, around: &Surroundings) -> Result<Line, Error> {
+impl McpClient {
+    pub(super) async fn open(
+        &mut self,
+        definition: &Arc<Definition>,
+        around: &Surroundings,
+    ) -> Result<Requester, Error> {
         let mut greeted = self.greet(definition, around, definition.is_stateless()).await?;
         // Some older servers stop answering after a request that they do not know, so the old greeting goes first.
         if matches!(greeted, Err(ClientInitializeError::JsonRpcError(_))) && !definition.is_stateless() {
@@ -69,14 +73,14 @@ impl Client {
             ClientInitializeError::ConnectionClosed(_) => hung_up(),
             _ => failure(format!("its greeting cannot be used: {error}")),
         })?;
-        let line = Line { peer: service.peer().clone(), definition: definition.clone() };
+        let requester = Requester { peer: service.peer().clone(), definition: definition.clone() };
         let gone = self.gone.clone();
         self.stop = Some(service.cancellation_token());
         self.service = Some(tokio::spawn(async move {
             _ = service.waiting().await;
             gone.cancel();
         }));
-        Ok(line)
+        Ok(requester)
     }
 
     /// Returns the last that the server wrote to its standard error.
@@ -125,7 +129,7 @@ impl Client {
     }
 }
 
-impl Line {
+impl Requester {
     /// The server's `capabilities` and `instructions`.
     pub(super) fn greeting(&self) -> Value {
         json!(self.peer.peer_info())

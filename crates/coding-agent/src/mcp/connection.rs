@@ -15,7 +15,7 @@ use crate::config::profile::{Gate, Kind};
 use crate::error::{Error, ErrorKind};
 use crate::grant::Grant;
 use crate::mcp::catalog::{self, Catalog};
-use crate::mcp::client::{Client, Line, hung_up, too_slow};
+use crate::mcp::client::{McpClient, Requester, hung_up, too_slow};
 use crate::mcp::definition::{Definition, Exposure};
 use crate::mcp::prompts;
 
@@ -43,7 +43,7 @@ pub(super) struct Connection {
 #[derive(Clone, Default)]
 pub(super) struct State {
     /// `None` while it connects.
-    pub line: Option<Result<Line, Error>>,
+    pub requester: Option<Result<Requester, Error>>,
     /// Outlasts a failure, so that the prompt stays as it is.
     pub catalog: Arc<Catalog>,
     is_listing: bool,
@@ -67,40 +67,40 @@ impl Connection {
     /// Waits for its tools, unless it has been too slow before.
     pub(super) async fn settle(&self, patience: Duration) {
         let mut state = self.state.subscribe();
-        let settled = state.wait_for(|state| state.is_overdue || state.line.is_some() && !state.is_listing);
+        let settled = state.wait_for(|state| state.is_overdue || state.requester.is_some() && !state.is_listing);
         if timeout(patience, settled).await.is_err() {
             self.state.send_modify(|state| state.is_overdue = true);
         }
     }
 
-    pub(super) async fn outcome(&self) -> Result<Line, Error> {
+    pub(super) async fn outcome(&self) -> Result<Requester, Error> {
         let mut state = self.state.subscribe();
-        let state = state.wait_for(|state| state.line.is_some()).await;
-        state.ok().and_then(|state| state.line.clone()).unwrap_or_else(|| Err(hung_up()))
+        let state = state.wait_for(|state| state.requester.is_some()).await;
+        state.ok().and_then(|state| state.requester.clone()).unwrap_or_else(|| Err(hung_up()))
     }
 
-    pub(super) async fn line(&self) -> Result<Line, Error> {
+    pub(super) async fn requester(&self) -> Result<Requester, Error> {
         self.revive();
         self.outcome().await
     }
 
     /// Connects again if the last attempt failed, or the server has gone since.
     pub(super) fn revive(&self) {
-        if self.state().line.is_some_and(|line| line.as_ref().map_or(true, Line::is_closed)) {
+        if self.state().requester.is_some_and(|requester| requester.as_ref().map_or(true, Requester::is_closed)) {
             self.reconnect();
         }
     }
 
     pub(super) fn reconnect(&self) {
-        if self.state.send_if_modified(|state| state.line.take().is_some()) {
+        if self.state.send_if_modified(|state| state.requester.take().is_some()) {
             self.restart.notify_one();
         }
     }
 
     /// The error is a sentence for a model or a user.
     pub(super) async fn ask(&self, method: &str, params: Value, cancel: &CancellationToken) -> Result<Value, String> {
-        let line = cancel.run_until_cancelled(self.line()).await.ok_or("Cancelled before it started.")?;
-        let answer = async { line?.ask(method, params, cancel).await };
+        let requester = cancel.run_until_cancelled(self.requester()).await.ok_or("Cancelled before it started.")?;
+        let answer = async { requester?.ask(method, params, cancel).await };
         answer.await.map_err(|error| self.describe(&error))
     }
 
@@ -112,7 +112,7 @@ impl Connection {
     pub(super) async fn keep(self: Arc<Self>, around: Arc<Surroundings>) {
         let mut told = Vec::new();
         while !around.closing.is_cancelled() {
-            let mut client = Client::default();
+            let mut client = McpClient::default();
             let failure = tokio::select! {
                 biased;
                 () = around.closing.cancelled() => None,
@@ -128,29 +128,29 @@ impl Connection {
                 }
                 around.grant.secrets.mask(&mut error.message);
                 tell(self.describe(&error), &around, &mut told);
-                self.state.send_modify(|state| (state.line, state.is_listing) = (Some(Err(error)), false));
+                self.state.send_modify(|state| (state.requester, state.is_listing) = (Some(Err(error)), false));
                 around.closing.run_until_cancelled(self.restart.notified()).await;
             }
         }
-        self.state.send_modify(|state| state.line = Some(Err(hung_up())));
+        self.state.send_modify(|state| state.requester = Some(Err(hung_up())));
     }
 
     async fn converse(
         &self,
-        client: &mut Client,
+        client: &mut McpClient,
         around: &Surroundings,
         told: &mut Vec<String>,
     ) -> Result<Infallible, Error> {
         let limit = self.definition.timeout();
-        let line = timeout(limit, client.open(&self.definition, around)).await.map_err(|_| too_slow(limit))??;
+        let requester = timeout(limit, client.open(&self.definition, around)).await.map_err(|_| too_slow(limit))??;
         let (mut changes, mut since) = (0, Instant::now());
         loop {
             let mut notices = Vec::new();
-            let catalog = Arc::new(self.list(&line, around, &mut notices).await?);
+            let catalog = Arc::new(self.list(&requester, around, &mut notices).await?);
             for notice in notices {
                 tell(format!("MCP server {}: {notice}", self.definition.name), around, told);
             }
-            self.state.send_replace(State { line: Some(Ok(line.clone())), catalog, ..State::default() });
+            self.state.send_replace(State { requester: Some(Ok(requester.clone())), catalog, ..State::default() });
             around.news.send_replace(());
             client.gone.run_until_cancelled(client.changed.notified()).await.ok_or_else(hung_up)?;
             changes += 1;
@@ -163,8 +163,13 @@ impl Connection {
         }
     }
 
-    async fn list(&self, line: &Line, around: &Surroundings, notices: &mut Vec<String>) -> Result<Catalog, Error> {
-        let (definition, grant, greeting) = (&*self.definition, &*around.grant, line.greeting());
+    async fn list(
+        &self,
+        requester: &Requester,
+        around: &Surroundings,
+        notices: &mut Vec<String>,
+    ) -> Result<Catalog, Error> {
+        let (definition, grant, greeting) = (&*self.definition, &*around.grant, requester.greeting());
         let can = |what: &str| greeting["capabilities"][what].is_object();
         let is_open = definition.exposure != Exposure::Hidden;
         let mut catalog = Catalog {
@@ -173,11 +178,11 @@ impl Connection {
             ..Catalog::default()
         };
         if can("tools") {
-            let listed = line.list("tools/list", "tools", &around.closing).await?;
+            let listed = requester.list("tools/list", "tools", &around.closing).await?;
             catalog.tools = catalog::offers(&listed, definition, grant, notices);
         }
         if can("prompts") && is_open && grant.lists(Kind::Prompts) {
-            match timeout(PROMPT_PATIENCE, line.list("prompts/list", "prompts", &around.closing)).await {
+            match timeout(PROMPT_PATIENCE, requester.list("prompts/list", "prompts", &around.closing)).await {
                 Ok(Ok(listed)) => catalog.prompts = prompts::admitted(listed, definition, grant),
                 Ok(Err(error)) => notices.push(format!("its prompts are left out: {error}")),
                 Err(_) => notices.push("its prompts are left out, since it is slow to list them".into()),

@@ -20,7 +20,7 @@ mod tools;
 
 pub use definition::{Address, Definition, Exposure, Server};
 pub(crate) use examine::examine;
-pub use servers::{Report, Servers, Standing};
+pub use servers::{ServerReport, Servers, Standing};
 pub(crate) use tools::Toolbox;
 
 use crate::grant::mcp::PREFIX;

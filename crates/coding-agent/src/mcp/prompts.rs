@@ -93,7 +93,7 @@ impl Servers {
         let (command, words) = slash::split(&call).unwrap_or_default();
         let mut failure = Error::usage(format!("there is no prompt /{command}"), "`pi mcp list` lists them");
         for connection in self.behind(command) {
-            if let Some(Err(error)) = cancel.run_until_cancelled(connection.line()).await {
+            if let Some(Err(error)) = cancel.run_until_cancelled(connection.requester()).await {
                 failure = Error { message: format!("MCP server {}: {error}", connection.definition.name), ..error };
             }
             let catalog = connection.catalog();

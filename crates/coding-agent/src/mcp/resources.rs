@@ -53,8 +53,8 @@ impl Resources {
         let mut chosen = match name {
             Some(name) => {
                 let connection = servers.named(name).map_err(|error| error.message)?;
-                let line = call.cancel.run_until_cancelled(connection.line()).await.ok_or("Cancelled.")?;
-                line.map(|_| vec![connection]).map_err(|error| connection.describe(&error))?
+                let requester = call.cancel.run_until_cancelled(connection.requester()).await.ok_or("Cancelled.")?;
+                requester.map(|_| vec![connection]).map_err(|error| connection.describe(&error))?
             }
             None => self.toolbox.gather(call).await.map(|()| servers.connections.iter().collect())?,
         };
@@ -64,7 +64,7 @@ impl Resources {
 
     /// A line of JSON for each item.
     async fn list(&self, connection: &Connection, call: &Call) -> String {
-        let listed = async { connection.line().await?.list(self.method, self.key, &call.cancel).await };
+        let listed = async { connection.requester().await?.list(self.method, self.key, &call.cancel).await };
         let items = match listed.await {
             Ok(items) => items,
             Err(error) => return connection.describe(&error) + "\n",

@@ -71,7 +71,7 @@ impl Search {
                 resourceful = format!("{resourceful} {}", server.name);
             }
             instructions.extend(state.catalog.instructions.clone().map(|text| (server.clone(), text)));
-            match &state.line {
+            match &state.requester {
                 None => notes.push(format!("MCP server {} is still connecting.", server.name)),
                 Some(Err(error)) => notes.push(connection.describe(error)),
                 Some(Ok(_)) => {}
@@ -166,9 +166,9 @@ impl Gateway {
     async fn find(&self, name: &str) -> Result<Box<dyn Tool>, String> {
         let mut reason = format!("There is no tool named {name:?}. Use a name that tool_search gives.");
         for connection in self.toolbox.servers.behind(name) {
-            let line = connection.line().await;
+            let requester = connection.requester().await;
             connection.settle(PATIENCE).await;
-            match (connection.catalog().tools.iter().find(|offer| offer.spec.name == name), line) {
+            match (connection.catalog().tools.iter().find(|offer| offer.spec.name == name), requester) {
                 (_, Err(error)) => reason = connection.describe(&error),
                 (Some(offer), _) => return Ok(self.toolbox.remote(connection, offer)),
                 (None, _) => {}

@@ -31,7 +31,7 @@ pub struct Servers {
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Report {
+pub struct ServerReport {
     pub name: String,
     pub state: Standing,
     pub exposure: Exposure,
@@ -105,7 +105,7 @@ impl Servers {
         config: &Config,
         options: &GrantOptions,
         faults: &mut Vec<String>,
-    ) -> Result<Vec<Report>, Error> {
+    ) -> Result<Vec<ServerReport>, Error> {
         let grant = Arc::new(Grant::compile(config, options, Approvals::default(), &mut Vec::new())?);
         let mut registry = ModelRegistry::load(config)?;
         registry.report_secrets_to(grant.secrets.clone());
@@ -116,8 +116,8 @@ impl Servers {
         Ok(reports)
     }
 
-    pub fn reports(&self) -> Vec<Report> {
-        let plain = |definition: &Definition, state| Report {
+    pub fn reports(&self) -> Vec<ServerReport> {
+        let plain = |definition: &Definition, state| ServerReport {
             name: definition.name.clone(),
             exposure: definition.exposure,
             tools: Vec::new(),
@@ -127,16 +127,16 @@ impl Servers {
         };
         let started = self.connections.iter().map(|connection| {
             let state = connection.state();
-            let standing = match &state.line {
+            let standing = match &state.requester {
                 None => Standing::Connecting,
                 Some(Ok(_)) => Standing::Connected,
                 Some(Err(error)) if error.kind == ErrorKind::NoKey => Standing::NeedsAuth,
                 Some(Err(_)) => Standing::Failed,
             };
-            Report {
+            ServerReport {
                 tools: state.catalog.tools.iter().map(|tool| tool.own_name.clone()).collect(),
                 prompts: state.catalog.prompts.iter().map(|prompt| prompt.command.clone()).collect(),
-                error: state.line.and_then(Result::err).map(|error| format!("{error}\nhint: {}", error.hint)),
+                error: state.requester.and_then(Result::err).map(|error| format!("{error}\nhint: {}", error.hint)),
                 ..plain(&connection.definition, standing)
             }
         });
@@ -144,7 +144,7 @@ impl Servers {
     }
 
     pub fn summary(&self) -> String {
-        Report::summary(&self.reports())
+        ServerReport::summary(&self.reports())
     }
 
     /// Returns once it has connected again, or failed to.
@@ -212,7 +212,7 @@ impl Servers {
     }
 }
 
-impl Report {
+impl ServerReport {
     pub fn summary(reports: &[Self]) -> String {
         match reports {
             [] => "There is no MCP server. Add one with `pi mcp add`.".into(),
@@ -228,7 +228,7 @@ impl std::fmt::Display for Standing {
     }
 }
 
-impl std::fmt::Display for Report {
+impl std::fmt::Display for ServerReport {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(formatter, "{}: {}", self.name, self.state)?;
         for (what, names) in [("tools", &self.tools), ("prompts", &self.prompts)] {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::api::{ApprovalRequest, Rule};
 use crate::config::SandboxMode;
 use crate::grant::Grant;
-use crate::mcp::catalog::Offer;
+use crate::mcp::catalog::OfferedTool;
 use crate::mcp::connection::Connection;
 use crate::mcp::content::Gathered;
 use crate::mcp::definition::Exposure;
@@ -37,7 +37,7 @@ pub(crate) struct Toolbox {
 struct Remote {
     toolbox: Toolbox,
     connection: Arc<Connection>,
-    offer: Arc<Offer>,
+    offer: Arc<OfferedTool>,
 }
 
 impl Toolbox {
@@ -65,7 +65,7 @@ impl Toolbox {
         tools
     }
 
-    pub(super) fn remote(&self, connection: &Arc<Connection>, offer: &Arc<Offer>) -> Box<dyn Tool> {
+    pub(super) fn remote(&self, connection: &Arc<Connection>, offer: &Arc<OfferedTool>) -> Box<dyn Tool> {
         Box::new(Remote { toolbox: self.clone(), connection: connection.clone(), offer: offer.clone() })
     }
 

@@ -5,7 +5,7 @@ use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_BYTES, Memory, Scope};
+use super::{MAX_BYTES, Memory, NoteScope};
 use crate::config::files;
 use crate::disk::save;
 use crate::error::Error;
@@ -13,16 +13,16 @@ use crate::error::Error;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     pub id: u64,
-    pub status: Standing,
+    pub status: ChangeStatus,
     /// The working directory that it was proposed in.
     pub project: String,
     #[serde(flatten)]
-    pub edit: Edit,
+    pub edit: MemoryEdit,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum ChangeStatus {
     Proposed,
     Accepted,
     Rejected,
@@ -31,22 +31,22 @@ pub enum Standing {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-pub enum Edit {
+pub enum MemoryEdit {
     /// Whole lines of the file. With no `old` it is an addition, and with no `new` a removal.
-    Note { scope: Scope, old: Option<String>, new: Option<String> },
+    Note { scope: NoteScope, old: Option<String>, new: Option<String> },
     /// `text` is the whole of its file.
     Skill { name: String, text: String },
 }
 
 impl Memory {
     /// Only the lines concerned are touched, so the user's own edits stay.
-    pub(super) fn apply(&self, edit: &Edit, is_undoing: bool) -> Result<(), Error> {
+    pub(super) fn apply(&self, edit: &MemoryEdit, is_undoing: bool) -> Result<(), Error> {
         match edit {
-            Edit::Note { scope, old, new } => {
+            MemoryEdit::Note { scope, old, new } => {
                 let (path, (old, new)) = (self.path(*scope), if is_undoing { (new, old) } else { (old, new) });
                 save(&path, &self.edited(*scope, old.as_deref(), new.as_deref(), is_undoing)?)
             }
-            Edit::Skill { name, text } => {
+            MemoryEdit::Skill { name, text } => {
                 let path = self.skill_path(name);
                 let conflict = |what| Error::usage(format!("{} {what}", path.display()), "edit or remove it by hand");
                 match (files::read_text(&path)?, is_undoing) {
@@ -70,7 +70,7 @@ impl Memory {
 
     pub(super) fn edited(
         &self,
-        scope: Scope,
+        scope: NoteScope,
         old: Option<&str>,
         new: Option<&str>,
         may_overfill: bool,
@@ -99,14 +99,14 @@ impl Memory {
     }
 }
 
-impl Standing {
+impl ChangeStatus {
     pub fn name(self) -> &'static str {
         ["proposed", "accepted", "rejected", "rolled back"][self as usize]
     }
 }
 
 /// In full, since it is what the user consents to.
-impl fmt::Display for Edit {
+impl fmt::Display for MemoryEdit {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Skill { name, text } => write!(formatter, "add the skill {name}:\n{}", text.trim_end()),

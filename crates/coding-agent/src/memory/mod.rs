@@ -1,7 +1,7 @@
 //! Notes that outlast a session. A model only proposes changes to them, and the user decides.
 
 mod change;
-mod ledger;
+mod log;
 pub(crate) mod reflection;
 
 use std::path::PathBuf;
@@ -14,15 +14,15 @@ use crate::config::{Folders, files};
 use crate::error::Error;
 use crate::grant::Grant;
 
-pub use change::{Change, Edit, Standing};
-pub use ledger::Decision;
+pub use change::{Change, ChangeStatus, MemoryEdit};
+pub use log::Decision;
 
 /// Of each file.
 const MAX_BYTES: usize = 4000;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Scope {
+pub enum NoteScope {
     User,
     #[default]
     Project,
@@ -33,7 +33,7 @@ pub struct Memory {
     folders: Folders,
 }
 
-impl Scope {
+impl NoteScope {
     pub const ALL: [Self; 2] = [Self::User, Self::Project];
 
     pub fn name(self) -> &'static str {
@@ -46,14 +46,14 @@ impl Memory {
         Self { folders: folders.clone() }
     }
 
-    pub fn path(&self, scope: Scope) -> PathBuf {
+    pub fn path(&self, scope: NoteScope) -> PathBuf {
         match scope {
-            Scope::User => self.folders.agent.join("memory/USER.md"),
-            Scope::Project => self.folders.state().join("memory/MEMORY.md"),
+            NoteScope::User => self.folders.agent.join("memory/USER.md"),
+            NoteScope::Project => self.folders.state().join("memory/MEMORY.md"),
         }
     }
 
-    pub fn notes(&self, scope: Scope) -> Result<String, Error> {
+    pub fn notes(&self, scope: NoteScope) -> Result<String, Error> {
         let text = files::read_text(&self.path(scope))?.unwrap_or_default();
         Ok(text.trim().lines().collect::<Vec<_>>().join("\n"))
     }
@@ -61,7 +61,7 @@ impl Memory {
     /// The notes as a model gets them. A file that cannot be read costs only itself and a notice.
     pub(crate) fn for_model(grant: &Grant, notices: &mut Vec<String>) -> String {
         let (memory, mut all) = (Self::new(&grant.folders), String::new());
-        for scope in Scope::ALL {
+        for scope in NoteScope::ALL {
             let path = memory.path(scope);
             let names = [path.file_name().unwrap_or_default().to_string_lossy(), path.to_string_lossy()];
             if grant.profile().is_some_and(|profile| !profile.admits(Kind::Agents, &[&names[0], &names[1]])) {

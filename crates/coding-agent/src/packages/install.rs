@@ -43,24 +43,24 @@ pub fn install(config: &Config, given: &str, is_local: bool) -> Result<PathBuf, 
             record(&relative(path, &real_path(&scope).map_err(|error| Error::unreadable(&scope, &error))?))?;
         }
         Source::Npm { spec, .. } => {
-            let fetch = |draft: &Path| {
+            let fetch = |staging: &Path| {
                 // For a bare name, npm would keep to the range that it saved the last time.
                 let has_version = spec.trim_start_matches('@').contains('@');
-                npm(draft, &["install", "--", &if has_version { spec.clone() } else { format!("{spec}@latest") }])?;
-                let is_there = draft.join(root.strip_prefix(scope.join("npm")).unwrap_or(&root)).exists();
+                npm(staging, &["install", "--", &if has_version { spec.clone() } else { format!("{spec}@latest") }])?;
+                let is_there = staging.join(root.strip_prefix(scope.join("npm")).unwrap_or(&root)).exists();
                 is_there.then_some(()).ok_or_else(|| {
                     Error::failed(format!("npm did not install {spec} under that name"), "check the name")
                 })
             };
-            Draft::of_npm(&scope)?.commit(fetch, || record(given.trim()))?;
+            Staging::of_npm(&scope)?.commit(fetch, || record(given.trim()))?;
         }
         Source::Git { url, revision, .. } => {
-            let fetch = |draft: &Path| {
-                git(draft, &["clone", "--quiet", "--", url, "."])?;
-                revision.iter().try_for_each(|revision| git(draft, &["checkout", "--quiet", revision, "--"]))?;
-                if draft.join("package.json").exists() { npm(draft, &["install"]) } else { Ok(()) }
+            let fetch = |staging: &Path| {
+                git(staging, &["clone", "--quiet", "--", url, "."])?;
+                revision.iter().try_for_each(|revision| git(staging, &["checkout", "--quiet", revision, "--"]))?;
+                if staging.join("package.json").exists() { npm(staging, &["install"]) } else { Ok(()) }
             };
-            Draft::new(&scope, root.clone())?.commit(fetch, || record(given.trim()))?;
+            Staging::new(&scope, root.clone())?.commit(fetch, || record(given.trim()))?;
             ignore_all(&scope.join("git"));
         }
     }
@@ -83,7 +83,7 @@ pub fn remove(config: &Config, given: &str, is_local: bool) -> Result<(), Error>
     let root = source.root(&scope);
     match &source {
         Source::Npm { name, .. } if root.exists() => {
-            Draft::of_npm(&scope)?.commit(|draft| npm(draft, &["uninstall", "--", name]), record)
+            Staging::of_npm(&scope)?.commit(|staging| npm(staging, &["uninstall", "--", name]), record)
         }
         Source::Git { .. } if root.exists() => {
             record()?;
@@ -96,14 +96,14 @@ pub fn remove(config: &Config, given: &str, is_local: bool) -> Result<(), Error>
 }
 
 /// The next state of a folder, which is made beside it and then takes its place whole.
-struct Draft {
+struct Staging {
     /// Holds the new folder and then the old. One that an interrupted pi left is cleared by the next.
     bench: PathBuf,
     target: PathBuf,
     _lock: File,
 }
 
-impl Draft {
+impl Staging {
     fn new(scope: &Path, target: PathBuf) -> Result<Self, Error> {
         let bench = scope.join("tmp/install");
         let prepare = || {
@@ -117,20 +117,20 @@ impl Draft {
         Ok(Self { bench, target, _lock })
     }
 
-    /// All npm packages share a folder, so the draft starts as a copy of that.
+    /// All npm packages share a folder, so the staging starts as a copy of that.
     fn of_npm(scope: &Path) -> Result<Self, Error> {
         let target = scope.join("npm");
-        let draft = Self::new(scope, target.canonicalize().unwrap_or(target))?;
-        let new = draft.bench.join("new");
-        if draft.target.exists() {
-            run(Command::new("cp").arg("-RPp").arg(draft.target.join(".")).arg(&new))?;
+        let staging = Self::new(scope, target.canonicalize().unwrap_or(target))?;
+        let new = staging.bench.join("new");
+        if staging.target.exists() {
+            run(Command::new("cp").arg("-RPp").arg(staging.target.join(".")).arg(&new))?;
         }
         if !new.join("package.json").exists() {
             let written = fs::write(new.join("package.json"), r#"{"name": "pi-extensions", "private": true}"#);
             written.map_err(|error| Error::unwritable(&new, error))?;
         }
         ignore_all(&new);
-        Ok(draft)
+        Ok(staging)
     }
 
     /// If any step fails, the folder and the settings are as they were.
@@ -153,7 +153,7 @@ impl Draft {
     }
 }
 
-impl Drop for Draft {
+impl Drop for Staging {
     fn drop(&mut self) {
         _ = fs::remove_dir_all(&self.bench);
     }

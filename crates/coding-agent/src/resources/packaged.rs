@@ -19,7 +19,7 @@ const FOLDERS: [(Kind, &str); 4] =
 const MAX_ENTRIES: usize = 5000;
 
 #[derive(Deserialize)]
-struct Manifest {
+struct PackageJson {
     pi: Option<PackageLists>,
 }
 
@@ -43,7 +43,7 @@ pub fn packaged(kind: Kind, config: &Config, notices: &mut Vec<String>) -> Vec<P
 
 fn files_of(package: &Package, kind: Kind, notices: &mut Vec<String>) -> Result<Vec<Found>, Error> {
     let root = &package.root;
-    let mut found = match jsonc::read::<Manifest>(&root.join("package.json"))?.pi {
+    let mut found = match jsonc::read::<PackageJson>(&root.join("package.json"))?.pi {
         Some(manifest) => {
             let entries = manifest.of(kind).unwrap_or_default();
             let list = PathList::parse(root, entries)?;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::grant::{Grant, Role};
-use crate::memory::{Edit, Memory, Scope};
+use crate::memory::{Memory, MemoryEdit, NoteScope};
 
 pub(crate) const NAME: &str = "memory";
 const MAX_NOTE_BYTES: usize = 500;
@@ -19,7 +19,7 @@ const MAX_NAME_BYTES: usize = 64;
 #[serde(default)]
 struct Arguments {
     action: String,
-    scope: Scope,
+    scope: NoteScope,
     #[serde(alias = "content", alias = "note")]
     text: String,
     old: String,
@@ -87,14 +87,14 @@ fn answer(arguments: &Arguments, grant: &Grant) -> Result<String, String> {
         "skill" => skill(name, text, &memory)?,
         "remove" => {
             let old = the_line(&notes, if old.is_empty() { text } else { old })?;
-            Edit::Note { scope: *scope, old: Some(old), new: None }
+            MemoryEdit::Note { scope: *scope, old: Some(old), new: None }
         }
         _ => {
             let (old, new) = ((action == "replace").then(|| the_line(&notes, old)).transpose()?, note(text)?);
             if notes.lines().any(|line| line.trim() == new) {
                 return Ok("That note is there already.".into());
             }
-            Edit::Note { scope: *scope, old, new: Some(new) }
+            MemoryEdit::Note { scope: *scope, old, new: Some(new) }
         }
     };
     let shown = edit.to_string();
@@ -127,7 +127,7 @@ fn the_line(notes: &str, quoted: &str) -> Result<String, String> {
     }
 }
 
-fn skill(name: &str, text: &str, memory: &Memory) -> Result<Edit, String> {
+fn skill(name: &str, text: &str, memory: &Memory) -> Result<MemoryEdit, String> {
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
     if !(1..=MAX_NAME_BYTES).contains(&name.len()) || !name.chars().all(is_plain) {
         return Err("Give a short `name` of lower-case letters, digits and hyphens.".into());
@@ -138,7 +138,7 @@ fn skill(name: &str, text: &str, memory: &Memory) -> Result<Edit, String> {
     let about = text.lines().next().filter(|_| text.len() <= MAX_SKILL_BYTES);
     let about = about.ok_or(format!("Give the skill as `text`, in 1 to {MAX_SKILL_BYTES} bytes."))?;
     let text = format!("---\nname: {}\ndescription: {}\n---\n\n{text}\n", json!(name), json!(about));
-    Ok(Edit::Skill { name: name.into(), text })
+    Ok(MemoryEdit::Skill { name: name.into(), text })
 }
 
 /// Controls, marks of direction and tags.

@@ -1,6 +1,6 @@
 //! Reviews what the model has proposed to remember.
 
-use coding_agent::memory::{Change, Decision, Memory, Scope, Standing};
+use coding_agent::memory::{Change, ChangeStatus, Decision, Memory, NoteScope};
 
 use crate::commands::flow::{Flow, unknown_argument};
 use crate::desk::Desk;
@@ -16,14 +16,14 @@ pub(super) async fn review(desk: &Desk, argument: &str) -> Flow {
     match (word, id) {
         ("accept", Some(id)) => decide(desk, Decision::Accept, Some(id)).await,
         ("reject", _) => decide(desk, Decision::Reject, id).await,
-        ("rollback", None) if with(Standing::Accepted).count() > 1 => {
+        ("rollback", None) if with(ChangeStatus::Accepted).count() > 1 => {
             let item = |change: &Change| Item::new(change.id, change.edit.to_string().replace('\n', " "), "");
-            let items = with(Standing::Accepted).rev().map(item).collect();
+            let items = with(ChangeStatus::Accepted).rev().map(item).collect();
             decide(desk, Decision::RollBack, Some(desk.pick("Roll back", items).await?)).await
         }
         ("rollback", _) => decide(desk, Decision::RollBack, id).await,
-        ("" | "accept", None) if with(Standing::Proposed).next().is_some() => {
-            for change in with(Standing::Proposed) {
+        ("" | "accept", None) if with(ChangeStatus::Proposed).next().is_some() => {
+            for change in with(ChangeStatus::Proposed) {
                 let (title, detail) = (format!("Accept proposal {}?", change.id), change.edit.to_string());
                 let answers = [("y yes", Some(Decision::Accept)), ("n no", Some(Decision::Reject)), ("s skip", None)];
                 if let Some(decision) =
@@ -34,7 +34,7 @@ pub(super) async fn review(desk: &Desk, argument: &str) -> Flow {
             }
             Ok(())
         }
-        ("" | "accept" | "list", None) => show(desk, with(Standing::Proposed).count()).await,
+        ("" | "accept" | "list", None) => show(desk, with(ChangeStatus::Proposed).count()).await,
         _ => Err(unknown_argument(argument, USAGE).into()),
     }
 }
@@ -57,7 +57,7 @@ async fn show(desk: &Desk, waiting: usize) -> Flow {
         let file = |scope| {
             memory.notes(scope).map(|notes| format!("{}\n{notes}", memory.path(scope).display()).trim().to_owned())
         };
-        Scope::ALL.into_iter().map(file).collect::<Result<Vec<_>, _>>()
+        NoteScope::ALL.into_iter().map(file).collect::<Result<Vec<_>, _>>()
     });
     desk.say(format!(
         "{}\nProposals that wait: {waiting}. /memory rollback takes back a change.",

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use coding_agent::Error;
 use coding_agent::api::Command;
 use coding_agent::api::Departure;
-use coding_agent::archive::{self, Scope, Summary};
+use coding_agent::archive::{self, Scope, SessionSummary};
 use coding_agent::session::{AgentSession, SessionChoice};
 use crossterm::event::KeyEvent;
 use jiff::Timestamp;
@@ -64,7 +64,7 @@ async fn choose(desk: &Desk, words: &str) -> Flow<SessionChoice> {
     }
 }
 
-async fn rename(desk: &Desk, session: Summary) -> Flow {
+async fn rename(desk: &Desk, session: SessionSummary) -> Flow {
     if !is_here(desk, &session) {
         return Err(Error::usage(format!("that session belongs to {}", session.cwd), "rename it from there").into());
     }
@@ -80,7 +80,7 @@ async fn rename(desk: &Desk, session: Summary) -> Flow {
     Ok(named?)
 }
 
-async fn delete(desk: &Desk, session: Summary) -> Flow {
+async fn delete(desk: &Desk, session: SessionSummary) -> Flow {
     desk.confirm("Delete this session for good?", title(&session)).await?;
     let deleted = desk.on_disk(move |config| archive::delete(&config.folders, &session.id)).await?;
     desk.say(format!("Deleted {}", deleted.id))?;
@@ -93,7 +93,7 @@ async fn pick(
     keys: &Keymap,
     search: &watch::Sender<Search>,
     listing: &watch::Sender<Listing>,
-) -> Flow<Picked<Summary>> {
+) -> Flow<Picked<SessionSummary>> {
     let wanted = || (search.borrow().clone(), *listing.borrow());
     let (mut searches, mut listings, (results, found)) = (search.subscribe(), listing.subscribe(), mpsc::channel(1));
     let (items, title) = (find(desk, wanted()).await?, wanted().1.title());
@@ -118,7 +118,12 @@ async fn pick(
     }
 }
 
-fn react(keys: &Keymap, key: &KeyEvent, typed: &str, listing: &watch::Sender<Listing>) -> Option<Reaction<Summary>> {
+fn react(
+    keys: &Keymap,
+    key: &KeyEvent,
+    typed: &str,
+    listing: &watch::Sender<Listing>,
+) -> Option<Reaction<SessionSummary>> {
     let (is, mut next) = (|id| keys.is(key, id), *listing.borrow());
     match () {
         () if is(action::RENAME_SESSION) => return Some(Reaction::Pick(action::RENAME_SESSION)),
@@ -151,7 +156,7 @@ impl Listing {
     }
 }
 
-async fn find(desk: &Desk, (Search { text, is_wide }, listing): (Search, Listing)) -> Flow<Vec<Item<Summary>>> {
+async fn find(desk: &Desk, (Search { text, is_wide }, listing): (Search, Listing)) -> Flow<Vec<Item<SessionSummary>>> {
     let current = desk.status().await.map(|status| status.id).ok();
     // The store's own limit keeps the newest.
     let scope =
@@ -174,7 +179,7 @@ async fn find(desk: &Desk, (Search { text, is_wide }, listing): (Search, Listing
     Ok(found.await?.into_iter().take(LIMIT).map(|session| item(desk, session, listing)).collect())
 }
 
-fn item(desk: &Desk, session: Summary, listing: Listing) -> Item<Summary> {
+fn item(desk: &Desk, session: SessionSummary, listing: Listing) -> Item<SessionSummary> {
     let place = if is_here(desk, &session) { String::new() } else { format!(", in {}", session.cwd) };
     let said = session.snippet.as_ref().unwrap_or(&session.first_prompt);
     let preview = format!("{} messages, ${:.2}{place}: {said}", session.messages, session.cost);
@@ -183,11 +188,11 @@ fn item(desk: &Desk, session: Summary, listing: Listing) -> Item<Summary> {
     Item { preview, ..Item::new(session, label, note) }
 }
 
-fn title(session: &Summary) -> &str {
+fn title(session: &SessionSummary) -> &str {
     session.name.as_ref().unwrap_or(&session.first_prompt)
 }
 
-fn is_here(desk: &Desk, session: &Summary) -> bool {
+fn is_here(desk: &Desk, session: &SessionSummary) -> bool {
     desk.launch.folders.cwd == std::path::Path::new(&session.cwd)
 }
 

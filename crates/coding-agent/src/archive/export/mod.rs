@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::archive::export::transcript::Transcript;
-use crate::archive::project::{Project, with_session};
+use crate::archive::project::{ProjectSessions, with_session};
 use crate::config::Config;
 use crate::disk::Draft;
 use crate::error::Error;
@@ -63,7 +63,7 @@ pub async fn export(config: &Config, wanted: Option<&str>, format: Format) -> Re
     let unmasked = registry.report_printed_secrets().await;
     let wanted = match wanted {
         Some(wanted) => wanted.into(),
-        None => Project::survey(folders, &Store::open(&folders.state())?)?
+        None => ProjectSessions::survey(folders, &Store::open(&folders.state())?)?
             .latest()?
             .ok_or_else(|| Error::usage("this folder has no session", "name one from `pi sessions list --all`"))?,
     };

@@ -15,7 +15,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use crate::extension::{Manifest, locked};
+use crate::extension::{Offer, locked};
 
 const MAX_UNSENT_MESSAGES: usize = 8192;
 /// For an answer to a ping, and for a process to end by itself.
@@ -46,7 +46,7 @@ pub(crate) struct Peer {
 #[derive(Default)]
 struct State {
     /// It outlasts the process, so that a gate that has died still blocks.
-    manifest: Option<Arc<Manifest>>,
+    offer: Option<Arc<Offer>>,
     waiting: HashMap<u64, Waiting>,
     last_id: u64,
     open_dialogs: usize,
@@ -72,7 +72,7 @@ pub(super) enum Patience {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Fault {
+pub(crate) struct ExtensionFault {
     pub extension: String,
     /// What it was asked.
     pub occasion: String,
@@ -88,7 +88,7 @@ pub(crate) enum Incoming {
         responder: Responder,
     },
     Ended(Arc<Peer>, String),
-    Fault(Fault),
+    Fault(ExtensionFault),
     /// What a request of theirs to a model has cost.
     Spent(Arc<ai::Model>, ai::Usage),
 }
@@ -129,12 +129,12 @@ impl Peer {
         Ok(peer)
     }
 
-    pub(super) fn manifest(&self) -> Arc<Manifest> {
-        self.state().manifest.clone().unwrap_or_default()
+    pub(super) fn offer(&self) -> Arc<Offer> {
+        self.state().offer.clone().unwrap_or_default()
     }
 
-    pub(crate) fn set_manifest(&self, manifest: Manifest) {
-        self.state().manifest = Some(manifest.into());
+    pub(crate) fn set_offer(&self, offer: Offer) {
+        self.state().offer = Some(offer.into());
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -152,7 +152,7 @@ impl Peer {
         params: Value,
         patience: Patience,
         progress: Option<mpsc::Sender<Value>>,
-    ) -> Result<Value, Fault> {
+    ) -> Result<Value, ExtensionFault> {
         let occasion = params["type"].as_str().or(params["name"].as_str()).unwrap_or(method).to_owned();
         let answer = match self.exchange(method, params, patience, progress).await {
             Some(answer) => answer,
@@ -162,7 +162,7 @@ impl Peer {
                 Err(format!("it gave no answer within {} s", self.allowance(patience).as_secs()))
             }
         };
-        answer.map_err(|reason| Fault { extension: self.name.clone(), occasion, reason })
+        answer.map_err(|reason| ExtensionFault { extension: self.name.clone(), occasion, reason })
     }
 
     pub(super) async fn stop_if_hung(&self) {

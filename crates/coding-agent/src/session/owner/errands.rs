@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 
 use crate::api::{Departure, FrontEnd, Prompt, SessionEvent};
 use crate::error::Error;
-use crate::extension::{Extensions, Fault, Preparation, Responder};
+use crate::extension::{ExtensionFault, Extensions, Preparation, Responder};
 use crate::session::owner::Owner;
 use crate::session::owner::liaison::{Arrival, Done, News};
 use crate::session::owner::reload::Reload;
@@ -73,7 +73,7 @@ impl Owner {
         self.liaison.holds_arrivals &= matches!(done, Done::Nothing | Done::Command(_) | Done::Notices(_));
         match done {
             Done::Nothing | Done::Released | Done::Command(Ok(())) => {}
-            Done::Command(Err(Fault { occasion, reason, .. })) => {
+            Done::Command(Err(ExtensionFault { occasion, reason, .. })) => {
                 self.fail(Error::failed(
                     format!("/{occasion} failed: {reason}"),
                     "correct its extension, then /reload",

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::{Command, Event, ExtensionDisplay, Prompt, SessionEvent, Severity, extension_failure};
 use crate::error::Error;
-use crate::extension::{Fault, Incoming, Manifest, Peer, Responder};
+use crate::extension::{ExtensionFault, Incoming, Offer, Peer, Responder};
 use crate::grant::Outcome;
 use crate::models::Choice;
 use crate::session::own_entry::OwnEntry;
@@ -39,7 +39,7 @@ impl Owner {
                 self.close_dialogs(|responder| responder.is_for(&peer));
                 if self.shared.extensions.includes(&peer) {
                     let reason = format!("{reason}; /reload starts it again");
-                    self.tell_of(Fault { extension: peer.name.clone(), occasion: "exit".into(), reason });
+                    self.tell_of(ExtensionFault { extension: peer.name.clone(), occasion: "exit".into(), reason });
                 }
             }
             Incoming::Call { peer, method, params, responder } => {
@@ -47,7 +47,7 @@ impl Owner {
                 let answer = self.serve_extension(&peer, &method, params, &mut responder).await;
                 match (responder, answer.map_err(|error| error.message)) {
                     (Some(Responder { id: None, .. }), Err(reason)) => {
-                        self.tell_of(Fault { extension: peer.name.clone(), occasion: method, reason });
+                        self.tell_of(ExtensionFault { extension: peer.name.clone(), occasion: method, reason });
                     }
                     (responder, answer) => responder.into_iter().for_each(|responder| responder.answer(answer.clone())),
                 }
@@ -67,15 +67,19 @@ impl Owner {
         let model = || format!("{}/{}", text(&params, "provider"), text(&params, "id"));
         match method {
             "register" => {
-                let manifest = Manifest::parse(params).map_err(refusal)?;
-                manifest.failures().into_iter().for_each(|message| self.notify(message));
-                peer.set_manifest(manifest);
+                let offer = Offer::parse(params).map_err(refusal)?;
+                offer.failures().into_iter().for_each(|message| self.notify(message));
+                peer.set_offer(offer);
                 self.refresh_runtime();
                 self.publish(SessionEvent::CommandsChanged);
             }
             "error" => {
                 let extension = params["path"].as_str().unwrap_or(&peer.name).into();
-                self.tell_of(Fault { extension, occasion: text(&params, "event"), reason: text(&params, "error") });
+                self.tell_of(ExtensionFault {
+                    extension,
+                    occasion: text(&params, "event"),
+                    reason: text(&params, "error"),
+                });
             }
             "cancel" => {
                 let id = params.get("id");
@@ -179,7 +183,7 @@ impl Owner {
         self.publish(SessionEvent::ExtensionDisplay(display));
     }
 
-    fn tell_of(&mut self, Fault { extension, occasion, mut reason }: Fault) {
+    fn tell_of(&mut self, ExtensionFault { extension, occasion, mut reason }: ExtensionFault) {
         self.bench.grant.secrets.mask(&mut reason);
         match self.liaison.showcase.has_had_listener() {
             true => {

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::{Prompt, SessionEvent};
 use crate::error::Error;
-use crate::extension::{Fault, Incoming, Peer, Preparation, Responder};
+use crate::extension::{ExtensionFault, Incoming, Peer, Preparation, Responder};
 use crate::session::owner::reload::{Candidate, Reload};
 use crate::session::showcase::Showcase;
 
@@ -55,7 +55,7 @@ pub(in crate::session) enum News {
 
 pub(in crate::session) enum Done {
     Nothing,
-    Command(Result<(), Fault>),
+    Command(Result<(), ExtensionFault>),
     Notices(Vec<String>),
     /// This and those below let the arrivals go on.
     Released,

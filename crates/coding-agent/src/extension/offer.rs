@@ -16,9 +16,9 @@ const MAX_TOOL_NAME_BYTES: usize = 64;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub(crate) struct Manifest {
+pub(crate) struct Offer {
     pub(super) tools: Vec<ToolEntry>,
-    pub(super) commands: Vec<Command>,
+    pub(super) commands: Vec<CommandEntry>,
     pub(super) events: Vec<String>,
     pub(super) flags: Vec<String>,
     /// The flags that take no value.
@@ -43,7 +43,7 @@ pub(super) struct ToolEntry {
 }
 
 #[derive(Debug, Clone, Deserialize)]
-pub(crate) struct Command {
+pub(crate) struct CommandEntry {
     pub name: String,
     #[serde(default)]
     pub description: String,
@@ -58,26 +58,26 @@ struct Failure {
     error: String,
 }
 
-impl Manifest {
+impl Offer {
     /// Greets a peer that has just started. The error is for the user.
     pub(super) async fn ask(peer: Arc<Peer>, params: Value, limit: Duration) -> Result<Arc<Peer>, String> {
         let answer = peer.request("initialize", params, Patience::Fixed(limit), None).await;
         match answer.map_err(|fault| fault.reason).and_then(Self::parse) {
-            Ok(manifest) => peer.set_manifest(manifest),
+            Ok(offer) => peer.set_offer(offer),
             Err(reason) => return Err(not_loaded(&peer.name, &reason)),
         }
         Ok(peer)
     }
 
     /// A tool that providers would refuse is left out, since it would fail every request.
-    pub(crate) fn parse(offer: Value) -> Result<Self, String> {
-        let mut manifest: Self =
-            serde_path_to_error::deserialize(offer).map_err(|error| format!("its offer is malformed at {error}"))?;
-        for tool in manifest.tools.extract_if(.., |tool| tool.flaw().is_some()) {
+    pub(crate) fn parse(given: Value) -> Result<Self, String> {
+        let mut offer: Self =
+            serde_path_to_error::deserialize(given).map_err(|error| format!("its offer is malformed at {error}"))?;
+        for tool in offer.tools.extract_if(.., |tool| tool.flaw().is_some()) {
             let error = tool.flaw().unwrap_or_default().into();
-            manifest.failures.push(Failure { path: format!("tool `{}`", tool.name), error });
+            offer.failures.push(Failure { path: format!("tool `{}`", tool.name), error });
         }
-        Ok(manifest)
+        Ok(offer)
     }
 
     pub(crate) fn failures(&self) -> Vec<String> {

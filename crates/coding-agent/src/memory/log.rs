@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Change, Edit, Memory, Scope, Standing};
+use super::{Change, ChangeStatus, Memory, MemoryEdit, NoteScope};
 use crate::config::jsonc;
 use crate::disk::{Lock, save};
 use crate::error::Error;
@@ -25,7 +25,7 @@ pub enum Decision {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-struct Ledger {
+struct ChangeLog {
     last_id: u64,
     changes: Vec<Change>,
 }
@@ -33,7 +33,7 @@ struct Ledger {
 impl Memory {
     /// Those that concern this project, oldest first.
     pub fn changes(&self) -> Result<Vec<Change>, Error> {
-        let Ledger { changes, .. } = jsonc::read(&self.ledger_path())?;
+        let ChangeLog { changes, .. } = jsonc::read(&self.log_path())?;
         Ok(changes.into_iter().filter(|change| self.concerns(change)).collect())
     }
 
@@ -43,17 +43,17 @@ impl Memory {
             return Err(Error::usage("a worker can only read the memory", "run this from your own shell"));
         }
         let (from, to) = match decision {
-            Decision::Accept => (Standing::Proposed, Standing::Accepted),
-            Decision::Reject => (Standing::Proposed, Standing::Rejected),
-            Decision::RollBack => (Standing::Accepted, Standing::RolledBack),
+            Decision::Accept => (ChangeStatus::Proposed, ChangeStatus::Accepted),
+            Decision::Reject => (ChangeStatus::Proposed, ChangeStatus::Rejected),
+            Decision::RollBack => (ChangeStatus::Accepted, ChangeStatus::RolledBack),
         };
-        self.update(|Ledger { changes, .. }| {
+        self.update(|ChangeLog { changes, .. }| {
             let fits =
                 |change: &Change| self.concerns(change) && change.status == from && id.is_none_or(|id| id == change.id);
             let which = id.map_or("change".into(), |id| format!("change {id}"));
             let missing = || Error::usage(format!("there is no {} {which}", from.name()), LIST_HINT);
             let at = changes.iter().rposition(fits).ok_or_else(missing)?;
-            if from == Standing::Proposed && changes[..at].iter().any(fits) {
+            if from == ChangeStatus::Proposed && changes[..at].iter().any(fits) {
                 return Err(Error::usage("several proposals wait, so give the number of one", LIST_HINT));
             }
             if decision != Decision::Reject {
@@ -66,18 +66,18 @@ impl Memory {
     }
 
     /// Returns its id.
-    pub(crate) fn propose(&self, edit: Edit) -> Result<u64, Error> {
-        if let Edit::Note { scope, old, new } = &edit {
+    pub(crate) fn propose(&self, edit: MemoryEdit) -> Result<u64, Error> {
+        if let MemoryEdit::Note { scope, old, new } = &edit {
             self.edited(*scope, old.as_deref(), new.as_deref(), false)?;
         }
-        self.update(|Ledger { last_id, changes }| {
+        self.update(|ChangeLog { last_id, changes }| {
             let ours = || changes.iter().filter(|change| self.concerns(change));
             match ours().rfind(|change| change.edit == edit) {
-                Some(Change { id, status: Standing::Proposed, .. }) => return Ok(*id),
-                Some(Change { status: Standing::Rejected, .. }) => {
+                Some(Change { id, status: ChangeStatus::Proposed, .. }) => return Ok(*id),
+                Some(Change { status: ChangeStatus::Rejected, .. }) => {
                     return Err(Error::usage("the user has rejected this before", "leave it"));
                 }
-                _ if ours().filter(|change| change.status == Standing::Proposed).count() >= MAX_WAITING => {
+                _ if ours().filter(|change| change.status == ChangeStatus::Proposed).count() >= MAX_WAITING => {
                     return Err(Error::usage(
                         format!("{MAX_WAITING} proposals wait already"),
                         "mention /memory to the user",
@@ -86,30 +86,30 @@ impl Memory {
                 _ => {}
             }
             if changes.len() >= MAX_KEPT {
-                changes.remove(changes.iter().position(|change| change.status != Standing::Proposed).unwrap_or(0));
+                changes.remove(changes.iter().position(|change| change.status != ChangeStatus::Proposed).unwrap_or(0));
             }
             *last_id += 1;
             let project = self.folders.cwd.to_string_lossy().into();
-            changes.push(Change { id: *last_id, status: Standing::Proposed, project, edit });
+            changes.push(Change { id: *last_id, status: ChangeStatus::Proposed, project, edit });
             Ok(*last_id)
         })
     }
 
     fn concerns(&self, change: &Change) -> bool {
-        !matches!(change.edit, Edit::Note { scope: Scope::Project, .. })
+        !matches!(change.edit, MemoryEdit::Note { scope: NoteScope::Project, .. })
             || change.project == self.folders.cwd.to_string_lossy()
     }
 
-    fn ledger_path(&self) -> PathBuf {
+    fn log_path(&self) -> PathBuf {
         self.folders.agent.join("memory/changes.json")
     }
 
-    /// Applying an edit twice does no harm, so a kill before the ledger is saved loses nothing.
-    fn update<T>(&self, change: impl FnOnce(&mut Ledger) -> Result<T, Error>) -> Result<T, Error> {
-        let path = self.ledger_path();
+    /// Applying an edit twice does no harm, so a kill before the log is saved loses nothing.
+    fn update<T>(&self, change: impl FnOnce(&mut ChangeLog) -> Result<T, Error>) -> Result<T, Error> {
+        let path = self.log_path();
         let _lock = Lock::wait_for(&path.with_extension("lock")).map_err(|error| Error::unwritable(&path, error))?;
-        let mut ledger = jsonc::read(&path)?;
-        let outcome = change(&mut ledger)?;
-        save(&path, format!("{:#}\n", json!(ledger))).map(|()| outcome)
+        let mut log = jsonc::read(&path)?;
+        let outcome = change(&mut log)?;
+        save(&path, format!("{:#}\n", json!(log))).map(|()| outcome)
     }
 }
