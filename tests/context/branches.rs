@@ -104,3 +104,42 @@ async fn the_cheap_tier_summarises_a_branch() {
     assert_eq!(rig.server.requests().iter().map(|request| &request.model).collect::<Vec<_>>(), ["m", "m", "low", "m"]);
     assert!(rig.server.last().user_texts()[1].contains("two did not work"));
 }
+
+#[tokio::test]
+async fn a_resume_after_a_compaction_shows_the_whole_cost_and_nothing_of_an_undone_prompt() {
+    let rig = rig_with_window(Wire::Completions, 100_000);
+    rig.settings(json!({"compaction": {"keepRecentTokens": 1}}));
+    let steps = |text: &str| [Reply::call("steps", json!({"steps": [{"text": text}]})), Reply::text("noted")];
+    script(&rig, usize::MAX, Reply::text("notes"), [steps("kept"), steps("undone")].concat());
+    rig.run(&["-p", "one", "two"]).ok();
+    rig.run(&["undo"]).ok();
+    rig.run(&["-c", "-p", "three", "four", "/compact"]).ok();
+    let status = open(&rig).await.status().await.unwrap();
+    assert_eq!(Vec::from_iter(status.steps.iter().map(|step| &step.text)), ["kept"]);
+    assert_eq!((status.title.as_str(), status.usage.total_tokens), ("one", 15 * rig.server.requests().len() as u64));
+}
+
+#[test]
+fn a_model_that_upstream_chose_on_an_abandoned_branch_is_not_resumed() {
+    let rig = rig_with_window(Wire::Completions, 100_000);
+    let said = json!({"type": "message", "message": {"role": "user", "content": "hello", "timestamp": 0}});
+    let model = |id: &str| json!({"type": "model_change", "provider": "test", "modelId": id});
+    let entries = [
+        ("s", None, json!({"type": "session", "version": 3, "cwd": rig.repo})),
+        ("a", None, model("m")),
+        ("b", Some("a"), said.clone()),
+        ("c", Some("b"), model("abandoned")),
+        ("d", Some("b"), said.clone()),
+        ("e", Some("d"), said),
+        ("f", Some("e"), json!({"type": "compaction", "summary": "notes", "firstKeptEntryId": "e"})),
+    ];
+    let lines = entries.map(|(id, parent, mut entry)| {
+        (entry["id"], entry["parentId"], entry["timestamp"]) =
+            (id.into(), parent.into(), "2026-01-01T00:00:00Z".into());
+        format!("{entry}\n")
+    });
+    rig.put("old.jsonl", lines.concat());
+    for flag in ["--fork", "--session"] {
+        assert_eq!(rig.run(&[flag, "old.jsonl", "-p", "go on"]).ok().err, "", "{flag}");
+    }
+}

@@ -30,12 +30,12 @@ pub(super) fn import(project: &ProjectSessions, id: &str, notices: &mut Vec<Stri
         let (mut seq, mut leaf) = (0, None);
         let told = project.read(id, 0, |body, entry| {
             seq += 1;
-            if seq == stored && entry.parent_id != leaf {
+            let begins_branch = entry.parent_id != leaf.replace(entry.id.clone());
+            if seq == stored && begins_branch {
                 let path = file.path.display();
                 notices.push(format!("this session goes on from what is new in {path}; the rest is kept as a branch"));
             }
-            leaf = Some(entry.id.clone());
-            if seq < stored { Ok(()) } else { store.insert(id, seq, body) }
+            if seq < stored { Ok(()) } else { store.insert_entry(id, seq, body, begins_branch) }
         })?;
         notices.extend(told);
         let imported = |file| FileRecord { is_imported: true, ..record_of(file, Some(id)) };
@@ -76,18 +76,19 @@ pub(super) fn fork(
         first["parentSession"] = source_id.into();
         store.transact(|| {
             store.insert(id, 0, &first.to_string())?;
-            let mut seq = 0;
+            let (mut seq, mut leaf) = (0, None);
             let told = source.read(source_id, 0, |body, entry| {
                 if kept.as_ref().is_some_and(|kept| !kept.contains(&entry.id)) {
                     return Ok(());
                 }
                 seq += 1;
+                let begins_branch = entry.parent_id != leaf.replace(entry.id.clone());
                 if source.folders.cwd == folders.cwd {
-                    return store.insert(id, seq, body);
+                    return store.insert_entry(id, seq, body, begins_branch);
                 }
                 let mut body: Value = ai::json::parse(body).map_err(|error| source.store.unreadable(error))?;
                 disarm(&mut body);
-                store.insert(id, seq, &body.to_string())
+                store.insert_entry(id, seq, &body.to_string(), begins_branch)
             })?;
             notices.extend(told);
             Ok(id.clone())

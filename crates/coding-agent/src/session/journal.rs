@@ -1,17 +1,17 @@
 //! A session's tree, kept in step with its stream in the store, and the log of its workers beside it.
 
-use std::collections::HashSet;
 use std::mem::discriminant;
 use std::sync::Arc;
 
 use agent::tree::{Entry, EntryKind, Tree};
-use ai::{Content, Message, Usage};
+use ai::{Message, Usage};
 use serde::Serialize;
 
 use crate::api::Header;
 use crate::archive::{self, SessionChoice};
 use crate::config::Folders;
 use crate::error::Error;
+use crate::session::past::{Past, prompt_text};
 use crate::store::{SessionLock, SharedStore};
 use crate::workers::log;
 use crate::workers::rules::{Event, Spend, State};
@@ -21,9 +21,10 @@ const SHED_FROM_ENTRIES: usize = 500;
 
 pub(super) struct Journal {
     pub header: Header,
-    /// Until [`load_all`](Self::load_all), it lacks the messages that were compacted away, before this start or in bulk since.
+    /// Until [`load_all`](Self::load_all), it has of the `past` only the records that are in force.
     pub tree: Tree,
-    is_whole: bool,
+    /// What was compacted away, before this start or in bulk since. `None` if the tree is whole.
+    past: Option<Past>,
     pub store: Option<SharedStore>,
     /// A worker's stream is covered by its root's.
     _lock: Option<SessionLock>,
@@ -36,14 +37,13 @@ pub(super) struct Journal {
     pub spent: Spend,
     /// Whether a compaction has been added since it was last read.
     has_compacted: bool,
-    shed: Shed,
 }
 
-/// What is still told of the entries that were let go.
-#[derive(Default)]
-struct Shed {
-    usage: Usage,
-    first_prompt: Option<String>,
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    Whole,
+    /// As far back as the model sees, so that a start costs what the context holds and not what the session does.
+    InView,
 }
 
 impl Journal {
@@ -53,23 +53,23 @@ impl Journal {
             store.as_ref().map(|store| archive::choose(folders, &mut store.lock(), choice, notices)).transpose()?;
         let header = archive::new_header(folders, id.flatten());
         let lock = store.as_ref().map(|_| SessionLock::take(&folders.state(), &header.id)).transpose()?;
-        Self::read(store, lock, header, false)
+        Self::read(store, lock, header, Extent::InView)
     }
 
     /// For a caller that holds the session's lock itself.
     pub(super) fn under_lock(store: SharedStore, header: Header) -> Result<Self, Error> {
-        Self::read(Some(store), None, header, false)
+        Self::read(Some(store), None, header, Extent::InView)
     }
 
     pub(super) fn of_worker(store: SharedStore, header: Header) -> Result<Self, Error> {
-        Self::read(Some(store), None, header, true)
+        Self::read(Some(store), None, header, Extent::Whole)
     }
 
     fn read(
         store: Option<SharedStore>,
         lock: Option<SessionLock>,
         mut header: Header,
-        whole: bool,
+        extent: Extent,
     ) -> Result<Self, Error> {
         let mut stored = 0;
         if let Some(store) = store.as_ref().map(SharedStore::lock) {
@@ -83,7 +83,7 @@ impl Journal {
         let mut journal = Self {
             header,
             tree,
-            is_whole: true,
+            past: None,
             store,
             _lock: lock,
             stored,
@@ -92,9 +92,8 @@ impl Journal {
             work_backlog,
             spent,
             has_compacted: false,
-            shed: Shed::default(),
         };
-        journal.load(whole).map(|()| journal)
+        journal.load(extent).map(|()| journal)
     }
 
     /// Call this before any work is saved.
@@ -109,7 +108,7 @@ impl Journal {
         self.work_backlog.extend(self.store.is_some().then(|| to_json(event)));
     }
 
-    /// Saves all of these events or none. All but checkpoints survive a loss of power.
+    /// Saves all of these events or none. All but those that only count spending survive a loss of power.
     pub(super) fn save_work(&mut self, events: &[Event]) -> Result<(), Error> {
         if events.is_empty() {
             return Ok(());
@@ -133,51 +132,49 @@ impl Journal {
     }
 
     pub(super) fn load_all(&mut self) -> Result<(), Error> {
-        if self.is_whole { Ok(()) } else { self.load(true).map(|()| self.shed = Shed::default()) }
+        if self.past.is_some() { self.load(Extent::Whole) } else { Ok(()) }
     }
 
     /// Lets go of what compactions have hidden, so that memory follows the context and not the session's age. It is
     /// then as after a resume.
     pub(super) fn shed(&mut self) {
         let can_be_read_again = self.is_stored() && self.backlog.is_empty();
-        let is_at_the_end = self.tree.leaf().map(|leaf| &leaf.id) == self.tree.entries().last().map(|last| &last.id);
-        if !(self.has_compacted && self.tree.entries().len() >= SHED_FROM_ENTRIES && can_be_read_again && is_at_the_end)
-        {
+        if !self.has_compacted || self.tree.entries().len() < SHED_FROM_ENTRIES || !can_be_read_again {
             return;
         }
-        let Some(first_seen) = self.tree.since_compaction().last().map(|entry| entry.id.clone()) else { return };
-        // Once the path is cut, nothing would tell an undone prompt's records from the rest.
-        let in_force: HashSet<_> = self.tree.ancestry().map(std::ptr::from_ref).collect();
-        let (mut kept, mut is_seen) = (Tree::default(), false);
-        self.shed.first_prompt = self.first_prompt();
-        for entry in self.tree.entries() {
-            is_seen |= entry.id == first_seen;
-            let is_record = match entry.kind {
-                EntryKind::Message { .. } | EntryKind::Compaction(_) | EntryKind::ContextEdit { .. } => false,
-                EntryKind::SessionInfo { .. } => true,
-                _ => in_force.contains(&std::ptr::from_ref(&entry.kind)),
-            };
-            match is_seen || is_record {
-                true => _ = kept.insert(Entry::clone(entry)),
-                false => self.shed.usage += entry.kind.usage().unwrap_or_default(),
-            }
+        let (mut usage, before) = (self.past_usage(), self.tree.entries().to_vec());
+        // After a failure it only keeps more in memory.
+        self.has_compacted = self.load(Extent::InView).is_err();
+        for gone in before.iter().filter(|entry| self.tree.get(&entry.id).is_none()) {
+            usage += gone.kind.usage().unwrap_or_default();
         }
-        (self.tree, self.is_whole, self.has_compacted) = (kept, false, false);
+        if let Some(past) = &mut self.past {
+            past.set_usage(usage);
+        }
     }
 
+    /// Of the whole session, on every branch.
     pub(super) fn usage(&self) -> Usage {
-        let mut total = self.shed.usage;
+        let mut total = self.past_usage();
         self.tree.entries().iter().filter_map(|entry| entry.kind.usage()).for_each(|usage| total += usage);
         total
     }
 
+    fn past_usage(&self) -> Usage {
+        self.past.as_ref().map(|past| past.usage(&self.tree)).unwrap_or_default()
+    }
+
     pub(super) fn first_prompt(&self) -> Option<String> {
-        self.shed.first_prompt.clone().or_else(|| {
-            let mut messages = self.tree.entries().iter().filter_map(|entry| entry.kind.message());
-            messages
-                .find(|message| matches!(**message, Message::User(_)))
-                .map(|first| Content::joined(first.input()).into())
-        })
+        let loaded = || self.tree.entries().iter().find_map(|entry| prompt_text(entry));
+        self.past.as_ref().and_then(Past::first_prompt).or_else(loaded)
+    }
+
+    /// The latest given on any branch.
+    pub(super) fn name(&self) -> Option<String> {
+        self.tree.entries().iter().rev().find_map(|entry| match &entry.kind {
+            EntryKind::SessionInfo { name } => Some(name.clone()),
+            _ => None,
+        })?
     }
 
     pub(super) fn is_stored(&self) -> bool {
@@ -249,13 +246,12 @@ impl Journal {
         self.save().and(wait_for_disk(self, false))
     }
 
-    /// Reads back from the leaf, which is the last entry. Unless `whole`, it stops where the model's view does, so
-    /// that a start costs what the context holds and not what the session does.
-    fn load(&mut self, whole: bool) -> Result<(), Error> {
-        let Some(store) = self.store.as_ref().filter(|_| self.stored > 1).map(SharedStore::lock) else { return Ok(()) };
+    /// Reads back from the leaf, which is the last entry. After a failure the tree is as it was.
+    fn load(&mut self, extent: Extent) -> Result<(), Error> {
+        let Some(store) = self.store.as_ref().filter(|_| self.stored > 1) else { return Ok(()) };
         let mut entries: Vec<Entry> = Vec::new();
         let (mut next_on_path, mut first_kept) = (None, None);
-        store.read_back(&self.header.id, 1..self.stored, |entry: Entry| {
+        store.lock().read_back(&self.header.id, 1..self.stored, |entry: Entry| {
             let is_on_path = entries.is_empty() || next_on_path.as_ref() == Some(&entry.id);
             if is_on_path {
                 next_on_path = entry.parent_id.clone();
@@ -265,16 +261,14 @@ impl Journal {
             }
             let is_last_needed = is_on_path && first_kept.as_ref() == Some(&entry.id);
             entries.push(entry);
-            whole || !is_last_needed
+            extent == Extent::Whole || !is_last_needed
         })?;
-        let unread = 1..self.stored - entries.len() as i64;
-        self.is_whole = unread.is_empty();
-        if !self.is_whole {
-            store.read_back_records(&self.header.id, unread, |record| {
-                entries.push(record);
-                true
-            })?;
+        let first_read = self.stored - entries.len() as i64;
+        let past = (first_read > 1).then(|| Past::new(store.clone(), self.header.id.clone(), first_read));
+        if let Some(past) = &past {
+            entries.extend(past.records(next_on_path.as_deref())?);
         }
+        self.past = past;
         self.tree = Tree::default();
         let unsaved = self.backlog.iter().map(|entry| Entry::clone(entry));
         entries.into_iter().rev().chain(unsaved).for_each(|entry| _ = self.tree.insert(entry));
@@ -293,31 +287,76 @@ fn to_json(value: &impl Serialize) -> String {
 #[cfg(test)]
 mod tests {
     use agent::tree::Compaction;
-    use serde_json::Value;
+    use ai::Content;
+    use serde_json::json;
 
     use super::*;
+    use crate::session::own_entry::OwnEntry;
     use crate::store::Store;
 
+    fn reply(tokens: u64) -> EntryKind {
+        let usage = Usage { output: tokens, ..Usage::default() };
+        let message = json!({
+            "role": "assistant", "content": [], "api": "a", "provider": "p", "model": "m", "usage": usage,
+            "stopReason": "stop", "timestamp": 0,
+        });
+        EntryKind::Message { message: serde_json::from_value(message).unwrap() }
+    }
+
+    /// Adds what a session might, on a tree that is whole.
+    fn grow(journal: &mut Journal, rng: &mut fastrand::Rng) {
+        let (number, text) = (rng.u64(..1000), rng.u32(..).to_string());
+        let any = |among: Vec<&Arc<Entry>>| among.get(number as usize % (among.len() + 1)).map(|it| it.id.clone());
+        let usage = Some(Usage { input: number, ..Usage::default() });
+        let kind = match rng.u8(..16) {
+            0 => {
+                let to = any(journal.tree.entries().iter().collect());
+                journal.tree.branch_from(to.as_deref());
+                EntryKind::BranchSummary { from_id: None, summary: text, usage }
+            }
+            1 | 2 => {
+                let first_kept_entry_id = any(journal.tree.path().take(4).collect()).unwrap_or_default();
+                let details = json!(null);
+                EntryKind::Compaction(
+                    Compaction { summary: text, first_kept_entry_id, tokens_before: 0, usage, details }.into(),
+                )
+            }
+            3 => EntryKind::SessionInfo { name: Some(text) },
+            4 => OwnEntry::MEMORY.with(text),
+            5..8 => OwnEntry::STEPS.with(number),
+            8..12 => reply(number),
+            _ => EntryKind::Message { message: Message::user(vec![Content::text(text)]).into() },
+        };
+        journal.stage(kind);
+    }
+
+    /// All that a session reads of its journal without loading the whole.
+    fn shown(journal: &Journal) -> impl PartialEq + std::fmt::Debug + use<> {
+        let tree = &journal.tree;
+        let steps: Vec<u64> = tree.ancestry().filter_map(|kind| OwnEntry::STEPS.read(kind)).collect();
+        let notes: Option<String> = tree.entries().iter().find_map(|entry| OwnEntry::MEMORY.read(&entry.kind));
+        let context: Vec<_> = tree.context().iter().map(|visible| visible.entry.id.clone()).collect();
+        (steps, notes, journal.name(), journal.usage(), journal.first_prompt(), context)
+    }
+
     #[test]
-    fn shedding_keeps_the_records_in_force_and_none_of_an_abandoned_branch() {
-        let header = Header { version: 3, id: "a".into(), timestamp: agent::tree::now(), cwd: String::new() };
-        let mut journal = Journal::under_lock(Store::in_memory().into(), header).unwrap();
-        let record = |name: &str| EntryKind::Custom { custom_type: name.into(), data: Value::Null };
-        let kept = journal.stage(record("kept"));
-        journal.stage(record("undone"));
-        journal.tree.branch_from(Some(&kept.id));
-        for _ in 0..SHED_FROM_ENTRIES {
-            journal.stage(EntryKind::Message { message: Message::user(vec![Content::text("first")]).into() });
+    fn a_journal_that_is_resumed_or_has_shed_its_past_shows_what_the_whole_one_does() {
+        let mut with_past = 0;
+        for seed in 0..40 {
+            let (store, mut rng) = (SharedStore::from(Store::in_memory()), fastrand::Rng::with_seed(seed));
+            let header = Header { version: 3, id: "a".into(), timestamp: agent::tree::now(), cwd: String::new() };
+            let mut live = Journal::under_lock(store.clone(), header.clone()).unwrap();
+            (0..SHED_FROM_ENTRIES).for_each(|_| grow(&mut live, &mut rng));
+            live.save().unwrap();
+            let (whole, resumed) = (shown(&live), Journal::under_lock(store, header).unwrap());
+            assert_eq!(shown(&resumed), whole, "seed {seed}");
+            live.shed();
+            assert_eq!(shown(&live), whole, "seed {seed}");
+            assert_eq!(live.tree.entries().len(), resumed.tree.entries().len());
+            with_past += usize::from(live.past.is_some());
+            live.load_all().unwrap();
+            assert_eq!((live.tree.entries().len(), shown(&live)), (SHED_FROM_ENTRIES, whole));
         }
-        let (summary, first_kept_entry_id, tokens_before, usage, details) = Default::default();
-        journal.stage(EntryKind::Compaction(
-            Compaction { summary, first_kept_entry_id, tokens_before, usage, details }.into(),
-        ));
-        journal.save().unwrap();
-        journal.shed();
-        assert_eq!(Vec::from_iter(journal.tree.ancestry().skip(1)), [&record("kept")]);
-        assert_eq!(journal.first_prompt().as_deref(), Some("first"));
-        journal.load_all().unwrap();
-        assert_eq!(journal.tree.entries().len(), SHED_FROM_ENTRIES + 3);
+        assert!(with_past > 20);
     }
 }

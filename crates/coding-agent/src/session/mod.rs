@@ -19,6 +19,7 @@ mod open;
 mod own_command;
 mod own_entry;
 mod owner;
+mod past;
 mod prompt;
 mod recovery;
 mod rewind;

@@ -126,24 +126,20 @@ impl Store {
         &self,
         stream: &str,
         seqs: Range<i64>,
-        each: impl FnMut(T) -> bool,
+        mut each: impl FnMut(T) -> bool,
     ) -> Result<(), Error> {
-        self.read(
-            "SELECT body FROM events WHERE stream = ?1 AND seq >= ?2 AND seq < ?3 ORDER BY seq DESC",
-            stream,
-            seqs,
-            each,
-        )
+        let query = "SELECT seq, body FROM events WHERE stream = ?1 AND seq >= ?2 AND seq < ?3 ORDER BY seq DESC";
+        self.read(query, stream, seqs, |_, event| each(event))
     }
 
-    /// The same for the few that record a setting or a decision.
+    /// The same, with their numbers, for the few that record a setting or a decision, or that begin a branch.
     pub(crate) fn read_back_records<T: DeserializeOwned>(
         &self,
         stream: &str,
         seqs: Range<i64>,
-        each: impl FnMut(T) -> bool,
+        each: impl FnMut(i64, T) -> bool,
     ) -> Result<(), Error> {
-        let query = "SELECT body FROM events INDEXED BY records WHERE stream = ?1 AND seq >= ?2 AND seq < ?3 \
+        let query = "SELECT seq, body FROM events INDEXED BY records WHERE stream = ?1 AND seq >= ?2 AND seq < ?3 \
                      AND kind <> 'message' AND kind NOT IN ('compaction', 'context_edit') ORDER BY seq DESC";
         self.read(query, stream, seqs, each)
     }
@@ -153,13 +149,13 @@ impl Store {
         query: &str,
         stream: &str,
         seqs: Range<i64>,
-        mut each: impl FnMut(T) -> bool,
+        mut each: impl FnMut(i64, T) -> bool,
     ) -> Result<(), Error> {
         let mut read = || -> Result<(), Box<dyn std::error::Error>> {
             let mut statement = self.connection.prepare_cached(query)?;
             let mut rows = statement.query(params![stream, seqs.start, seqs.end])?;
             while let Some(row) = rows.next()?
-                && each(ai::json::parse(row.get_ref(0)?.as_str()?)?)
+                && each(row.get(0)?, ai::json::parse(row.get_ref(1)?.as_str()?)?)
             {}
             Ok(())
         };
@@ -173,8 +169,14 @@ impl Store {
 
     /// `body` is a compact JSON object that begins with its `type`. A number that is taken means a second writer.
     pub(crate) fn insert(&self, stream: &str, seq: i64, body: &str) -> Result<(), Error> {
+        self.insert_entry(stream, seq, body, false)
+    }
+
+    /// An entry `begins_branch` if its parent is not the one before it. pi begins its own branches with a record, but
+    /// upstream does so with any entry, which is therefore indexed as if it were one.
+    pub(crate) fn insert_entry(&self, stream: &str, seq: i64, body: &str, begins_branch: bool) -> Result<(), Error> {
         let statement = "INSERT INTO events (stream, seq, kind, body) VALUES (?1, ?2, ?3, ?4)";
-        self.run(statement, params![stream, seq, kind_of(body), body])
+        self.run(statement, params![stream, seq, if begins_branch { "branch" } else { kind_of(body) }, body])
     }
 
     /// Commits all that `change` writes, or nothing.

@@ -95,7 +95,7 @@ impl Owner {
     }
 
     pub(super) fn set_name(&mut self, name: String) -> Result<(), Error> {
-        if self.name().as_ref() != Some(&name) {
+        if self.journal.name().as_ref() != Some(&name) {
             self.journal.stage(EntryKind::SessionInfo { name: Some(name.clone()) });
         }
         self.journal.save_if_stored()?;

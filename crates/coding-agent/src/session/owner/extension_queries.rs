@@ -19,7 +19,7 @@ impl Owner {
         Ok(match method {
             "session/state" => json!({
                 "id": self.journal.header.id,
-                "name": self.name(),
+                "name": self.journal.name(),
                 "model": describe(&self.choice.model),
                 "thinkingLevel": self.choice.thinking(&self.shared.config.settings),
                 "isIdle": !self.turns.is_running(),

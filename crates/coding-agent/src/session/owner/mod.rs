@@ -102,7 +102,7 @@ impl Owner {
                 Some((title, usage)) = self.titler.next() => {
                     self.journal.spent.add(usage.into());
                     // One that cannot be saved now goes with the next entry.
-                    _ = self.name().is_none().then(|| self.set_name(title));
+                    _ = self.journal.name().is_none().then(|| self.set_name(title));
                 }
                 Some(()) = async { self.inbox.mcp_news.as_mut()?.changed().await.ok() }, if !is_behind => {
                     self.publish(SessionEvent::CommandsChanged);

@@ -261,7 +261,7 @@ impl Owner {
             Ok(Some(Outcome::Cancelled)) => RoutingOutcome::Aborted,
             _ => RoutingOutcome::Failed,
         });
-        if self.titler.is_wanted && finished.outcome == Ok(Some(Outcome::Done)) && self.name().is_none() {
+        if self.titler.is_wanted && finished.outcome == Ok(Some(Outcome::Done)) && self.journal.name().is_none() {
             self.titler.ask(self.shared.clone(), self.journal.first_prompt().unwrap_or_default());
         }
         self.consider_waiting_appeals();

@@ -1,6 +1,5 @@
 //! The figures that a front end shows about a session.
 
-use agent::tree::EntryKind;
 use ai::Message;
 
 use crate::api::{Reach, Snapshot, Status, Switches};
@@ -42,7 +41,7 @@ impl Owner {
             ("Replies", tokens(|message| matches!(message, Message::Assistant(_)))),
             ("Tool results", tokens(|message| matches!(message, Message::ToolResult(_)))),
         ];
-        let title = self.name().or_else(|| self.journal.first_prompt()).unwrap_or_default();
+        let title = self.journal.name().or_else(|| self.journal.first_prompt()).unwrap_or_default();
         let own = self.shared.extensions.commands().into_iter().map(|own| (own.name, own.description));
         Status {
             last_event: self.audience.last_event,
@@ -54,7 +53,7 @@ impl Owner {
             follow_up: self.queues.follow_up.texts(),
             command_files: self.resources.command_files(),
             id: self.journal.header.id.clone(),
-            name: self.name(),
+            name: self.journal.name(),
             title: title.trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect(),
             is_stored: self.journal.is_stored(),
             model: self.choice.model.clone(),
@@ -77,7 +76,7 @@ impl Owner {
         Snapshot {
             last_event: self.audience.last_event,
             header: self.journal.header.clone(),
-            name: self.name(),
+            name: self.journal.name(),
             model: self.choice.model.clone(),
             thinking: self.choice.thinking(&self.shared.config.settings),
             messages: self.journal.tree.messages(),
@@ -87,13 +86,5 @@ impl Owner {
             displays: self.liaison.showcase.displays(),
             notices: self.notices.clone(),
         }
-    }
-
-    /// The latest given on any branch.
-    pub(super) fn name(&self) -> Option<String> {
-        let mut entries = self.journal.tree.entries().iter().rev();
-        entries.find_map(
-            |entry| if let EntryKind::SessionInfo { name } = &entry.kind { Some(name.clone()) } else { None },
-        )?
     }
 }
