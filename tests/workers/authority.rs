@@ -130,3 +130,38 @@ fn with_nobody_to_ask_a_workers_appeal_is_denied_at_once() {
     assert_holds(&rig.go(&[]).ok().err, &["denied: worker w1", "--allow-read .env"]);
     assert!(!rig.of_workers()[1].results()[0].contains("content-42"));
 }
+
+/// The root starts another task whenever it is told of an end, by a wait or between its runs.
+fn delegate_for_ever(rig: &Rig, waits: bool) {
+    let mut has_started = false;
+    rig.server.script(move |request| {
+        has_started ^= is_root(request);
+        match is_root(request) {
+            true if has_started => job("JOB"),
+            true if waits => act("wait", json!({})),
+            _ => says("done"),
+        }
+    });
+}
+
+#[test]
+fn a_root_that_delegates_for_ever_is_stopped_and_a_prompt_sends_it_on() {
+    for waits in [false, true] {
+        let rig = rig();
+        rig.settings(json!({"workerDelegation": {"maxRounds": 3}}));
+        delegate_for_ever(&rig, waits);
+        assert_fails(&rig.go(&["--budget-usd", "5"]), 1, &["after 3 rounds", "-c", "workerDelegation.maxRounds"]);
+        assert_eq!(rig.column("id"), "t1 t2 t3 t4");
+        rig.cast([], |_| says("done"));
+        rig.go_on().ok();
+        assert_eq!(rig.column("status"), ["completed"; 4].join(" "));
+    }
+}
+
+#[test]
+fn a_budget_takes_the_place_of_the_limit_on_rounds() {
+    let rig = rig();
+    rig.settings(json!({"workerDelegation": {"maxRounds": 1}}));
+    delegate_for_ever(&rig, false);
+    assert_fails(&rig.go(&["--budget-tokens", "200"]), 1, &["the budget is spent"]);
+}

@@ -176,3 +176,26 @@ async fn an_abort_stops_a_check_that_began_again_with_the_session() {
     assert_ne!(status().await, "verifying");
     seat.0.close().await;
 }
+
+#[tokio::test]
+async fn a_root_that_is_out_of_rounds_is_not_woken_and_hears_of_the_end_with_the_next_prompt() {
+    let rig = rig();
+    rig.settings(json!({"workerDelegation": {"maxRounds": 1}}));
+    rig.cast([job("ONE"), says("idle"), job("TWO")], |request| match heard(request).contains("TWO") {
+        true if request.results().is_empty() => bash("until [ -e go ]; do sleep 0.01; done"),
+        _ => says("claim"),
+    });
+    let mut seat = Seat::new(&rig).await;
+    seat.prompt().await;
+    let error =
+        seat.sees(|event| if let SessionEvent::AgentSettled { error, .. } = event { error } else { None }).await;
+    assert_holds(&coding_agent::api::hints::on_screen(&error.hint), &["send a prompt"]);
+    rig.put("go", "");
+    let has_ended = |event| matches!(event, SessionEvent::TaskUpdate { task } if task.verdict.is_some());
+    seat.sees(|event| has_ended(event).then_some(())).await;
+    assert!(!seat.0.status().await.unwrap().is_running);
+    seat.prompt().await;
+    seat.finish().await;
+    assert_eq!(rig.of_root().len(), 4);
+    assert_holds(&rig.told(), &["Task t2"]);
+}

@@ -14,6 +14,8 @@ pub struct WorkerSettings {
     pub orchestration_profile: Option<String>,
     /// 0 never asks.
     pub ask_every_usd: f64,
+    /// How often the root may answer the end of work with more work, between two prompts. 0 sets no limit.
+    pub max_rounds: u32,
     pub check_timeout_ms: u64,
 }
 
@@ -31,6 +33,7 @@ impl Default for WorkerSettings {
             max_concurrent: NonZeroUsize::new(20).expect("20 is not 0"),
             orchestration_profile: None,
             ask_every_usd: 10.0,
+            max_rounds: 100,
             check_timeout_ms: 3_600_000,
         }
     }

@@ -147,7 +147,9 @@ impl Owner {
             }
             return;
         }
-        let within_budget = self.crew.as_mut().map_or(Ok(()), |crew| crew.check_budget(self.journal.spent));
+        let spent = self.journal.spent;
+        let within_budget =
+            self.crew.as_mut().map_or(Ok(()), |crew| crew.check_budget(spent).and_then(|()| crew.check_rounds(spent)));
         if within_budget.is_err() {
             self.step();
         }
@@ -180,14 +182,20 @@ impl Owner {
     }
 
     fn note_stored(&mut self, entry: &Entry) {
-        self.duty.iter().zip(entry.kind.message()).for_each(|(duty, message)| duty.note_stored(&message));
-        entry.kind.message().inspect(|message| self.router.note_stored(message));
-        match entry.kind.message().as_deref() {
-            Some(Message::User(_)) if self.journal.is_stored() && self.duty.is_none() => {
-                self.shared.snapshots.aim(&self.shared.session_id, Some(&entry.id));
-                self.open_record();
+        let Some(message) = entry.kind.message() else { return };
+        if let Some(duty) = &self.duty {
+            duty.note_stored(&message);
+        }
+        self.router.note_stored(&message);
+        match &*message {
+            Message::User(_) if self.duty.is_none() => {
+                self.crew.iter_mut().for_each(Crew::note_prompt);
+                if self.journal.is_stored() {
+                    self.shared.snapshots.aim(&self.shared.session_id, Some(&entry.id));
+                    self.open_record();
+                }
             }
-            Some(Message::Assistant(reply)) if reply.is_complete() => self.note_answer(&reply.usage),
+            Message::Assistant(reply) if reply.is_complete() => self.note_answer(&reply.usage),
             _ => {}
         }
     }

@@ -22,7 +22,8 @@ pub(in crate::session) struct Rest {
     /// Whether its stopping has yet to be put to the open goal.
     claims_goal: bool,
     is_judged: bool,
-    /// The first notice that may start a run. `None` while a script's first prompt is on its way.
+    /// The first notice that may start a run. `None` while a script's first prompt is on its way, and once the root is
+    /// out of rounds.
     pub wakes_from: Option<u64>,
 }
 
@@ -104,7 +105,9 @@ impl Owner {
     /// After a stop or a failure, what has happened so far does not start the root again. Workers go on.
     pub(super) fn stay_put(&mut self, outcome: Result<Option<Outcome>, Error>) {
         self.stir();
-        self.rest.wakes_from = self.crew.as_ref().map(|crew| crew.state.notices_made);
+        if let Some(crew) = &mut self.crew {
+            self.rest.wakes_from = (!crew.take_out_of_rounds()).then_some(crew.state.notices_made);
+        }
         self.settle(outcome);
     }
 

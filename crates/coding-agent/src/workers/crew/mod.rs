@@ -24,6 +24,7 @@ use super::rules::{
 use super::{Common, research, view};
 use crate::api::{Answer, ApprovalRequest, SessionEvent};
 use crate::error::Error;
+use budget::Rounds;
 use reports::Report;
 use underway::Underway;
 
@@ -34,6 +35,7 @@ pub(crate) struct Crew {
     pub state: State,
     employ: Employ,
     budget: RunBudget,
+    rounds: Rounds,
     spent_before: Spend,
     /// Why no more work is done in this process.
     pub halted: Option<Error>,
@@ -74,6 +76,7 @@ impl Crew {
         let (reports, inbox) = mpsc::unbounded_channel();
         let mut crew = Self {
             spent_before: state.spent,
+            rounds: Rounds::default(),
             halted: None,
             is_broken: false,
             is_opened: false,

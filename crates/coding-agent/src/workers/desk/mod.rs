@@ -63,11 +63,15 @@ impl Crew {
             Err(_) if arguments.action == Action::Start => Ok(None),
             subject => subject,
         };
+        let gives_work = matches!(arguments.action, Action::Start | Action::FollowUp | Action::Resume);
         let answer = match subject {
             Ok(subject) if arguments.action == Action::Wait => return self.calls.waits.push((subject, reply)),
             Ok(subject) => self.carry_out(*arguments, subject, &root).await,
             Err(error) => Err(error),
         };
+        if gives_work && answer.is_ok() {
+            self.note_delegation();
+        }
         match answer {
             Ok(answer) => self.calls.pending.push((answer, reply)),
             Err(error) => _ = reply.send(Err(for_model(&error))),
