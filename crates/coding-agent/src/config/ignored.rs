@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use crate::config::routing::ResearchSettings;
 use crate::config::screen::BranchSummary;
-use crate::config::settings::{CompactionSettings, Images, ProviderRetry, ResourceLists, Retry, ToolRepair};
+use crate::config::settings::{
+    CompactionOverride, CompactionSettings, Images, ProviderRetry, ResourceLists, Retry, ToolRepair,
+};
 use crate::config::{RouterSettings, Settings, spelling};
 use crate::listing::listed;
 
@@ -146,6 +148,7 @@ fn keys_in(section: &str) -> Vec<&'static str> {
     let mut keys: Vec<_> = match section {
         "" => [keys_of::<Settings>(), keys_of::<ResourceLists>(), &BOOKKEEPING].concat(),
         "branchSummary." => keys_of::<BranchSummary>().into(),
+        "compaction." => keys_of::<CompactionSettings>().into(),
         "images." => keys_of::<Images>().into(),
         "modelRouter." => keys_of::<RouterSettings>().into(),
         "researchLane." => keys_of::<ResearchSettings>().into(),
@@ -153,7 +156,7 @@ fn keys_in(section: &str) -> Vec<&'static str> {
         "retry.provider." => keys_of::<ProviderRetry>().into(),
         "thinkingBudgets." => keys_of::<ai::ThinkingBudgets>().into(),
         "toolRepair." => keys_of::<ToolRepair>().into(),
-        _ if section.starts_with("compaction.") => keys_of::<CompactionSettings>().into(),
+        _ if section.starts_with("compaction.modelOverrides.") => keys_of::<CompactionOverride>().into(),
         _ => Vec::new(),
     };
     keys.extend(upstreams().filter_map(|(path, _)| path.strip_prefix(section)?.split('.').next()));

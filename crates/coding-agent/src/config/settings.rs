@@ -159,7 +159,14 @@ pub struct CompactionSettings {
     enabled: Option<bool>,
     reserve_tokens: Option<u64>,
     keep_recent_tokens: Option<u64>,
-    model_overrides: HashMap<String, CompactionSettings>,
+    model_overrides: HashMap<String, CompactionOverride>,
+}
+
+#[derive(Debug, Default, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default, expecting = "an object")]
+pub(super) struct CompactionOverride {
+    reserve_tokens: Option<u64>,
+    keep_recent_tokens: Option<u64>,
 }
 
 impl CompactionSettings {
@@ -169,7 +176,7 @@ impl CompactionSettings {
 
     /// The tokens to reserve for a reply, and those to keep as they are.
     pub fn tokens_for(&self, model: &ai::Model) -> (u64, u64) {
-        let own = self.model_overrides.get(&model.to_string()).unwrap_or(self);
+        let own = self.model_overrides.get(&model.to_string()).copied().unwrap_or_default();
         (
             own.reserve_tokens.or(self.reserve_tokens).unwrap_or(16_384),
             own.keep_recent_tokens.or(self.keep_recent_tokens).unwrap_or(20_000),
