@@ -18,10 +18,6 @@ const MODULES: &str = "
     packages snapshots lanes memory resources models tools mcp extension runtime routing
     harness workers archive session unattended doctor";
 
-/// A file, and a later module that it uses. Remove entries; add none.
-const EXCEPTIONS: &[(&str, &str)] =
-    &[("api/event.rs", "snapshots"), ("api/mod.rs", "snapshots"), ("tools/finish.rs", "workers")];
-
 fn rank(order: &str, name: &str) -> usize {
     order
         .split_whitespace()
@@ -82,11 +78,7 @@ fn a_module_uses_only_those_below_it() {
             used.iter().filter(|name| !name.starts_with("Error") && rank(MODULES, name) > rank(MODULES, parts[0]));
         upward.extend(later.map(|name| (file.to_owned(), name.to_string())));
     }
-    let excepted: BTreeSet<_> = EXCEPTIONS.iter().map(|(file, name)| (file.to_string(), name.to_string())).collect();
-    let (new, gone): (Vec<_>, Vec<_>) =
-        (upward.difference(&excepted).collect(), excepted.difference(&upward).collect());
-    assert!(new.is_empty(), "these use a later module; move what they need down: {new:?}");
-    assert!(gone.is_empty(), "remove these from EXCEPTIONS: {gone:?}");
+    assert!(upward.is_empty(), "these use a later module; move what they need down: {upward:?}");
 }
 
 #[test]

@@ -5,11 +5,11 @@ use ai::ThinkingLevel;
 use serde::Serialize;
 
 use super::{
-    Answer, ExtensionDisplay, PendingApproval, PendingDialog, Question, RunEvent, Step, TaskView, WorkRequest,
+    Answer, ChangeSummary, ExtensionDisplay, PendingApproval, PendingDialog, Question, RunEvent, Step, TaskView,
+    WorkRequest,
 };
 use crate::config::Tier;
 use crate::error::Error;
-use crate::snapshots;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -55,7 +55,7 @@ pub enum SessionEvent {
     /// The leaf has moved, so the messages shown so far are out of date. Subscribe again.
     HistoryChanged,
     /// What the run that is ending did to the workspace.
-    FilesChanged(snapshots::Summary),
+    FilesChanged(ChangeSummary),
     /// Only the call that asked waits for the answer.
     ApprovalRequested(PendingApproval),
     QuestionAsked {

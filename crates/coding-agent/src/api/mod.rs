@@ -1,6 +1,7 @@
 //! All that a front end knows of a session: commands go in; a snapshot and numbered events come out.
 
 mod approval;
+mod changes;
 mod command;
 mod event;
 mod extension;
@@ -19,9 +20,9 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{oneshot, watch};
 
 use crate::config::SandboxMode;
-use crate::snapshots;
 
 pub use approval::{Answer, ApprovalRequest, PendingApproval, Question, Reach, Rule};
+pub use changes::{ChangeSummary, Restoration, Rewound};
 pub use command::{Attachment, Command, LATEST_GOAL, OWN_COMMAND, Prompt, Switches, UndoScope};
 pub use event::{CompactionReason, CompactionResult, Event, Numbered, RoutingOutcome, SessionEvent};
 pub use extension::{
@@ -52,15 +53,6 @@ pub enum BufferRequest {
     Read(PathBuf, oneshot::Sender<String>),
     /// The file has this text now, unsaved changes included.
     Write(PathBuf, String, oneshot::Sender<()>),
-}
-
-/// What an undo or a redo did, or would do.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Rewound {
-    pub prompt: String,
-    pub scope: UndoScope,
-    #[serde(flatten)]
-    pub files: snapshots::Report,
 }
 
 /// A session as it stood after event number `last_event`.

@@ -13,14 +13,14 @@ use ai::{Content, Message};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::api::{Rewound, UndoScope};
+use crate::api::{Restoration, Rewound, UndoScope};
 use crate::archive::SessionChoice;
 use crate::config::Config;
 use crate::error::Error;
 use crate::grant::{Approvals, Grant, GrantOptions};
 use crate::session::journal::{Journal, no_session};
 use crate::session::own_entry::OwnEntry;
-use crate::snapshots::{FileDiff, Report, Snapshots};
+use crate::snapshots::{FileDiff, Snapshots};
 use crate::workers::rules::{Phase, State, TaskId};
 
 #[derive(Serialize, Deserialize)]
@@ -84,12 +84,15 @@ impl Rewind<'_> {
             let wants_files = has_files && scope != UndoScope::Conversation;
             // No conversation is lost by passing over a marker.
             if (scope == UndoScope::Files || !is_prompt(&prompt))
-                && (!has_files || self.snapshots.undo(&session, &prompt.id, true).await? == Report::default())
+                && (!has_files || self.snapshots.undo(&session, &prompt.id, true).await? == Restoration::default())
             {
                 continue;
             }
-            let files =
-                if wants_files { self.snapshots.undo(&session, &prompt.id, preview).await? } else { Report::default() };
+            let files = if wants_files {
+                self.snapshots.undo(&session, &prompt.id, preview).await?
+            } else {
+                Restoration::default()
+            };
             if !preview {
                 let from = self.journal.tree.leaf().map(|leaf| leaf.id.clone()).unwrap_or_default();
                 // Redo must reverse only what this undo did.
@@ -121,7 +124,7 @@ impl Rewind<'_> {
             .ok_or_else(|| Error::failed("there is nothing to redo", "redo reverses an undo, until the next prompt"))?;
         let words = tree.get(&prompt).map(|entry| text(entry)).unwrap_or_default();
         let files = match scope {
-            UndoScope::Conversation => Report::default(),
+            UndoScope::Conversation => Restoration::default(),
             _ => self.snapshots.redo(&self.journal.header.id, &prompt, preview).await?,
         };
         if !preview {

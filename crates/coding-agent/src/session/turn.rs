@@ -11,6 +11,7 @@ use ai::{AssistantMessage, Context, Conversation, Failure, Message, Model};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
+use crate::api::ChangeSummary;
 use crate::config::{Config, RouterSettings};
 use crate::error::Error;
 use crate::extension::Extensions;
@@ -21,7 +22,7 @@ use crate::runtime::Runtime;
 use crate::session::compaction::{CompactionController, Summarised};
 use crate::session::context::Size;
 use crate::session::own_command::OwnCommand;
-use crate::snapshots::{Snapshots, Summary};
+use crate::snapshots::Snapshots;
 
 /// More than the calls that run at once, each of which may hold a place while another reports.
 const REPORTS_IN_FLIGHT: usize = 64;
@@ -93,7 +94,7 @@ pub(super) enum Fit {
 pub(super) struct Finished {
     /// `None` for work that asks the model nothing of the user's.
     pub outcome: Result<Option<Outcome>, Error>,
-    pub changes: Option<Summary>,
+    pub changes: Option<ChangeSummary>,
     conversation: Conversation,
 }
 

@@ -29,6 +29,7 @@ pub use self::fingerprint::fingerprint;
 use self::recorder::{Heading, Ledger, Recording};
 use self::restore::Direction;
 use self::store::SnapshotStore;
+use crate::api::{ChangeSummary, Restoration};
 use crate::disk::Lock;
 use crate::error::Error;
 use crate::grant::Grant;
@@ -44,14 +45,6 @@ pub struct Snapshots {
     open: Mutex<Option<Arc<Recording>>>,
 }
 
-/// What the agent changed during one prompt.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Summary {
-    pub files: Vec<String>,
-    pub added: usize,
-    pub removed: usize,
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct FileDiff {
     pub path: String,
@@ -59,16 +52,6 @@ pub struct FileDiff {
     pub patch: String,
     pub added: usize,
     pub removed: usize,
-}
-
-/// What an undo or a redo did, or would do.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
-pub struct Report {
-    pub restored: Vec<String>,
-    /// Restored around changes that someone else made.
-    pub merged: Vec<String>,
-    /// Each path that was not touched, and why.
-    pub left: Vec<(String, String)>,
 }
 
 impl Snapshots {
@@ -119,7 +102,7 @@ impl Snapshots {
     }
 
     /// Ends the open record. `None` if the agent changed no file, and for a worker, whose root sums up for it.
-    pub async fn finish(&self) -> Option<Summary> {
+    pub async fn finish(&self) -> Option<ChangeSummary> {
         let recording = self.open().take()?;
         let has_calls = recording.finish().await;
         if self.workers_cwd.is_some() {
@@ -128,7 +111,7 @@ impl Snapshots {
         }
         let has_news = self.ledger.has_news.swap(false, Relaxed);
         let diffs = if has_calls || has_news { recording.diffs(has_news).await } else { Vec::new() };
-        (!diffs.is_empty()).then(|| Summary {
+        (!diffs.is_empty()).then(|| ChangeSummary {
             added: diffs.iter().map(|diff| diff.added).sum(),
             removed: diffs.iter().map(|diff| diff.removed).sum(),
             files: diffs.into_iter().map(|diff| diff.path).collect(),
@@ -154,15 +137,21 @@ impl Snapshots {
         self.with_records(session, prompts, work).await
     }
 
-    pub async fn undo(&self, session: &str, prompt: &str, preview: bool) -> Result<Report, Error> {
+    pub async fn undo(&self, session: &str, prompt: &str, preview: bool) -> Result<Restoration, Error> {
         self.restore(session, prompt, Direction::Undo, preview).await
     }
 
-    pub async fn redo(&self, session: &str, prompt: &str, preview: bool) -> Result<Report, Error> {
+    pub async fn redo(&self, session: &str, prompt: &str, preview: bool) -> Result<Restoration, Error> {
         self.restore(session, prompt, Direction::Redo, preview).await
     }
 
-    async fn restore(&self, session: &str, prompt: &str, direction: Direction, preview: bool) -> Result<Report, Error> {
+    async fn restore(
+        &self,
+        session: &str,
+        prompt: &str,
+        direction: Direction,
+        preview: bool,
+    ) -> Result<Restoration, Error> {
         let work = move |store: &SnapshotStore, grant: &Grant, records: &[i64]| {
             restore::run(store, grant, records[0], direction, preview)
         };

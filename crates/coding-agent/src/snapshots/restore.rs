@@ -8,10 +8,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
 
+use super::Fallible;
 use super::revert::revert;
 use super::sight::{MAX_FILE_BYTES, Sight, Stat, Version};
 use super::store::{Author, History, SnapshotStore, Step};
-use super::{Fallible, Report};
+use crate::api::Restoration;
 use crate::grant::{Anchored, Grant, open_resolved};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +42,7 @@ pub(super) fn run(
     record: i64,
     direction: Direction,
     preview: bool,
-) -> Fallible<Report> {
+) -> Fallible<Restoration> {
     let lock = store.lock()?;
     // What is about to be overwritten must survive even a loss of power.
     store.db.pragma_update(None, "synchronous", "FULL")?;
@@ -159,9 +160,9 @@ impl Plan {
         }
     }
 
-    fn report(&self, grant: &Grant) -> Report {
+    fn report(&self, grant: &Grant) -> Restoration {
         let left = self.left.iter().map(|(path, why)| (grant.display(path), why.clone())).collect();
-        let mut report = Report { left, ..Report::default() };
+        let mut report = Restoration { left, ..Restoration::default() };
         let parents: HashSet<_> = self.moves.keys().filter_map(|path| path.parent()).collect();
         for (path, Move { from, to, is_merge, .. }) in &self.moves {
             // A folder goes without saying when something in it is named.

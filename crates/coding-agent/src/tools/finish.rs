@@ -3,15 +3,33 @@
 use agent::compact::excerpt;
 use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
 use ai::ToolSpec;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-
-use crate::workers::rules::{Claim, Verdict};
 
 pub(crate) const NAME: &str = "finish";
 pub(crate) const MAX_SUMMARY_BYTES: usize = 50 << 10;
 const MAX_FINDINGS: usize = 64;
 const MAX_FINDING_BYTES: usize = 1 << 10;
+
+/// A worker's own word on its task. It is stored, and is never evidence.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Claim {
+    pub summary: String,
+    pub is_blocked: bool,
+    pub findings: Vec<String>,
+    /// Only a verifier's counts.
+    pub verdict: Option<Verdict>,
+    /// What its file tools changed, as the host saw it.
+    pub files: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Verdict {
+    Accepted,
+    Rejected,
+}
 
 #[derive(Deserialize)]
 struct Arguments {

@@ -1,8 +1,8 @@
 //! What comes back, and what is left out.
 
+use pirs_coding_agent::api::Restoration;
 use pirs_coding_agent::config::SandboxMode;
 use pirs_coding_agent::grant::GrantOptions;
-use pirs_coding_agent::snapshots::Report;
 
 use crate::project::{Project, left};
 
@@ -31,7 +31,7 @@ async fn every_kind_of_change_comes_back_exactly_and_goes_again() {
         for _ in 0..2 {
             assert_eq!(project.undo().await.left, [], "{script}");
             assert_eq!(project.tree(), before, "{script}");
-            assert_eq!(project.undo().await, Report::default(), "{script}");
+            assert_eq!(project.undo().await, Restoration::default(), "{script}");
             assert_eq!(project.redo().await.left, [], "{script}");
             assert_eq!(project.tree(), after, "{script}");
         }

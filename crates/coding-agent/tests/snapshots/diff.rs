@@ -1,6 +1,6 @@
 //! Summaries and patches.
 
-use pirs_coding_agent::snapshots::Summary;
+use pirs_coding_agent::api::ChangeSummary;
 
 use crate::project::{Project, SESSION};
 
@@ -10,7 +10,7 @@ async fn the_summary_and_the_diff_hold_only_the_agents_net_changes() {
     project.edit("f", "1", "one").await;
     project.write("scratch", "a\nb\n").await;
     project.user("echo mine >> f; touch mine");
-    let summary = Summary { files: vec!["f".into(), "scratch".into()], added: 3, removed: 1 };
+    let summary = ChangeSummary { files: vec!["f".into(), "scratch".into()], added: 3, removed: 1 };
     assert_eq!(project.snapshots.finish().await, Some(summary));
     project.snapshots.begin(SESSION, "2");
     project.edit("f", "2", "two").await;

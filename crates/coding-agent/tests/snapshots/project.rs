@@ -11,9 +11,10 @@ use std::time::Duration;
 
 use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
 use ai::ToolSpec;
+use pirs_coding_agent::api::Restoration;
 use pirs_coding_agent::config::{Config, Folders};
 use pirs_coding_agent::grant::{Approvals, Grant, GrantOptions};
-use pirs_coding_agent::snapshots::{Report, Snapshots};
+use pirs_coding_agent::snapshots::Snapshots;
 use pirs_coding_agent::tools::files::FileTool;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -110,7 +111,7 @@ impl Project {
     }
 
     /// Ends the prompt, and undoes it as a later process would.
-    pub(crate) async fn undo(&self) -> Report {
+    pub(crate) async fn undo(&self) -> Restoration {
         self.snapshots.finish().await;
         let later = Snapshots::new(self.grant.clone());
         let before = self.tree();
@@ -120,7 +121,7 @@ impl Project {
         preview
     }
 
-    pub(crate) async fn redo(&self) -> Report {
+    pub(crate) async fn redo(&self) -> Restoration {
         Snapshots::new(self.grant.clone()).redo(SESSION, "1", false).await.unwrap()
     }
 
@@ -143,7 +144,7 @@ impl Project {
     }
 }
 
-pub(crate) fn left(report: &Report) -> Vec<&str> {
+pub(crate) fn left(report: &Restoration) -> Vec<&str> {
     report.left.iter().map(|(path, _)| path.as_str()).collect()
 }
 

@@ -4,8 +4,9 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use agent::tool::Call;
+use pirs_coding_agent::api::Restoration;
 use pirs_coding_agent::grant::GrantOptions;
-use pirs_coding_agent::snapshots::{Report, forget};
+use pirs_coding_agent::snapshots::forget;
 use serde_json::json;
 
 use crate::project::{Project, SESSION};
@@ -15,7 +16,7 @@ async fn a_prompt_without_calls_touches_nothing() {
     let project = Project::new("touch f");
     assert_eq!(project.snapshots.finish().await, None);
     project.meanwhile("true").await;
-    assert_eq!(project.undo().await, Report::default());
+    assert_eq!(project.undo().await, Restoration::default());
     assert!(!project.state.exists());
 }
 

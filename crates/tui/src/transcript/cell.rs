@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use coding_agent::snapshots::Summary;
+use coding_agent::api::ChangeSummary;
 use ratatui::text::{Line, Span};
 
 use super::call::{self, Call};
@@ -39,7 +39,7 @@ pub(super) enum Cell {
         title: String,
         body: String,
     },
-    Changes(Summary),
+    Changes(ChangeSummary),
     Picture(Picture),
     Note(Role, String),
     Error(coding_agent::Error),
@@ -114,7 +114,7 @@ impl Cell {
                 [look.plain(Role::Dim, title), render::markdown(body, look.width(), &look.theme)].concat()
             }
             Self::Summary { title, .. } => look.titled(Role::Dim, title, &look.keys.expand),
-            Self::Changes(Summary { files, added, removed }) => {
+            Self::Changes(ChangeSummary { files, added, removed }) => {
                 let mut title = vec![look.span(Role::Text, format!("{} changed ", counted(files.len(), "file")))];
                 title.extend(look.tally(*added, *removed));
                 let hint = vec![look.span(Role::Dim, "/diff review  /undo take back")];

@@ -2,8 +2,8 @@
 
 use agent::tool::Output;
 use ai::Message;
+use coding_agent::api::ChangeSummary;
 use coding_agent::api::{Event, RunEvent, SessionEvent};
-use coding_agent::snapshots::Summary;
 use serde_json::json;
 
 use crate::screen::{Screen, answer, numbered, prompt, reply};
@@ -24,7 +24,7 @@ fn a_turn_of_work_reads_at_a_glance() {
     let failure = format!("{}\nThe command exited with status 1.", numbered(28));
     screen.call("bash", json!({"command": "pytest -q"}), Err(&failure));
     screen.message(answer("It **still** fails.", "stop"));
-    let changes = Summary { files: vec!["a.py".into(), "new.py".into()], added: 2, removed: 1 };
+    let changes = ChangeSummary { files: vec!["a.py".into(), "new.py".into()], added: 2, removed: 1 };
     screen.transcript.apply(&Event::Session(SessionEvent::FilesChanged(changes)));
 
     screen.shows(&[

@@ -24,7 +24,9 @@ pub use ids::{Fence, RequestId, TaskId, WorkerId};
 pub use state::{
     Attempt, Ending, Evidence, Need, Notice, Objective, Phase, Renewal, Request, Source, Stage, State, Task, Worker,
 };
-pub use terms::{Birth, Budget, Claim, Contract, Criterion, Limits, Research, Spend, Terms, Verdict};
+pub use terms::{Birth, Budget, Contract, Criterion, Limits, Research, Spend, Terms};
+
+pub use crate::tools::finish::{Claim, Verdict};
 
 /// Of open tasks, each counted with the verifier that it will need.
 pub const MAX_OPEN_TASKS: usize = 256;

@@ -1,4 +1,4 @@
-//! What work is done under, and what it hands back. All of it is stored.
+//! What work is done under. All of it is stored.
 
 use std::sync::Arc;
 
@@ -92,26 +92,6 @@ pub struct Limits {
     pub concurrency: usize,
     /// `None` where the owner has set a budget.
     pub ask_every_usd: Option<f64>,
-}
-
-/// A worker's own word on its task. It is never evidence.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Claim {
-    pub summary: String,
-    pub is_blocked: bool,
-    pub findings: Vec<String>,
-    /// Only a verifier's counts.
-    pub verdict: Option<Verdict>,
-    /// What its file tools changed, as the host saw it.
-    pub files: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Verdict {
-    Accepted,
-    Rejected,
 }
 
 impl Default for Budget {
