@@ -77,7 +77,7 @@ fn blank_fields_and_other_harnesses_names_are_understood() {
 }
 
 #[test]
-fn waits_take_the_place_of_the_notice_and_tell_it_once() {
+fn waits_take_the_place_of_the_bulletin_and_tell_it_once() {
     let rig = rig();
     let both = act("wait", json!({})).and_call("delegate", json!({"action": "wait", "taskId": "t1"}));
     rig.cast([job("JOB"), both, on("wait", "t1")], |_| says("the-report"));

@@ -39,16 +39,13 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
     if let Some(name) = &flags.name {
         session.send(Command::SetName(name.clone())).await?;
     }
-    let (snapshot, events) = session.subscribe().await?;
-    snapshot.notices.iter().for_each(|notice| tui::report::notice(notice));
+    let (view, events) = session.subscribe().await?;
+    view.notices.iter().for_each(|notice| tui::report::notice(notice));
     let mut json = (flags.mode == Mode::Json).then(JsonLines::new);
-    json.iter_mut().for_each(|json| json.push(&snapshot.header));
+    json.iter_mut().for_each(|json| json.push(&view.header));
     // Events that are scrolling past on the same terminal are progress enough.
     let mut progress = Progress::new(json.is_none() || !io::stdout().is_terminal());
-    snapshot
-        .displays
-        .into_iter()
-        .for_each(|early| progress.show(&Event::Session(SessionEvent::ExtensionDisplay(early))));
+    view.displays.into_iter().for_each(|early| progress.show(&Event::Session(SessionEvent::ExtensionDisplay(early))));
     let mut listener = Listener { events, progress, json, answer: None, is_running: false };
 
     let outcome = tokio::select! {

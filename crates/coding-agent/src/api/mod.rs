@@ -1,4 +1,4 @@
-//! All that a front end knows of a session: commands go in; a snapshot and numbered events come out.
+//! All that a front end knows of a session: commands go in; a view and numbered events come out.
 
 mod approval;
 mod changes;
@@ -57,7 +57,7 @@ pub enum BufferRequest {
 
 /// A session as it stood after event number `last_event`.
 #[derive(Debug, Clone)]
-pub struct Snapshot {
+pub struct SessionView {
     pub last_event: u64,
     pub header: Header,
     pub name: Option<String>,

@@ -16,7 +16,7 @@ use crate::session::journal::Journal;
 use crate::session::letters::Letters;
 use crate::session::turn::PlanReply;
 use crate::tools::finish;
-use crate::workers::line::{Handoff, Line, Order, Setback, Signal};
+use crate::workers::line::{Directive, Handoff, Line, Setback, Signal};
 use crate::workers::rules::{Claim, Spend, TaskId};
 
 pub(super) const MAX_FILES: usize = 128;
@@ -51,17 +51,17 @@ impl Duty {
     }
 
     /// `None` once the worker has to stop.
-    pub(super) async fn next_order(&mut self) -> Option<Order> {
-        self.line.orders.recv().await
+    pub(super) async fn next_directive(&mut self) -> Option<Directive> {
+        self.line.directives.recv().await
     }
 
     /// Returns the run, if it may now go on.
-    pub(super) fn obey(&mut self, order: Order, approvals: &Approvals) -> Option<PlanReply> {
-        match order {
-            Order::Proceed => return self.held.take(),
-            Order::Letter(text) => self.letters.add(text),
-            Order::Reviewed(id, reviewed) => _ = self.reviews.remove(&id)?.send(*reviewed),
-            Order::Answer(id, answer) => {
+    pub(super) fn obey(&mut self, directive: Directive, approvals: &Approvals) -> Option<PlanReply> {
+        match directive {
+            Directive::Proceed => return self.held.take(),
+            Directive::Letter(text) => self.letters.add(text),
+            Directive::Reviewed(id, reviewed) => _ = self.reviews.remove(&id)?.send(*reviewed),
+            Directive::Answer(id, answer) => {
                 let ((rules, reply), answer) = self.asked.remove(&id).zip(answer)?;
                 if matches!(answer, Answer::Session | Answer::Always) {
                     approvals.remember(rules);

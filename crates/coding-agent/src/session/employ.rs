@@ -30,8 +30,8 @@ pub(super) const IN_WORKTREE: &str = "You are in a git worktree of your own. Do 
 pub(super) fn employ(common: Arc<Common>, assignment: Assignment, line: Line) -> BoxFuture<'static, Handoff> {
     Box::pin(async move {
         // In this process, whose guard watches the repository.
-        if let Some(owner) = assignment.lane
-            && let Err(error) = async { common.lane(owner)?.open().await }.await
+        if let Some(worker) = assignment.lane
+            && let Err(error) = async { common.lane(worker)?.open().await }.await
         {
             return error.into();
         }
@@ -57,7 +57,7 @@ async fn open(common: &Common, assignment: Assignment, line: Line) -> Result<Own
         let message = format!("its model, {}/{}, is not available", contract.provider, contract.model);
         Error::failed(message, "put it back in models.json and resume the task, or start another worker")
     })??;
-    let lane = lane.map(|owner| common.lane(owner)).transpose()?;
+    let lane = lane.map(|worker| common.lane(worker)).transpose()?;
     let (to_session, appeals) = mpsc::unbounded_channel();
     let grant =
         Arc::new(common.grant.for_worker(&grant, lane.as_ref().map(|lane| lane.path()), Approvals::new(to_session)));

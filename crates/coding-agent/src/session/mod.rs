@@ -35,7 +35,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::api::{
-    Board, Command, Departure, Numbered, Prompt, Queue, Rewound, ShellOutcome, Snapshot, Status, TranscriptPage,
+    Board, Command, Departure, Numbered, Prompt, Queue, Rewound, SessionView, ShellOutcome, Status, TranscriptPage,
     UndoScope,
 };
 use crate::config::Config;
@@ -60,14 +60,14 @@ pub use stored_work::{direct_stored_work, stored_board};
 #[derive(Debug, Clone)]
 pub struct AgentSession(mpsc::Sender<Request>);
 
-/// The events after a snapshot. A run waits for its slowest listener, so none is ever missed.
+/// The events after a view. A run waits for its slowest listener, so none is ever missed.
 pub type Events = mpsc::Receiver<Numbered>;
 
 type Reply<T> = oneshot::Sender<Result<T, Error>>;
 
 enum Request {
     Command(Command, Reply<()>),
-    Subscribe(oneshot::Sender<(Snapshot, Events)>),
+    Subscribe(oneshot::Sender<(SessionView, Events)>),
     Status(oneshot::Sender<Status>),
     Board(oneshot::Sender<Board>),
     Mcp(oneshot::Sender<Arc<Servers>>),
@@ -105,7 +105,7 @@ impl AgentSession {
         self.ask(|reply| Request::Command(command, reply)).await?
     }
 
-    pub async fn subscribe(&self) -> Result<(Snapshot, Events), Error> {
+    pub async fn subscribe(&self) -> Result<(SessionView, Events), Error> {
         self.ask(Request::Subscribe).await
     }
 

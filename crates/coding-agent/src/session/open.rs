@@ -106,7 +106,7 @@ pub(super) async fn owner(config: Arc<Config>, mut options: SessionOptions) -> R
     let has_router = owner.shared.router.is_on();
     owner.titler.is_wanted = options.front_end == FrontEnd::Tui && has_router && !owner.journal.is_stored();
     options.editor.take().map(|editor| owner.bench.seen.buffers.editor.set(editor));
-    owner.rest.wakes_from = owner.crew.as_ref().filter(|_| options.can_ask).map(|crew| crew.state.notices_made);
+    owner.rest.wakes_from = owner.crew.as_ref().filter(|_| options.can_ask).map(|crew| crew.state.bulletins_made);
     // Workers that were suspended go on before any prompt.
     if owner.crew.as_ref().is_some_and(|crew| !crew.state.workers.is_empty()) {
         owner.aim_snapshots();

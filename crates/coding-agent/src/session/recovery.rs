@@ -29,7 +29,7 @@ impl ForegroundRecoveryController {
         self.spent.clear();
     }
 
-    /// In order: a retry, then the owner's next fallback model, then a smaller request.
+    /// In order: a retry, then the user's next fallback model, then a smaller request.
     pub(super) async fn decide(
         &mut self,
         failure: &Failure,

@@ -84,13 +84,13 @@ pub(crate) struct Arguments {
     pub max_messages: Option<usize>,
     timeout_ms: Option<u64>,
     #[serde(flatten)]
-    pub order: Order,
+    pub order: WorkOrder,
 }
 
 /// A task as the root asks for it.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub(crate) struct Order {
+pub(crate) struct WorkOrder {
     pub instructions: String,
     pub profile: Option<String>,
     pub depends_on: Vec<String>,
@@ -114,7 +114,7 @@ impl Arguments {
     }
 }
 
-impl Order {
+impl WorkOrder {
     /// Whether it asks for what is settled once, when a worker starts.
     pub(crate) fn has_overrides(&self) -> bool {
         [&self.profile, &self.check, &self.path, &self.model].iter().any(|field| field.is_some())

@@ -78,8 +78,8 @@ impl Trial {
         let (shell, mut results) = (self.shell(lane.as_ref()), Vec::new());
         let limit = Duration::from_millis(self.common.config.settings.worker_delegation.check_timeout_ms);
         for (criterion, each) in self.terms.criteria.iter().enumerate() {
-            if let Criterion::Check { command, by_owner } = each {
-                let checked = shell.check(command, *by_owner, limit, &self.cancel).await;
+            if let Criterion::Check { command, by_user } = each {
+                let checked = shell.check(command, *by_user, limit, &self.cancel).await;
                 results.push(CheckResult { criterion, status: checked.status, output: checked.output });
             }
         }

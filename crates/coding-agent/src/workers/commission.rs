@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use ai::ThinkingLevel;
 
-use super::profile::{ModelMode, Profile, REVIEW};
+use super::profile::{ModelMode, REVIEW, WorkerProfile};
 use super::rules::{Budget, Command, Contract, Criterion, Need, Request, State, TaskId, Terms, WorkerId};
 use super::{Common, Root, birth};
 use crate::config::SandboxMode;
 use crate::error::Error;
 use crate::grant::{Authority, ToolSelection, WorkerGrant};
 use crate::models::Choice;
-use crate::tools::delegate::Order;
+use crate::tools::delegate::WorkOrder;
 use crate::tools::finish;
 
 /// A worker has these only if its order or its profile names them.
@@ -28,12 +28,12 @@ pub(super) struct Commission {
 impl Common {
     pub(super) async fn commission(
         &self,
-        order: Order,
+        order: WorkOrder,
         depends_on: Vec<TaskId>,
         root: &Root<'_>,
     ) -> Result<Commission, Error> {
         let name = order.profile.as_ref().or(self.config.settings.worker_delegation.orchestration_profile.as_ref());
-        let profile = name.map(|name| Profile::load(&self.config, name)).transpose()?.unwrap_or_default();
+        let profile = name.map(|name| WorkerProfile::load(&self.config, name)).transpose()?.unwrap_or_default();
         let mut contract = self.contract(name.cloned(), &profile, &order, root.choice).await?;
         let asked = order.tool_names.iter().flatten();
         let withheld =
@@ -50,9 +50,9 @@ impl Common {
         if order.check.is_some() && !self.grant.tools().iter().any(|tool| tool == "bash") {
             return Err(Error::usage("a check is a command, and this session runs none", "leave out `check`"));
         }
-        let mut criteria: Vec<_> = owners_checks(profile.checks.clone()).collect();
+        let mut criteria: Vec<_> = users_checks(profile.checks.clone()).collect();
         criteria.extend(profile.criteria.iter().cloned().map(Criterion::Statement));
-        criteria.extend(order.check.map(|command| Criterion::Check { command, by_owner: false }));
+        criteria.extend(order.check.map(|command| Criterion::Check { command, by_user: false }));
         let verifier = match profile.verifier() {
             Some(verifier) => Some(self.verifier(verifier, contract.wants.folder.clone(), root.choice).await?),
             None => None,
@@ -65,7 +65,7 @@ impl Common {
     pub(super) async fn goal_terms(&self, checks: Vec<String>, root: &Choice) -> Result<Arc<Terms>, Error> {
         let verifier = if checks.is_empty() { Some(self.verifier(REVIEW, None, root).await?) } else { None };
         let budget = Budget { max_attempts: MAX_GOAL_ROUNDS, ..Budget::default() };
-        Ok(Arc::new(Terms { criteria: owners_checks(checks).collect(), verifier, budget }))
+        Ok(Arc::new(Terms { criteria: users_checks(checks).collect(), verifier, budget }))
     }
 
     /// The gate before any lease: a grant within the root's and what the user has approved, or a request for more.
@@ -89,9 +89,9 @@ impl Common {
 
     /// Nothing in the root's order reaches it, and it cannot change what it judges.
     async fn verifier(&self, name: &str, folder: Option<PathBuf>, root: &Choice) -> Result<(Contract, Budget), Error> {
-        let mut profile = Profile::load(&self.config, name)?;
+        let mut profile = WorkerProfile::load(&self.config, name)?;
         profile.read_only = true;
-        let mut contract = self.contract(Some(name.into()), &profile, &Order::default(), root).await?;
+        let mut contract = self.contract(Some(name.into()), &profile, &WorkOrder::default(), root).await?;
         contract.wants.folder = folder;
         Ok((contract, profile.budget))
     }
@@ -99,8 +99,8 @@ impl Common {
     async fn contract(
         &self,
         name: Option<String>,
-        profile: &Profile,
-        order: &Order,
+        profile: &WorkerProfile,
+        order: &WorkOrder,
         root: &Choice,
     ) -> Result<Contract, Error> {
         if profile.process && !self.is_stored {
@@ -120,7 +120,7 @@ impl Common {
         }
         let (model, thinking) = self.model(profile, order, root).await?;
         let mut read_only = profile.read_only || self.grant.mode() == SandboxMode::ReadOnly;
-        // The owner's profile may go beyond the root's tools, with approval. An order only narrows.
+        // The user's profile may go beyond the root's tools, with approval. An order only narrows.
         let mut tools = profile.tool_names.clone().unwrap_or(own);
         match &order.tool_names {
             Some(named) => tools.retain(|tool| named.contains(tool)),
@@ -155,8 +155,8 @@ impl Common {
         &self,
         name: Option<String>,
         harness: &str,
-        profile: &Profile,
-        order: &Order,
+        profile: &WorkerProfile,
+        order: &WorkOrder,
     ) -> Result<Contract, Error> {
         if order.model.is_some() || order.thinking_level.is_some() || order.tool_names.is_some() {
             let message = format!("this profile's work is done by {harness}, with a model and tools of its own");
@@ -187,7 +187,7 @@ impl Common {
         Ok(Contract { profile: name, harness, brief, wants, worktree, ..Contract::default() })
     }
 
-    fn folder(&self, profile: &Profile, order: &Order, worktree: bool) -> Result<Option<PathBuf>, Error> {
+    fn folder(&self, profile: &WorkerProfile, order: &WorkOrder, worktree: bool) -> Result<Option<PathBuf>, Error> {
         // Checks run in the worker's folder, so the choice of another could make them pass.
         if order.path.is_some() && (profile.workspace_path.is_some() || !profile.checks.is_empty()) {
             return Err(Error::usage(
@@ -208,8 +208,8 @@ impl Common {
 
     async fn model(
         &self,
-        profile: &Profile,
-        order: &Order,
+        profile: &WorkerProfile,
+        order: &WorkOrder,
         root: &Choice,
     ) -> Result<(Arc<ai::Model>, Option<ThinkingLevel>), Error> {
         let usable = async |provider: Option<&str>, pattern: &str, level: Option<ThinkingLevel>| {
@@ -239,6 +239,6 @@ impl Common {
     }
 }
 
-fn owners_checks(commands: Vec<String>) -> impl Iterator<Item = Criterion> {
-    commands.into_iter().map(|command| Criterion::Check { command, by_owner: true })
+fn users_checks(commands: Vec<String>) -> impl Iterator<Item = Criterion> {
+    commands.into_iter().map(|command| Criterion::Check { command, by_user: true })
 }

@@ -32,14 +32,14 @@ pub(crate) struct Assignment {
     pub letters: Vec<String>,
 }
 
-/// The worker's end. It stops when the orders close.
+/// The worker's end. It stops when the directives close.
 pub(crate) struct Line {
-    pub orders: mpsc::UnboundedReceiver<Order>,
+    pub directives: mpsc::UnboundedReceiver<Directive>,
     pub signal: Box<dyn Fn(Signal) + Send + Sync>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Order {
+pub(crate) enum Directive {
     /// Answers [`Signal::Ready`].
     Proceed,
     Letter(String),

@@ -1,4 +1,4 @@
-//! Orchestration profiles: the owner's reusable terms for a kind of work. Four are built in.
+//! Orchestration profiles: the user's reusable terms for a kind of work. Four are built in.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -34,7 +34,7 @@ const BUILT_IN: [(&str, &str); 4] = [
 /// A misspelt key is refused, because it could leave a check or a limit out without a word.
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields, expecting = "an object")]
-pub(super) struct Profile {
+pub(super) struct WorkerProfile {
     pub instructions: String,
     pub harness: Option<String>,
     pub model_policy: ModelPolicy,
@@ -81,8 +81,8 @@ pub(super) struct Candidate {
     pub thinking_level: Option<ThinkingLevel>,
 }
 
-impl Profile {
-    /// A trusted project's file, else the owner's, else the built-in one.
+impl WorkerProfile {
+    /// A trusted project's file, else the user's, else the built-in one.
     pub(super) fn load(config: &Config, name: &str) -> Result<Self, Error> {
         let files = folders(config).map(|folder| folder.join(format!("{name}.json")));
         if let Some(path) = files.filter(|_| !name.contains('/')).find(|path| path.exists()) {

@@ -9,7 +9,7 @@ use super::rules::{Command, Criterion, Ending, Phase, Research, State, TaskId};
 use super::{Crew, Root};
 use crate::api::SessionEvent;
 use crate::error::Error;
-use crate::tools::delegate::Order;
+use crate::tools::delegate::WorkOrder;
 
 const MAX_IDLE_RUNS: usize = 10;
 const MAX_QUESTION_BYTES: usize = 16 << 10;
@@ -19,11 +19,11 @@ impl Crew {
         if question.trim().is_empty() {
             return Err(Error::usage("there is no question", "give one, as in /research where are retries counted?"));
         }
-        let order = Order {
+        let order = WorkOrder {
             instructions: excerpt(question, MAX_QUESTION_BYTES).into(),
             profile: Some(RESEARCH.into()),
             tool_names: Some(self.common.grant.tools_for_workers()),
-            ..Order::default()
+            ..WorkOrder::default()
         };
         let mut command = self.common.commission(order, Vec::new(), &root).await?.command;
         if let Command::Start { contract, .. } = &mut command {

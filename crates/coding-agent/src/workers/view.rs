@@ -59,7 +59,7 @@ pub(super) fn task(state: &State, id: TaskId, doing: &Doing) -> TaskView {
         active_ms: task.active_ms + running_for,
         tokens: task.spent.tokens,
         cost: task.spent.usd,
-        is_unread: state.outbox.values().any(|notice| notice.task == id),
+        is_unread: state.outbox.values().any(|bulletin| bulletin.task == id),
         status,
         detail,
     }

@@ -92,6 +92,6 @@ async fn closing_stops_the_run_and_frees_the_session() {
     session.send(Command::SetName("kept".into())).await.unwrap();
     session.close().await;
     assert!(session.send(Command::Abort).await.unwrap_err().message.contains("closed"));
-    let (snapshot, _) = open(&rig).await.0.subscribe().await.unwrap();
-    assert_eq!((snapshot.name.as_deref(), snapshot.messages.len()), (Some("kept"), 2));
+    let (view, _) = open(&rig).await.0.subscribe().await.unwrap();
+    assert_eq!((view.name.as_deref(), view.messages.len()), (Some("kept"), 2));
 }

@@ -17,10 +17,10 @@ async fn a_snapshot_and_the_events_after_it_hold_each_message_once() {
         for _ in 0..steps {
             tokio::task::yield_now().await;
         }
-        let (snapshot, mut events) = session.subscribe().await.unwrap();
-        let mut messages = snapshot.messages;
-        let later = if snapshot.is_running { until_settled(&mut events).await } else { Vec::new() };
-        for (number, numbered) in (snapshot.last_event + 1..).zip(later) {
+        let (view, mut events) = session.subscribe().await.unwrap();
+        let mut messages = view.messages;
+        let later = if view.is_running { until_settled(&mut events).await } else { Vec::new() };
+        for (number, numbered) in (view.last_event + 1..).zip(later) {
             assert_eq!(numbered.number, number);
             if let Event::Run(RunEvent::MessageEnd { message }) = numbered.event {
                 messages.push(message);

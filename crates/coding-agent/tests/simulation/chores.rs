@@ -54,7 +54,7 @@ impl Site {
                 let spend = self.take_turn(state, task, one_in(2));
                 let (Progress::Working { read }, false) = (before, one_in(4)) else {
                     *progress = Progress::Working { read: task.letters.len() };
-                    return vec![spend, Command::Checkpoint(id, fence)];
+                    return vec![spend, Command::AskLeave(id, fence)];
                 };
                 let outcome = if one_in(6) {
                     Outcome::Failure { cause: "overloaded".into(), retry_at: (!one_in(3)).then_some(now + 20) }

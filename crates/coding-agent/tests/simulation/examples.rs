@@ -67,7 +67,7 @@ impl Session {
 }
 
 fn checked() -> Terms {
-    Terms { criteria: vec![Criterion::Check { command: "test".into(), by_owner: true }], ..Terms::default() }
+    Terms { criteria: vec![Criterion::Check { command: "test".into(), by_user: true }], ..Terms::default() }
 }
 
 fn blocked() -> Claim {
@@ -134,7 +134,7 @@ fn the_root_cannot_resume_its_way_past_a_refused_budget() {
     let budget = Budget { max_tokens: Some(10), ..Budget::default() };
     let task = session.start(Terms { budget, ..Terms::default() }, false, &[]);
     session.run(Command::Spend(WorkerId(0), Spend { tokens: 10, ..Spend::default() }));
-    session.run(Command::Checkpoint(task, session.fence(task)));
+    session.run(Command::AskLeave(task, session.fence(task)));
     session.answer(task, false);
     session.run(Command::Resume(task, Actor::Root));
     assert!(session.state.running.is_empty());

@@ -23,7 +23,7 @@ pub(crate) struct Oracle {
     last_fence: Fence,
     requests: Vec<Option<Request>>,
     usd_since_approval: f64,
-    /// Whether each notice has reached the root.
+    /// Whether each bulletin has reached the root.
     delivered: Vec<bool>,
     crashes: u32,
     sights: BTreeSet<&'static str>,
@@ -130,7 +130,7 @@ impl Oracle {
     /// A report counts if, and only if, its fence is the live one.
     fn review_fence(&mut self, ruling: &Ruling) {
         let (id, fence, is_lease) = match ruling.command {
-            Command::Finish { task, fence, .. } | Command::Checkpoint(task, fence) => (task, fence, true),
+            Command::Finish { task, fence, .. } | Command::AskLeave(task, fence) => (task, fence, true),
             Command::Examined(task, fence, _) | Command::Concluded(task, fence, _) => (task, fence, false),
             _ => return,
         };
@@ -251,9 +251,9 @@ impl Oracle {
                 }
             }
             Event::Notified(_) => self.delivered.push(false),
-            Event::Delivered(ref notices) => {
-                for notice in notices {
-                    assert!(!std::mem::replace(&mut self.delivered[*notice as usize], true), "delivered twice");
+            Event::Delivered(ref bulletins) => {
+                for bulletin in bulletins {
+                    assert!(!std::mem::replace(&mut self.delivered[*bulletin as usize], true), "delivered twice");
                 }
             }
             _ => {}
@@ -309,9 +309,13 @@ impl Oracle {
     fn review_ending(&mut self, id: TaskId, ending: Ending, ruling: &Ruling) {
         let task = &self.tasks[id.0];
         let is_known = matches!(ruling.command, Command::Cancel(_, Actor::Root) | Command::SetGoal { .. });
-        let is_its_notice = |event: &&Event| matches!(event, Event::Notified(notice) if notice.task == id);
-        let notices = ruling.outcome.iter().flatten().filter(is_its_notice).count();
-        assert_eq!(notices, usize::from(!is_known && task.verifies.is_none()), "one notice of each end: {ruling:?}");
+        let is_its_bulletin = |event: &&Event| matches!(event, Event::Notified(bulletin) if bulletin.task == id);
+        let bulletins = ruling.outcome.iter().flatten().filter(is_its_bulletin).count();
+        assert_eq!(
+            bulletins,
+            usize::from(!is_known && task.verifies.is_none()),
+            "one bulletin of each end: {ruling:?}"
+        );
         let is_stuck_dependant = !task.is_open() && !matches!(ruling.command, Command::Cancel(named, _) if named == id);
         self.saw_if(is_stuck_dependant, "a cancel of a stuck dependant");
         for request in &mut self.requests {

@@ -35,7 +35,7 @@ pub(crate) fn any_command(state: &State, rng: &mut Rng) -> Command {
         30..32 => Command::Rest,
         32 => Command::Stir,
         33 => Command::Deliver(state.outbox.keys().copied().filter(|_| rng.bool()).collect()),
-        34 => Command::Deliver(vec![rng.u64(..=state.notices_made)]),
+        34 => Command::Deliver(vec![rng.u64(..=state.bulletins_made)]),
         35..37 => Command::Lease(task),
         _ => match rng.u8(..7) {
             0 => Command::Suspend(task),
@@ -44,7 +44,7 @@ pub(crate) fn any_command(state: &State, rng: &mut Rng) -> Command {
             3 => Command::Released(worker),
             4 => Command::Bind(worker, Arc::default()),
             5 => Command::Ask(Request { task: Some(task), need: Need::Authority(Authority::default()) }),
-            _ => Command::Checkpoint(task, rng.u64(..=state.fence)),
+            _ => Command::AskLeave(task, rng.u64(..=state.fence)),
         },
     }
 }
@@ -94,7 +94,7 @@ fn any_task(state: &State, rng: &mut Rng) -> TaskId {
 fn terms(rng: &mut Rng) -> Arc<Terms> {
     let criterion = |rng: &mut Rng| match rng.u8(..6) {
         0 => Criterion::Statement("it reads well".into()),
-        _ => Criterion::Check { command: "test".into(), by_owner: rng.bool() },
+        _ => Criterion::Check { command: "test".into(), by_user: rng.bool() },
     };
     let criteria = (0..rng.usize(..3)).map(|_| criterion(rng)).collect();
     let wants = WorkerGrant { read_only: true, ..WorkerGrant::default() };

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use coding_agent::Error;
-use coding_agent::api::{Command, DialogAnswer, Event, FrontEnd, SessionEvent, Snapshot, Status};
+use coding_agent::api::{Command, DialogAnswer, Event, FrontEnd, SessionEvent, SessionView, Status};
 use coding_agent::config::Folders;
 use coding_agent::session::{AgentSession, Events, SessionOptions};
 use tokio::time::timeout;
@@ -38,16 +38,16 @@ impl Link {
     }
 
     /// Also returns, as events, what was asked or shown before anybody listened.
-    pub(crate) async fn open(mut launch: Launch) -> Result<(Self, Snapshot, Vec<Event>), Error> {
+    pub(crate) async fn open(mut launch: Launch) -> Result<(Self, SessionView, Vec<Event>), Error> {
         let session = AgentSession::open(launch.config()?, launch.session_options()).await?;
-        let (snapshot, events) = session.subscribe().await?;
+        let (view, events) = session.subscribe().await?;
         launch.follow(&session.status().await?);
-        let link = Self { session, launch, events, heard: snapshot.last_event };
-        let earlier = (snapshot.approvals.iter().cloned().map(SessionEvent::ApprovalRequested))
-            .chain(snapshot.dialogs.iter().cloned().map(SessionEvent::DialogOpened))
-            .chain(snapshot.displays.iter().cloned().map(SessionEvent::ExtensionDisplay));
+        let link = Self { session, launch, events, heard: view.last_event };
+        let earlier = (view.approvals.iter().cloned().map(SessionEvent::ApprovalRequested))
+            .chain(view.dialogs.iter().cloned().map(SessionEvent::DialogOpened))
+            .chain(view.displays.iter().cloned().map(SessionEvent::ExtensionDisplay));
         let earlier = earlier.map(Event::Session).collect();
-        Ok((link, snapshot, earlier))
+        Ok((link, view, earlier))
     }
 
     /// The workers' requests that wait in the store, as events.

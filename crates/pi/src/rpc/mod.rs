@@ -45,7 +45,7 @@ struct Server {
 pub(crate) async fn run(flags: &Flags, folders: Folders) -> Result<ExitCode, Error> {
     let first_launch = Link::launch(flags, folders)?;
     remote::serve(async |inbox, outbox| {
-        let (link, snapshot, earlier) = Link::open(first_launch.clone()).await?;
+        let (link, view, earlier) = Link::open(first_launch.clone()).await?;
         let (postponed, dialogs, shells) = Default::default();
         let mut server = Server {
             link,
@@ -59,7 +59,7 @@ pub(crate) async fn run(flags: &Flags, folders: Folders) -> Result<ExitCode, Err
             is_retrying: false,
             is_leaving: false,
         };
-        server.greet(&snapshot.notices, earlier).await;
+        server.greet(&view.notices, earlier).await;
         let served = server.serve(flags.name.clone()).await;
         server.close().await;
         served

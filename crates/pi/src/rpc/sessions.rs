@@ -109,10 +109,10 @@ impl Server {
     async fn move_to(&mut self, mut launch: Launch, choice: SessionChoice) -> Result<Data, Error> {
         let switches = self.status().await?.switches;
         launch.options.session = choice;
-        let (link, snapshot, earlier) = Link::open(launch).await?;
+        let (link, view, earlier) = Link::open(launch).await?;
         self.close().await;
         self.link = link;
-        self.greet(&snapshot.notices, earlier).await;
+        self.greet(&view.notices, earlier).await;
         self.link.session.send(Command::SetSwitches(switches)).await?;
         data(json!({"cancelled": false}))
     }

@@ -179,8 +179,8 @@ impl App {
             // Or the run would wait for an answer that cannot be given any more.
             Subject::Call(_, None) => self.stop().await,
             Subject::Call(_, Some(_)) => {
-                let snapshot = async { self.session.clone()?.subscribe().await }.await;
-                let waiting = snapshot.into_iter().flat_map(|(snapshot, _)| snapshot.approvals);
+                let view = async { self.session.clone()?.subscribe().await }.await;
+                let waiting = view.into_iter().flat_map(|(view, _)| view.approvals);
                 waiting.for_each(|pending| self.ask_approval(pending));
             }
             Subject::Request(id) => self.postponed.push(id),

@@ -76,7 +76,7 @@ impl App {
             SessionEvent::CommandsChanged => self.reload_settings(),
             SessionEvent::AgentWaiting => self.send_what_waited().await,
             SessionEvent::HistoryChanged => match self.subscribe().await {
-                Ok(snapshot) => self.transcript.switch_branch(&snapshot.messages),
+                Ok(view) => self.transcript.switch_branch(&view.messages),
                 Err(error) => self.transcript.error(&error),
             },
             SessionEvent::AgentSettled { aborted: true, .. } => {

@@ -28,7 +28,7 @@ impl App {
 
     /// A worker's end may have started a run whose events are still on their way.
     async fn is_woken(&self) -> bool {
-        async { self.session.clone()?.subscribe().await }.await.is_ok_and(|(snapshot, _)| snapshot.is_running)
+        async { self.session.clone()?.subscribe().await }.await.is_ok_and(|(view, _)| view.is_running)
     }
 
     pub(super) async fn run_held_command(&mut self) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use coding_agent::api::{Command, Snapshot, WorkCommand};
+use coding_agent::api::{Command, SessionView, WorkCommand};
 use coding_agent::config::Config;
 use coding_agent::session::{AgentSession, Events, SessionChoice};
 use coding_agent::{Error, ErrorKind, slash};
@@ -54,32 +54,32 @@ impl App {
         let is_first = self.status.is_none();
         let shown = self.status.take().filter(|status| launch.options.session == SessionChoice::Id(status.id.clone()));
         self.launch = launch;
-        let snapshot = self.subscribe().await?;
+        let view = self.subscribe().await?;
         match shown {
             Some(_) => {}
-            None if is_first => self.transcript.load(&snapshot.messages),
-            None => self.transcript.switch_session(&snapshot.messages),
+            None if is_first => self.transcript.load(&view.messages),
+            None => self.transcript.switch_session(&view.messages),
         }
-        let notices = snapshot.notices.iter().filter(|_| shown.is_none());
+        let notices = view.notices.iter().filter(|_| shown.is_none());
         notices.for_each(|notice| self.transcript.note(Role::Warning, notice));
         self.displays.clear();
         self.transcript.label_thinking(None);
-        snapshot.displays.into_iter().for_each(|display| self.display(display));
+        view.displays.into_iter().for_each(|display| self.display(display));
         self.refresh_status().await;
         Ok(session)
     }
 
-    pub(super) async fn subscribe(&mut self) -> Result<Snapshot, Error> {
-        let (snapshot, events) = self.session.clone()?.subscribe().await?;
+    pub(super) async fn subscribe(&mut self) -> Result<SessionView, Error> {
+        let (view, events) = self.session.clone()?.subscribe().await?;
         self.events = Some(events);
         self.activity.reset();
-        if snapshot.is_running {
+        if view.is_running {
             self.activity.start();
         }
         self.load_board().await;
-        snapshot.approvals.iter().for_each(|pending| self.ask_approval(pending.clone()));
-        snapshot.dialogs.iter().for_each(|dialog| self.open_extension_dialog(dialog.clone()));
-        Ok(snapshot)
+        view.approvals.iter().for_each(|pending| self.ask_approval(pending.clone()));
+        view.dialogs.iter().for_each(|dialog| self.open_extension_dialog(dialog.clone()));
+        Ok(view)
     }
 
     pub(super) async fn close_session(&mut self) {

@@ -1,7 +1,7 @@
 //! The steps that commands are made of. Any step that asks can be cancelled, which ends the command quietly.
 
 use coding_agent::Error;
-use coding_agent::api::{Command, Departure, Job, Snapshot, Status};
+use coding_agent::api::{Command, Departure, Job, SessionView, Status};
 use coding_agent::config::{Config, jsonc};
 use coding_agent::session::{AgentSession, SessionChoice};
 use serde_json::Value;
@@ -65,7 +65,7 @@ impl Desk {
     }
 
     /// The events are dropped at once, because a run would wait for them to be read.
-    pub(super) async fn snapshot(&self) -> Result<Snapshot, Error> {
+    pub(super) async fn view(&self) -> Result<SessionView, Error> {
         Ok(self.live()?.subscribe().await?.0)
     }
 
@@ -134,7 +134,7 @@ impl Desk {
     }
 
     pub(super) async fn require_idle(&self) -> Flow {
-        if self.session.is_ok() && self.snapshot().await?.is_running {
+        if self.session.is_ok() && self.view().await?.is_running {
             return Err(Error::usage("the model is still at work", "wait for it, or stop it with Esc").into());
         }
         Ok(())
@@ -151,7 +151,7 @@ impl Desk {
                 // A worker's end may have woken the root meanwhile.
                 self.require_idle().await?;
             }
-            if self.launch.options.session == SessionChoice::Unsaved && !self.snapshot().await?.messages.is_empty() {
+            if self.launch.options.session == SessionChoice::Unsaved && !self.view().await?.messages.is_empty() {
                 self.confirm("Go on?", "This conversation is not stored, and will be lost.").await?;
             }
         }

@@ -1,7 +1,7 @@
 //! Leaves, after asking what becomes of work that is under way.
 
 use ai::Message;
-use coding_agent::api::Snapshot;
+use coding_agent::api::SessionView;
 
 use crate::commands::flow::{Flow, ends_jobs};
 use crate::desk::{Desk, Order};
@@ -24,8 +24,8 @@ pub(super) async fn quit(desk: &Desk) -> Flow {
 }
 
 async fn choose(desk: &Desk) -> Flow<Way> {
-    let (snapshot, status) = (desk.snapshot().await?, desk.status().await?);
-    let (work, is_answering) = (desk.suspends_work().await?, snapshot.is_running && awaits_model(&snapshot));
+    let (view, status) = (desk.view().await?, desk.status().await?);
+    let (work, is_answering) = (desk.suspends_work().await?, view.is_running && awaits_model(&view));
     let can_go_on = status.is_stored && (is_answering || work.is_some());
     let run = match is_answering && can_go_on {
         true => "The model is still at work.",
@@ -34,7 +34,7 @@ async fn choose(desk: &Desk) -> Flow<Way> {
     let background = "In the background it goes on without you: a running command is stopped first, and whatever \
         needs approval is denied.";
     let detail =
-        [snapshot.is_running.then(|| run.into()), work, can_go_on.then(|| background.into()), ends_jobs(&status.jobs)];
+        [view.is_running.then(|| run.into()), work, can_go_on.then(|| background.into()), ends_jobs(&status.jobs)];
     let detail: Vec<String> = detail.into_iter().flatten().collect();
     if detail.is_empty() {
         return Ok(Way::Exit);
@@ -45,7 +45,7 @@ async fn choose(desk: &Desk) -> Flow<Way> {
 }
 
 /// Not so while only a `!` command or a compaction runs.
-fn awaits_model(snapshot: &Snapshot) -> bool {
-    let last = snapshot.messages.iter().rfind(|message| !matches!(***message, Message::Custom(_)));
+fn awaits_model(view: &SessionView) -> bool {
+    let last = view.messages.iter().rfind(|message| !matches!(***message, Message::Custom(_)));
     last.is_some_and(|message| message.as_assistant().is_none_or(|reply| reply.tool_calls().next().is_some()))
 }

@@ -35,7 +35,7 @@ pub(super) async fn clone(desk: &Desk) -> Flow {
 }
 
 pub(super) async fn copy_answer(desk: &Desk) -> Flow {
-    let messages = desk.snapshot().await?.messages;
+    let messages = desk.view().await?.messages;
     let answers = messages.iter().filter_map(|message| Some(message.as_assistant()?.text()));
     match answers.rev().find(|text| !text.is_empty()) {
         Some(text) => desk.order(Order::Copy(text)),

@@ -75,8 +75,8 @@ impl Transcript {
                 let output = Output { content: result.content.clone(), details: result.details.clone() };
                 self.end_call(&result.tool_call_id, &result.tool_name, &output, result.is_error, None);
             }
-            Message::Custom(custom) if custom.custom_type == retell::NOTICE_TYPE => {
-                for retell::Retold { title, report } in retell::notices(&Content::joined(&custom.content)) {
+            Message::Custom(custom) if custom.custom_type == retell::BULLETIN_TYPE => {
+                for retell::Retold { title, report } in retell::bulletins(&Content::joined(&custom.content)) {
                     self.push(Cell::Notice { title, report });
                 }
             }

@@ -24,7 +24,7 @@ use transcript::Transcript;
 pub(super) async fn work(common: &Common, name: &str, assignment: Assignment, line: Line) -> Result<Handoff, Error> {
     let Assignment { worker, task, contract, grant, lane, is_verifier, letters, .. } = assignment;
     let harness = common.harnesses.get(&common.config, name)?;
-    let lane = lane.map(|owner| common.lane(owner)).transpose()?;
+    let lane = lane.map(|worker| common.lane(worker)).transpose()?;
     let (to_worker, appeals) = mpsc::unbounded_channel();
     let grant = common.grant.for_worker(&grant, lane.as_ref().map(|lane| lane.path()), Approvals::new(to_worker));
     let journal =

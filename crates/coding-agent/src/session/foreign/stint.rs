@@ -18,7 +18,7 @@ use crate::grant::approvals::Appeal;
 use crate::harness::{Capability, Driver, Event, Fault, Harness, Permission, Session, Stop, Turn};
 use crate::session::duty::ACTIVITY_CHARS;
 use crate::tools::finish::Finish;
-use crate::workers::line::{Handoff, Line, Order, Setback, Signal};
+use crate::workers::line::{Directive, Handoff, Line, Setback, Signal};
 use crate::workers::rules::Claim;
 
 /// The time that it gets to end a cancelled turn, and so to save it.
@@ -134,9 +134,9 @@ impl<'a> Stint<'a> {
         loop {
             let event = tokio::select! {
                 biased;
-                order = self.line.orders.recv() => {
-                    let Some(order) = order else { break };
-                    self.obey(order, &mut turn);
+                directive = self.line.directives.recv() => {
+                    let Some(directive) = directive else { break };
+                    self.obey(directive, &mut turn);
                     continue;
                 }
                 event = turn.next() => event,
@@ -147,7 +147,7 @@ impl<'a> Stint<'a> {
                     let activity = self.transcript.secrets.masked(call.title.lines().next().unwrap_or(&call.kind));
                     (self.line.signal)(Signal::Doing(activity.chars().take(ACTIVITY_CHARS).collect()));
                 }
-                // It cannot be held back, so a budget that has run out closes the orders.
+                // It cannot be held back, so a budget that has run out closes the directives.
                 Event::Called(_) | Event::Cost(_) => (self.line.signal)(Signal::Ready(self.transcript.total())),
                 Event::Permission(permission) if permission.can_be_allowed_once() => self.ask(*permission),
                 Event::Permission(permission) => {
@@ -179,10 +179,10 @@ impl<'a> Stint<'a> {
         Err(Setback::stopped())
     }
 
-    fn obey(&mut self, order: Order, turn: &mut Turn) {
-        match order {
-            Order::Letter(text) => self.transcript.letters.add(text),
-            Order::Answer(id, answer) => {
+    fn obey(&mut self, directive: Directive, turn: &mut Turn) {
+        match directive {
+            Directive::Letter(text) => self.transcript.letters.add(text),
+            Directive::Answer(id, answer) => {
                 self.refusal = match answer {
                     Some(Answer::No { reason }) => Some(reason),
                     Some(_) => None,
@@ -191,7 +191,7 @@ impl<'a> Stint<'a> {
                 let is_allowed = self.refusal.is_none();
                 self.asked.remove(&id).into_iter().for_each(|permission| turn.answer(&permission, is_allowed));
             }
-            Order::Proceed | Order::Reviewed(..) => {}
+            Directive::Proceed | Directive::Reviewed(..) => {}
         }
     }
 
@@ -215,14 +215,14 @@ impl<'a> Stint<'a> {
 
     async fn wait_for_leave(&mut self) -> Result<(), Setback> {
         // Leave that was given for the last turn's calls is no leave for this one.
-        while let Ok(order) = self.line.orders.try_recv() {
-            self.keep_letter(order);
+        while let Ok(directive) = self.line.directives.try_recv() {
+            self.keep_letter(directive);
         }
         (self.line.signal)(Signal::Ready(self.transcript.total()));
         loop {
-            match self.line.orders.recv().await.ok_or_else(Setback::stopped)? {
-                Order::Proceed => return Ok(()),
-                order => self.keep_letter(order),
+            match self.line.directives.recv().await.ok_or_else(Setback::stopped)? {
+                Directive::Proceed => return Ok(()),
+                directive => self.keep_letter(directive),
             }
         }
     }
@@ -232,13 +232,13 @@ impl<'a> Stint<'a> {
         loop {
             tokio::select! {
                 done = &mut work => return Ok(done),
-                order = self.line.orders.recv() => self.keep_letter(order.ok_or_else(Setback::stopped)?),
+                directive = self.line.directives.recv() => self.keep_letter(directive.ok_or_else(Setback::stopped)?),
             }
         }
     }
 
-    fn keep_letter(&mut self, order: Order) {
-        if let Order::Letter(text) = order {
+    fn keep_letter(&mut self, directive: Directive) {
+        if let Directive::Letter(text) = directive {
             self.transcript.letters.add(text);
         }
     }

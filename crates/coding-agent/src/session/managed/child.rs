@@ -1,4 +1,4 @@
-//! The worker's own process: takes its commission, does the work, and goes when its input ends.
+//! The worker's own process: takes its briefing, does the work, and goes when its input ends.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -7,7 +7,7 @@ use std::thread;
 
 use tokio::sync::mpsc;
 
-use super::{Commission, Report, WIND_UP, to_line};
+use super::{Briefing, Report, WIND_UP, to_line};
 use crate::config::{Config, Folders};
 use crate::error::Error;
 use crate::extension::Extensions;
@@ -16,24 +16,24 @@ use crate::session::employ;
 use crate::snapshots::Snapshots;
 use crate::store::{SessionLock, SharedStore, Store};
 use crate::workers::Common;
-use crate::workers::line::{Handoff, Line, Order};
+use crate::workers::line::{Directive, Handoff, Line};
 
 /// Fails only if there is no parent to report to.
 pub async fn serve_parent() -> Result<(), Error> {
     let mut first = String::new();
     _ = io::stdin().read_line(&mut first);
     // The parser's message could quote a key.
-    let commission = serde_json::from_str(&first)
-        .map_err(|_| Error::usage("this worker was given no commission", "only pi starts it; run `pi`"))?;
-    let (to_worker, orders) = mpsc::unbounded_channel();
-    thread::spawn(|| take_orders(to_worker));
-    let line = Line { orders, signal: Box::new(|signal| send(&Report::Signal(signal))) };
-    send(&Report::Handoff(work(commission, line).await.unwrap_or_else(Into::into)));
+    let briefing = serde_json::from_str(&first)
+        .map_err(|_| Error::usage("this worker was given no briefing", "only pi starts it; run `pi`"))?;
+    let (to_worker, directives) = mpsc::unbounded_channel();
+    thread::spawn(|| take_directives(to_worker));
+    let line = Line { directives, signal: Box::new(|signal| send(&Report::Signal(signal))) };
+    send(&Report::Handoff(work(briefing, line).await.unwrap_or_else(Into::into)));
     Ok(())
 }
 
-async fn work(commission: Commission, line: Line) -> Result<Handoff, Error> {
-    let Commission {
+async fn work(briefing: Briefing, line: Line) -> Result<Handoff, Error> {
+    let Briefing {
         agent_folder,
         cwd,
         home,
@@ -45,7 +45,7 @@ async fn work(commission: Commission, line: Line) -> Result<Handoff, Error> {
         header,
         skip_instructions,
         assignment,
-    } = commission;
+    } = briefing;
     let folders = Folders::locate(Some(Path::new(&agent_folder)), Path::new(&cwd))?;
     let mut config = Config::load_with_home(folders, home.as_deref().map(Path::new), Some(is_trusted))?;
     let (grant, grant_options) = charter.compile(&mut config)?;
@@ -70,16 +70,16 @@ async fn work(commission: Commission, line: Line) -> Result<Handoff, Error> {
     };
     // The process that a killed parent left on this transcript may still be winding up.
     let _lock = SessionLock::wait_for(&state, &common.stream(assignment.worker))?;
-    if line.orders.is_closed() {
+    if line.directives.is_closed() {
         return Err(Error::failed("it was stopped", "resume the task"));
     }
     Ok(employ::work(&common, assignment, line).await)
 }
 
 /// On a thread of its own, so that the process ends even if its work is stuck.
-fn take_orders(to_worker: mpsc::UnboundedSender<Order>) {
-    let orders = io::stdin().lines().map_while(|line| serde_json::from_str(&line.ok()?).ok());
-    orders.for_each(|order| _ = to_worker.send(order));
+fn take_directives(to_worker: mpsc::UnboundedSender<Directive>) {
+    let directives = io::stdin().lines().map_while(|line| serde_json::from_str(&line.ok()?).ok());
+    directives.for_each(|directive| _ = to_worker.send(directive));
     drop(to_worker);
     thread::sleep(WIND_UP);
     std::process::exit(1);

@@ -1,6 +1,6 @@
 //! A worker in a process of its own: this same binary under another name, with its line carried over two pipes.
 //!
-//! Each message is one line of JSON. In go a [`Commission`] and then orders, and out come [`Report`]s. The end of its
+//! Each message is one line of JSON. In go a [`Briefing`] and then directives, and out come [`Report`]s. The end of its
 //! input tells the worker to stop, so it also stops when its parent is killed.
 
 mod child;
@@ -25,7 +25,7 @@ const WIND_UP: Duration = Duration::from_secs(5);
 
 /// It holds keys, which other processes could read in the arguments or the environment.
 #[derive(Serialize, Deserialize)]
-struct Commission {
+struct Briefing {
     agent_folder: OsString,
     cwd: OsString,
     home: Option<OsString>,

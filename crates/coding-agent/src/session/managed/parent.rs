@@ -9,18 +9,18 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
-use super::{Commission, Report, WIND_UP, WORKER_PROCESS, to_line};
+use super::{Briefing, Report, WIND_UP, WORKER_PROCESS, to_line};
 use crate::error::Error;
 use crate::grant::{Charter, Role};
 use crate::workers::Common;
-use crate::workers::line::{Assignment, Handoff, Line, Order, Setback, Signal};
+use crate::workers::line::{Assignment, Directive, Handoff, Line, Setback, Signal};
 
 const MAX_REPORT_BYTES: u64 = 16 << 20;
 const LAST_WORDS_BYTES: u64 = 1 << 10;
 
 /// Returns once the process has ended.
 pub(in crate::session) async fn supervise(common: &Common, assignment: Assignment, line: Line) -> Handoff {
-    let (mut child, commission) = match start(common, assignment) {
+    let (mut child, briefing) = match start(common, assignment) {
         Ok(started) => started,
         Err(error) => {
             let hint = "check the limits on processes and open files, then resume the task";
@@ -32,7 +32,7 @@ pub(in crate::session) async fn supervise(common: &Common, assignment: Assignmen
     let last_words = tokio::spawn(complaint(errors));
     let heard = tokio::select! {
         heard = listen(output, &*line.signal) => heard,
-        () = direct(input, commission, line.orders) => Err("did not stop when it was told to"),
+        () = direct(input, briefing, line.directives) => Err("did not stop when it was told to"),
     };
     // Its input has closed by now, so one that still can winds up.
     let status = timeout(WIND_UP, child.wait()).await.ok().and_then(Result::ok);
@@ -59,7 +59,7 @@ async fn complaint(mut errors: ChildStderr) -> String {
 
 fn start(common: &Common, assignment: Assignment) -> io::Result<(Child, Vec<u8>)> {
     let Common { config, grant, .. } = common;
-    let commission = to_line(&Commission {
+    let briefing = to_line(&Briefing {
         agent_folder: config.folders.agent.clone().into(),
         cwd: config.folders.cwd.clone().into(),
         home: config.home.clone().map(Into::into),
@@ -76,17 +76,17 @@ fn start(common: &Common, assignment: Assignment) -> io::Result<(Child, Vec<u8>)
     command.arg0(WORKER_PROCESS).env(Role::PARENT_VARIABLE, std::process::id().to_string());
     // In a group of its own, so that Ctrl+C reaches only the parent, which then suspends it in good order.
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
-    Ok((command.kill_on_drop(true).spawn()?, commission))
+    Ok((command.kill_on_drop(true).spawn()?, briefing))
 }
 
 /// Returns when the worker has been told to stop, and has had its time to.
-async fn direct(mut input: ChildStdin, commission: Vec<u8>, mut orders: mpsc::UnboundedReceiver<Order>) {
-    // Queued here, so that a worker that does not read cannot hide the end of the orders.
-    let mut unsent = commission;
+async fn direct(mut input: ChildStdin, briefing: Vec<u8>, mut directives: mpsc::UnboundedReceiver<Directive>) {
+    // Queued here, so that a worker that does not read cannot hide the end of the directives.
+    let mut unsent = briefing;
     loop {
         tokio::select! {
-            order = orders.recv() => match order {
-                Some(order) => unsent.extend(to_line(&order).expect("an order holds only text and numbers")),
+            directive = directives.recv() => match directive {
+                Some(directive) => unsent.extend(to_line(&directive).expect("a directive holds only text and numbers")),
                 None => break,
             },
             // A failure means that it has died, which shows on its output.

@@ -18,7 +18,7 @@ impl Owner {
         match request {
             Request::Command(command, reply) => _ = reply.send(self.carry_out(command).await),
             Request::Subscribe(reply) => {
-                _ = reply.send((self.snapshot(), self.audience.join()));
+                _ = reply.send((self.view(), self.audience.join()));
                 self.liaison.showcase.note_listener();
             }
             Request::MayLeave(departure, reply) => self.ask_leave(departure, reply),

@@ -11,7 +11,7 @@ use crate::api::{Departure, FrontEnd, Prompt, SessionEvent};
 use crate::error::Error;
 use crate::extension::{ExtensionFault, Extensions, Preparation, Responder};
 use crate::session::owner::Owner;
-use crate::session::owner::liaison::{Arrival, Done, News};
+use crate::session::owner::liaison::{Arrival, Done, LiaisonNews};
 use crate::session::owner::reload::Reload;
 use crate::slash;
 
@@ -64,11 +64,11 @@ impl Owner {
         Ok(())
     }
 
-    pub(super) async fn hear_liaison(&mut self, news: News) {
+    pub(super) async fn hear_liaison(&mut self, news: LiaisonNews) {
         let done = match news {
-            News::Incoming(incoming) => return self.hear_extension(incoming).await,
-            News::DialogIsLate => return self.close_dialogs(|_| false),
-            News::Done(done) => done,
+            LiaisonNews::Incoming(incoming) => return self.hear_extension(incoming).await,
+            LiaisonNews::DialogIsLate => return self.close_dialogs(|_| false),
+            LiaisonNews::Done(done) => done,
         };
         self.liaison.holds_arrivals &= matches!(done, Done::Nothing | Done::Command(_) | Done::Notices(_));
         match done {

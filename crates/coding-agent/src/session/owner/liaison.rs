@@ -47,7 +47,7 @@ pub(super) struct Arrival {
     pub may_call_command: bool,
 }
 
-pub(in crate::session) enum News {
+pub(in crate::session) enum LiaisonNews {
     Incoming(Incoming),
     Done(Done),
     DialogIsLate,
@@ -90,13 +90,13 @@ impl Default for Liaison {
 
 impl Liaison {
     /// What an extension asked for comes before the end of the errand during which it asked.
-    pub(super) async fn next(&mut self) -> News {
+    pub(super) async fn next(&mut self) -> LiaisonNews {
         let deadline = self.showcase.deadline();
         tokio::select! {
             biased;
-            Some(incoming) = self.inbox.recv() => News::Incoming(incoming),
-            Some(done) = self.errands.join_next() => News::Done(done.unwrap_or(Done::Released)),
-            () = async { sleep_until(deadline.unwrap_or_else(Instant::now)).await }, if deadline.is_some() => News::DialogIsLate,
+            Some(incoming) = self.inbox.recv() => LiaisonNews::Incoming(incoming),
+            Some(done) = self.errands.join_next() => LiaisonNews::Done(done.unwrap_or(Done::Released)),
+            () = async { sleep_until(deadline.unwrap_or_else(Instant::now)).await }, if deadline.is_some() => LiaisonNews::DialogIsLate,
         }
     }
 

@@ -26,7 +26,7 @@ pub(in crate::session) struct Router {
     pub(super) is_pinned: bool,
     /// The default model, while the router is in charge.
     pub(super) default: Option<Choice>,
-    /// What has come since the last request, and whether it has images. Empty for a run that a notice starts.
+    /// What has come since the last request, and whether it has images. Empty for a run that a bulletin starts.
     prompt: Option<(String, bool)>,
     leg: Option<Leg>,
 }

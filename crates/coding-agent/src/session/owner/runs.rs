@@ -67,13 +67,13 @@ impl Owner {
     /// One transaction: if the prompts cannot be saved, the context that was waiting for them goes on waiting.
     pub(super) fn start(&mut self, mut prompts: Vec<Message>) -> Result<(), Error> {
         prompts.extend(self.cue(&prompts));
-        let (notices, delivery) = self.crew.as_ref().and_then(Crew::notices).unzip();
+        let (bulletins, delivery) = self.crew.as_ref().and_then(Crew::bulletins).unzip();
         let model = &self.choice.model;
         let may_be_small = Window::of(model).is_small() || self.shared.registry.is_unloaded(model);
         let is_first_in_small = may_be_small && self.history().is_empty();
         let overview = is_first_in_small.then(|| self.bench.overview()).flatten();
         let context = overview.into_iter().chain(self.queues.context.iter().cloned());
-        let messages: Vec<_> = context.chain(notices).chain(prompts).collect();
+        let messages: Vec<_> = context.chain(bulletins).chain(prompts).collect();
         let entries: Vec<_> = self.deliver(delivery, |journal| {
             messages.into_iter().map(|message| journal.stage(EntryKind::Message { message: message.into() })).collect()
         })?;
@@ -223,7 +223,7 @@ impl Owner {
             }
             Remedy::Compact => Recovery::GiveUp,
             Remedy::Switch { to, notice } => {
-                // Not recorded as the session's model, so that the next start tries the owner's first choice again.
+                // Not recorded as the session's model, so that the next start tries the user's first choice again.
                 self.end_routing(RoutingOutcome::Failed);
                 self.adopt(to);
                 self.notify(notice);

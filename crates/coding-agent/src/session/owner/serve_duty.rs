@@ -4,7 +4,7 @@ use crate::grant::approvals::Appeal;
 use crate::session::duty;
 use crate::session::owner::Owner;
 use crate::session::turn::Work;
-use crate::workers::line::{Handoff, Order};
+use crate::workers::line::{Directive, Handoff};
 
 impl Owner {
     pub(in crate::session) async fn serve_duty(mut self) -> Handoff {
@@ -23,12 +23,12 @@ impl Owner {
             let duty = self.duty.as_mut().expect(HAS_DUTY);
             tokio::select! {
                 biased;
-                order = duty.next_order() => {
-                    let Some(order) = order else { break };
-                    if matches!(order, Order::Answer(..)) {
+                directive = duty.next_directive() => {
+                    let Some(directive) = directive else { break };
+                    if matches!(directive, Directive::Answer(..)) {
                         self.shared.snapshots.resume().await;
                     }
-                    if let Some(run) = duty.obey(order, &self.bench.grant.approvals) {
+                    if let Some(run) = duty.obey(directive, &self.bench.grant.approvals) {
                         _ = run.send(Ok((self.choice.clone(), self.runtime.clone())));
                     }
                 }

@@ -2,7 +2,7 @@
 
 use ai::Message;
 
-use crate::api::{Reach, Snapshot, Status, Switches};
+use crate::api::{Reach, SessionView, Status, Switches};
 use crate::session::owner::Owner;
 use crate::session::turn;
 
@@ -72,8 +72,8 @@ impl Owner {
         }
     }
 
-    pub(super) fn snapshot(&self) -> Snapshot {
-        Snapshot {
+    pub(super) fn view(&self) -> SessionView {
+        SessionView {
             last_event: self.audience.last_event,
             header: self.journal.header.clone(),
             name: self.journal.name(),

@@ -1,4 +1,4 @@
-//! The root's part in delegation: saving the crew's steps, being woken by its notices, and knowing when all is at rest.
+//! The root's part in delegation: saving the crew's steps, being woken by its bulletins, and knowing when all is at rest.
 
 use agent::run::Outcome;
 use ai::{Message, ToolResult};
@@ -22,16 +22,16 @@ pub(in crate::session) struct Rest {
     /// Whether its stopping has yet to be put to the open goal.
     claims_goal: bool,
     is_judged: bool,
-    /// The first notice that may start a run. `None` while a script's first prompt is on its way, and once the root is
+    /// The first bulletin that may start a run. `None` while a script's first prompt is on its way, and once the root is
     /// out of rounds.
     pub wakes_from: Option<u64>,
 }
 
 impl Rest {
     /// The session settles once the work that the user has just begun is over.
-    fn wait_from(&mut self, notice: u64) {
+    fn wait_from(&mut self, bulletin: u64) {
         self.outcome.get_or_insert(Ok(None));
-        self.wakes_from.get_or_insert(notice);
+        self.wakes_from.get_or_insert(bulletin);
     }
 }
 
@@ -55,7 +55,7 @@ impl Owner {
         crew.obey(command.clone(), Root { choice: &choice, tree: &self.journal.tree }).await?;
         let is_goal =
             |name: &str| crew.state.open_goal().is_some_and(|goal| name == LATEST_GOAL || name == goal.to_string());
-        let next_notice = crew.state.notices_made;
+        let next_bulletin = crew.state.bulletins_made;
         match command {
             WorkCommand::SetGoal { checks, .. } if !checks.is_empty() => {
                 let text = format!("When you stop, the host runs `{}`, which must pass.", checks.join("` and `"));
@@ -66,10 +66,10 @@ impl Owner {
                 if is_goal(&task) && !self.turns.is_running() =>
             {
                 self.rest.claims_goal = true;
-                self.rest.wait_from(next_notice);
+                self.rest.wait_from(next_bulletin);
             }
             WorkCommand::Review { .. } | WorkCommand::Research { .. } if !self.turns.is_running() => {
-                self.rest.wait_from(next_notice);
+                self.rest.wait_from(next_bulletin);
             }
             _ => {}
         }
@@ -106,7 +106,7 @@ impl Owner {
     pub(super) fn stay_put(&mut self, outcome: Result<Option<Outcome>, Error>) {
         self.stir();
         if let Some(crew) = &mut self.crew {
-            self.rest.wakes_from = (!crew.take_out_of_rounds()).then_some(crew.state.notices_made);
+            self.rest.wakes_from = (!crew.take_out_of_rounds()).then_some(crew.state.bulletins_made);
         }
         self.settle(outcome);
     }

@@ -17,7 +17,7 @@ use crate::unattended::checkout::PROTECTED;
 use crate::unattended::spec::Budget;
 use crate::unattended::task::Task;
 use crate::workers::RunBudget;
-use crate::workers::line::{Line, Order, Signal};
+use crate::workers::line::{Directive, Line, Signal};
 
 pub(super) enum Ending {
     Answered(Option<String>),
@@ -98,9 +98,9 @@ impl Run<'_> {
     }
 
     async fn converse(&self, task: &Task, session: &AgentSession) -> Result<Ending, Error> {
-        let (snapshot, mut events) = session.subscribe().await?;
-        snapshot.notices.iter().for_each(|notice| self.runner.tell(notice));
-        let is_new = snapshot.messages.is_empty();
+        let (view, mut events) = session.subscribe().await?;
+        view.notices.iter().for_each(|notice| self.runner.tell(notice));
+        let is_new = view.messages.is_empty();
         if is_new {
             session.send(Command::SetName(task.spec.id.clone())).await?;
         }
@@ -122,10 +122,10 @@ impl Run<'_> {
     }
 
     async fn on_harness(&self, task: &Task, harness: &str, options: SessionOptions) -> Result<Ending, Error> {
-        let ((orders, from_host), (to_host, mut signals)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-        let line = Line { orders: from_host, signal: Box::new(move |signal| _ = to_host.send(signal)) };
+        let ((directives, from_host), (to_host, mut signals)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let line = Line { directives: from_host, signal: Box::new(move |signal| _ = to_host.send(signal)) };
         let (config, budget) = (task.config(&self.runner.folders)?, task.spec.budget);
-        // Its end closes the orders, which stops the agent.
+        // Its end closes the directives, which stops the agent.
         let oversee = async move {
             let mut deadline = std::pin::pin!(sleep(budget.time()));
             loop {
@@ -133,10 +133,10 @@ impl Run<'_> {
                 {
                     Signal::Ready(spent) => match reached(budget, spent.tokens, spent.usd) {
                         Some(limit) => return Some(Ending::OverBudget(limit)),
-                        None => _ = orders.send(Order::Proceed),
+                        None => _ = directives.send(Directive::Proceed),
                     },
                     // The profile allows all that the sandbox does, and the sandbox holds whatever the answer.
-                    Signal::Ask(id, _) => _ = orders.send(Order::Answer(id, Some(crate::api::Answer::Once))),
+                    Signal::Ask(id, _) => _ = directives.send(Directive::Answer(id, Some(crate::api::Answer::Once))),
                     Signal::Tell(notice) => self.runner.tell(&notice),
                     Signal::Doing(_) | Signal::Review(..) => {}
                 }

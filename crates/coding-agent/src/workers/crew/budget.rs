@@ -16,8 +16,8 @@ pub struct RunBudget {
 #[derive(Default)]
 pub(super) struct Rounds {
     count: u32,
-    /// The number of notices that had been made when the last round began.
-    notices_seen: u64,
+    /// The number of bulletins that had been made when the last round began.
+    bulletins_seen: u64,
     have_run_out: bool,
 }
 
@@ -56,14 +56,14 @@ impl Crew {
     }
 
     pub(crate) fn note_prompt(&mut self) {
-        self.rounds = Rounds { notices_seen: self.state.notices_made, ..Rounds::default() };
+        self.rounds = Rounds { bulletins_seen: self.state.bulletins_made, ..Rounds::default() };
     }
 
     /// The root has set a worker going. However many it does between two ends, that is one round.
     pub(in crate::workers) fn note_delegation(&mut self) {
-        if self.rounds.notices_seen < self.state.notices_made {
+        if self.rounds.bulletins_seen < self.state.bulletins_made {
             self.rounds.count += 1;
-            self.rounds.notices_seen = self.state.notices_made;
+            self.rounds.bulletins_seen = self.state.bulletins_made;
         }
     }
 

@@ -5,7 +5,7 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 
 use super::{Crew, News};
-use crate::workers::line::{Handoff, Order, Setback, Signal};
+use crate::workers::line::{Directive, Handoff, Setback, Signal};
 use crate::workers::rules::{self, Chore, Command, Fence, Outcome, Spend, TaskId};
 
 pub(crate) enum Report {
@@ -45,7 +45,7 @@ impl Crew {
         match signal {
             Signal::Ready(total) => {
                 _ = self.decide(Command::Spend(worker, total));
-                if self.decide(Command::Checkpoint(task, fence)).is_ok() && self.check_budget(root).is_ok() {
+                if self.decide(Command::AskLeave(task, fence)).is_ok() && self.check_budget(root).is_ok() {
                     self.ready.push(chore);
                 }
             }
@@ -54,23 +54,23 @@ impl Crew {
                 self.changed.insert(task);
             }
             Signal::Ask(id, request) => {
-                let Some(orders) = self.underway.get(&chore).map(|underway| underway.orders.downgrade()) else {
+                let Some(directives) = self.underway.get(&chore).map(|underway| underway.directives.downgrade()) else {
                     return;
                 };
                 let (reply, answer) = oneshot::channel();
                 self.news.push(News::Ask(worker, request, reply));
                 tokio::spawn(async move {
                     let answer = answer.await.ok();
-                    orders.upgrade().map(|orders| orders.send(Order::Answer(id, answer)));
+                    directives.upgrade().map(|directives| directives.send(Directive::Answer(id, answer)));
                 });
             }
             Signal::Review(id, mut review) => {
                 let Some(underway) = self.underway.get(&chore) else { return };
-                let (orders, extensions) = (underway.orders.downgrade(), self.common.extensions.clone());
+                let (directives, extensions) = (underway.directives.downgrade(), self.common.extensions.clone());
                 review.worker = Some(worker.to_string());
                 tokio::spawn(async move {
                     let reviewed = extensions.review(*review).await;
-                    orders.upgrade().map(|orders| orders.send(Order::Reviewed(id, reviewed.into())));
+                    directives.upgrade().map(|directives| directives.send(Directive::Reviewed(id, reviewed.into())));
                 });
             }
             Signal::Tell(message) => self.news.push(News::Tell(format!("worker {worker}: {message}"))),

@@ -1,4 +1,4 @@
-//! Starts the chores that are due, stops those that no longer are, and passes orders to the workers among them.
+//! Starts the chores that are due, stops those that no longer are, and passes directives to the workers among them.
 
 use std::collections::BTreeSet;
 
@@ -9,12 +9,12 @@ use super::{Crew, Report};
 use crate::error::Error;
 use crate::workers::chores::{self, Trial};
 use crate::workers::citations;
-use crate::workers::line::{Line, Order};
+use crate::workers::line::{Directive, Line};
 use crate::workers::rules::{Chore, Command, Conclusion, Examination, Phase, Stage};
 
 /// Dropping it stops the chore.
 pub(super) struct Underway {
-    pub orders: mpsc::UnboundedSender<Order>,
+    pub directives: mpsc::UnboundedSender<Directive>,
     letters_sent: usize,
     /// Whether the root has made a call that can change files since this began.
     had_company: bool,
@@ -52,18 +52,18 @@ impl Crew {
                 let letters = &self.state.task(*task).letters;
                 letters[underway.letters_sent..]
                     .iter()
-                    .for_each(|text| _ = underway.orders.send(Order::Letter(text.clone())));
+                    .for_each(|text| _ = underway.directives.send(Directive::Letter(text.clone())));
                 underway.letters_sent = letters.len();
             }
         }
         for underway in self.ready.drain(..).filter_map(|chore| self.underway.get(&chore)) {
-            _ = underway.orders.send(Order::Proceed);
+            _ = underway.directives.send(Directive::Proceed);
         }
     }
 
     fn begin(&mut self, chore: Chore) {
         let (common, reports, cancel) = (self.common.clone(), self.reports.clone(), CancellationToken::new());
-        let (orders, orders_out) = mpsc::unbounded_channel();
+        let (directives, directives_out) = mpsc::unbounded_channel();
         let trial = |task| Trial::new(common.clone(), &self.state, task, cancel.clone());
         let hint = |error: Error| error.with_next_step();
         let mut letters_sent = 0;
@@ -73,7 +73,7 @@ impl Crew {
                 letters_sent = assignment.letters.len();
                 let (signals, employ) = (reports.clone(), self.employ);
                 let signal = Box::new(move |signal| _ = signals.send(Report::Signal(task, fence, signal)));
-                let (worker, line) = (assignment.worker, Line { orders: orders_out, signal });
+                let (worker, line) = (assignment.worker, Line { directives: directives_out, signal });
                 let work = async move {
                     let cited = citations::Checker::of(&common, &assignment);
                     let mut handoff = employ(common, assignment, line).await;
@@ -133,6 +133,6 @@ impl Crew {
         });
         self.latest.insert(worker, chore_task);
         self.underway
-            .insert(chore, Underway { orders, letters_sent, had_company: false, _cancel: cancel.drop_guard() });
+            .insert(chore, Underway { directives, letters_sent, had_company: false, _cancel: cancel.drop_guard() });
     }
 }

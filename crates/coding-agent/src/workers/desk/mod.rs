@@ -1,6 +1,6 @@
 //! Where the root's `delegate` calls come in, and wait for their answers.
 
-mod notices;
+mod bulletins;
 mod pages;
 mod user;
 
@@ -15,13 +15,13 @@ use crate::api::LATEST_GOAL;
 use crate::api::hints::LIST_TASKS;
 use crate::error::Error;
 use crate::models::Choice;
-use crate::tools::delegate::{Action, Arguments, Delegation, Order, Reply};
+use crate::tools::delegate::{Action, Arguments, Delegation, Reply, WorkOrder};
 
 pub(crate) use user::users_command;
 
 const MAX_INSTRUCTION_BYTES: usize = 64 << 10;
 const MAX_DEPENDENCIES: usize = 64;
-/// Of one answer or one batch of notices.
+/// Of one answer or one batch of bulletins.
 const PAGE_BYTES: usize = 16 << 10;
 
 /// What a start inherits.
@@ -150,7 +150,7 @@ impl Crew {
         ))
     }
 
-    async fn start(&mut self, order: Order, root: &Root<'_>) -> Result<Answer, Error> {
+    async fn start(&mut self, order: WorkOrder, root: &Root<'_>) -> Result<Answer, Error> {
         if order.depends_on.len() > MAX_DEPENDENCIES {
             return Err(Error::usage(format!("a task has at most {MAX_DEPENDENCIES} dependencies"), "group them"));
         }

@@ -6,7 +6,7 @@ use super::{MAX_INSTRUCTION_BYTES, Root, find, worker_of};
 use crate::api::hints::LIST_TASKS;
 use crate::api::{Board, TranscriptPage, WorkCommand};
 use crate::error::Error;
-use crate::tools::delegate::Order;
+use crate::tools::delegate::WorkOrder;
 use crate::workers::profile::REVIEW;
 use crate::workers::rules::{Actor, Command, RequestId, Research, State};
 use crate::workers::{Crew, review, view};
@@ -21,7 +21,7 @@ impl Crew {
             }
             WorkCommand::Review { focus } => {
                 let instructions = review::instructions(self.common.grant.clone(), focus).await?;
-                let order = Order { instructions, profile: Some(REVIEW.into()), ..Order::default() };
+                let order = WorkOrder { instructions, profile: Some(REVIEW.into()), ..WorkOrder::default() };
                 self.common.commission(order, Vec::new(), &root).await?.command
             }
             WorkCommand::Research { question } => return self.research(&question, Research::Asked, root).await,

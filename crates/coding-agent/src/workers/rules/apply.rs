@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attempt, Birth, Claim, Contract, Ending, Evidence, Limits, Need, Notice, Objective, Phase, Request, RequestId,
+    Attempt, Birth, Bulletin, Claim, Contract, Ending, Evidence, Limits, Need, Objective, Phase, Request, RequestId,
     Spend, Stage, State, Task, TaskId, Terms, Worker, WorkerId,
 };
 use crate::grant::WorkerGrant;
@@ -52,7 +52,7 @@ pub enum Event {
         phase: Phase,
         at: u64,
     },
-    /// A checkpoint: all that a worker's transcript has cost so far.
+    /// All that a worker's transcript has cost so far.
     Spent {
         worker: WorkerId,
         total: Spend,
@@ -86,7 +86,7 @@ pub enum Event {
         request: RequestId,
         is_approved: bool,
     },
-    Notified(Notice),
+    Notified(Bulletin),
     Delivered(Vec<u64>),
 }
 
@@ -184,11 +184,11 @@ impl State {
                     self.approve(request);
                 }
             }
-            Event::Notified(notice) => {
-                self.outbox.insert(self.notices_made, notice);
-                self.notices_made += 1;
+            Event::Notified(bulletin) => {
+                self.outbox.insert(self.bulletins_made, bulletin);
+                self.bulletins_made += 1;
             }
-            Event::Delivered(notices) => notices.iter().for_each(|notice| _ = self.outbox.remove(notice)),
+            Event::Delivered(bulletins) => bulletins.iter().for_each(|bulletin| _ = self.outbox.remove(bulletin)),
         }
     }
 

@@ -70,7 +70,7 @@ pub enum Command {
     },
     Spend(WorkerId, Spend),
     /// A worker is about to make a request. It may, if it still holds its lease afterwards.
-    Checkpoint(TaskId, Fence),
+    AskLeave(TaskId, Fence),
     /// `read` counts the task's letters that are in the worker's transcript.
     Finish {
         task: TaskId,

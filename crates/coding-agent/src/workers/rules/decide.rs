@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Actor, Claim, Command, Contract, Ending, Event, Notice, Phase, Rejection, State, Task, TaskId, Worker, WorkerId,
+    Actor, Bulletin, Claim, Command, Contract, Ending, Event, Phase, Rejection, State, Task, TaskId, Worker, WorkerId,
     words,
 };
 
@@ -48,7 +48,7 @@ impl<'a> Decision<'a> {
             Command::Reconcile(task) => self.reconcile(task),
             Command::Open { pid, limits } => self.open(pid, limits),
             Command::Spend(worker, total) => self.spend(worker, total),
-            Command::Checkpoint(task, fence) => self.checkpoint(task, fence),
+            Command::AskLeave(task, fence) => self.ask_leave(task, fence),
             Command::Finish { task, fence, read, outcome } => self.finish(task, fence, read, outcome),
             Command::Examined(task, fence, examination) => self.examined(task, fence, examination),
             Command::Concluded(task, fence, conclusion) => self.concluded(task, fence, conclusion),
@@ -58,9 +58,9 @@ impl<'a> Decision<'a> {
             }
             Command::Rest => self.rest(),
             Command::Stir => self.stir(),
-            Command::Deliver(notices) => {
-                due_if(notices.iter().all(|notice| state.outbox.contains_key(notice)))?;
-                self.record(Event::Delivered(notices))
+            Command::Deliver(bulletins) => {
+                due_if(bulletins.iter().all(|bulletin| state.outbox.contains_key(bulletin)))?;
+                self.record(Event::Delivered(bulletins))
             }
         }
     }
@@ -89,7 +89,7 @@ impl<'a> Decision<'a> {
         if task.verifies.is_none() {
             let text = words::ending(self.state, id, ending, &reason, fresh.or(task.claim.as_ref()));
             let wakes = task.worker.is_some() && ending != Ending::Cancelled && self.state.research(task).is_none();
-            self.events.push(Event::Notified(Notice { task: id, text, wakes }));
+            self.events.push(Event::Notified(Bulletin { task: id, text, wakes }));
         }
         self.move_to(id, Phase::Ended(ending, reason))
     }

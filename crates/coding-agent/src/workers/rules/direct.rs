@@ -71,8 +71,8 @@ impl Decision<'_> {
         let mut doomed = BTreeSet::from([id]);
         // What depends on a task, or verifies it, comes after it. A dependant that is stuck could never go on either.
         for (other, task) in self.state.tasks_after(id).filter(|(_, task)| !task.is_over()) {
-            let owners = task.verifies.iter().chain(&task.goal).filter(|_| task.ending().is_none());
-            if owners.chain(&task.depends_on).any(|cause| doomed.contains(cause)) {
+            let served = task.verifies.iter().chain(&task.goal).filter(|_| task.ending().is_none());
+            if served.chain(&task.depends_on).any(|cause| doomed.contains(cause)) {
                 doomed.insert(other);
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::decide::{Decided, Decision};
 use super::goal::stall;
 use super::{
-    CheckResult, Claim, Conclusion, Criterion, Ending, Event, Evidence, Examination, Fence, Notice, Phase, Rejection,
+    Bulletin, CheckResult, Claim, Conclusion, Criterion, Ending, Event, Evidence, Examination, Fence, Phase, Rejection,
     Source, Stage, Task, TaskId, Terms, Verdict, words,
 };
 
@@ -182,7 +182,7 @@ impl<'a> Decision<'a> {
         }
         self.events.push(match task.worker {
             Some(_) => Event::Mailed { task: id, text: words::sent_back(&reasons) },
-            None => Event::Notified(Notice { task: id, text: words::goal_not_met(task, &reasons), wakes: true }),
+            None => Event::Notified(Bulletin { task: id, text: words::goal_not_met(task, &reasons), wakes: true }),
         });
         self.move_to(id, Phase::Queued)
     }

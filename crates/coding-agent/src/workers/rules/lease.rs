@@ -52,7 +52,7 @@ impl<'a> Decision<'a> {
         Ok(())
     }
 
-    pub(super) fn checkpoint(&mut self, id: TaskId, fence: Fence) -> Decided {
+    pub(super) fn ask_leave(&mut self, id: TaskId, fence: Fence) -> Decided {
         let task = self.leased(id, fence)?;
         let is_held_up = self.state.is_paused(task.goal) || self.state.needs_more_money();
         if is_held_up || task.reached_limit(task.spent).is_some() { self.suspend(id, 0) } else { Ok(()) }

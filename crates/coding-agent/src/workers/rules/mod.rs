@@ -22,7 +22,7 @@ pub use decide::decide;
 pub use due::{Chore, Effect, due};
 pub use ids::{Fence, RequestId, TaskId, WorkerId};
 pub use state::{
-    Attempt, Ending, Evidence, Need, Notice, Objective, Phase, Renewal, Request, Source, Stage, State, Task, Worker,
+    Attempt, Bulletin, Ending, Evidence, Need, Objective, Phase, Renewal, Request, Source, Stage, State, Task, Worker,
 };
 pub use terms::{Birth, Budget, Contract, Criterion, Limits, Research, Spend, Terms};
 

@@ -1,32 +1,32 @@
-//! Retells for a person what `words` has written for the root. A stored notice is only its text.
+//! Retells for a person what `words` has written for the root. A stored bulletin is only its text.
 
 use super::words::{ADVICE, GOAL, REPORT, TASK, WORKER};
 
-/// Of the message that holds a batch of notices.
-pub const NOTICE_TYPE: &str = "worker-notice";
+/// Of the message that holds a batch of bulletins.
+pub const BULLETIN_TYPE: &str = "worker-notice";
 
 pub struct Retold {
     pub title: String,
     pub report: String,
 }
 
-/// One for each notice of a batch.
-pub fn notices(batch: &str) -> Vec<Retold> {
-    let opens_notice =
+/// One for each bulletin of a batch.
+pub fn bulletins(batch: &str) -> Vec<Retold> {
+    let opens_bulletin =
         |text: &str| text.starts_with(GOAL) || text.strip_prefix(TASK).is_some_and(|id| id.starts_with('t'));
-    let mut notices: Vec<String> = Vec::new();
+    let mut bulletins: Vec<String> = Vec::new();
     for paragraph in batch.split("\n\n") {
-        match notices.last_mut().filter(|_| !opens_notice(paragraph)) {
-            Some(notice) => notice.extend(["\n\n", paragraph]),
-            None => notices.push(paragraph.into()),
+        match bulletins.last_mut().filter(|_| !opens_bulletin(paragraph)) {
+            Some(bulletin) => bulletin.extend(["\n\n", paragraph]),
+            None => bulletins.push(paragraph.into()),
         }
     }
-    let retold = |notice: String| {
-        let notice = for_people(notice.split_once(ADVICE).map_or(&notice, |(news, _)| news));
-        let (title, report) = notice.split_once('\n').unwrap_or((&notice, ""));
+    let retold = |bulletin: String| {
+        let bulletin = for_people(bulletin.split_once(ADVICE).map_or(&bulletin, |(news, _)| news));
+        let (title, report) = bulletin.split_once('\n').unwrap_or((&bulletin, ""));
         Retold { title: without_worker(title).unwrap_or_else(|| title.into()), report: report.trim().into() }
     };
-    notices.into_iter().map(retold).collect()
+    bulletins.into_iter().map(retold).collect()
 }
 
 /// Without the marks that tell a model whose words are whose.

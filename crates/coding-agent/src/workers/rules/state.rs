@@ -26,8 +26,8 @@ pub struct State {
     pub requests: BTreeMap<RequestId, Request>,
     pub requests_made: usize,
     /// What the root has yet to be told.
-    pub outbox: BTreeMap<u64, Notice>,
-    pub notices_made: u64,
+    pub outbox: BTreeMap<u64, Bulletin>,
+    pub bulletins_made: u64,
     pub fence: Fence,
     pub spent: Spend,
     /// What workers had spent when the user last agreed to more.
@@ -174,7 +174,7 @@ pub enum Need {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Notice {
+pub struct Bulletin {
     pub task: TaskId,
     pub text: String,
     /// If not, it goes with whatever the root is sent next.
@@ -224,8 +224,8 @@ impl State {
 
     /// The worker in whose worktree a task is done. A verifier works in its subject's.
     pub fn lane(&self, task: &Task) -> Option<WorkerId> {
-        let owner = task.verifies.map_or(task, |subject| self.task(subject));
-        owner.worker.filter(|worker| self.worker(*worker).contract.worktree)
+        let judged = task.verifies.map_or(task, |subject| self.task(subject));
+        judged.worker.filter(|worker| self.worker(*worker).contract.worktree)
     }
 
     pub fn request_for(&self, task: Option<TaskId>) -> Option<RequestId> {

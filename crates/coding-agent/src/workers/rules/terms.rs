@@ -61,7 +61,11 @@ pub struct Terms {
 #[serde(rename_all = "camelCase")]
 pub enum Criterion {
     /// A command that must exit with status 0. A model's own goes through the same permission as its other commands.
-    Check { command: String, by_owner: bool },
+    Check {
+        command: String,
+        #[serde(rename = "by_owner")]
+        by_user: bool,
+    },
     /// Something that only a verifier or the user can judge.
     Statement(String),
 }
@@ -85,12 +89,12 @@ pub struct Spend {
     pub calls: u64,
 }
 
-/// The owner's limits, as they stood when a process took the session up.
+/// The user's limits, as they stood when a process took the session up.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Limits {
     pub concurrency: usize,
-    /// `None` where the owner has set a budget.
+    /// `None` where the user has set a budget.
     pub ask_every_usd: Option<f64>,
 }
 

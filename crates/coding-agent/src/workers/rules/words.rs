@@ -8,7 +8,7 @@ use crate::listing::listed;
 pub(super) const GO_ON: &str = "Go on with your task.";
 pub(super) const NO_VERDICT: &str = "There is no verdict. Call finish with `verdict` set to accepted or rejected.";
 pub(super) const UNPROVEN: &str = "nothing that the host observed shows that its criteria are met";
-// The phrases by which `retell` takes a notice apart again.
+// The phrases by which `retell` takes a bulletin apart again.
 pub(super) const TASK: &str = "Task ";
 pub(super) const WORKER: &str = " (worker ";
 pub(super) const GOAL: &str = "The goal ";

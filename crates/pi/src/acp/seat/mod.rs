@@ -108,12 +108,12 @@ impl Seat {
         }
         let (editor, requests) = client.abilities.get().reads_buffers.then(|| mpsc::channel(1)).unzip();
         launch.options.editor = editor;
-        let (link, snapshot, earlier) = Link::open(launch).await.map_err(refusal)?;
-        let id = id.get_or_init(|| snapshot.header.id.into()).clone();
+        let (link, view, earlier) = Link::open(launch).await.map_err(refusal)?;
+        let id = id.get_or_init(|| view.header.id.into()).clone();
         requests.map(|requests| spawn_local(buffers::relay(client.clone(), id.clone(), requests)));
         let updates = Updates::new(client.clone(), id, link.launch.folders.cwd.clone());
         let (asks, turn, queue, shown, is_stale) = Default::default();
-        Ok(Self { link, updates, asks, turn, queue, untold: Some((snapshot.notices, earlier)), shown, is_stale })
+        Ok(Self { link, updates, asks, turn, queue, untold: Some((view.notices, earlier)), shown, is_stale })
     }
 
     /// Returns the request that closes it, if one does.
