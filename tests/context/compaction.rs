@@ -135,6 +135,19 @@ fn instructions_that_fill_the_window_are_explained_and_cause_no_loop() {
 }
 
 #[test]
+fn a_history_whose_reasoning_is_refused_is_summarised_from_its_transcript() {
+    let rig = rig_with_window(Wire::Anthropic, 32_000);
+    let mut steps = talkative(30);
+    rig.server.script(move |request| match asks_for_summary(request) {
+        true if request.tools.is_empty() => Reply::text("THE-SUMMARY"),
+        true => Reply::error(400, "Invalid `signature` in `thinking` block"),
+        false => steps.next().map_or_else(|| Reply::text("done"), |step| step.thinking("hm")),
+    });
+    rig.run(&["-p", "go"]).ok();
+    assert!(said(&rig).contains("THE-SUMMARY"));
+}
+
+#[test]
 fn a_history_over_the_real_window_is_summarised_in_pieces() {
     let rig = rig_with_window(Wire::Gemini, 1_000_000);
     script(&rig, usize::MAX, Reply::text("notes"), talkative(40));

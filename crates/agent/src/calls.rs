@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use ai::{AssistantMessage, Content, Dialect, Message, StopReason, ToolCall, ToolResult};
 use futures_util::{Stream, StreamExt, stream};
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -28,7 +29,7 @@ pub(crate) struct Calls<'a, H> {
 impl<'a, H: Host> Calls<'a, H> {
     /// The calls in the order given, in batches that may run side by side: neighbours that only read.
     pub(crate) fn batches(&self) -> Vec<Vec<&'a ToolCall>> {
-        let only_reads = |call: &ToolCall| self.tool(call).is_some_and(Tool::is_read_only);
+        let only_reads = |call: &ToolCall| self.tool(&call.name).is_some_and(Tool::is_read_only);
         let calls: Vec<_> = self.reply.tool_calls().collect();
         calls.chunk_by(|one, next| only_reads(one) && only_reads(next)).map(<[_]>::to_vec).collect()
     }
@@ -44,7 +45,7 @@ impl<'a, H: Host> Calls<'a, H> {
         self.host.emit(RunEvent::ToolExecutionStart { tool_call_id, tool_name, args }).await;
         let started = Instant::now();
         let (outcome, duration_ms, repairs) = match self.admit(call) {
-            Ok((tool, (arguments, repairs))) => {
+            Ok((tool, arguments, repairs)) => {
                 (self.execute(tool, call, arguments).await, Some(started.elapsed().as_millis() as u64), repairs)
             }
             Err(reason) => (Err(reason.into()), None, Repairs::new()),
@@ -52,7 +53,8 @@ impl<'a, H: Host> Calls<'a, H> {
         let is_error = outcome.is_err();
         let (Ok(mut result) | Err(ToolError(mut result))) = outcome;
         if !self.cancel.is_cancelled() {
-            let called = CallOutcome { call, tool: self.tool(call), repairs: &repairs, result: &result, is_error };
+            let called =
+                CallOutcome { call, tool: self.tool(&call.name), repairs: &repairs, result: &result, is_error };
             let note = self.host.review(&called);
             result.content.extend(note.map(Content::text));
         }
@@ -70,11 +72,12 @@ impl<'a, H: Host> Calls<'a, H> {
         message
     }
 
-    fn tool(&self, call: &ToolCall) -> Option<&'a dyn Tool> {
-        self.tools.iter().find(|tool| tool.spec().name == call.name).map(|tool| &**tool)
+    fn tool(&self, name: &str) -> Option<&'a dyn Tool> {
+        self.tools.iter().find(|tool| tool.spec().name == name).map(|tool| &**tool)
     }
 
-    fn admit(&self, call: &ToolCall) -> Result<(&'a dyn Tool, (serde_json::Value, Repairs)), String> {
+    /// The error tells the model why the call is not run.
+    fn admit(&self, call: &ToolCall) -> Result<(&'a dyn Tool, Value, Repairs), String> {
         if self.cancel.is_cancelled() {
             return Err("Not run: the user cancelled.".into());
         }
@@ -83,32 +86,27 @@ impl<'a, H: Host> Calls<'a, H> {
             return Err("Not run: your reply hit the output limit. Send it again in smaller pieces.".into());
         }
         if let Some(reason) = &call.malformed {
-            let shape = self.tool(call).map(|tool| format!(", with {}", arguments::shape(&tool.spec().parameters)));
+            let shape =
+                self.tool(&call.name).map(|tool| format!(", with {}", arguments::shape(&tool.spec().parameters)));
             let form = self.dialect.map(|dialect| format!(" Its form is:\n{}", dialect.example()));
             let (shape, form) = (shape.unwrap_or_default(), form.unwrap_or_default());
             return Err(format!("Not run: the arguments {reason}. Send the whole call again{shape}.{form}"));
         }
-        let Some(tool) = self.tool(call) else {
+        let Some(tool) = self.tool(&call.name) else {
             // A model that has found a tool may well call it by its qualified name.
-            if let Some(gateway) =
-                self.tools.iter().find(|tool| tool.spec().name == GATEWAY && call.name.contains("__"))
-            {
-                let order = serde_json::json!({"name": call.name, "arguments": call.arguments});
-                return Ok((&**gateway, (order, Repairs::new())));
+            if let Some(gateway) = self.tool(GATEWAY).filter(|_| call.name.contains("__")) {
+                let order = json!({"name": call.name, "arguments": call.arguments});
+                return Ok((gateway, order, Repairs::new()));
             }
             let names: Vec<_> = self.tools.iter().map(|tool| tool.spec().name.as_str()).collect();
             let choice = if names.is_empty() { "none".into() } else { names.join(", ") };
             return Err(format!("There is no tool named {:?}. Available: {choice}.", call.name));
         };
-        Ok((tool, arguments::conform(&tool.spec().parameters, call.arguments.clone())?))
+        let (arguments, repairs) = arguments::conform(&tool.spec().parameters, call.arguments.clone())?;
+        Ok((tool, arguments, repairs))
     }
 
-    async fn execute(
-        &self,
-        tool: &dyn Tool,
-        call: &ToolCall,
-        arguments: serde_json::Value,
-    ) -> Result<Output, ToolError> {
+    async fn execute(&self, tool: &dyn Tool, call: &ToolCall, arguments: Value) -> Result<Output, ToolError> {
         let (progress, mut updates) = mpsc::channel(1);
         let mut work =
             tool.run(Call { id: call.id.clone(), cancel: self.cancel.clone(), progress, ..Call::new(arguments) });

@@ -106,12 +106,11 @@ impl<H: Host> Run<'_, H> {
             cut_off_replies = if reply.stop_reason == StopReason::Length { cut_off_replies + 1 } else { 0 };
             self.host.emit(RunEvent::TurnEnd { message, tool_results }).await;
 
+            let cut_off_limit = if is_working { MAX_CUT_OFF_REPLIES } else { 1 };
             match failure {
                 _ if self.cancel.is_cancelled() => return Ok(Outcome::Cancelled),
                 Some(failure) => return Ok(Outcome::Failed(failure)),
-                None if cut_off_replies >= if is_working { MAX_CUT_OFF_REPLIES } else { 1 } => {
-                    return Ok(Outcome::CutOff);
-                }
+                None if cut_off_replies >= cut_off_limit => return Ok(Outcome::CutOff),
                 None => {}
             }
             let mut pending = self.host.take(Queue::Steering).await;

@@ -7,6 +7,7 @@ use crate::tree::{EntryKind, Visible};
 
 /// A smaller result is not worth a stub.
 const MIN_PRUNED_TOKENS: u64 = 400;
+const STUB_TOKENS: u64 = 50;
 
 /// A window's shares, in tokens.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -48,52 +49,77 @@ impl Limits {
 /// an overflow demands. `way_back` tells the model how to get an entry's content again.
 pub fn shrink(context: &[Visible], limits: &Limits, insist: bool, way_back: impl Fn(&str) -> String) -> Shrink {
     let mut sizes: Vec<u64> = context.iter().map(|each| each.message.estimated_tokens()).collect();
-    let is_result = |at: &usize| matches!(*context[*at].message, Message::ToolResult(_));
-    let can_open = |at: &usize| match &*context[*at].message {
-        Message::User(_) => true,
-        Message::Assistant(reply) => reply.is_complete(),
-        _ => false,
-    };
-    let last_step = (0..context.len()).rfind(can_open).unwrap_or(0);
+    let last_step = context.iter().rposition(opens_step).unwrap_or(0);
+    let mut edits = shorten_unread(&context[last_step..], &mut sizes[last_step..], limits, &way_back);
 
-    // The model has not read the latest results yet, so it gets as much of each as fits.
-    let mut edits = Vec::new();
-    let mut fresh: Vec<_> = (last_step..context.len()).filter(is_result).collect();
-    fresh.sort_by_key(|at| sizes[*at]);
-    let mut allowance = limits.room * 2 / 5;
-    for (left, at) in (1..=fresh.len() as u64).rev().zip(fresh) {
+    let total: u64 = sizes.iter().sum();
+    let recent = if insist { limits.recent.min(total / 4) } else { limits.recent };
+    let first_recent = start_of_tail(&sizes, recent).min(last_step);
+    let old: Vec<_> =
+        (0..first_recent).filter(|at| is_result(&context[*at]) && sizes[*at] >= MIN_PRUNED_TOKENS).collect();
+    let freed: u64 = old.iter().map(|at| sizes[*at] - STUB_TOKENS).sum();
+    let pruning_suffices = !insist && total - freed <= limits.goal() && !(old.is_empty() && edits.is_empty());
+
+    let mut cut = (first_recent..context.len()).find(|at| opens_step(&context[*at])).unwrap_or(last_step);
+    let is_prompt = context.get(cut).is_some_and(|each| matches!(*each.message, Message::User(_)));
+    if sizes[cut..].iter().sum::<u64>() > limits.goal() && !is_prompt {
+        cut = context.len();
+    }
+    let has_news = context[..cut].iter().any(|each| !matches!(each.entry.kind, EntryKind::Compaction(_)));
+    if has_news && !pruning_suffices {
+        return Shrink { edits, cut: Some(cut) };
+    }
+    // Shortening the unread results may have been enough by itself.
+    if total > limits.goal() || edits.is_empty() {
+        let ids = old.iter().map(|at| &context[*at].entry.id);
+        edits.extend(ids.map(|id| (id.clone(), format!("[Pruned to save room. {}]", way_back(id)))));
+    }
+    Shrink { edits, cut: None }
+}
+
+/// The model has not read the last step's results yet, so it gets as much of each as fits. Corrects `sizes`.
+fn shorten_unread(
+    step: &[Visible],
+    sizes: &mut [u64],
+    limits: &Limits,
+    way_back: impl Fn(&str) -> String,
+) -> Vec<(String, String)> {
+    let mut unread: Vec<_> = (0..step.len()).filter(|at| is_result(&step[*at])).collect();
+    // What a small result leaves of its share goes to the larger ones.
+    unread.sort_by_key(|at| sizes[*at]);
+    let (mut edits, mut allowance) = (Vec::new(), limits.room * 2 / 5);
+    for (left, at) in (1..=unread.len() as u64).rev().zip(unread) {
         let share = (allowance / left).max(MIN_PRUNED_TOKENS / 4);
         if sizes[at] > share.max(MIN_PRUNED_TOKENS) {
-            let (id, text) = (&context[at].entry.id, Content::joined(context[at].message.input()));
+            let (id, text) = (&step[at].entry.id, Content::joined(step[at].message.input()));
             let kept = excerpt(&text, (share * BYTES_PER_TOKEN) as usize);
             edits.push((id.clone(), format!("{kept}\n[Cut to fit the context window. {}]", way_back(id))));
             sizes[at] = share;
         }
         allowance = allowance.saturating_sub(sizes[at]);
     }
+    edits
+}
 
-    let total: u64 = sizes.iter().sum();
-    let recent = if insist { limits.recent.min(total / 4) } else { limits.recent };
-    let tail_sizes = sizes.iter().rev().scan(0, |sum, size| Some(*sum + size).inspect(|next| *sum = *next));
-    let first_recent = (context.len() - tail_sizes.take_while(|sum| *sum <= recent).count()).min(last_step);
-    let old: Vec<_> = (0..first_recent).filter(|at| is_result(at) && sizes[*at] >= MIN_PRUNED_TOKENS).collect();
-    let stubs = old
-        .iter()
-        .map(|at| &context[*at].entry.id)
-        .map(|id| (id.clone(), format!("[Pruned to save room. {}]", way_back(id))));
-    let freed: u64 = old.iter().map(|at| sizes[*at] - MIN_PRUNED_TOKENS / 8).sum();
+/// Where the longest tail begins that has no more than `tokens`.
+fn start_of_tail(sizes: &[u64], tokens: u64) -> usize {
+    let mut sum = 0;
+    let too_early = sizes.iter().rposition(|size| {
+        sum += size;
+        sum > tokens
+    });
+    too_early.map_or(0, |at| at + 1)
+}
 
-    let mut cut = (first_recent..context.len()).find(can_open).unwrap_or(last_step);
-    let is_prompt = |at: usize| context.get(at).is_some_and(|each| matches!(*each.message, Message::User(_)));
-    if sizes[cut..].iter().sum::<u64>() > limits.goal() && !is_prompt(cut) {
-        cut = context.len();
+/// Whether what is kept may begin with this message.
+fn opens_step(each: &Visible) -> bool {
+    match &*each.message {
+        Message::User(_) => true,
+        Message::Assistant(reply) => reply.is_complete(),
+        _ => false,
     }
-    let is_new = |each: &Visible| !matches!(each.entry.kind, EntryKind::Compaction(_));
-    let is_enough = !insist && total - freed <= limits.goal() && !(old.is_empty() && edits.is_empty());
-    if is_enough || !context[..cut].iter().any(is_new) {
-        // Cutting the latest results may have been enough by itself.
-        edits.extend(stubs.filter(|_| total > limits.goal() || edits.is_empty()).collect::<Vec<_>>());
-        return Shrink { edits, cut: None };
-    }
-    Shrink { edits, cut: Some(cut) }
+}
+
+fn is_result(each: &Visible) -> bool {
+    matches!(*each.message, Message::ToolResult(_))
 }

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use ai::{BYTES_PER_TOKEN, Content, Context, Conversation, FailureKind, Message, StopReason, Target, Transport, Usage};
+use ai::{
+    BYTES_PER_TOKEN, Content, Context, Conversation, Failure, FailureKind, Message, StopReason, Target, Transport,
+    Usage,
+};
 
 use crate::compact::Limits;
 use crate::compact::transcript::{self, excerpt};
@@ -38,12 +41,14 @@ pub type Summary = Result<String, String>;
 
 enum Miss {
     TooLong,
+    /// The provider refused an image or earlier reasoning, of which a transcript has neither.
+    Unsendable(String),
     Other(String),
 }
 
 impl Summariser<'_> {
     /// Asks at the end of the conversation itself, so that the provider's cache pays for most of it. `None` if the
-    /// conversation does not fit.
+    /// conversation does not fit, or cannot be sent as it is.
     pub async fn in_place(&mut self, preamble: &Preamble, messages: &[Arc<Message>]) -> Option<Summary> {
         let request = format!(
             "Pause the work and call no tool. The conversation above is about to be replaced by your notes. {}",
@@ -60,7 +65,7 @@ impl Summariser<'_> {
             return None;
         }
         match self.ask(context).await {
-            Err(Miss::TooLong) => None,
+            Err(Miss::TooLong | Miss::Unsendable(_)) => None,
             Err(Miss::Other(reason)) => Some(Err(reason)),
             Ok(summary) => Some(Ok(summary)),
         }
@@ -87,7 +92,7 @@ impl Summariser<'_> {
                     (piece_bytes, halvings) = (piece.len().div_ceil(2), halvings + 1)
                 }
                 Err(Miss::TooLong) => return Err("no piece of the conversation fits the model's window".into()),
-                Err(Miss::Other(reason)) => return Err(reason),
+                Err(Miss::Unsendable(reason) | Miss::Other(reason)) => return Err(reason),
             }
         }
         Ok(notes)
@@ -113,6 +118,9 @@ impl Summariser<'_> {
             let text = reply.text();
             let failure = match failure {
                 Some(failure) if failure.kind == FailureKind::Overflow => return Err(Miss::TooLong),
+                Some(Failure { kind: FailureKind::StaleReasoning | FailureKind::RejectedImage, message, .. }) => {
+                    return Err(Miss::Unsendable(message));
+                }
                 Some(failure) => failure,
                 None if reply.stop_reason == StopReason::Length => {
                     return Err(Miss::Other("the summary was cut off".into()));
@@ -124,11 +132,8 @@ impl Summariser<'_> {
                 None => return Ok(excerpt(text.trim(), (self.limits.summary * BYTES_PER_TOKEN) as usize).into()),
             };
             attempt += 1;
-            match self
-                .retry
-                .delay(&failure, attempt)
-                .filter(|delay| attempt <= MAX_RETRIES && *delay <= self.retry.max_delay)
-            {
+            let delay = self.retry.delay(&failure, attempt);
+            match delay.filter(|delay| attempt <= MAX_RETRIES && *delay <= self.retry.max_delay) {
                 Some(delay) => tokio::time::sleep(delay).await,
                 None => return Err(Miss::Other(failure.message)),
             }

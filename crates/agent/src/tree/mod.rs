@@ -52,8 +52,11 @@ impl Tree {
 
     /// Moves the leaf, so that the next entry starts a branch, or with `None` a new root. Returns whether it could.
     pub fn branch_from(&mut self, id: Option<&str>) -> bool {
-        let leaf = id.map_or(Some(None), |id| self.positions.get(id).copied().map(Some));
-        leaf.map(|leaf| self.leaf = leaf).is_some()
+        self.leaf = match id.map(|id| self.positions.get(id)) {
+            Some(None) => return false,
+            position => position.flatten().copied(),
+        };
+        true
     }
 
     pub fn mark(&self) -> Mark {

@@ -59,15 +59,14 @@ impl Tiers {
         };
         let route = self.starting_at(tier, reason, situation);
         let is_cached = situation.last.as_ref().is_some_and(|(_, is_cached)| *is_cached);
-        match last.filter(|last| *last > route.tier && is_cached).and_then(|last| Some((last, self.get(last).ok()?))) {
-            Some((tier, choice))
-                if is_cheaper_to_stay(&choice.model, &route.choice.model, situation.context_tokens) =>
-            {
-                let reason = format!("{}, but its prompt cache makes staying cheaper", route.reason);
-                Route { tier, choice: choice.clone(), reason, ..route }
-            }
-            _ => route,
+        if let Some(tier) = last.filter(|last| *last > route.tier && is_cached)
+            && let Ok(choice) = self.get(tier)
+            && is_cheaper_to_stay(&choice.model, &route.choice.model, situation.context_tokens)
+        {
+            let reason = format!("{}, but its prompt cache makes staying cheaper", route.reason);
+            return Route { tier, choice: choice.clone(), reason, ..route };
         }
+        route
     }
 
     /// Where the cheap tier's work goes when it is not up to it: the highest tier that is named and can be used.
@@ -86,10 +85,12 @@ impl Tiers {
 
     fn starting_at(&self, lowest: Tier, mut reason: String, situation: &Situation) -> Route {
         let mut notices = Vec::new();
-        let is_cheap = |model: &Arc<Model>| matches!(&self.named[0], Some(Ok(cheap)) if cheap.model == *model);
+        let cheap = &self.named[Tier::Cheap as usize];
+        let is_cheap = |model: &Arc<Model>| matches!(cheap, Some(Ok(cheap)) if cheap.model == *model);
         for tier in std::iter::successors(Some(lowest), |tier| tier.above()) {
             match self.get(tier) {
                 Err(cause) => notices.push(format!("the {} tier cannot be used: {cause}", tier.name())),
+                // The default model is no step up where it is the cheap one.
                 Ok(choice) if self.named[tier as usize].is_none() && is_cheap(&choice.model) => {}
                 Ok(choice) => match situation.lack(&choice.model).filter(|_| self.could_do_better(tier, situation)) {
                     Some(lack) => reason += &format!("; {} {lack}", choice.model),

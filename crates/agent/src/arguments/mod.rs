@@ -1,32 +1,16 @@
 //! Fits a call's arguments to its tool's schema. What has one clear meaning is repaired; what fits is left as it is.
 
+mod convert;
+mod schema;
+mod spelling;
+
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
-/// Other harnesses' names for a required argument, which models bring along. Compared in [`plain`] spelling.
-const ALIASES: [(&str, &[&str]); 6] = [
-    ("path", &["filepath", "file", "filename"]),
-    ("oldtext", &["oldstring", "oldstr", "old"]),
-    ("newtext", &["newstring", "newstr", "new"]),
-    ("content", &["contents", "filetext", "text"]),
-    ("command", &["cmd"]),
-    ("pattern", &["query", "regex"]),
-];
-
-/// Likewise for the values of an enum.
-const SYNONYMS: [(&str, &[&str]); 10] = [
-    ("completed", &["done", "complete", "success"]),
-    ("blocked", &["failed", "partial"]),
-    ("pending", &["todo"]),
-    ("inprogress", &["active", "doing"]),
-    ("tasks", &["list"]),
-    ("result", &["status"]),
-    ("followup", &["send"]),
-    ("sandbox", &["none", "default", "sandboxed"]),
-    ("off", &["none"]),
-    ("list", &["read", "show"]),
-];
+use convert::{coerce, command_line};
+pub(crate) use schema::shape;
+use schema::{is_of_type, is_required, properties};
 
 /// What a whole call is written with, which some models then take for its one argument.
 const ENVELOPES: [&str; 4] = ["arguments", "parameters", "args", "input"];
@@ -90,20 +74,15 @@ fn enveloped<'a>(schema: &Value, arguments: &'a Map<String, Value>) -> Option<&'
 fn fit(schema: &Value, value: &mut Value, place: &str, repairs: &mut Repairs) -> Result<(), String> {
     let Some(wanted) = schema["type"].as_str() else { return Ok(()) };
     if !is_of_type(value, wanted) {
-        let joined = (place == "command" && wanted == "string").then(|| command_line(value)).flatten();
-        let (fitted, repair) = (joined.map(|line| (line.into(), Repair::Argv)).or_else(|| coerce(value, wanted)))
-            .ok_or_else(|| format!("`{place}` must be of type {wanted}"))?;
+        let (fitted, repair) = match (place, wanted) {
+            ("command", "string") if let Some(line) = command_line(value) => (line.into(), Repair::Argv),
+            _ => coerce(value, wanted).ok_or_else(|| format!("`{place}` must be of type {wanted}"))?,
+        };
         *value = fitted;
         repairs.insert(repair);
     }
     if let Some(choices) = schema["enum"].as_array().filter(|choices| !choices.contains(value)) {
-        let given = value.as_str().map(plain);
-        let mut alike = choices.iter().filter(|choice| {
-            choice.as_str().map(plain).zip(given.as_deref()).is_some_and(|(choice, given)| {
-                choice == given || SYNONYMS.iter().any(|(known, others)| *known == choice && others.contains(&given))
-            })
-        });
-        let meant = alike.next().filter(|_| alike.next().is_none());
+        let meant = value.as_str().and_then(|given| spelling::choice_for(given, choices));
         *value = meant.ok_or_else(|| format!("`{place}` cannot be {value}"))?.clone();
         repairs.insert(Repair::Choice);
     }
@@ -113,51 +92,6 @@ fn fit(schema: &Value, value: &mut Value, place: &str, repairs: &mut Repairs) ->
             .try_for_each(|(index, item)| fit(&schema["items"], item, &format!("{place}[{index}]"), repairs)),
         _ => Ok(()),
     }
-}
-
-fn is_of_type(value: &Value, wanted: &str) -> bool {
-    match wanted {
-        "object" => value.is_object(),
-        "array" => value.is_array(),
-        "string" => value.is_string(),
-        "boolean" => value.is_boolean(),
-        "integer" => value.is_i64() || value.is_u64(),
-        "number" => value.is_number(),
-        _ => true,
-    }
-}
-
-/// Not for a list of commands or one with the shell's operators in it, which quoting would give another meaning.
-fn command_line(argv: &Value) -> Option<String> {
-    let words: Vec<_> = argv.as_array()?.iter().map(Value::as_str).collect::<Option<_>>()?;
-    let is_operator = |word: &&str| word.trim_start_matches(['1', '2']).starts_with(['|', '&', ';', '<', '>']);
-    let is_argv = words.len() > 1 && !words[0].contains(char::is_whitespace) && !words.iter().any(is_operator);
-    shlex::try_join(words).ok().filter(|_| is_argv)
-}
-
-fn coerce(value: &Value, wanted: &str) -> Option<(Value, Repair)> {
-    let coerced = match (value, wanted) {
-        (Value::String(text), "boolean") => text.trim().to_lowercase().parse::<bool>().ok()?.into(),
-        (Value::String(text), _) => match ai::json::parse::<Value>(text) {
-            Ok(Value::String(_)) | Err(_) if wanted == "array" => vec![value.clone()].into(),
-            Ok(inner) if is_of_type(&inner, wanted) => inner,
-            inner => coerce(&inner.ok().filter(|inner| !inner.is_string())?, wanted)?.0,
-        },
-        (Value::Null, _) => return None,
-        (_, "array") => vec![value.clone()].into(),
-        (Value::Array(items), _) if items.len() == 1 => items[0].clone(),
-        (Value::Number(number), "integer") => ai::json::whole(number)?.into(),
-        // Not a fraction, whose spelling is lost by now: 1.10 would become "1.1".
-        (Value::Number(number), "string") if !number.is_f64() => number.to_string().into(),
-        _ => return None,
-    };
-    let repair = match (value, &coerced) {
-        (Value::Array(_), _) => Repair::Unwrapped,
-        (_, Value::Array(items)) if items.first() == Some(value) => Repair::Wrapped,
-        (_, Value::Array(_) | Value::Object(_)) => Repair::Stringified,
-        _ => Repair::Scalar,
-    };
-    is_of_type(&coerced, wanted).then_some((coerced, repair))
 }
 
 fn fit_fields(
@@ -175,12 +109,7 @@ fn fit_fields(
             fields.insert(name.clone(), value);
             repairs.insert(Repair::Key);
         }
-        let is_no_choice =
-            |value: &Value| *value == "" && property["enum"].as_array().is_some_and(|all| !all.contains(value));
-        if !required
-            && property["type"].is_string()
-            && fields.get(name).is_some_and(|it| it.is_null() || is_no_choice(it))
-        {
+        if !required && fields.get(name).is_some_and(|value| means_none(property, value)) {
             fields.shift_remove(name);
             repairs.insert(Repair::Null);
         }
@@ -189,10 +118,9 @@ fn fit_fields(
             let list = fields.entry(name).or_insert_with(|| Value::Array(Vec::new()));
             fit(property, list, &place, repairs)?;
             repairs.insert(Repair::Wrapped);
-            list.as_array_mut()
-                .filter(|items| !items.contains(&item))
-                .into_iter()
-                .for_each(|items| items.push(item.clone()));
+            if let Some(items) = list.as_array_mut().filter(|items| !items.contains(&item)) {
+                items.push(item);
+            }
         }
         match fields.get_mut(name) {
             Some(value) => fit(property, value, &place, repairs)?,
@@ -203,14 +131,16 @@ fn fit_fields(
     Ok(())
 }
 
+/// A null where the schema wants one type, or an empty string that is none of its choices.
+fn means_none(schema: &Value, value: &Value) -> bool {
+    let is_no_choice = *value == "" && schema["enum"].as_array().is_some_and(|choices| !choices.contains(value));
+    schema["type"].is_string() && (value.is_null() || is_no_choice)
+}
+
 /// The one key that the schema does not know and that can only mean `name`.
-fn stray_for(schema: &Value, fields: &Map<String, Value>, name: &str, with_aliases: bool) -> Option<String> {
-    let name = plain(name);
-    let aliases =
-        ALIASES.iter().find(|(known, _)| with_aliases && *known == name).map_or(&[][..], |(_, aliases)| aliases);
+fn stray_for(schema: &Value, fields: &Map<String, Value>, name: &str, is_required: bool) -> Option<String> {
     let strays = fields.keys().filter(|key| schema["properties"].get(key).is_none());
-    let mut matching = strays.filter(|key| plain(key) == name || aliases.contains(&plain(key).as_str()));
-    matching.next().filter(|_| matching.next().is_none()).cloned()
+    spelling::key_for(name, is_required, strays).cloned()
 }
 
 /// An item whose fields were written beside the list, in place of inside it.
@@ -221,35 +151,6 @@ fn take_flattened_item(schema: &Value, item: &Value, fields: &mut Map<String, Va
     let item: Map<_, _> =
         keys.into_iter().filter_map(|(name, key)| Some((name.clone(), fields.shift_remove(&key)?))).collect();
     (!item.is_empty() && !item.values().any(Value::is_null)).then_some(item.into())
-}
-
-fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    schema["properties"].as_object().into_iter().flatten()
-}
-
-fn is_required(schema: &Value, name: &str) -> bool {
-    schema["required"].as_array().is_some_and(|names| names.iter().any(|required| required == name))
-}
-
-fn plain(key: &str) -> String {
-    key.replace(['_', '-', ' '], "").to_lowercase()
-}
-
-/// A schema at a glance, such as `{"path": string, "limit"?: integer}`.
-pub(crate) fn shape(schema: &Value) -> String {
-    if let Some(choices) = schema["enum"].as_array() {
-        return choices.iter().map(Value::to_string).collect::<Vec<_>>().join(" | ");
-    }
-    match schema["type"].as_str().unwrap_or("any") {
-        "object" => {
-            let mark = |name| if is_required(schema, name) { "" } else { "?" };
-            let fields =
-                properties(schema).map(|(name, property)| format!("\"{name}\"{}: {}", mark(name), shape(property)));
-            format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
-        }
-        "array" => format!("[{}]", shape(&schema["items"])),
-        other => other.into(),
-    }
 }
 
 #[cfg(test)]
