@@ -184,6 +184,7 @@ fn a_new_session_starts_with_a_model_in_scope() {
     let (_, body) = asked(&["--models", "more/*:high"]);
     assert_eq!((&body["model"], &body["reasoning_effort"]), (&json!("deep"), &json!("high")));
     assert_eq!(asked(&["-c", "--models", "test/m"]).1["model"], "deep");
+    assert_eq!(asked(&["--models", "More/De?p"]).1["model"], "deep");
     assert_eq!(asked(&["--models", "deep,test/m"]).1["model"], "m");
     assert_holds(&asked(&["--models", "nonesuch"]).0, &["no usable model matches nonesuch"]);
     for (id, pattern) in [("deep", "more/*"), ("m", "test/m")] {

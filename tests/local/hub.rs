@@ -59,6 +59,9 @@ fn hub() -> Hub {
         "/api/models/o/huge" => answer("200 OK", listing(&["huge.gguf"], 1 << 60)),
         "/api/models/o/gated" => answer("200 OK", listing(&["gated.gguf"], size)),
         "/o/gated/resolve/main/gated.gguf" => answer("403 Forbidden\nx-error-code: GatedRepo", ""),
+        "/api/models/o/r/tree/refs%2Fpr%2F1?recursive=true" => answer("200 OK", listing(&["new #1.gguf"], size)),
+        "/o/r/resolve/refs%2Fpr%2F1/new%20%231.gguf" => answer(&elsewhere, ""),
+        "/api/models/o/spent" => answer("403 Forbidden\nx-error-code: EgressLimitReached", ""),
         path if path.starts_with("/o/r/resolve/main/") => answer(&elsewhere, ""),
         path if path.contains("/o/moved") => answer("404 Not Found\nx-error-code: RevisionNotFound", ""),
         _ => answer("401 Unauthorized", ""),
@@ -100,6 +103,21 @@ fn the_token_of_the_hubs_own_login_is_used() {
     rig.put(rig.home.join(".cache/huggingface/token"), "hf_saved\n");
     rig.run(&["models", "add", "o/r"]).ok();
     assert_eq!(api.visits()[0].header("authorization"), Some("Bearer hf_saved"));
+    rig.env("HUGGING_FACE_HUB_TOKEN", "hf_older");
+    rig.run(&["models", "add", "o/r"]).ok();
+    assert_eq!(api.visits().pop().unwrap().header("authorization"), Some("Bearer hf_older"));
+}
+
+#[test]
+fn the_page_of_another_revision_gets_that_revisions_file() {
+    let hub = hub();
+    hub.rig.run(&["models", "add", "https://huggingface.co/o/r/tree/refs%2Fpr%2F1"]).ok();
+    assert_eq!(downloads(&hub.rig), ["new #1.gguf"]);
+}
+
+#[test]
+fn a_limit_on_downloads_is_not_blamed_on_the_token() {
+    assert_fails(&hub().rig.run(&["models", "add", "o/spent"]), 1, &["limit on downloads", "later"]);
 }
 
 #[test]

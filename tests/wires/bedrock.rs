@@ -202,3 +202,13 @@ fn calls_in_a_dialect_reach_bedrock_as_text_alone() {
     assert_eq!(body["messages"][1]["content"], json!([{"text": written}]));
     assert!(body["messages"][2]["content"][0]["text"].as_str().unwrap().contains("alpha"));
 }
+
+#[test]
+fn the_endpoint_that_is_set_for_aws_tools_replaces_the_catalogs() {
+    let (mut rig, server) = bedrock(Vec::new());
+    provide(&rig, "amazon-bedrock", json!({"apiKey": Rig::KEY}));
+    rig.env("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", server.url());
+    // Any other address then ends here too, and fails the test.
+    rig.env("HTTPS_PROXY", rig.server.url());
+    assert_eq!(ask(&rig).ok().out, "done\n");
+}

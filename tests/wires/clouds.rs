@@ -46,6 +46,24 @@ fn azure_gets_the_key_in_its_header_and_the_deployment_as_the_model() {
 }
 
 #[test]
+fn azure_takes_the_variables_that_were_set_for_openais_sdk() {
+    let mut rig = rig(Wire::Responses);
+    rig.env("AZURE_OPENAI_API_KEY", Rig::KEY);
+    rig.env("AZURE_OPENAI_ENDPOINT", rig.server.url() + "/openai/v1");
+    rig.env("AZURE_OPENAI_API_VERSION", "2025-04-01-preview");
+    for (entry, target) in [
+        (json!({"modelOverrides": {"gpt-6.2-sol": {"maxTokens": 9000}}}), "/openai/v1/responses"),
+        (json!({"baseUrl": rig.server.url() + "/gateway"}), "/gateway/responses?api-version=2025-04-01-preview"),
+    ] {
+        rig.provider("azure", entry);
+        ask(&rig, "azure").ok();
+        assert_eq!(rig.server.last().target, target);
+    }
+    rig.env("AZURE_OPENAI_DEPLOYMENT_NAME_MAP", "a=b, gpt-6.2-sol=");
+    assert_stops(&ask(&rig, "azure"), &["`gpt-6.2-sol=` in", "model=deployment"]);
+}
+
+#[test]
 fn settings_in_auth_json_beat_the_environment_and_outlast_a_new_key() {
     let mut rig = rig(Wire::Responses);
     rig.env("AZURE_OPENAI_API_VERSION", "other");

@@ -81,6 +81,17 @@ fn gemini_takes_a_budget_or_a_level_by_generation() {
 }
 
 #[test]
+fn a_budget_is_raised_to_the_least_that_a_lite_gemini_takes() {
+    let rig = rig(Wire::Gemini);
+    rig.configure(Wire::Gemini, json!({"id": "gemini-2.5-flash-lite", "reasoning": true}));
+    rig.settings(json!({"thinkingBudgets": {"minimal": 100}}));
+    for (level, budget) in [("minimal", 512), ("off", 0)] {
+        rig.run(&["-p", "--thinking", level, "go"]).ok();
+        assert_eq!(rig.server.last().body["generationConfig"]["thinkingConfig"]["thinkingBudget"], budget);
+    }
+}
+
+#[test]
 fn a_model_that_does_not_reason_is_sent_no_thinking_field() {
     on_every_wire(|wire, rig| {
         rig.configure(wire, json!({}));

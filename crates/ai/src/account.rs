@@ -6,6 +6,11 @@ use reqwest::Url;
 
 use crate::model::Model;
 
+/// Where the catalog's addresses for Azure and Bedrock have a gap.
+const RESOURCE_GAP: &str = "{resource}";
+const REGION_GAP: &str = "{region}";
+const AZURE_PATH: &str = "/openai/v1";
+
 #[derive(Clone, Default, PartialEq)]
 pub enum Account {
     #[default]
@@ -23,6 +28,8 @@ pub enum Account {
     Vertex(Option<Project>),
     Aws {
         region: Option<String>,
+        /// Replaces the catalog's address, though not the owner's.
+        endpoint: Option<String>,
         /// Without these, the key is a bearer token.
         keys: Option<AwsKeys>,
     },
@@ -55,13 +62,18 @@ impl Account {
         }
     }
 
-    pub(crate) fn base_url(&self, model: &Model) -> String {
-        match self {
+    /// `None` for a model on Azure whose resource has not been named.
+    pub(crate) fn base_url(&self, model: &Model) -> Option<String> {
+        let url = match self {
             Self::Plain | Self::ChatGpt => model.base_url.clone(),
-            Self::Azure { base_url, .. } => azure_url(base_url.as_ref().unwrap_or(&model.base_url)),
+            Self::Azure { base_url, api_version, .. } => {
+                azure_url(base_url.as_ref().unwrap_or(&model.base_url), api_version.as_deref())
+            }
             Self::Vertex(project) => vertex_url(&model.base_url, project.as_ref()),
-            Self::Aws { .. } => model.base_url.replace("{region}", self.aws_region(model)),
-        }
+            Self::Aws { endpoint: Some(endpoint), .. } if model.base_url.contains(REGION_GAP) => endpoint.clone(),
+            Self::Aws { .. } => model.base_url.replace(REGION_GAP, self.aws_region(model)),
+        };
+        (!url.contains(RESOURCE_GAP)).then_some(url)
     }
 
     /// A region that the address or the model's ARN names is the only one that can work.
@@ -88,20 +100,29 @@ pub fn is_label(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
 }
 
-/// Azure's portal shows a resource's address in several forms. A gateway's is taken as it is.
-fn azure_url(given: &str) -> String {
-    let Ok(url) = Url::parse(given) else { return given.into() };
-    let is_azure = url
-        .host_str()
-        .is_some_and(|host| [".azure.com", ".azure.us", ".azure.cn"].iter().any(|cloud| host.ends_with(cloud)));
-    let path = url.path().trim_end_matches('/');
-    let is_endpoint =
-        path.starts_with("/openai/") && (path.ends_with("/responses") || path.ends_with("/chat/completions"));
-    if is_azure && (is_endpoint || matches!(path, "" | "/openai")) {
-        url.origin().ascii_serialization() + "/openai/v1"
-    } else {
-        given.into()
+/// Azure's portal and SDKs give a resource's address in several forms, which all mean its v1 API here. A gateway's is
+/// taken as it is.
+fn azure_url(given: &str, api_version: Option<&str>) -> String {
+    let Ok(mut url) = Url::parse(given) else { return given.into() };
+    let clouds = [".azure.com", ".azure.us", ".azure.cn"];
+    let is_azure = url.host_str().is_some_and(|host| clouds.iter().any(|cloud| host.ends_with(cloud)));
+    let segments: Vec<_> = url.path().split('/').filter(|segment| !segment.is_empty()).collect();
+    let is_resource = matches!(
+        segments[..],
+        [] | ["openai"] | ["openai", "deployments", ..] | ["openai", .., "responses" | "completions"]
+    );
+    if is_azure && is_resource {
+        url.set_path(AZURE_PATH);
+        url.set_query(None);
     }
+    // Dated versions belong to the older paths, and v1 refuses them. Other tools often leave one in the variable.
+    let is_v1 = url.path().trim_end_matches('/').ends_with(AZURE_PATH);
+    let is_dated = |version: &str| version.starts_with(|first: char| first.is_ascii_digit());
+    let has_version = url.query_pairs().any(|(name, _)| name == "api-version");
+    if let Some(version) = api_version.filter(|version| !(has_version || is_v1 && is_dated(version))) {
+        url.query_pairs_mut().append_pair("api-version", version);
+    }
+    url.into()
 }
 
 fn vertex_url(given: &str, project: Option<&Project>) -> String {
@@ -126,20 +147,46 @@ mod tests {
 
     use super::*;
 
-    fn address(account: &Account, provider: &str, id: &str) -> String {
+    fn shipped_model(provider: &str, id: &str) -> Model {
         let shipped = crate::catalog::find(provider).unwrap().definition();
         let model = json!({"id": id, "provider": provider, "api": shipped["api"], "baseUrl": shipped["baseUrl"]});
-        account.base_url(&serde_json::from_value(model).unwrap())
+        serde_json::from_value(model).unwrap()
+    }
+
+    fn address(account: &Account, provider: &str, id: &str) -> String {
+        account.base_url(&shipped_model(provider, id)).unwrap()
     }
 
     #[test]
     fn a_resource_is_reached_from_each_form_of_its_address() {
-        for path in ["", "/", "/openai", "/openai/v1", "/openai/responses?api-version=2025-04-01-preview"] {
-            assert_eq!(azure_url(&format!("https://r.openai.azure.com{path}")), "https://r.openai.azure.com/openai/v1");
+        for path in [
+            "",
+            "/",
+            "/openai",
+            "/openai/v1",
+            "/openai/v1/responses",
+            "/openai/responses?api-version=2025-04-01-preview",
+            "/openai/deployments/d",
+            "/openai/deployments/d/chat/completions?api-version=2025-01-01-preview",
+        ] {
+            let url = azure_url(&format!("https://r.openai.azure.us{path}"), None);
+            assert_eq!(url, "https://r.openai.azure.us/openai/v1");
         }
-        let target = "https://r.openai.azure.us/openai/deployments/d/chat/completions?api-version=2025-01-01-preview";
-        assert_eq!(azure_url(target), "https://r.openai.azure.us/openai/v1");
-        assert_eq!(azure_url("https://gateway.example/openai"), "https://gateway.example/openai");
+        assert_eq!(azure_url("https://gateway.example/openai", None), "https://gateway.example/openai");
+        let unnamed = Account::Azure { base_url: None, deployments: BTreeMap::new(), api_version: None };
+        assert_eq!(unnamed.base_url(&shipped_model("azure", "m")), None);
+    }
+
+    #[test]
+    fn an_api_version_goes_only_where_it_is_taken() {
+        for (given, version, wanted) in [
+            ("https://r.openai.azure.com", "preview", "https://r.openai.azure.com/openai/v1?api-version=preview"),
+            ("https://r.openai.azure.com", "2025-04-01-preview", "https://r.openai.azure.com/openai/v1"),
+            ("https://g.example/openai", "2024-10-21", "https://g.example/openai?api-version=2024-10-21"),
+            ("https://g.example/openai?api-version=1", "preview", "https://g.example/openai?api-version=1"),
+        ] {
+            assert_eq!(azure_url(given, Some(version)), wanted);
+        }
     }
 
     #[test]
@@ -163,7 +210,7 @@ mod tests {
             (None, "eu.anthropic.claude-opus-5-5", "eu-central-1"),
             (None, "amazon.nova-pro-v1:0", "us-east-1"),
         ] {
-            let account = Account::Aws { region: chosen.map(Into::into), keys: None };
+            let account = Account::Aws { region: chosen.map(Into::into), endpoint: None, keys: None };
             assert_eq!(
                 address(&account, "amazon-bedrock", id),
                 format!("https://bedrock-runtime.{region}.amazonaws.com")

@@ -5,6 +5,7 @@ use std::fmt;
 use std::process::Stdio;
 use std::time::Duration;
 
+use tokio::io::AsyncReadExt;
 use tokio::sync::Mutex;
 
 use crate::account::Account;
@@ -15,6 +16,7 @@ const MIN_MIXED_SECRET_LENGTH: usize = 8;
 pub const MASK: &str = "[masked]";
 /// Long enough to unlock a password manager.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 
 /// A secret manager is asked once in a process's life.
 static COMMAND_OUTPUT: Mutex<BTreeMap<String, String>> = Mutex::const_new(BTreeMap::new());
@@ -115,18 +117,27 @@ fn fill(mut rest: &str, mut variable: impl FnMut(&str) -> Option<String>) -> Res
 
 /// What a command prints. The error is worded as that of [`resolve`].
 pub async fn run(command: &str) -> Result<String, String> {
-    let mut shell = tokio::process::Command::new("/bin/sh");
-    // Its stderr is the user's: that is where a secret manager explains itself.
-    shell.args(["-c", command]).stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true);
-    let output = tokio::time::timeout(COMMAND_TIMEOUT, async { shell.spawn()?.wait_with_output().await })
-        .await
-        .map_err(|_| format!("its command took over {} s", COMMAND_TIMEOUT.as_secs()))?
-        .map_err(|error| format!("its command did not start ({error})"))?;
-    match String::from_utf8_lossy(&output.stdout).trim() {
-        _ if !output.status.success() => Err(format!("its command failed ({})", output.status)),
+    let printed = tokio::time::timeout(COMMAND_TIMEOUT, output_of(command)).await;
+    let printed = printed.map_err(|_| format!("its command took over {} s", COMMAND_TIMEOUT.as_secs()))??;
+    match String::from_utf8_lossy(&printed).trim() {
         "" => Err("its command printed nothing".into()),
         secret => Ok(secret.into()),
     }
+}
+
+async fn output_of(command: &str) -> Result<Vec<u8>, String> {
+    let mut shell = tokio::process::Command::new("/bin/sh");
+    // Its stderr is the user's: that is where a secret manager explains itself.
+    shell.args(["-c", command]).stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true);
+    let mut child = shell.spawn().map_err(|error| format!("its command did not start ({error})"))?;
+    let failed = |cause: &dyn fmt::Display| format!("its command failed ({cause})");
+    let (mut stdout, mut printed) = (child.stdout.take().expect("it is piped").take(MAX_OUTPUT_BYTES), Vec::new());
+    stdout.read_to_end(&mut printed).await.map_err(|error| failed(&error))?;
+    if stdout.limit() == 0 {
+        return Err(format!("its command printed {} MiB or more", MAX_OUTPUT_BYTES >> 20));
+    }
+    let status = child.wait().await.map_err(|error| failed(&error))?;
+    if status.success() { Ok(printed) } else { Err(failed(&status)) }
 }
 
 #[cfg(test)]
@@ -141,6 +152,11 @@ mod tests {
             Ok(format!("{name}/{name}x $a !b 5$ $1"))
         );
         assert_eq!(interpolate("$NO_SUCH_VARIABLE"), Err("the variable NO_SUCH_VARIABLE is not set".into()));
+    }
+
+    #[tokio::test]
+    async fn a_command_that_prints_without_end_is_given_up() {
+        assert_eq!(run("exec yes").await, Err("its command printed 1 MiB or more".into()));
     }
 
     #[test]

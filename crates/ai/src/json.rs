@@ -12,6 +12,18 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     })
 }
 
+/// A response's body, if it is JSON of at most `limit` bytes. The error is a reason.
+pub async fn read(mut response: reqwest::Response, limit: usize) -> Result<Value, String> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(|error| crate::root_cause(&error))? {
+        if body.len() + chunk.len() > limit {
+            return Err(format!("the answer is over {} MiB", limit >> 20));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    serde_json::from_slice(&body).map_err(|_| "the answer is not JSON".into())
+}
+
 /// Lays `over` on `base`: objects merge key by key, and anything else replaces.
 pub fn merge(base: &mut Value, over: Value) {
     match (base, over) {

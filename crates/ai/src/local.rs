@@ -189,20 +189,8 @@ impl Inquiry<'_> {
         if let Some(key) = &self.key {
             request = request.bearer_auth(key);
         }
-        read_json(request.send().await.ok()?.error_for_status().ok()?, MAX_ANSWER_BYTES).await.ok()
+        crate::json::read(request.send().await.ok()?.error_for_status().ok()?, MAX_ANSWER_BYTES).await.ok()
     }
-}
-
-/// A response's body, if it is JSON of at most `limit` bytes. The error is a reason.
-pub async fn read_json(mut response: reqwest::Response, limit: usize) -> Result<Value, String> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| crate::root_cause(&error))? {
-        if body.len() + chunk.len() > limit {
-            return Err(format!("the answer is over {} MiB", limit >> 20));
-        }
-        body.extend_from_slice(&chunk);
-    }
-    serde_json::from_slice(&body).map_err(|_| "the answer is not JSON".into())
 }
 
 fn tokens(count: &Value) -> Option<u64> {
@@ -211,7 +199,9 @@ fn tokens(count: &Value) -> Option<u64> {
 
 fn facts(window: Option<u64>, takes_images: bool) -> Value {
     let mut facts = if takes_images { json!({"input": ["text", "image"]}) } else { json!({}) };
-    window.into_iter().for_each(|window| facts["contextWindow"] = window.into());
+    if let Some(window) = window {
+        facts["contextWindow"] = window.into();
+    }
     facts
 }
 

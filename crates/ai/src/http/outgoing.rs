@@ -6,7 +6,6 @@ use reqwest::{RequestBuilder, Url};
 use crate::account::Account;
 use crate::failure::FailureKind;
 use crate::http::{Problem, Timeouts, Transport, sigv4};
-use crate::model::Api;
 use crate::request::Target;
 use crate::wire::Envelope;
 
@@ -16,12 +15,20 @@ pub(crate) fn request(
     envelope: &Envelope,
     body: Vec<u8>,
 ) -> Result<(RequestBuilder, Timeouts), Problem> {
-    let (model, account) = (&target.model, &target.credentials.account);
-    let base_url = account.base_url(model);
-    if base_url.contains("{resource}") {
-        return Err(Problem::new(FailureKind::Refused, "has no address", "")
-            .with_hint("set AZURE_OPENAI_RESOURCE_NAME or AZURE_OPENAI_BASE_URL"));
+    let (model, account, url) = (&target.model, &target.credentials.account, url(envelope, target)?);
+    let (mut headers, timeouts) = (headers(envelope, target)?, transport.timeouts(&url));
+    if let Account::Aws { keys: Some(keys), .. } = account {
+        sigv4::sign(keys, account.aws_region(model), &url, &body, &mut headers)
+            .map_err(|error| Problem::new(FailureKind::Auth, "cannot be sent a signed request", error.to_string()))?;
     }
+    Ok((transport.client(&url)?.post(url).headers(headers).body(body), timeouts))
+}
+
+fn url(envelope: &Envelope, target: &Target) -> Result<Url, Problem> {
+    let base_url = target.credentials.account.base_url(&target.model).ok_or_else(|| {
+        Problem::new(FailureKind::Refused, "has no address", "")
+            .with_hint("set AZURE_OPENAI_RESOURCE_NAME or AZURE_OPENAI_BASE_URL")
+    })?;
     let mut url = Url::parse(&base_url)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))
@@ -31,15 +38,7 @@ pub(crate) fn request(
     if let Some((name, value)) = query.split_once('=') {
         url.query_pairs_mut().append_pair(name, value);
     }
-    if let (Account::Azure { api_version: Some(version), .. }, Api::Responses) = (account, model.api) {
-        url.query_pairs_mut().append_pair("api-version", version);
-    }
-    let (mut headers, timeouts) = (headers(envelope, target)?, transport.timeouts(&url));
-    if let Account::Aws { keys: Some(keys), .. } = account {
-        sigv4::sign(keys, account.aws_region(model), &url, &body, &mut headers)
-            .map_err(|error| Problem::new(FailureKind::Auth, "cannot be sent a signed request", error.to_string()))?;
-    }
-    Ok((transport.client(&url)?.post(url).headers(headers).body(body), timeouts))
+    Ok(url)
 }
 
 fn headers(envelope: &Envelope, target: &Target) -> Result<HeaderMap, Problem> {

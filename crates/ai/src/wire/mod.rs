@@ -83,6 +83,11 @@ impl Call<'_> {
         self.target.thinking_budget.min(self.output_limit.saturating_sub(ANSWER_TOKENS))
     }
 
+    /// For models whose efforts begin at `low`.
+    fn effort_from_low(&self) -> Option<&str> {
+        self.target.model.effort(self.target.thinking).map(|effort| if effort == "minimal" { "low" } else { effort })
+    }
+
     fn affinity_headers(&self) -> Vec<(&'static str, String)> {
         let model = &self.target.model;
         let names: &[_] = match (model.compat.session_affinity_format, model.api) {
@@ -120,6 +125,15 @@ fn mark_last_block(blocks: &mut Value) {
     if let Some(last) = blocks.as_array_mut().and_then(|blocks| blocks.last_mut()) {
         last["cache_control"] = json!({"type": "ephemeral"});
     }
+}
+
+/// What a gateway says that a reply cost. With the user's own key, OpenRouter's `cost` is only its fee.
+fn billed(counts: &Value) -> Option<f64> {
+    let of_provider = match counts["is_byok"].as_bool() {
+        Some(true) => counts["cost_details"]["upstream_inference_cost"].as_f64()?,
+        _ => 0.0,
+    };
+    Some(counts["cost"].as_f64()? + of_provider)
 }
 
 fn text_of(value: &Value) -> &str {

@@ -7,7 +7,7 @@ use pirs_ai::{AssistantMessage, Content, Context, Conversation, Message, ToolSpe
 use serde_json::json;
 use testkit::{Reply, Server, Wire};
 
-use crate::decoding::target;
+use crate::decoding::{decode_events, target};
 
 fn user(text: &str) -> Arc<Message> {
     Message::user(vec![Content::text(text)]).into()
@@ -92,4 +92,28 @@ async fn a_slow_reader_is_not_blamed_on_the_server() {
     while response.next().await.is_some() {}
     let (message, failure) = response.finish();
     assert_eq!((&*message.text(), failure), ("slowly", None));
+}
+
+#[tokio::test]
+async fn a_signature_on_a_chat_call_goes_back_with_it() {
+    let (server, wire) = (Server::start(), Wire::Completions);
+    let extra = json!({"google": {"thought_signature": "c2lnbmVk"}});
+    let call = json!({"id": "a", "function": {"name": "read", "arguments": "{}"}, "extra_content": extra});
+    let reply =
+        decode_events(wire, &[json!({"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "stop"}]})]);
+    let foreign = AssistantMessage { model: "other".into(), ..reply.clone() };
+    for (reply, sent) in [(reply, Some(&extra)), (foreign, None)] {
+        ask(&server, wire, &[], &[user("go"), Message::Assistant(reply).into()]).await;
+        assert_eq!(server.last().history()[2]["tool_calls"][0].get("extra_content"), sent);
+    }
+}
+
+#[tokio::test]
+async fn gemini_is_given_constants_as_enums() {
+    let schema = |choice| json!({"type": "object", "properties": {"const": {"anyOf": [choice, {"const": true}]}}});
+    let tool = ToolSpec { name: "pick".into(), description: "Picks".into(), parameters: schema(json!({"const": "a"})) };
+    let server = Server::start();
+    ask(&server, Wire::Gemini, &[tool], &[user("go")]).await;
+    let declared = &server.last().body["tools"][0]["functionDeclarations"][0];
+    assert_eq!(declared["parametersJsonSchema"], schema(json!({"enum": ["a"]})));
 }

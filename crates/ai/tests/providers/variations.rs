@@ -112,6 +112,9 @@ fn endings_and_errors_inside_a_stream_are_classed() {
     let gemini = |reason| json!({"candidates": [{"finishReason": reason}]});
     let incomplete =
         |reason| json!({"type": "response.incomplete", "response": {"incomplete_details": {"reason": reason}}});
+    let failed = |code| json!({"type": "response.failed", "response": {"error": {"code": code, "message": "boom"}}});
+    let relayed = json!({"choices": [{"finish_reason": "stop", "native_finish_reason": "MALFORMED_RESPONSE"}]});
+    let explained = json!({"candidates": [{"finishReason": "MODEL_ARMOR", "finishMessage": "boom"}]});
     let typed = |kind| json!({"type": "error", "error": {"type": kind, "message": "boom"}});
     for (wire, event, kind, words) in [
         (Wire::Anthropic, typed("overloaded_error"), Transient, "boom"),
@@ -121,18 +124,28 @@ fn endings_and_errors_inside_a_stream_are_classed() {
         (Wire::Anthropic, typed("permission_error"), Auth, "boom"),
         (Wire::Anthropic, json!({"type": "error", "message": "boom"}), Transient, "boom"),
         (Wire::Anthropic, anthropic("refusal"), Refused, "declined"),
+        (Wire::Anthropic, anthropic("sensitive"), Refused, "declined"),
         (Wire::Anthropic, anthropic("schema_enforcement_failed"), Transient, "schema_enforcement_failed"),
         (Wire::Responses, json!({"type": "error", "code": "rate_limit_exceeded", "message": "boom"}), Throttle, "boom"),
+        (Wire::Responses, failed("server_error"), Transient, "boom"),
+        (Wire::Responses, failed("bio_policy"), Refused, "declined"),
+        (Wire::Responses, failed("misalignment_policy_violation"), Refused, "declined"),
+        (Wire::Responses, failed("data_residency_mismatch"), Refused, "boom"),
         (Wire::Responses, incomplete("content_filter"), Refused, "declined"),
         (Wire::Responses, incomplete("max_output_tokens"), Overflow, "no room"),
         (Wire::Completions, json!({"error": {"message": "boom", "code": 402}}), Quota, "402: boom"),
         (Wire::Completions, chat("content_filter"), Refused, "declined"),
         (Wire::Completions, chat("network_error"), Transient, "network_error"),
+        (Wire::Completions, relayed, Transient, "garbled"),
         (Wire::Completions, chat("length"), Overflow, "no room"),
         (Wire::Gemini, json!([{"error": {"message": "boom", "code": 429}}]), Throttle, "429: boom"),
         (Wire::Gemini, json!({"promptFeedback": {"blockReason": "SAFETY"}}), Refused, "SAFETY"),
         (Wire::Gemini, gemini("RECITATION"), Refused, "RECITATION"),
         (Wire::Gemini, gemini("MALFORMED_FUNCTION_CALL"), Transient, "garbled"),
+        (Wire::Gemini, gemini("UNEXPECTED_TOOL_CALL"), Transient, "garbled"),
+        (Wire::Gemini, gemini("MISSING_THOUGHT_SIGNATURE"), StaleReasoning, "signature"),
+        (Wire::Gemini, explained, Refused, "MODEL_ARMOR: boom"),
+        (Wire::Gemini, json!({"promptFeedback": {"blockReason": "BLOCKED_REASON_UNSPECIFIED"}}), Transient, "closed"),
         (Wire::Gemini, gemini("MAX_TOKENS"), Overflow, "no room"),
     ] {
         let message = decode_events(wire, std::slice::from_ref(&event));
@@ -142,7 +155,7 @@ fn endings_and_errors_inside_a_stream_are_classed() {
 }
 
 #[test]
-fn chat_usage_is_read_in_every_dialect() {
+fn chat_usage_is_read_in_every_form() {
     let stop = json!([{"finish_reason": "stop"}]);
     for event in [
         json!({"choices": stop, "usage": {"prompt_tokens": 10, "completion_tokens": 5, "prompt_cache_hit_tokens": 4}}),
@@ -152,8 +165,22 @@ fn chat_usage_is_read_in_every_dialect() {
         let usage = decode_events(Wire::Completions, &[event]).usage;
         assert_eq!((usage.input, usage.cache_read, usage.output), (6, 4, 5));
     }
-    let billed = json!({"choices": stop, "usage": {"prompt_tokens": 10, "cost": 0.25}});
-    assert_eq!(decode_events(Wire::Completions, &[billed]).usage.cost.total, 0.25);
+}
+
+#[test]
+fn a_gateways_bill_counts_on_both_of_its_wires() {
+    for (usage, total) in [
+        (json!({"cost": 0.25}), 0.25),
+        (json!({"cost": 0.25, "is_byok": false, "cost_details": {"upstream_inference_cost": 0.25}}), 0.25),
+        (json!({"cost": 0.25, "is_byok": true, "cost_details": {"upstream_inference_cost": 5}}), 5.25),
+    ] {
+        for wire in [Wire::Completions, Wire::Anthropic] {
+            assert_eq!(
+                decode_events(wire, &[json!({"type": "message_delta", "usage": usage})]).usage.cost.total,
+                total
+            );
+        }
+    }
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::config::Folders;
 use crate::disk;
 use crate::error::Error;
 use crate::grant::{Belongings, Grant};
-use crate::models::keys::{is_secret_variable, resolve_variables};
+use crate::models::masking::{is_secret_variable, resolve_variables};
 use crate::process::{search_path, tether, variables};
 use crate::sandbox::Enclosure;
 

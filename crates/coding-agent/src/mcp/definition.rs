@@ -12,7 +12,8 @@ use serde_json::{Map, Value};
 use crate::error::Error;
 use crate::grant::Secrets;
 use crate::mcp::PREFIX;
-use crate::models::keys::{is_secret_variable, last_word, literal, resolve_variables};
+use crate::models::keys::literal;
+use crate::models::masking::{is_secret_variable, last_word, resolve_variables};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_TIMEOUT_SECONDS: f64 = 24.0 * 3600.0;

@@ -13,7 +13,7 @@ use reqwest::{StatusCode, Url};
 use crate::config::Settings;
 use crate::diagnosis::Diagnosis;
 use crate::error::{Error, ErrorKind};
-use crate::models::{ModelRegistry, keys};
+use crate::models::{ModelRegistry, auth_file};
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -81,7 +81,7 @@ impl ModelRegistry {
             };
             Diagnosis::doubtful("key", self.unusable_login(provider).unwrap_or_else(unknown))
         }));
-        let file = keys::auth_file(&self.folders);
+        let file = auth_file::path(&self.folders);
         if file.metadata().is_ok_and(|file| file.permissions().mode() & 0o044 != 0) {
             let message = format!("{} is not private to you", file.display());
             found.push(Diagnosis::doubtful("key", Error::usage(message, "run `chmod 600` on it")));

@@ -1,7 +1,7 @@
 //! What has been found out about models on this machine. It is a cache: damage to it never stops a start.
 
 use std::collections::BTreeMap;
-use std::io::{self};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;

@@ -1,15 +1,19 @@
 //! Which model answers, and with what: the four facts that are resolved before any request.
 
+mod auth_file;
 mod choice;
 mod clouds;
 mod examine;
 mod fitness;
 pub mod gguf;
 mod host_state;
+mod keyless;
 pub(crate) mod keys;
 mod lessons;
 mod loading;
 pub(crate) mod login;
+pub(crate) mod masking;
+mod models_file;
 mod probe;
 mod protocol;
 mod refresh;
@@ -20,10 +24,11 @@ mod select;
 pub(crate) mod tokens;
 mod trials;
 
+pub use auth_file::{remove_key, save_key};
 pub use choice::{Choice, ModelRequest};
 pub use fitness::Fitness;
 pub use host_state::{HostStateStore, ModelRecord, Score, Verdict};
-pub use keys::{Keyless, remove_key, save_key};
+pub use keyless::Keyless;
 pub use login::{Approval, SignIn, Visit};
 pub use probe::{Probe, ProbeStep};
 pub(crate) use protocol::ToolProtocolController;

@@ -2,7 +2,7 @@
 //!
 //! Only the fields of [`Facts`] are kept or read back, so nothing here can change where a request goes.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use ai::{Transport, catalog};
@@ -54,7 +54,7 @@ struct Rates {
     cache_write: Option<f64>,
 }
 
-pub(super) fn folder(folders: &Folders) -> PathBuf {
+fn folder(folders: &Folders) -> PathBuf {
     folders.agent.join("catalog")
 }
 
@@ -70,7 +70,7 @@ pub async fn refresh_catalog(config: &Config, source: &str) -> Result<(usize, us
     if !response.status().is_success() {
         return Err(failed(format!("it answered {}", response.status())));
     }
-    let all = ai::local::read_json(response, MAX_BYTES).await.map_err(failed)?;
+    let all = ai::json::read(response, MAX_BYTES).await.map_err(failed)?;
     let providers = catalog::PROVIDERS.iter().filter_map(|provider| {
         let name = OTHER_NAMES.iter().find(|(ours, _)| *ours == provider.id).map_or(provider.id, |(_, theirs)| theirs);
         let models: Vec<_> = all[name]["models"].as_object()?.iter().filter_map(Facts::of).collect();
@@ -93,9 +93,9 @@ pub async fn refresh_catalog(config: &Config, source: &str) -> Result<(usize, us
 }
 
 /// A built-in provider in the shape of a models.json entry, with what the last refresh brought.
-pub(super) fn definition(builtin: &catalog::Builtin, folder: &Path) -> Value {
+pub(super) fn definition(builtin: &catalog::Builtin, folders: &Folders) -> Value {
     let mut definition = builtin.definition();
-    let stored = std::fs::read(folder.join(format!("{}.json", builtin.id))).ok();
+    let stored = std::fs::read(folder(folders).join(format!("{}.json", builtin.id))).ok();
     let refreshed = stored.and_then(|bytes| serde_json::from_slice::<Refreshed>(&bytes).ok());
     let (Some(refreshed), Some(models)) = (refreshed, definition["models"].as_array_mut()) else { return definition };
     let shipped = models.len();
@@ -110,7 +110,7 @@ pub(super) fn definition(builtin: &catalog::Builtin, folder: &Path) -> Value {
             // A cloud hosts many makers' models, on more wires than pi speaks.
             None if builtin.cloud.is_some() => {}
             None => {
-                let mut model = dialect_of_kin(&models[..shipped], &facts.id);
+                let mut model = wire_of_kin(&models[..shipped], &facts.id);
                 ai::json::merge(&mut model, json!(facts));
                 models.push(model);
             }
@@ -120,7 +120,7 @@ pub(super) fn definition(builtin: &catalog::Builtin, folder: &Path) -> Value {
 }
 
 /// The source does not say how a model is spoken to, so a new one is treated like that with the most similar id.
-fn dialect_of_kin(shipped: &[Value], id: &str) -> Value {
+fn wire_of_kin(shipped: &[Value], id: &str) -> Value {
     let likeness = |model: &&Value| {
         model["id"].as_str().unwrap_or_default().bytes().zip(id.bytes()).take_while(|(one, other)| one == other).count()
     };

@@ -1,27 +1,27 @@
 //! Every model that pi knows: the catalog, with the owner's models.json and any local servers laid over it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ai::local::{Details, Inquiry, LocalServer};
 use ai::{Model, Transport, catalog};
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::config::{Config, jsonc};
+use crate::config::{Config, Folders, jsonc};
 use crate::error::Error;
 use crate::grant::{Role, Secrets};
 use crate::models::HostStateStore;
+use crate::models::auth_file::{self, StoredKey};
 use crate::models::gguf::{self, Servers};
-use crate::models::keys::StoredKey;
 use crate::models::loading::Loads;
+use crate::models::models_file::{self, Listing, Provider};
 use crate::models::refresh;
 
 #[derive(Debug)]
 pub struct ModelRegistry {
     pub(super) path: PathBuf,
-    pub(super) folders: crate::config::Folders,
+    pub(super) folders: Folders,
     pub(super) custom: BTreeMap<String, Provider>,
     pub(super) stored_keys: BTreeMap<String, StoredKey>,
     /// A provider and the key given for it on the command line.
@@ -31,57 +31,17 @@ pub struct ModelRegistry {
     pub(super) secrets: Arc<Secrets>,
     pub(super) servers: Servers,
     pub(super) loads: Loads,
-    refreshed: PathBuf,
     discovered: Mutex<BTreeMap<&'static str, Provider>>,
     block_images: bool,
     pub host_state: HostStateStore,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ModelsFile {
-    providers: BTreeMap<String, Provider>,
-}
-
-/// A provider's entry in models.json. The catalog and local servers are described in the same shape.
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(rename_all = "camelCase", default, expecting = "an object")]
-pub(super) struct Provider {
-    pub base_url: Option<String>,
-    api: Option<String>,
-    pub api_key: Option<String>,
-    pub auth_header: bool,
-    pub headers: BTreeMap<String, String>,
-    compat: Map<String, Value>,
-    pub models: Vec<Definition>,
-    pub model_overrides: BTreeMap<String, Definition>,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(expecting = r#"an object such as {"id": "..."}"#)]
-pub(super) struct Definition {
-    #[serde(default)]
-    pub id: String,
-    #[serde(default)]
-    pub headers: BTreeMap<String, String>,
-    #[serde(flatten)]
-    fields: Map<String, Value>,
-}
-
-/// A model whose definition is put together but not yet checked, which is left until it is wanted.
-#[derive(Debug, Clone)]
-pub(super) struct Listing {
-    pub provider: String,
-    pub id: String,
-    pub definition: Value,
 }
 
 impl ModelRegistry {
     pub fn load(config: &Config) -> Result<Self, Error> {
         let path = config.folders.agent.join("models.json");
         Ok(Self {
-            custom: jsonc::read::<ModelsFile>(&path)?.providers,
-            stored_keys: jsonc::read(&config.folders.agent.join("auth.json"))?,
+            custom: models_file::read(&path)?,
+            stored_keys: auth_file::read(&config.folders)?,
             path,
             folders: config.folders.clone(),
             flag_key: None,
@@ -90,7 +50,6 @@ impl ModelRegistry {
             secrets: Arc::default(),
             servers: Servers::new(&config.folders),
             loads: Loads::default(),
-            refreshed: refresh::folder(&config.folders),
             discovered: Mutex::default(),
             block_images: config.settings.images.block_images,
         })
@@ -98,19 +57,8 @@ impl ModelRegistry {
 
     /// Lays an extension's provider over the entry of that name in models.json, if there is one.
     pub(crate) fn bind(&mut self, name: String, entry: Value) -> Result<(), Error> {
-        let added: Provider =
-            jsonc::convert(std::path::Path::new(&format!("an extension's provider `{name}`")), &entry)?;
-        let own = self.custom.entry(name).or_default();
-        own.base_url = added.base_url.or(own.base_url.take());
-        own.api = added.api.or(own.api.take());
-        own.api_key = added.api_key.or(own.api_key.take());
-        own.auth_header |= added.auth_header;
-        own.headers.extend(added.headers);
-        own.compat.extend(added.compat);
-        own.model_overrides.extend(added.model_overrides);
-        if !added.models.is_empty() {
-            own.models = added.models;
-        }
+        let added: Provider = jsonc::convert(Path::new(&format!("an extension's provider `{name}`")), &entry)?;
+        self.custom.entry(name).or_default().absorb(added);
         Ok(())
     }
 
@@ -137,35 +85,14 @@ impl ModelRegistry {
     pub(super) async fn listings(&self, id: &str) -> Vec<Listing> {
         let own = self.custom.get(id).cloned().unwrap_or_default();
         let shipped = match catalog::find(id) {
-            Some(builtin) => serde_json::from_value(refresh::definition(builtin, &self.refreshed)).ok(),
+            Some(builtin) => serde_json::from_value(refresh::definition(builtin, &self.folders)).ok(),
             None if id == gguf::PROVIDER => {
                 self.servers.library.definition().ok().and_then(|added| serde_json::from_value(added).ok())
             }
             None if own.models.is_empty() => self.discover(id).await,
             None => None,
         };
-        let mut shipped: Provider = shipped.unwrap_or_default();
-        shipped.models.retain(|model| own.models.iter().all(|replacement| replacement.id != model.id));
-        let start = |api: &Option<String>, base_url: &Option<String>| json!({"provider": id, "api": api, "baseUrl": base_url, "compat": own.compat});
-        let own_start =
-            start(&own.api.clone().or(shipped.api.clone()), &own.base_url.clone().or(shipped.base_url.clone()));
-        let shipped_start = start(&shipped.api, &shipped.base_url);
-
-        let own_models = own.models.iter().map(|model| (model.clone(), own_start.clone(), json!({})));
-        let shipped_models = shipped.models.into_iter().map(|model| {
-            // The owner's address and dialect also hold for models that came with their own.
-            let mut end = json!({"compat": own.compat});
-            own.base_url.iter().for_each(|base_url| end["baseUrl"] = base_url.as_str().into());
-            (model, shipped_start.clone(), end)
-        });
-        let listings = own_models.chain(shipped_models).map(|(model, mut definition, end)| {
-            let overrides = own.model_overrides.get(&model.id).map(|overrides| overrides.fields.clone());
-            for layer in [model.fields.into(), end, overrides.unwrap_or_default().into(), json!({"id": model.id})] {
-                ai::json::merge(&mut definition, layer);
-            }
-            Listing { provider: id.into(), id: model.id, definition }
-        });
-        listings.filter(|listing| listing.definition.get("type").is_none_or(|kind| kind == "chat")).collect()
+        own.laid_over(id, shipped.unwrap_or_default())
     }
 
     /// Fills in what the server of a discovered model tells of it, under all that the owner has set.
@@ -200,18 +127,22 @@ impl ModelRegistry {
         let server = LocalServer::of(id)?;
         if self.known(server).is_none() {
             let provider = serde_json::from_value(self.inquiry(server).await.models().await?).ok()?;
-            self.discovered.lock().unwrap_or_else(PoisonError::into_inner).insert(server.provider(), provider);
+            self.discovered().insert(server.provider(), provider);
         }
         self.known(server)
     }
 
     /// Takes the server to have no models, so that it is never asked.
     pub(super) fn pass_over(&self, server: LocalServer) {
-        self.discovered.lock().unwrap_or_else(PoisonError::into_inner).insert(server.provider(), Provider::default());
+        self.discovered().insert(server.provider(), Provider::default());
     }
 
     fn known(&self, server: LocalServer) -> Option<Provider> {
-        self.discovered.lock().unwrap_or_else(PoisonError::into_inner).get(server.provider()).cloned()
+        self.discovered().get(server.provider()).cloned()
+    }
+
+    fn discovered(&self) -> MutexGuard<'_, BTreeMap<&'static str, Provider>> {
+        self.discovered.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) async fn inquiry(&self, server: LocalServer) -> Inquiry<'_> {

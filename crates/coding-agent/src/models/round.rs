@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use ai::{Model, ThinkingLevel};
+use globset::{GlobBuilder, GlobMatcher};
 
 use crate::config::Settings;
 use crate::error::Error;
 use crate::models::ModelRegistry;
+use crate::models::select::split_level;
 
 type Scoped = (Arc<Model>, Option<ThinkingLevel>);
 
@@ -23,11 +25,11 @@ impl ModelRegistry {
         let available: Vec<_> = self.available().await.into_iter().flatten().collect();
         let mut scoped: Vec<Scoped> = Vec::new();
         for pattern in patterns {
-            if pattern.contains('*') {
-                let with_level = pattern.rsplit_once(':').and_then(|(glob, level)| Some((glob, level.parse().ok()?)));
-                let (pattern, level) = with_level.map_or((pattern.as_str(), None), |(glob, level)| (glob, Some(level)));
+            let (glob, level) =
+                split_level(pattern).map_or((pattern.as_str(), None), |(glob, level)| (glob, Some(level)));
+            if let Some(glob) = matcher(glob) {
                 let fitting =
-                    available.iter().filter(|model| fits(pattern, &model.to_string()) || fits(pattern, &model.id));
+                    available.iter().filter(|model| glob.is_match(model.to_string()) || glob.is_match(&model.id));
                 scoped.extend(fitting.map(|model| (model.clone(), level)));
             } else if let Ok(found) = self.find(None, pattern, None).await {
                 scoped.push(found);
@@ -63,10 +65,11 @@ impl ModelRegistry {
         let kept = named.and_then(|(default, level)| {
             scoped.iter().find(|(model, _)| model == default).map(|(model, own)| (model.clone(), own.or(*level)))
         });
-        kept.or_else(|| scoped.first().cloned()).map(Ok).unwrap_or_else(|| {
-            notices.push(format!("no usable model matches {}; going on with the default", patterns.join(", ")));
-            default
-        })
+        if let Some(first) = kept.or_else(|| scoped.first().cloned()) {
+            return Ok(first);
+        }
+        notices.push(format!("no usable model matches {}; going on with the default", patterns.join(", ")));
+        default
     }
 }
 
@@ -95,11 +98,10 @@ pub fn next_thinking_level(model: &Model, current: ThinkingLevel) -> Option<Thin
     after(&thinking_levels(model), |level| *level == current).copied()
 }
 
-/// A `*` stands for any text.
-fn fits(pattern: &str, name: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
-    name.strip_prefix(start)
-        .is_some_and(|name| (0..=name.len()).any(|at| name.get(at..).is_some_and(|end| fits(rest, end))))
+/// `None` for a pattern with no wildcard. Brackets alone are none, since some ids have them.
+fn matcher(pattern: &str) -> Option<GlobMatcher> {
+    let glob = pattern.contains(['*', '?']).then(|| GlobBuilder::new(pattern).case_insensitive(true).build())?;
+    Some(glob.ok()?.compile_matcher())
 }
 
 fn after<T>(round: &[T], is_current: impl Fn(&T) -> bool) -> Option<&T> {

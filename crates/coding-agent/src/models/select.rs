@@ -7,8 +7,15 @@ use ai::local::LocalServer;
 use ai::{Model, ThinkingLevel, catalog};
 
 use crate::error::Error;
-use crate::models::registry::Listing;
+use crate::models::models_file::Listing;
 use crate::models::{ModelRegistry, gguf};
+
+/// One way to take a pattern: where to look, for what, and the level that it asks for.
+struct Reading<'a> {
+    providers: Vec<&'a str>,
+    text: &'a str,
+    thinking: Option<ThinkingLevel>,
+}
 
 impl ModelRegistry {
     /// Takes `[provider/]id-or-part-of-it[:thinking]`. Providers that have a key win, and `preferred` among them.
@@ -19,22 +26,9 @@ impl ModelRegistry {
         preferred: Option<&str>,
     ) -> Result<(Arc<Model>, Option<ThinkingLevel>), Error> {
         let provider = provider.map(|name| self.known_provider(name)).transpose()?;
-        let suffixed = pattern.rsplit_once(':').and_then(|(rest, level)| Some((rest, Some(level.parse().ok()?))));
-        // An id may itself hold a slash or a colon, so each reading is tried, the most literal first.
-        let (mut readings, mut last_resorts) = (Vec::new(), Vec::new());
-        for (text, thinking) in [(pattern, None)].into_iter().chain(suffixed) {
-            let named = text.split_once('/').and_then(|(name, id)| Some((self.known_provider(name).ok()?, id)));
-            let named = named.filter(|(name, _)| provider.is_none_or(|given| given == *name));
-            readings.extend(named.map(|(name, id)| (vec![name], id, thinking)));
-            let mut providers = provider.map_or_else(|| self.providers(), |given| vec![given]);
-            let is_ready = |each| (Some(each) == preferred || !self.is_ambient(each)) && self.has_credentials(each);
-            providers.sort_by_key(|each| (!is_ready(*each), Some(*each) != preferred));
-            // Hosts put the maker in their ids, as in `openai/gpt-oss-120b`, but the maker itself comes first.
-            let rank = if provider.is_none() && named.is_some() { &mut last_resorts } else { &mut readings };
-            rank.push((providers, text, thinking));
-        }
+        let (readings, last_resorts) = self.readings(provider, pattern, preferred);
         for (readings, exactly) in [(&readings, true), (&readings, false), (&last_resorts, true)] {
-            for (providers, text, thinking) in readings {
+            for Reading { providers, text, thinking } in readings {
                 for provider in providers {
                     if let Some(listing) = best(self.listings(provider).await, text, exactly) {
                         return Ok((self.take(listing).await?, *thinking));
@@ -42,11 +36,36 @@ impl ModelRegistry {
                 }
             }
         }
-        let hint = match readings.first().map(|(providers, ..)| providers.as_slice()) {
+        let hint = match readings.first().map(|reading| reading.providers.as_slice()) {
             Some([provider]) if self.listings(provider).await.is_empty() => self.no_models(provider).hint,
             _ => "see `pi --list-models`, or add it to models.json".into(),
         };
         Err(Error::usage(format!("no model matches `{pattern}`"), hint))
+    }
+
+    /// An id may itself hold a slash or a colon, so a pattern has several. The most literal comes first, and the second
+    /// list has the last resorts.
+    fn readings<'a>(
+        &'a self,
+        provider: Option<&'a str>,
+        pattern: &'a str,
+        preferred: Option<&str>,
+    ) -> (Vec<Reading<'a>>, Vec<Reading<'a>>) {
+        let mut providers = provider.map_or_else(|| self.providers(), |given| vec![given]);
+        let is_ready = |each: &str| (Some(each) == preferred || !self.is_ambient(each)) && self.has_credentials(each);
+        providers.sort_by_cached_key(|each| (!is_ready(each), Some(*each) != preferred));
+
+        let suffixed = split_level(pattern).map(|(rest, level)| (rest, Some(level)));
+        let (mut readings, mut last_resorts) = (Vec::new(), Vec::new());
+        for (text, thinking) in [(pattern, None)].into_iter().chain(suffixed) {
+            let named = text.split_once('/').and_then(|(name, id)| Some((self.known_provider(name).ok()?, id)));
+            let named = named.filter(|(name, _)| provider.is_none_or(|given| given == *name));
+            readings.extend(named.map(|(name, id)| Reading { providers: vec![name], text: id, thinking }));
+            // Hosts put the maker in their ids, as in `openai/gpt-oss-120b`, but the maker itself comes first.
+            let rank = if provider.is_none() && named.is_some() { &mut last_resorts } else { &mut readings };
+            rank.push(Reading { providers: providers.clone(), text, thinking });
+        }
+        (readings, last_resorts)
     }
 
     /// Exactly this model, as a session or a setting records it.
@@ -109,6 +128,12 @@ impl ModelRegistry {
         };
         Error::usage(format!("{provider} has no models"), hint)
     }
+}
+
+/// Splits `pattern:level`, if what follows the last colon is a thinking level.
+pub(super) fn split_level(pattern: &str) -> Option<(&str, ThinkingLevel)> {
+    let (rest, level) = pattern.rsplit_once(':')?;
+    Some((rest, level.parse().ok()?))
 }
 
 fn is_default(listing: &Listing) -> bool {

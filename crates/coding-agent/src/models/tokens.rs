@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use ai::local::read_json;
 use ai::{Transport, auth, root_cause};
 use aws_lc_rs::rand;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
@@ -72,7 +71,7 @@ pub(crate) async fn receive(request: RequestBuilder) -> Result<(u16, Value), Str
     let request = request.timeout(TIMEOUT).header(ACCEPT, "application/json");
     let response = request.send().await.map_err(|error| root_cause(&error))?;
     // A refusal need not be JSON.
-    Ok((response.status().as_u16(), read_json(response, MAX_ANSWER_BYTES).await.unwrap_or_default()))
+    Ok((response.status().as_u16(), ai::json::read(response, MAX_ANSWER_BYTES).await.unwrap_or_default()))
 }
 
 /// How long an answer's access token should be used.

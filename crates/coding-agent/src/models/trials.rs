@@ -40,8 +40,8 @@ impl ModelRegistry {
             model.sampling_params.entry("temperature").or_insert(0.into());
         }
         let choice = Choice { model: model.into(), wanted_thinking: Some(ThinkingLevel::Off) };
-        let (target, (usage, prose)) = (self.target(&choice, settings).await?, Default::default());
-        Ok(Trials { transport: &self.transport, target, usage, prose })
+        let target = self.target(&choice, settings).await?;
+        Ok(Trials { transport: &self.transport, target, usage: Usage::default(), prose: (0, Duration::ZERO) })
     }
 }
 

@@ -35,11 +35,8 @@ pub(super) async fn run(arguments: &Arguments, config: &Config) -> Result<ExitCo
     }
     notice(&format!("probing {model} spends tokens: up to 10 short requests"));
     registry.loading_notice(&model).inspect(|loading| notice(loading));
-    let tell = |ProbeStep { protocol, passed, refusal }: &ProbeStep| {
-        let why = refusal.as_ref().map(|refusal| format!(": {refusal}")).unwrap_or_default();
-        _ = output::print(&format!("{protocol:14}{}{why}", if *passed { "works" } else { "fails" }));
-    };
-    let probe = registry.probe(&model, settings, |step| _ = (!arguments.json).then(|| tell(step))).await?;
+    let tell: fn(&ProbeStep) = if arguments.json { |_| {} } else { print_step };
+    let probe = registry.probe(&model, settings, tell).await?;
     let in_use = registry.tool_protocol(&model, settings).name();
     if arguments.json {
         let mut report = json!({"model": model.to_string(), "protocol": in_use});
@@ -61,6 +58,11 @@ pub(super) async fn run(arguments: &Arguments, config: &Config) -> Result<ExitCo
         output::print(&format!("{model} will use {in_use} calls. Spent {} tokens.", probe.usage.total_tokens))?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn print_step(ProbeStep { protocol, passed, refusal }: &ProbeStep) {
+    let why = refusal.as_ref().map(|refusal| format!(": {refusal}")).unwrap_or_default();
+    _ = output::print(&format!("{protocol:14}{}{why}", if *passed { "works" } else { "fails" }));
 }
 
 pub(super) async fn named_or_default(

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::http::Problem;
 use crate::message::StopReason;
 use crate::reply::{Kind, Reply};
-use crate::wire::{Events, parse, text_of};
+use crate::wire::{Events, billed, parse, text_of};
 
 #[derive(Default)]
 pub(super) struct Stream {
@@ -128,12 +128,14 @@ fn update_usage(counts: &Value, reply: &mut Reply) {
     ] {
         *field = counts[name].as_u64().unwrap_or(*field);
     }
+    usage.cost.total = billed(counts).unwrap_or(usage.cost.total);
 }
 
 fn stop_reason(reason: &str, details: &Value) -> Result<StopReason, Problem> {
     match reason {
         "max_tokens" | "model_context_window_exceeded" => Ok(StopReason::Length),
         "refusal" => Err(Problem::declined(text_of(&details["explanation"]))),
+        "sensitive" => Err(Problem::declined(reason)),
         "pause_turn" | "schema_enforcement_failed" => Err(Problem::transient("did not finish its reply", reason)),
         _ => Ok(StopReason::Stop),
     }

@@ -98,8 +98,7 @@ pub(super) fn add_thinking(call: &Call, fields: &mut Value) -> Option<&'static s
         return Some("interleaved-thinking-2025-05-14");
     }
     fields["thinking"] = json!({"type": "adaptive", "display": "summarized"});
-    let effort = model.effort(level).map(|effort| if effort == "minimal" { "low" } else { effort });
-    fields["output_config"] = json!({"effort": effort});
+    fields["output_config"] = json!({"effort": call.effort_from_low()});
     model.compat.supports_mid_convo_effort.then(|| {
         // These models bind reasoning to its prefix, and would refuse it after a compaction or a new prompt.
         fields["thinking"]["block_binding"] = json!({"prefix_mismatch_behavior": "drop_block"});

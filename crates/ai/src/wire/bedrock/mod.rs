@@ -95,7 +95,7 @@ fn cache_point(model: &Model) -> Option<Value> {
 /// Converse has no field for this, and passes each maker's own to the model.
 fn thinking(call: &Call) -> Option<Value> {
     let (model, level) = (&call.target.model, call.target.thinking);
-    let effort = model.effort(level).map(|effort| if effort == "minimal" { "low" } else { effort });
+    let effort = call.effort_from_low();
     if is_family(model, "claude") {
         let mut fields = json!({});
         let beta = anthropic::add_thinking(call, &mut fields);

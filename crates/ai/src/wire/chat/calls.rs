@@ -1,7 +1,7 @@
 //! Joins streamed fragments into tool calls, for servers that omit, repeat or change indexes and ids.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::http::Problem;
 use crate::reply::Reply;
@@ -13,6 +13,8 @@ pub(super) struct Fragment {
     index: Option<i64>,
     id: Value,
     function: Option<Function>,
+    /// Where Gemini puts a signature, which it wants back in the same place.
+    extra_content: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -74,6 +76,11 @@ impl Calls {
         }
         if reply.drafts[known.at].name.is_empty() {
             reply.drafts[known.at].name = name.into();
+        }
+        if fragment.extra_content.is_object() {
+            let signature = json!({"extra_content": fragment.extra_content}).to_string();
+            reply.progress += signature.len();
+            reply.drafts[known.at].signature = Some(signature);
         }
         known.nesting.follow(&arguments);
         reply.append(known.at, &arguments);

@@ -10,7 +10,7 @@ use crate::usage::Usage;
 use crate::wire::chat::calls::{Calls, Fragment};
 use crate::wire::chat::inline_thinking::InlineThinking;
 use crate::wire::chat::{REASONING_FIELDS, REASONING_PART};
-use crate::wire::{Events, count, list, parse, text_of};
+use crate::wire::{Events, billed, count, list, parse, text_of};
 
 #[derive(Default)]
 pub(super) struct Stream {
@@ -34,6 +34,7 @@ struct Chunk {
 struct Choice {
     delta: Option<Change>,
     finish_reason: Option<String>,
+    native_finish_reason: Value,
     usage: Value,
     error: Value,
 }
@@ -71,6 +72,11 @@ impl Events for Stream {
         }
         if let Some(change) = choice.delta {
             self.apply(change, reply)?;
+        }
+        // OpenRouter passes Gemini's garbled replies on as finished.
+        let native_reason = text_of(&choice.native_finish_reason);
+        if native_reason.to_uppercase().starts_with("MALFORMED") && !has_answer(reply) {
+            return Err(Problem::transient("garbled its reply", native_reason));
         }
         reply.stop = match choice.finish_reason.as_deref() {
             None | Some("") => reply.stop,
@@ -146,6 +152,13 @@ impl Stream {
     }
 }
 
+fn has_answer(reply: &Reply) -> bool {
+    reply
+        .drafts
+        .iter()
+        .any(|draft| draft.kind == Kind::Call || draft.kind == Kind::Text && !draft.text.trim().is_empty())
+}
+
 fn think(field: &str, thought: &str, reply: &mut Reply) {
     let at = reply.current(Kind::Thinking);
     reply.drafts[at].signature.get_or_insert_with(|| field.into());
@@ -159,6 +172,6 @@ fn usage(counts: &Value) -> Usage {
     let output = count(&counts["completion_tokens"]).max(count(&counts["total_tokens"]).saturating_sub(prompt));
     let cached = cached.into_iter().max().unwrap_or(0);
     let mut usage = Usage::from_inclusive(prompt, cached, count(&details["cache_write_tokens"]), output);
-    usage.cost.total = counts["cost"].as_f64().unwrap_or(0.0);
+    usage.cost.total = billed(counts).unwrap_or(0.0);
     usage
 }

@@ -1,4 +1,4 @@
-//! Requests to Chat Completions, in whichever dialect the model's `compat` describes.
+//! Requests to Chat Completions, as the model's `compat` shapes them.
 
 mod calls;
 mod events;
@@ -130,9 +130,15 @@ fn assistant(model: &Model, pieces: &[Piece]) -> Value {
                     _ => thought_field = thought_field.or(*signature),
                 }
             }
-            Piece::Call { id, name, arguments, .. } => calls.push(json!({
-                "id": id, "type": "function", "function": {"name": name, "arguments": json!(arguments).to_string()},
-            })),
+            Piece::Call { id, name, arguments, signature, .. } => {
+                let function = json!({"name": name, "arguments": json!(arguments).to_string()});
+                let mut call = json!({"id": id, "type": "function", "function": function});
+                let signed: Value = signature.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+                if let Some(extra) = signed.get("extra_content") {
+                    call["extra_content"] = extra.clone();
+                }
+                calls.push(call);
+            }
         }
     }
     if compat.requires_reasoning_content_on_assistant_messages {

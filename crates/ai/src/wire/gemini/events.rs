@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::failure::FailureKind;
 use crate::http::Problem;
 use crate::message::StopReason;
 use crate::reply::{Kind, Reply};
@@ -25,6 +26,7 @@ struct Event {
 struct Candidate {
     content: Option<Content>,
     finish_reason: Option<String>,
+    finish_message: Value,
 }
 
 #[derive(Deserialize)]
@@ -56,8 +58,9 @@ impl Events for Stream {
             let cached = count(&counts["cachedContentTokenCount"]);
             reply.usage = Usage::from_inclusive(count(&counts["promptTokenCount"]), cached, 0, output);
         }
-        if let Some(reason) = event.prompt_feedback["blockReason"].as_str() {
-            return Err(Problem::declined(reason));
+        let feedback = &event.prompt_feedback;
+        if let Some(reason) = feedback["blockReason"].as_str().filter(|reason| !reason.ends_with("_UNSPECIFIED")) {
+            return Err(Problem::declined(explained(reason, &feedback["blockReasonMessage"])));
         }
         let candidate = event.candidates.into_iter().flatten().next().unwrap_or_default();
         for part in candidate.content.and_then(|content| content.parts).into_iter().flatten() {
@@ -68,10 +71,7 @@ impl Events for Stream {
             None | Some("" | "FINISH_REASON_UNSPECIFIED") => reply.stop,
             Some("STOP" | "FUNCTION_CALL") => Some(StopReason::Stop),
             Some("MAX_TOKENS" | "CONTINUATION") => Some(StopReason::Length),
-            Some(reason) if reason.starts_with("MALFORMED") => {
-                return Err(Problem::transient("garbled its reply", reason));
-            }
-            Some(reason) => return Err(Problem::declined(reason)),
+            Some(reason) => return Err(problem(reason, &candidate.finish_message)),
         };
         Ok(())
     }
@@ -81,6 +81,21 @@ impl Events for Stream {
             reply.finish();
         }
     }
+}
+
+fn problem(reason: &str, message: &Value) -> Problem {
+    let detail = explained(reason, message);
+    match reason {
+        "MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" => {
+            Problem::transient("garbled its reply", detail)
+        }
+        "MISSING_THOUGHT_SIGNATURE" => Problem::new(FailureKind::StaleReasoning, "missed a signature", detail),
+        _ => Problem::declined(detail),
+    }
+}
+
+fn explained(reason: &str, message: &Value) -> String {
+    message.as_str().map_or_else(|| reason.into(), |message| format!("{reason}: {message}"))
 }
 
 fn add(part: Part, reply: &mut Reply) {

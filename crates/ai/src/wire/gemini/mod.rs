@@ -16,6 +16,8 @@ const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
 const MAX_THINKING_BUDGET: u64 = 24_576;
 /// Pro models cannot think less than this.
 const MIN_PRO_THINKING_BUDGET: u64 = 128;
+/// Lite models think this much, or not at all.
+const MIN_LITE_THINKING_BUDGET: u64 = 512;
 
 pub(super) struct Gemini;
 
@@ -31,7 +33,9 @@ impl Wire for Gemini {
         }
         if !call.tools.is_empty() {
             let tools = call.tools.iter().map(|tool| {
-                json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters})
+                let mut schema = tool.parameters.clone();
+                write_constants_as_enums(&mut schema);
+                json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": schema})
             });
             fields["tools"] = json!([{"functionDeclarations": tools.collect::<Value>()}]);
         }
@@ -80,11 +84,31 @@ fn thinking(call: &Call) -> Value {
         // These cannot stop thinking.
         ThinkingConfig::Level => config["thinkingLevel"] = model.effort(level).unwrap_or("low").to_uppercase().into(),
         ThinkingConfig::Budget => {
-            let least = if model.id.contains("-pro") { MIN_PRO_THINKING_BUDGET } else { 0 };
-            config["thinkingBudget"] = call.thinking_budget().clamp(least, MAX_THINKING_BUDGET).into();
+            let budget = call.thinking_budget();
+            let least = match &model.id {
+                id if id.contains("-pro") => MIN_PRO_THINKING_BUDGET,
+                id if id.contains("-lite") && budget > 0 => MIN_LITE_THINKING_BUDGET,
+                _ => 0,
+            };
+            config["thinkingBudget"] = budget.clamp(least, MAX_THINKING_BUDGET).into();
         }
     }
     config
+}
+
+/// Gemini ignores `const`, which is how TypeBox writes each of an extension's choices.
+fn write_constants_as_enums(schema: &mut Value) {
+    match schema {
+        Value::Array(items) => items.iter_mut().for_each(write_constants_as_enums),
+        Value::Object(fields) => {
+            if let Some(only @ (Value::String(_) | Value::Number(_))) = fields.get("const") {
+                fields.insert("enum".into(), json!([only]));
+                fields.shift_remove("const");
+            }
+            fields.values_mut().for_each(write_constants_as_enums);
+        }
+        _ => {}
+    }
 }
 
 fn image(image: &Image) -> Value {

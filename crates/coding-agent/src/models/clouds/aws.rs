@@ -54,18 +54,20 @@ pub(super) async fn complete(setup: &Setup<'_>, credentials: &mut Credentials) -
     if keys.is_some() {
         credentials.source = source;
     }
-    credentials.account = Account::Aws { region, keys };
+    let endpoint = variables.get("AWS_ENDPOINT_URL_BEDROCK_RUNTIME");
+    credentials.account = Account::Aws { region, endpoint, keys };
     credentials.account.secrets().iter().for_each(|secret| setup.secrets.add(secret));
     Ok(())
 }
 
-/// As in AWS's tools these beat `AWS_PROFILE`, though not a profile that auth.json names for pi.
+/// As in the AWS CLI these beat `AWS_PROFILE`, though not a profile that auth.json names for pi.
 fn environment_keys(variables: Variables) -> Option<AwsKeys> {
     // The three belong together, so none is taken from another place than the rest.
     let is_stored = variables.stored("AWS_ACCESS_KEY_ID").or(variables.stored("AWS_PROFILE")).is_some();
-    keys_in(
-        |name| if is_stored { variables.stored(&name.to_uppercase()) } else { auth::variable(&name.to_uppercase()) },
-    )
+    keys_in(|name| {
+        let name = name.to_uppercase();
+        if is_stored { variables.stored(&name) } else { auth::variable(&name) }
+    })
 }
 
 fn keys_in(get: impl Fn(&str) -> Option<String>) -> Option<AwsKeys> {

@@ -24,8 +24,8 @@ pub(super) struct Setup<'a> {
     pub variables: Variables<'a>,
     pub transport: &'a Transport,
     pub secrets: &'a Secrets,
-    /// models.json has an entry, which may give the address.
-    pub is_rerouted: bool,
+    /// models.json gives an address, for the provider or for one of its models.
+    pub has_own_address: bool,
     /// There is no API key, and a request needs one or the like.
     pub wants_credentials: bool,
 }

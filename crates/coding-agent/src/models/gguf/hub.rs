@@ -24,6 +24,7 @@ pub(super) const SILENCE_LIMIT: Duration = Duration::from_secs(60);
 #[derive(Debug)]
 pub(super) struct Wanted<'a> {
     pub repo: &'a str,
+    /// As it stands in an address, where `refs/pr/1` is `refs%2Fpr%2F1`.
     revision: &'a str,
     which: Option<&'a str>,
 }
@@ -57,9 +58,11 @@ impl<'a> Wanted<'a> {
         let end = text[after_owner..].find(['/', ':']).map_or(text.len(), |at| after_owner + at);
         let (repo, rest) = (&text[..end], text.get(end + 1..));
         let pinned = rest.and_then(|rest| rest.strip_prefix("blob/").or(rest.strip_prefix("resolve/")));
-        let (revision, which) = match pinned.and_then(|pinned| pinned.split_once('/')) {
-            Some((revision, file)) => (revision, Some(file)),
-            None => ("main", rest.filter(|rest| *rest != "tree/main")),
+        let of_listing = rest.and_then(|rest| rest.strip_prefix("tree/")).filter(|revision| !revision.contains('/'));
+        let (revision, which) = match (pinned.and_then(|pinned| pinned.split_once('/')), of_listing) {
+            (Some((revision, file)), _) => (revision, Some(file)),
+            (None, Some(revision)) => (revision, None),
+            (None, None) => ("main", rest),
         };
         let is_name = |name: &str| {
             name.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -114,7 +117,8 @@ impl<'a> Hub<'a> {
         let endpoint = Url::parse(&endpoint).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let endpoint =
             endpoint.ok_or_else(|| Error::usage("HF_ENDPOINT is not an http or https URL", "correct or unset it"))?;
-        Ok(Self { transport, endpoint, token: auth::variable("HF_TOKEN").or_else(saved_token), wanted })
+        let token = ["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"].into_iter().find_map(auth::variable).or_else(saved_token);
+        Ok(Self { transport, endpoint, token, wanted })
     }
 
     /// The wanted model's file, or its parts in order.
@@ -126,7 +130,7 @@ impl<'a> Hub<'a> {
         for _ in 0..MAX_PAGES {
             let response = self.get(url, 0).await?;
             let next = next_page(&response);
-            let page = tokio::time::timeout(SILENCE_LIMIT, ai::local::read_json(response, MAX_PAGE_BYTES)).await;
+            let page = tokio::time::timeout(SILENCE_LIMIT, ai::json::read(response, MAX_PAGE_BYTES)).await;
             let page = page.map_err(|_| self.silent())?.map_err(|reason| self.unreachable(&reason))?;
             let page = serde_json::from_value::<Vec<RemoteFile>>(page);
             files.extend(page.map_err(|_| self.unreachable("the answer is no list of files"))?);
@@ -139,12 +143,14 @@ impl<'a> Hub<'a> {
     /// The content from byte `from` on, or all of it from a server that cannot do that.
     pub(super) async fn content(&self, file: &RemoteFile, from: u64) -> Result<Response, Error> {
         let Wanted { repo, revision, .. } = self.wanted;
-        self.get(self.url(&format!("{repo}/resolve/{revision}/{}", file.path)), from).await
+        let mut url = self.url(&format!("{repo}/resolve/{revision}"));
+        url.path_segments_mut().expect("an http URL has a path").extend(file.path.split('/'));
+        self.get(url, from).await
     }
 
-    fn url(&self, path: &str) -> Url {
+    fn url(&self, encoded_path: &str) -> Url {
         let mut url = self.endpoint.clone();
-        url.path_segments_mut().expect("an http URL has a path").pop_if_empty().extend(path.split('/'));
+        url.set_path(&format!("{}/{encoded_path}", self.endpoint.path().trim_end_matches('/')));
         url
     }
 
@@ -185,6 +191,10 @@ impl<'a> Hub<'a> {
             (Some("RevisionNotFound"), _) => Error::usage(
                 format!("{repo} has no revision `{}`", self.wanted.revision),
                 "copy the address of the file's page",
+            ),
+            (Some("EgressLimitReached"), _) => Error::failed(
+                format!("Hugging Face's limit on downloads was reached before {repo} was fetched"),
+                "run the command again later; a download goes on from where it stopped",
             ),
             // The hub does not tell a stranger whether a repository is private or missing.
             (_, StatusCode::UNAUTHORIZED | StatusCode::NOT_FOUND) => Error::usage(

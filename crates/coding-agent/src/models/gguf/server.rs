@@ -153,13 +153,16 @@ impl Servers {
         let (port, key) = (port.port(), base64_url(random::<24>()));
         // With one slot every request has the whole window, and the others wait their turn.
         let flags = format!(
-            "--alias {name} --host 127.0.0.1 --port {port} --ctx-size {} --parallel 1 --jinja --no-webui",
+            "--alias {name} --host 127.0.0.1 --port {port} --ctx-size {} --parallel 1 --jinja",
             model.context_window
         );
         let mut words: Vec<OsString> = vec![self.program()?.into(), "--model".into(), file.into()];
         words.extend(flags.split(' ').map(OsString::from));
-        // Other users can read a command line.
-        Ok(Start { words, env: vec![("LLAMA_API_KEY", key.clone())], address: Address { port, key } })
+        // Other users can read a command line, so the key is in a variable. So are both names of the switch for
+        // the web page: a release refuses a flag that it does not know, but not a variable.
+        let env =
+            vec![("LLAMA_API_KEY", key.clone()), ("LLAMA_ARG_NO_UI", "1".into()), ("LLAMA_ARG_NO_WEBUI", "1".into())];
+        Ok(Start { words, env, address: Address { port, key } })
     }
 
     fn program(&self) -> Result<PathBuf, Error> {

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::config::{Folders, jsonc};
 use crate::error::Error;
 use crate::models::tokens::{Endpoint, base64_url, random};
-use crate::models::{ModelRegistry, keys};
+use crate::models::{ModelRegistry, auth_file};
 
 pub use visit::{Approval, Visit};
 
@@ -68,7 +68,7 @@ impl SignIn {
             Login::ChatGpt => chatgpt::exchange(&self, &query).await?,
             Login::OpenRouter => self.exchange_for_key(&query["code"]).await?,
         };
-        jsonc::save(&keys::auth_file(&self.folders), &self.provider, Some(&entry)).map(drop)
+        jsonc::save(&auth_file::path(&self.folders), &self.provider, Some(&entry)).map(drop)
     }
 
     async fn exchange_for_key(&self, code: &str) -> Result<Value, Error> {

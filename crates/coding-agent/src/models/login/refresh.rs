@@ -1,8 +1,6 @@
 //! Keeps a login current. A refresh token works once, and its successor exists only in the answer, so one refresh
 //! runs at a time, in a process of its own that outlives an interrupted or killed pi.
 
-use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -12,8 +10,9 @@ use ai::auth::Credentials;
 use serde_json::{Value, json};
 
 use crate::config::{Folders, jsonc};
+use crate::disk::Lock;
 use crate::error::{Error, ErrorKind};
-use crate::models::keys::{self, StoredKey};
+use crate::models::auth_file::{self, StoredKey};
 use crate::models::login::{again, chatgpt};
 use crate::models::{ModelRegistry, tokens};
 
@@ -45,7 +44,7 @@ impl ModelRegistry {
     }
 
     async fn refresh_under_lock(&self, provider: &str) -> Result<(), Error> {
-        let path = keys::auth_file(&self.folders);
+        let path = auth_file::path(&self.folders);
         let _lock = lock_beside(&path)?;
         let login = self.stored_login(provider)?;
         if !is_due(&login, Duration::ZERO) {
@@ -60,8 +59,7 @@ impl ModelRegistry {
 
     /// Read anew each time, since any process may have refreshed it.
     fn stored_login(&self, provider: &str) -> Result<StoredKey, Error> {
-        let mut stored: BTreeMap<String, StoredKey> = jsonc::read(&keys::auth_file(&self.folders))?;
-        let login = stored.remove(provider).filter(|login| login.access.is_some());
+        let login = auth_file::read(&self.folders)?.remove(provider).filter(|login| login.access.is_some());
         let login =
             login.ok_or_else(|| Error::no_key(format!("the login for {provider} was removed"), again(provider)))?;
         login.access.iter().chain(&login.refresh).for_each(|token| self.secrets.add(token));
@@ -95,9 +93,9 @@ pub(crate) fn report(outcome: Result<(), Error>) -> Value {
 }
 
 /// Beside the real file, which several agent folders may link to. It blocks while another refresh runs.
-pub(crate) fn lock_beside(path: &Path) -> Result<File, Error> {
+pub(crate) fn lock_beside(path: &Path) -> Result<Lock, Error> {
     let path = path.canonicalize().unwrap_or_else(|_| path.into()).with_file_name(".refresh.lock");
-    File::create(&path).and_then(|lock| lock.lock().map(|()| lock)).map_err(|error| Error::unwritable(&path, error))
+    Lock::wait_for(&path).map_err(|error| Error::unwritable(&path, error))
 }
 
 /// Merges changes into the entry under `key`, as long as that has the `spent` refresh token at `pointer`.

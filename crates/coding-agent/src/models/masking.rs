@@ -1,0 +1,116 @@
+//! Tells [`Secrets`] of the keys that are configured, so that they are masked and kept from commands.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use agent::tree::{Entry, EntryKind};
+use ai::{auth, catalog};
+use serde_json::Value;
+
+use crate::grant::Secrets;
+use crate::models::ModelRegistry;
+
+/// Keys that the catalog does not name. Commands are kept from these too.
+const OTHER_KEY_VARIABLES: &str = "ANTHROPIC_OAUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN CODEX_API_KEY \
+    HUGGING_FACE_HUB_TOKEN GOOGLE_API_KEY AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN \
+    COPILOT_GITHUB_TOKEN NVIDIA_API_KEY KIMI_API_KEY META_API_KEY XIAOMI_API_KEY CLOUDFLARE_API_KEY RADIUS_API_KEY";
+
+/// A key that is written as `!command`, and so is unknown until that has run.
+pub(crate) struct KeyCommand<'a> {
+    provider: &'a str,
+    value: &'a str,
+    /// The command as it would stand in an entry's JSON.
+    escaped: String,
+}
+
+impl KeyCommand<'_> {
+    /// Whether an entry shows that its session had the key: it used the provider, or it names the command.
+    pub(crate) fn concerns(&self, entry: &Entry, json: &str) -> bool {
+        let provider = match &entry.kind {
+            EntryKind::ModelChange { provider, .. } => Some(provider),
+            EntryKind::Message { message } => message.as_assistant().map(|reply| &reply.provider),
+            _ => None,
+        };
+        provider.is_some_and(|provider| provider == self.provider) || json.contains(&self.escaped)
+    }
+
+    /// Runs it, and adds what it prints. The error is a notice.
+    pub(crate) async fn report_to(&self, secrets: &Secrets) -> Result<(), String> {
+        let key = auth::resolve(self.value).await;
+        key.map(|key| secrets.add(last_word(&key)))
+            .map_err(|reason| format!("a key for {} is not masked, because {reason}", self.provider))
+    }
+}
+
+impl ModelRegistry {
+    /// Tells `secrets` of every key that can be known without running a command, and of the others once they are.
+    pub(crate) fn report_secrets_to(&mut self, secrets: Arc<Secrets>) {
+        let built_in = catalog::PROVIDERS
+            .iter()
+            .flat_map(|provider| provider.token_variable.into_iter().chain([provider.key_variable]));
+        built_in.chain(OTHER_KEY_VARIABLES.split_whitespace()).for_each(|name| secrets.add_model_key_variable(name));
+        // With it, a program can have the terminal run a command when it next starts.
+        secrets.add_variable("OSC7577_TOKEN");
+        let variables = self.stored_keys.values().flat_map(|stored| &stored.env);
+        let variables = variables.filter(|(name, _)| is_secret_header(name) && !name.ends_with("_ID"));
+        variables.for_each(|(_, value)| secrets.add(value));
+        for (_, value) in self.configured_keys().filter(|(_, value)| !value.starts_with('!')) {
+            auth::variables_in(value).iter().for_each(|name| secrets.add_model_key_variable(name));
+            auth::interpolate(value).iter().for_each(|key| secrets.add(last_word(key)));
+        }
+        self.secrets = secrets;
+    }
+
+    pub(crate) fn key_commands(&self) -> Vec<KeyCommand<'_>> {
+        let commands = self.configured_keys().filter_map(|(provider, value)| {
+            let quoted = Value::from(value.strip_prefix('!')?.trim()).to_string();
+            Some(KeyCommand { provider, value, escaped: quoted[1..quoted.len() - 1].into() })
+        });
+        commands.collect()
+    }
+
+    /// Every key in auth.json and models.json as it is written, with its provider.
+    fn configured_keys(&self) -> impl Iterator<Item = (&String, &String)> {
+        let stored = self.stored_keys.iter().flat_map(|(provider, stored)| {
+            [&stored.key, &stored.access, &stored.refresh].into_iter().flatten().map(move |key| (provider, key))
+        });
+        let own = self.custom.iter().flat_map(|(provider, own)| {
+            let headers = own.all_headers().filter(|(name, _)| is_secret_header(name));
+            headers.map(|(_, value)| value).chain(&own.api_key).map(move |key| (provider, key))
+        });
+        stored.chain(own)
+    }
+}
+
+pub(super) fn is_secret_header(name: &str) -> bool {
+    ["auth", "key", "token", "secret"].iter().any(|word| name.to_lowercase().contains(word))
+}
+
+/// Drops a scheme such as `Bearer`.
+pub(crate) fn last_word(value: &str) -> &str {
+    value.split_whitespace().last().unwrap_or_default()
+}
+
+pub(crate) fn is_secret_variable(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let is_place = ["_sock", "_file", "_path", "_dir", "_credentials"].iter().any(|ending| name.ends_with(ending));
+    let is_named_so = ["passw", "cookie", "credential", "headers"].iter().any(|word| name.contains(word));
+    !is_place && (is_secret_header(&name) || is_named_so || name.ends_with("_pat"))
+}
+
+/// Each value may name variables, or be a `!command`, whose output is taken for a secret.
+pub(crate) async fn resolve_variables(
+    values: &BTreeMap<String, String>,
+    secrets: &Secrets,
+) -> Result<Vec<(String, String)>, String> {
+    let mut resolved = Vec::new();
+    for (name, given) in values {
+        let value =
+            auth::resolve(given).await.map_err(|reason| format!("its {name} cannot be used because {reason}"))?;
+        if given.starts_with('!') {
+            secrets.add(last_word(&value));
+        }
+        resolved.push((name.clone(), value));
+    }
+    Ok(resolved)
+}
