@@ -108,3 +108,10 @@ fn a_native_models_prose_never_runs_and_a_wrong_dialect_is_named() {
     let run = rig.run(&["-p", "go"]);
     assert!(run.code == 2 && run.err.contains("function-xml"), "{}", run.err);
 }
+
+#[test]
+fn a_reply_that_hits_the_output_limit_is_cut_off_in_a_dialect_too() {
+    let rig = speaking(Dialect::ToolTag);
+    rig.server.says([Reply::text("half an ans").truncated()]);
+    crate::stage::assert_fails(&rig.run(&["-p", "go"]), 1, &["cut off"]);
+}

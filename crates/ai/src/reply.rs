@@ -142,8 +142,12 @@ impl Reply {
         });
     }
 
-    pub(crate) fn finish(&mut self) {
+    pub(crate) fn close_all(&mut self) {
         (0..self.drafts.len()).for_each(|index| self.close(index));
+    }
+
+    pub(crate) fn finish(&mut self) {
+        self.close_all();
         self.done = true;
     }
 

@@ -29,7 +29,7 @@ const NO_NAME: &str = "unknown";
 pub struct Scanner {
     dialect: Dialect,
     tools: Vec<ToolSpec>,
-    /// Once it is done, all that the model goes on to say is dropped.
+    /// It is done only if the scanner has cut it short. All that the model goes on to say is then dropped.
     pub(crate) reply: Reply,
     /// Prose that may be the start of a mark, or the call so far.
     held: String,
@@ -76,7 +76,7 @@ impl Scanner {
         }
     }
 
-    /// The model has said all that it will.
+    /// The model has said all that it will. The scanner has cut nothing, so how the reply ended is the wire's to say.
     pub fn end(&mut self) {
         let held = std::mem::take(&mut self.held);
         match self.state {
@@ -90,7 +90,8 @@ impl Scanner {
                 self.close_call(at, Err("have an unclosed string, or the call lacks its closing mark".into()));
             }
         }
-        self.reply.finish();
+        self.state = State::Prose;
+        self.reply.close_all();
     }
 
     pub fn blocks(&self) -> Vec<Block> {
