@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ai::{Context, Conversation, Message, Model, Target, ThinkingLevel, ToolProtocol, Transport};
 use fastrand::Rng;
-use pirs_agent::compact::{Limits, shrink};
+use pirs_agent::compact::{WindowShares, shrink};
 use pirs_agent::tree::{Compaction, EntryKind, Replacement, Tree};
 use serde_json::{Value, json};
 use testkit::{Server, Wire};
@@ -83,7 +83,9 @@ fn grow(tree: &mut Tree, rng: &mut Rng) {
         3 => {
             let context = tree.context();
             let plan =
-                shrink(&context, &Limits::new(rng.u64(500..9000), 300, 16_384, 20_000), rng.bool(), |_| String::new());
+                shrink(&context, &WindowShares::new(rng.u64(500..9000), 300, 16_384, 20_000), rng.bool(), |_| {
+                    String::new()
+                });
             for (target_id, text) in plan.edits {
                 tree.append(EntryKind::ContextEdit {
                     target_id,
@@ -106,7 +108,7 @@ fn grow(tree: &mut Tree, rng: &mut Rng) {
 fn target(server: &Server, wire: Wire) -> Target {
     let model = json!({"provider": "test", "id": "m", "api": wire.api(), "baseUrl": server.base_url(wire), "input": ["text", "image"]});
     Target {
-        model: serde_json::from_value::<Arc<Model>>(Model::with_dialect(model)).unwrap(),
+        model: serde_json::from_value::<Arc<Model>>(Model::with_compat(model)).unwrap(),
         credentials: Default::default(),
         thinking: ThinkingLevel::Off,
         thinking_budget: 0,

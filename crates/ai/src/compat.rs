@@ -154,7 +154,7 @@ const OPENAI_RESERVED: &str = "python web_search api_tool browser computer conta
 
 /// The `compat` values that a model starts from. A service is known by its provider id or by its host, so that
 /// it is still recognised behind a proxy, or under another name.
-pub(crate) fn dialect(provider: &str, base_url: &str, api: &str, model: &str) -> Value {
+pub(crate) fn of_service(provider: &str, base_url: &str, api: &str, model: &str) -> Value {
     let is = |id: &str, address: &str| provider == id || base_url.contains(address);
     let reserved: Vec<_> = OPENAI_RESERVED.split_whitespace().collect();
     let mut compat = if is("openai", "//api.openai.com") {

@@ -9,11 +9,11 @@ use crate::failure::FailureKind;
 use crate::http::{self, Transport};
 use crate::message::{Message, ToolSpec};
 use crate::model::Model;
-use crate::repair::history::{self, Piece, Refusals, Repair, Turn};
+use crate::repair::history::{self, Piece, Refusals, Repairer, RoleTurn};
 use crate::repair::names::{self, CallIds};
 use crate::request::{Context, Target};
 use crate::response::Response;
-use crate::wire::{self, Call, Decoder, Envelope};
+use crate::wire::{self, Decoder, Envelope, Request};
 
 /// OpenAI's limit on `prompt_cache_key`.
 const MAX_CACHE_KEY_BYTES: usize = 64;
@@ -43,7 +43,7 @@ impl Conversation {
         let taught = dialect.filter(|_| !tools.is_empty());
         let system = taught.map(|dialect| dialect.system_prompt(context.system.trim(), &tools));
         let output_limit = context.output_limit(&model);
-        let envelope = wire::of(model.api).envelope(&Call {
+        let envelope = wire::of(model.api).envelope(&Request {
             target: &target,
             system: system.as_deref().unwrap_or(context.system.trim()),
             tools: if dialect.is_some() { &[] } else { &tools },
@@ -113,15 +113,15 @@ impl Conversation {
 
     /// The items of the exchange that follows the settled ones, and the call ids that they claimed.
     fn encode(&mut self, model: &Model, exchange: &[Arc<Message>]) -> (Vec<Value>, Vec<String>) {
-        let mut repair = Repair { model, refusals: self.refusals, ids: &mut self.ids };
-        let mut turns = repair.exchange(self.settled.len(), exchange);
-        if self.json.is_empty() && !matches!(turns.first(), Some(Turn::User(_))) {
+        let mut repairer = Repairer { model, refusals: self.refusals, ids: &mut self.ids };
+        let mut turns = repairer.exchange(self.settled.len(), exchange);
+        if self.json.is_empty() && !matches!(turns.first(), Some(RoleTurn::User(_))) {
             turns.insert(0, history::opening_turn());
         }
-        let on_wire = |turns: &[Turn]| wire::of(model.api).items(model, turns);
+        let on_wire = |turns: &[RoleTurn]| wire::of(model.api).items(model, turns);
         let items = self.dialect.map_or_else(|| on_wire(&turns), |dialect| dialect.replay(&turns, on_wire));
         let pieces =
-            turns.into_iter().flat_map(|turn| if let Turn::Assistant(pieces) = turn { pieces } else { Vec::new() });
+            turns.into_iter().flat_map(|turn| if let RoleTurn::Assistant(pieces) = turn { pieces } else { Vec::new() });
         let ids = pieces.filter_map(|piece| if let Piece::Call { id, .. } = piece { Some(id) } else { None });
         (items, ids.collect())
     }

@@ -101,10 +101,10 @@ impl Api {
 }
 
 impl Model {
-    /// Completes a models.json entry, which must name its `provider`, with the dialect of its service.
-    pub fn with_dialect(mut definition: Value) -> Value {
+    /// Completes a models.json entry, which must name its `provider`, with the `compat` of its service.
+    pub fn with_compat(mut definition: Value) -> Value {
         let field = |name: &str| definition[name].as_str().unwrap_or_default();
-        let mut compat = compat::dialect(field("provider"), field("baseUrl"), field("api"), field("id"));
+        let mut compat = compat::of_service(field("provider"), field("baseUrl"), field("api"), field("id"));
         if !definition["compat"].is_null() {
             json::merge(&mut compat, definition["compat"].take());
         }

@@ -28,7 +28,7 @@ pub enum Delta {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum BlockKind {
     #[default]
     Text,
     Thinking,
@@ -36,8 +36,8 @@ pub(crate) enum Kind {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Draft {
-    pub kind: Kind,
+pub(crate) struct DraftBlock {
+    pub kind: BlockKind,
     /// For a call, its arguments so far. They are parsed only at the end, which keeps a long call linear.
     pub text: String,
     pub signature: Option<String>,
@@ -52,7 +52,7 @@ pub(crate) struct Draft {
 
 #[derive(Debug, Default)]
 pub(crate) struct Reply {
-    pub drafts: Vec<Draft>,
+    pub drafts: Vec<DraftBlock>,
     pub usage: Usage,
     /// Once this is set, the reply is whole even if the stream goes no further.
     pub stop: Option<StopReason>,
@@ -69,28 +69,28 @@ pub(crate) struct Reply {
 }
 
 impl Reply {
-    pub(crate) fn open(&mut self, kind: Kind) -> usize {
+    pub(crate) fn open(&mut self, kind: BlockKind) -> usize {
         let content_index = self.drafts.len();
         let start = match kind {
-            Kind::Text => Delta::TextStart { content_index },
-            Kind::Thinking => Delta::ThinkingStart { content_index },
-            Kind::Call => return self.open_call("", ""),
+            BlockKind::Text => Delta::TextStart { content_index },
+            BlockKind::Thinking => Delta::ThinkingStart { content_index },
+            BlockKind::Call => return self.open_call("", ""),
         };
-        self.add(Draft { kind, ..Draft::default() }, start)
+        self.add(DraftBlock { kind, ..DraftBlock::default() }, start)
     }
 
     pub(crate) fn open_call(&mut self, id: &str, name: &str) -> usize {
         let id = self.unique_id(id);
         let tool_name = self.real_name(name).into();
         let start = Delta::ToolcallStart { content_index: self.drafts.len(), id: id.clone(), tool_name };
-        self.add(Draft { kind: Kind::Call, id, name: name.into(), ..Draft::default() }, start)
+        self.add(DraftBlock { kind: BlockKind::Call, id, name: name.into(), ..DraftBlock::default() }, start)
     }
 
     /// The last block if it is of this kind and still open, else a new one. For wires that mark no boundaries.
-    pub(crate) fn current(&mut self, kind: Kind) -> usize {
+    pub(crate) fn current(&mut self, kind: BlockKind) -> usize {
         match self.drafts.last() {
             Some(last) if last.kind == kind && !last.closed => return self.drafts.len() - 1,
-            Some(last) if last.kind != Kind::Call => self.close(self.drafts.len() - 1),
+            Some(last) if last.kind != BlockKind::Call => self.close(self.drafts.len() - 1),
             _ => {}
         }
         self.open(kind)
@@ -114,9 +114,9 @@ impl Reply {
         }
         let (content_index, delta) = (index, piece.into());
         self.deltas.push(match self.drafts[index].kind {
-            Kind::Text => Delta::TextDelta { content_index, delta },
-            Kind::Thinking => Delta::ThinkingDelta { content_index, delta },
-            Kind::Call => Delta::ToolcallDelta { content_index, delta },
+            BlockKind::Text => Delta::TextDelta { content_index, delta },
+            BlockKind::Thinking => Delta::ThinkingDelta { content_index, delta },
+            BlockKind::Call => Delta::ToolcallDelta { content_index, delta },
         });
     }
 
@@ -136,9 +136,9 @@ impl Reply {
         self.progress += 1;
         let draft = &self.drafts[content_index];
         self.deltas.push(match draft.kind {
-            Kind::Text => Delta::TextEnd { content_index, content: draft.text.clone() },
-            Kind::Thinking => Delta::ThinkingEnd { content_index, content: draft.text.clone() },
-            Kind::Call => Delta::ToolcallEnd { content_index, tool_call: self.block(draft) },
+            BlockKind::Text => Delta::TextEnd { content_index, content: draft.text.clone() },
+            BlockKind::Thinking => Delta::ThinkingEnd { content_index, content: draft.text.clone() },
+            BlockKind::Call => Delta::ToolcallEnd { content_index, tool_call: self.block(draft) },
         });
     }
 
@@ -172,19 +172,19 @@ impl Reply {
         format!("call_{}", std::iter::repeat_with(fastrand::alphanumeric).take(16).collect::<String>())
     }
 
-    fn add(&mut self, draft: Draft, start: Delta) -> usize {
+    fn add(&mut self, draft: DraftBlock, start: Delta) -> usize {
         self.progress += 1;
         self.drafts.push(draft);
         self.deltas.push(start);
         self.drafts.len() - 1
     }
 
-    fn block(&self, draft: &Draft) -> Block {
+    fn block(&self, draft: &DraftBlock) -> Block {
         let signature = draft.signature.clone();
         match draft.kind {
-            Kind::Text => Block::Text { text: draft.text.clone(), signature },
-            Kind::Thinking => Block::Thinking { text: draft.text.clone(), signature, redacted: draft.redacted },
-            Kind::Call => {
+            BlockKind::Text => Block::Text { text: draft.text.clone(), signature },
+            BlockKind::Thinking => Block::Thinking { text: draft.text.clone(), signature, redacted: draft.redacted },
+            BlockKind::Call => {
                 let parsed = draft.fault.clone().map_or_else(|| arguments::parse(&draft.text), Err);
                 let malformed = parsed.as_ref().err().cloned();
                 let (id, name) = (draft.id.clone(), self.real_name(&draft.name).into());

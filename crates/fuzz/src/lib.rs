@@ -66,7 +66,7 @@ fn bytes_of(samples: &[&str]) -> Vec<Vec<u8>> {
 fn model_at(api: &str, base_url: &str) -> ai::Target {
     let model = json!({"provider": "test", "id": "m", "api": api, "baseUrl": base_url, "input": ["text", "image"]});
     ai::Target {
-        model: serde_json::from_value::<Arc<Model>>(Model::with_dialect(model)).unwrap(),
+        model: serde_json::from_value::<Arc<Model>>(Model::with_compat(model)).unwrap(),
         credentials: Default::default(),
         thinking: ThinkingLevel::Off,
         thinking_budget: 0,

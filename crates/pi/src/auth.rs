@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use ai::catalog::display_name;
 use coding_agent::Error;
 use coding_agent::config::Config;
-use coding_agent::models::{self, Approval, Keyless, ModelRegistry, Visit};
+use coding_agent::models::{self, Keyless, ModelRegistry, Redirect, Visit};
 use serde_json::json;
 use tokio::sync::mpsc;
 
@@ -66,8 +66,8 @@ pub(crate) async fn run(command: &AuthCommand, config: &Config) -> Result<ExitCo
                 }
                 (None, _) => {
                     let attempt = registry.sign_in(provider).await?;
-                    let approval = visit(&attempt.visit).await?;
-                    attempt.finish(approval).await?;
+                    let redirect = visit(&attempt.visit).await?;
+                    attempt.finish(redirect).await?;
                     format!("Signed in to {provider}.")
                 }
             };
@@ -96,7 +96,7 @@ pub(crate) async fn run(command: &AuthCommand, config: &Config) -> Result<ExitCo
     Ok(ExitCode::SUCCESS)
 }
 
-pub(crate) async fn visit(attempt: &Visit) -> Result<Approval, Error> {
+pub(crate) async fn visit(attempt: &Visit) -> Result<Redirect, Error> {
     let lead =
         if attempt.open_browser() { "Sign in at the page that is opening:" } else { "Open this page, and sign in:" };
     output::print(&format!("{lead}\n\n{}\n\n{}", attempt.url, Visit::INSTRUCTIONS))?;
@@ -107,7 +107,7 @@ pub(crate) async fn visit(attempt: &Visit) -> Result<Approval, Error> {
     let pasted = async {
         while let Some(line) = lines.recv().await {
             match attempt.pasted(&line) {
-                Ok(approval) => return Some(approval),
+                Ok(redirect) => return Some(redirect),
                 Err(_) if line.trim().is_empty() => {}
                 Err(error) => tui::report::error(&error),
             }
@@ -115,8 +115,8 @@ pub(crate) async fn visit(attempt: &Visit) -> Result<Approval, Error> {
         None
     };
     tokio::select! {
-        approval = attempt.redirected() => approval,
-        Some(approval) = pasted => Ok(approval),
+        redirect = attempt.redirected() => redirect,
+        Some(redirect) = pasted => Ok(redirect),
     }
 }
 

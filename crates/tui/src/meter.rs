@@ -1,6 +1,6 @@
 //! A download's progress on standard error: a bar in a terminal, and one line for each file in a log.
 
-use coding_agent::models::gguf::Progress;
+use coding_agent::models::gguf::Downloaded;
 
 use crate::progress::{CLEAR_LINE, columns};
 use crate::report;
@@ -16,7 +16,7 @@ pub struct Meter {
 }
 
 impl Meter {
-    pub fn show(&mut self, Progress { file, done, total }: Progress) {
+    pub fn show(&mut self, Downloaded { file, done, total }: Downloaded) {
         let megabytes = |bytes: u64| bytes.div_ceil(1_000_000);
         if self.file != file {
             self.clear();

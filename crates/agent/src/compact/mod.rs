@@ -4,6 +4,6 @@ mod plan;
 mod summary;
 mod transcript;
 
-pub use plan::{Limits, Shrink, shrink};
+pub use plan::{Shrink, WindowShares, shrink};
 pub use summary::{Summariser, Summary};
 pub use transcript::excerpt;

@@ -11,7 +11,7 @@ const STUB_TOKENS: u64 = 50;
 
 /// A window's shares, in tokens.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Limits {
+pub struct WindowShares {
     pub window: u64,
     /// A request over this is shrunk first. The rest of the window is for the reply.
     pub threshold: u64,
@@ -31,7 +31,7 @@ pub struct Shrink {
     pub cut: Option<usize>,
 }
 
-impl Limits {
+impl WindowShares {
     /// `reserve` and `recent` are the owner's wishes, which a small window scales down.
     pub fn new(window: u64, preamble: u64, reserve: u64, recent: u64) -> Self {
         let threshold = window - reserve.min(window / 4);
@@ -47,7 +47,7 @@ impl Limits {
 
 /// Prunes old results if that is enough, and otherwise cuts. `insist` cuts even what seems to fit, as the user or
 /// an overflow demands. `way_back` tells the model how to get an entry's content again.
-pub fn shrink(context: &[Visible], limits: &Limits, insist: bool, way_back: impl Fn(&str) -> String) -> Shrink {
+pub fn shrink(context: &[Visible], limits: &WindowShares, insist: bool, way_back: impl Fn(&str) -> String) -> Shrink {
     let mut sizes: Vec<u64> = context.iter().map(|each| each.message.estimated_tokens()).collect();
     let last_step = context.iter().rposition(opens_step).unwrap_or(0);
     let mut edits = shorten_unread(&context[last_step..], &mut sizes[last_step..], limits, &way_back);
@@ -81,7 +81,7 @@ pub fn shrink(context: &[Visible], limits: &Limits, insist: bool, way_back: impl
 fn shorten_unread(
     step: &[Visible],
     sizes: &mut [u64],
-    limits: &Limits,
+    limits: &WindowShares,
     way_back: impl Fn(&str) -> String,
 ) -> Vec<(String, String)> {
     let mut unread: Vec<_> = (0..step.len()).filter(|at| is_result(&step[*at])).collect();

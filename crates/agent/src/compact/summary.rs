@@ -7,7 +7,7 @@ use ai::{
     Usage,
 };
 
-use crate::compact::Limits;
+use crate::compact::WindowShares;
 use crate::compact::transcript::{self, excerpt};
 use crate::retry::RetryPolicy;
 use crate::tree::Preamble;
@@ -29,7 +29,7 @@ pub struct Summariser<'a> {
     pub target: &'a Target,
     pub cache_key: &'a str,
     pub retry: RetryPolicy,
-    pub limits: Limits,
+    pub limits: WindowShares,
     /// What the user wants the summary to dwell on.
     pub focus: Option<&'a str>,
     /// Of every request so far, whatever came of it.

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::dialect::read::{ARGUMENTS_KEYS, End};
 use crate::dialect::{Dialect, JSON_FENCE};
 use crate::message::{Block, ToolSpec};
-use crate::reply::{Delta, Kind, Reply};
+use crate::reply::{BlockKind, Delta, Reply};
 
 /// After a call, any of these begins a result that the model is making up.
 const INVENTED_RESULTS: [&str; 7] = [
@@ -64,7 +64,7 @@ impl Scanner {
                 }
             }
             Delta::ThinkingDelta { delta, .. } => {
-                let at = self.reply.current(Kind::Thinking);
+                let at = self.reply.current(BlockKind::Thinking);
                 self.reply.append(at, &delta);
             }
             // Some servers read their model's dialect themselves.
@@ -185,7 +185,7 @@ impl Scanner {
     }
 
     fn say(&mut self, text: &str) {
-        let kind = if matches!(self.state, State::Thinking) { Kind::Thinking } else { Kind::Text };
+        let kind = if matches!(self.state, State::Thinking) { BlockKind::Thinking } else { BlockKind::Text };
         let goes_on = self.reply.drafts.last().is_some_and(|last| last.kind == kind);
         let text = if goes_on { text } else { text.trim_start() };
         if !text.is_empty() {
@@ -195,7 +195,7 @@ impl Scanner {
     }
 
     fn open_call(&mut self, name: &str) -> usize {
-        if self.reply.drafts.last().is_some_and(|last| last.kind != Kind::Call) {
+        if self.reply.drafts.last().is_some_and(|last| last.kind != BlockKind::Call) {
             self.reply.close(self.reply.drafts.len() - 1);
         }
         self.reply.open_call("", name)

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::dialect::Dialect;
 use crate::message::ToolSpec;
-use crate::repair::history::{Answer, Part, Piece, Turn};
+use crate::repair::history::{CallResult, Part, Piece, RoleTurn};
 
 /// The tag that most open models were trained to find results in.
 const RESULT_TAG: &str = "tool_response";
@@ -53,35 +53,35 @@ impl Dialect {
 
     /// Gives `encode` the same turns with no native call or result in them. Reasoning is left out, because
     /// providers tie it to the very items that it came with.
-    pub(crate) fn replay<T>(self, turns: &[Turn], encode: impl FnOnce(&[Turn]) -> T) -> T {
+    pub(crate) fn replay<T>(self, turns: &[RoleTurn], encode: impl FnOnce(&[RoleTurn]) -> T) -> T {
         let texts: Vec<_> = turns.iter().map(|turn| self.text_of(turn)).collect();
         let turns = turns.iter().zip(&texts).map(|(turn, text)| match turn {
-            Turn::User(parts) => Turn::User(parts.clone()),
-            Turn::Assistant(_) => Turn::Assistant(vec![Piece::Text { text, signature: None }]),
-            Turn::Results(answers) => {
+            RoleTurn::User(parts) => RoleTurn::User(parts.clone()),
+            RoleTurn::Assistant(_) => RoleTurn::Assistant(vec![Piece::Text { text, signature: None }]),
+            RoleTurn::Results(answers) => {
                 let images = answers.iter().flat_map(|answer| &answer.images).map(|image| Part::Image(image));
-                Turn::User([Part::Text(text)].into_iter().chain(images).collect())
+                RoleTurn::User([Part::Text(text)].into_iter().chain(images).collect())
             }
         });
         encode(&turns.collect::<Vec<_>>())
     }
 
-    fn text_of(self, turn: &Turn) -> String {
+    fn text_of(self, turn: &RoleTurn) -> String {
         let piece = |piece: &Piece| match piece {
             Piece::Text { text, .. } => Some(text.trim_end().to_owned()).filter(|text| !text.is_empty()),
             Piece::Thinking { .. } => None,
             Piece::Call { name, arguments, .. } => Some(self.call(name, arguments)),
         };
-        let answer = |Answer { text, is_error, .. }: &Answer| {
+        let answer = |CallResult { text, is_error, .. }: &CallResult| {
             // The form that a model is reminded of has to reach it unharmed.
             let example = self.example();
             let text = text.split(&example).map(|part| self.defuse(part)).collect::<Vec<_>>().join(&example);
             format!("<{RESULT_TAG}>\n{}{text}\n</{RESULT_TAG}>", if *is_error { "Error: " } else { "" })
         };
         match turn {
-            Turn::User(_) => String::new(),
-            Turn::Assistant(pieces) => pieces.iter().filter_map(piece).collect::<Vec<_>>().join("\n"),
-            Turn::Results(answers) => answers.iter().map(answer).collect::<Vec<_>>().join("\n"),
+            RoleTurn::User(_) => String::new(),
+            RoleTurn::Assistant(pieces) => pieces.iter().filter_map(piece).collect::<Vec<_>>().join("\n"),
+            RoleTurn::Results(answers) => answers.iter().map(answer).collect::<Vec<_>>().join("\n"),
         }
     }
 

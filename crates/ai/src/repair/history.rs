@@ -18,12 +18,13 @@ const IMAGE_UNSUPPORTED: &str = "[An image is left out here: this model does not
 const IMAGE_OF_ODD_TYPE: &str = "[An image is left out here: it is not a PNG, JPEG, GIF or WebP.]";
 const IMAGE_REJECTED: &str = "[An image is left out here: the provider refused it.]";
 
-/// Every call is answered by the `Results` that follow it, and no text is blank unless it is signed.
+/// All that one role says at a time. Every call is answered by the `Results` that follow it, and no text is blank
+/// unless it is signed.
 #[derive(Debug)]
-pub(crate) enum Turn<'a> {
+pub(crate) enum RoleTurn<'a> {
     User(Vec<Part<'a>>),
     Assistant(Vec<Piece<'a>>),
-    Results(Vec<Answer<'a>>),
+    Results(Vec<CallResult<'a>>),
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -54,7 +55,7 @@ pub(crate) enum Piece<'a> {
 }
 
 #[derive(Debug)]
-pub(crate) struct Answer<'a> {
+pub(crate) struct CallResult<'a> {
     pub id: String,
     pub name: Cow<'a, str>,
     pub text: String,
@@ -100,15 +101,15 @@ pub(crate) fn opens_exchange(message: &Message) -> bool {
     message.as_assistant().is_some_and(is_sendable)
 }
 
-pub(crate) struct Repair<'a> {
+pub(crate) struct Repairer<'a> {
     pub model: &'a Model,
     pub refusals: Refusals,
     pub ids: &'a mut CallIds,
 }
 
-impl Repair<'_> {
+impl Repairer<'_> {
     /// `start` is the exchange's position in the history.
-    pub(crate) fn exchange<'m>(&mut self, start: usize, messages: &'m [Arc<Message>]) -> Vec<Turn<'m>> {
+    pub(crate) fn exchange<'m>(&mut self, start: usize, messages: &'m [Arc<Message>]) -> Vec<RoleTurn<'m>> {
         let positioned = || (start..).zip(messages.iter().map(|message| &**message));
         let mut turns = Vec::new();
         if let Some(reply) = messages.first().and_then(|first| first.as_assistant()).filter(|reply| is_sendable(reply))
@@ -119,8 +120,8 @@ impl Repair<'_> {
                 _ => None,
             });
             let answers = self.answers(reply, &pieces, results.collect());
-            turns.push(Turn::Assistant(pieces));
-            turns.extend((!answers.is_empty()).then_some(Turn::Results(answers)));
+            turns.push(RoleTurn::Assistant(pieces));
+            turns.extend((!answers.is_empty()).then_some(RoleTurn::Results(answers)));
         }
         for (position, message) in positioned() {
             if matches!(message, Message::User(_) | Message::Custom(_)) {
@@ -129,8 +130,8 @@ impl Repair<'_> {
                 // A hidden opening note shares the prompt's turn, since some chat templates refuse two user turns.
                 let follows_note = position == 1 && matches!(&*messages[0], Message::Custom(note) if !note.display);
                 match turns.last_mut() {
-                    Some(Turn::User(note)) if follows_note => note.extend(parts),
-                    _ => turns.push(Turn::User(parts)),
+                    Some(RoleTurn::User(note)) if follows_note => note.extend(parts),
+                    _ => turns.push(RoleTurn::User(parts)),
                 }
             }
         }
@@ -166,14 +167,14 @@ impl Repair<'_> {
         reply: &AssistantMessage,
         pieces: &[Piece<'m>],
         mut results: Vec<(usize, &'m ToolResult)>,
-    ) -> Vec<Answer<'m>> {
+    ) -> Vec<CallResult<'m>> {
         let sent = pieces.iter().filter_map(|piece| match piece {
             Piece::Call { id, name, .. } => Some((id.clone(), name.clone())),
             _ => None,
         });
         let answers = reply.tool_calls().zip(sent).map(|(call, (id, name))| {
             let Some(found) = results.iter().position(|(_, result)| result.tool_call_id == call.id) else {
-                return Answer { id, name, text: INTERRUPTED.into(), images: Vec::new(), is_error: true };
+                return CallResult { id, name, text: INTERRUPTED.into(), images: Vec::new(), is_error: true };
             };
             let (position, result) = results.remove(found);
             let (mut texts, mut images) = (Vec::new(), Vec::new());
@@ -184,7 +185,7 @@ impl Repair<'_> {
                 }
             }
             let text = if texts.is_empty() { BLANK_RESULT.into() } else { texts.join("\n") };
-            Answer { id, name, text, images, is_error: result.is_error }
+            CallResult { id, name, text, images, is_error: result.is_error }
         });
         answers.collect()
     }
@@ -202,8 +203,8 @@ impl Repair<'_> {
 }
 
 /// What a history that does not begin with the user is given as its first turn.
-pub(crate) fn opening_turn() -> Turn<'static> {
-    Turn::User(vec![Part::Text(BLANK_MESSAGE)])
+pub(crate) fn opening_turn() -> RoleTurn<'static> {
+    RoleTurn::User(vec![Part::Text(BLANK_MESSAGE)])
 }
 
 fn is_own(model: &Model, reply: &AssistantMessage) -> bool {

@@ -7,10 +7,10 @@ use crate::failure::{Failure, FailureKind};
 use crate::http::{Framing, Problem};
 use crate::json;
 use crate::message::{AssistantMessage, StopReason, now_ms};
-use crate::reply::{Delta, Kind, Reply};
+use crate::reply::{BlockKind, Delta, Reply};
 use crate::request::Target;
 use crate::usage::Usage;
-use crate::wire::{self, Events};
+use crate::wire::{self, EventReader};
 
 /// How much of a body that is no event stream is kept to explain it.
 const MAX_STRAY_BYTES: usize = 8192;
@@ -18,7 +18,7 @@ const MAX_STRAY_BYTES: usize = 8192;
 pub struct Decoder {
     target: Target,
     parser: Framing,
-    events: Box<dyn Events>,
+    events: Box<dyn EventReader>,
     pub(crate) reply: Reply,
     /// The body, until its first event shows it to be a stream.
     stray: Option<Vec<u8>>,
@@ -85,7 +85,7 @@ impl Decoder {
     /// The reply as it stands: pending until it is over.
     pub fn message(&self) -> AssistantMessage {
         let (model, failure) = (&self.target.model, self.failure());
-        let has_calls = self.reply.drafts.iter().any(|draft| draft.kind == Kind::Call);
+        let has_calls = self.reply.drafts.iter().any(|draft| draft.kind == BlockKind::Call);
         let stop_reason = match self.reply.stop {
             _ if failure.is_some() => StopReason::Error,
             _ if !self.reply.done => StopReason::Pending,

@@ -13,7 +13,7 @@ use crate::compat::AffinityFormat;
 use crate::http::Problem;
 use crate::message::{Image, ToolSpec};
 use crate::model::{Api, Model};
-use crate::repair::history::Turn;
+use crate::repair::history::RoleTurn;
 use crate::reply::Reply;
 use crate::request::{ANSWER_TOKENS, Target};
 
@@ -21,26 +21,27 @@ pub use decoder::Decoder;
 
 pub(crate) trait Wire: Sync {
     /// All of a request but its history.
-    fn envelope(&self, call: &Call) -> Envelope;
+    fn envelope(&self, request: &Request) -> Envelope;
 
     /// The items of the history array for one exchange.
-    fn items(&self, model: &Model, turns: &[Turn]) -> Vec<Value>;
+    fn items(&self, model: &Model, turns: &[RoleTurn]) -> Vec<Value>;
 
     /// Marks a request's last item as the end of what the provider should cache.
     fn mark_cache(&self, _model: &Model, _last: &mut Value) {}
 
-    fn events(&self, model: &Model) -> Box<dyn Events>;
+    fn events(&self, model: &Model) -> Box<dyn EventReader>;
 }
 
 /// The state of one stream.
-pub(crate) trait Events: Send {
+pub(crate) trait EventReader: Send {
     fn event(&mut self, data: &str, reply: &mut Reply) -> Result<(), Problem>;
 
     /// The server closed the stream. A wire without a terminal event may finish the reply here.
     fn end(&mut self, _reply: &mut Reply) {}
 }
 
-pub(crate) struct Call<'a> {
+/// What a wire makes its envelope from.
+pub(crate) struct Request<'a> {
     pub target: &'a Target,
     pub system: &'a str,
     /// Under their names on the wire.
@@ -73,7 +74,7 @@ pub(crate) fn of(api: Api) -> &'static dyn Wire {
     }
 }
 
-impl Call<'_> {
+impl Request<'_> {
     fn model_name(&self) -> &str {
         self.target.credentials.account.model_name(&self.target.model)
     }

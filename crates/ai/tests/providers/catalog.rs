@@ -9,7 +9,7 @@ fn models(provider: &Builtin) -> Vec<Model> {
     let models = file["models"].as_array().unwrap().iter().map(|model| {
         let mut definition = json!({"provider": provider.id, "api": file["api"], "baseUrl": file["baseUrl"]});
         pirs_ai::json::merge(&mut definition, model.clone());
-        serde_json::from_value(Model::with_dialect(definition)).unwrap_or_else(|error| panic!("{model}: {error}"))
+        serde_json::from_value(Model::with_compat(definition)).unwrap_or_else(|error| panic!("{model}: {error}"))
     });
     models.collect()
 }

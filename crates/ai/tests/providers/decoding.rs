@@ -15,7 +15,7 @@ pub(crate) struct Decoded {
 pub(crate) fn target(wire: Wire, base_url: &str) -> Target {
     let definition = json!({"provider": "test", "id": "m", "api": wire.api(), "baseUrl": base_url});
     Target {
-        model: serde_json::from_value(Model::with_dialect(definition)).unwrap(),
+        model: serde_json::from_value(Model::with_compat(definition)).unwrap(),
         credentials: Default::default(),
         thinking: ThinkingLevel::Off,
         thinking_budget: 0,

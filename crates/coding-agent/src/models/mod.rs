@@ -29,7 +29,7 @@ pub use choice::{Choice, ModelRequest};
 pub use fitness::Fitness;
 pub use host_state::{HostStateStore, ModelRecord, Score, Verdict};
 pub use keyless::Keyless;
-pub use login::{Approval, SignIn, Visit};
+pub use login::{ProviderSignIn, Redirect, Visit};
 pub use probe::{Probe, ProbeStep};
 pub(crate) use protocol::ToolProtocolController;
 pub use refresh::{CATALOG_SOURCE, refresh_catalog};

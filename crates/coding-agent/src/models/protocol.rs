@@ -38,7 +38,7 @@ impl ModelRegistry {
 pub(crate) struct ToolProtocolController {
     teaches: bool,
     /// The last is the model at work.
-    evidence: Vec<Evidence>,
+    evidence: Vec<Observed>,
     repeats: Repeats,
     /// The dialect in use, if it is the one that a probe found.
     calibration: Option<Dialect>,
@@ -47,7 +47,7 @@ pub(crate) struct ToolProtocolController {
     unreadable_replies: u32,
 }
 
-pub(crate) struct Evidence {
+pub(crate) struct Observed {
     model: Arc<Model>,
     repairs: BTreeMap<Repair, u32>,
     tools: BTreeMap<String, Score>,
@@ -64,7 +64,7 @@ impl ToolProtocolController {
         let model = &target.model;
         if self.evidence.last().is_none_or(|last| last.model != *model) {
             let (repairs, tools) = Default::default();
-            self.evidence.push(Evidence { model: model.clone(), repairs, tools, refutes_verdict: false });
+            self.evidence.push(Observed { model: model.clone(), repairs, tools, refutes_verdict: false });
             self.start_afresh();
             self.calibration = match (target.tool_protocol, store.record_of(model).verdict) {
                 (ToolProtocol::Text(used), Some(Verdict::Text(found))) if used == found => Some(found),
@@ -114,12 +114,12 @@ impl ToolProtocolController {
     }
 
     /// Only of models about which there is news.
-    pub(crate) fn take_evidence(&mut self) -> Vec<Evidence> {
+    pub(crate) fn take_evidence(&mut self) -> Vec<Observed> {
         self.evidence.drain(..).filter(|each| !each.tools.is_empty() || each.refutes_verdict).collect()
     }
 }
 
-impl Evidence {
+impl Observed {
     pub(crate) async fn save(self, store: &HostStateStore) {
         let (Self { model, repairs, tools, refutes_verdict }, now) = (self, ai::now_ms());
         let saved = store.change(&model, move |record| {

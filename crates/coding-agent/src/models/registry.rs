@@ -120,7 +120,7 @@ impl ModelRegistry {
         if self.block_images {
             definition["input"] = json!(["text"]);
         }
-        jsonc::convert(&self.path, &Model::with_dialect(definition)).map(Arc::new).map_err(place)
+        jsonc::convert(&self.path, &Model::with_compat(definition)).map(Arc::new).map_err(place)
     }
 
     async fn discover(&self, id: &str) -> Option<Provider> {

@@ -12,7 +12,7 @@ use crate::config::Tier;
 use crate::models::Choice;
 
 pub(crate) use guard::Guard;
-pub(crate) use tiers::Job;
+pub(crate) use tiers::Aptitude;
 
 /// As a model's pattern, it hands the choice back to the router.
 pub(crate) const AUTO: &str = "auto";

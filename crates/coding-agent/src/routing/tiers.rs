@@ -4,14 +4,15 @@ use crate::config::{RouterSettings, Tier};
 use crate::models::{Choice, Fitness, ModelRegistry};
 use crate::routing::Tiers;
 
+/// What a model has to be good at.
 #[derive(Clone, Copy)]
-pub(crate) enum Job {
+pub(crate) enum Aptitude {
     Lookup,
     Editing,
     Summary,
 }
 
-impl Job {
+impl Aptitude {
     fn failed_by(self, fitness: Fitness) -> Option<&'static str> {
         let (calls, editing) = ((fitness.tool_calls, "tool calls"), (fitness.editing, "editing"));
         let scores = match self {
@@ -27,7 +28,8 @@ impl ModelRegistry {
     pub(crate) async fn tiers(&self, settings: &RouterSettings, default: &Choice) -> Tiers {
         let mut named = [None, None, None];
         for tier in Tier::ALL {
-            let found = self.tier(settings, tier, if tier == Tier::Cheap { Job::Lookup } else { Job::Editing }).await;
+            let found =
+                self.tier(settings, tier, if tier == Tier::Cheap { Aptitude::Lookup } else { Aptitude::Editing }).await;
             // A level that the user has asked for holds on every tier.
             let level =
                 |own: Choice| Choice { wanted_thinking: default.wanted_thinking.or(own.wanted_thinking), ..own };
@@ -37,17 +39,23 @@ impl ModelRegistry {
     }
 
     /// `None` if it is not named.
-    pub(crate) async fn tier(&self, settings: &RouterSettings, tier: Tier, job: Job) -> Option<Result<Choice, String>> {
-        let job = Some(job).filter(|job| settings.heeds_fitness() || matches!(job, Job::Summary));
-        let found = self.fit_for(settings.model(tier)?, job).await;
+    pub(crate) async fn tier(
+        &self,
+        settings: &RouterSettings,
+        tier: Tier,
+        aptitude: Aptitude,
+    ) -> Option<Result<Choice, String>> {
+        let aptitude =
+            Some(aptitude).filter(|aptitude| settings.heeds_fitness() || matches!(aptitude, Aptitude::Summary));
+        let found = self.fit_for(settings.model(tier)?, aptitude).await;
         Some(found.map(|own| Choice { wanted_thinking: settings.thinking(tier).or(own.wanted_thinking), ..own }))
     }
 
     /// A model that has not been measured passes.
-    pub(crate) async fn fit_for(&self, pattern: &str, job: Option<Job>) -> Result<Choice, String> {
+    pub(crate) async fn fit_for(&self, pattern: &str, aptitude: Option<Aptitude>) -> Result<Choice, String> {
         let (model, wanted_thinking) = self.find(None, pattern, None).await.map_err(|error| error.message)?;
         self.credentials(&model.provider, Some(&model.id)).await.map_err(|error| error.message)?;
-        match job.and_then(|job| job.failed_by(self.host_state.fitness_of(&model)?)) {
+        match aptitude.and_then(|aptitude| aptitude.failed_by(self.host_state.fitness_of(&model)?)) {
             Some(skill) => Err(format!("{model} failed at {skill} in `pi models fitness`")),
             None => Ok(Choice { model, wanted_thinking }),
         }

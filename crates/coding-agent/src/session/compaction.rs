@@ -1,13 +1,13 @@
 //! Turns a stretch of conversation into the entry that stands in for it. It always yields one, model or no model.
 
-use agent::compact::{Limits, Summariser};
+use agent::compact::{Summariser, WindowShares};
 use agent::tree::{Compaction, EntryKind, Preamble, Visible};
 use ai::{BYTES_PER_TOKEN, Target};
 use serde_json::json;
 
 use crate::api::CompactionReason;
 use crate::config::Tier;
-use crate::routing::Job;
+use crate::routing::Aptitude;
 use crate::session::checkpoint::Checkpoint;
 use crate::session::turn::Shared;
 
@@ -22,7 +22,7 @@ pub(super) struct CompactionController {
     /// The entries of the prompts whose changes to files are listed, oldest first.
     pub prompts: Vec<String>,
     pub focus: Option<String>,
-    pub limits: Limits,
+    pub limits: WindowShares,
 }
 
 #[derive(Debug, Clone)]
@@ -119,14 +119,19 @@ impl CompactionController {
 }
 
 /// The cheap tier and the limits of its own window, unless it is at work anyway or `tokens` are too many for it.
-async fn cheap_tier(shared: &Shared, at_work: &Target, limits: Limits, tokens: u64) -> Option<(Target, Limits)> {
-    let mut choice = shared.registry.tier(&shared.router, Tier::Cheap, Job::Summary).await?.ok()?;
+async fn cheap_tier(
+    shared: &Shared,
+    at_work: &Target,
+    limits: WindowShares,
+    tokens: u64,
+) -> Option<(Target, WindowShares)> {
+    let mut choice = shared.registry.tier(&shared.router, Tier::Cheap, Aptitude::Summary).await?.ok()?;
     choice.model = shared.registry.load_model(&choice.model).await.unwrap_or(choice.model);
     let (reserve, recent) = shared.config.settings.compaction.tokens_for(&choice.model);
-    let own = Limits::new(choice.model.context_window, 0, reserve, recent);
+    let own = WindowShares::new(choice.model.context_window, 0, reserve, recent);
     if choice.model.to_string() == at_work.model.to_string() || tokens > MAX_CHEAP_PIECES * own.threshold {
         return None;
     }
     let target = shared.registry.target(&choice, &shared.config.settings).await.ok()?;
-    Some((target, Limits { summary: own.summary.min(limits.summary), ..own }))
+    Some((target, WindowShares { summary: own.summary.min(limits.summary), ..own }))
 }

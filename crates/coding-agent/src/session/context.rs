@@ -1,6 +1,6 @@
 //! Watches each request's size, and says when and how the conversation has to shrink.
 
-use agent::compact::{self, Limits, Shrink};
+use agent::compact::{self, Shrink, WindowShares};
 use agent::tree::Tree;
 use ai::{Model, Usage};
 
@@ -42,7 +42,7 @@ pub(super) struct Demand {
 pub(super) struct Decision {
     pub demand: Demand,
     pub shrink: Shrink,
-    pub limits: Limits,
+    pub limits: WindowShares,
 }
 
 impl ContextPipeline {
@@ -54,9 +54,9 @@ impl ContextPipeline {
         model.context_window.min(self.learned_window.unwrap_or(u64::MAX))
     }
 
-    pub(super) fn limits(&self, model: &Model, settings: &Settings) -> Limits {
+    pub(super) fn limits(&self, model: &Model, settings: &Settings) -> WindowShares {
         let (reserve, recent) = settings.compaction.tokens_for(model);
-        Limits::new(self.window(model), self.last.preamble, reserve, recent)
+        WindowShares::new(self.window(model), self.last.preamble, reserve, recent)
     }
 
     /// `None` if the request can go as it is.
@@ -79,7 +79,7 @@ impl ContextPipeline {
     }
 
     /// Takes the size after shrinking, and returns whether that freed too little, if the last time it did not.
-    pub(super) fn settle(&mut self, size: Size, limits: &Limits) -> bool {
+    pub(super) fn settle(&mut self, size: Size, limits: &WindowShares) -> bool {
         let is_still_full = size.total > limits.threshold;
         let is_news = is_still_full && self.floor == 0;
         (self.last, self.floor) = (size, if is_still_full { size.total } else { 0 });
@@ -159,7 +159,7 @@ impl ContextPipeline {
     }
 }
 
-fn plan(tree: &Tree, limits: &Limits, insist: bool, can_recall: bool) -> Shrink {
+fn plan(tree: &Tree, limits: &WindowShares, insist: bool, can_recall: bool) -> Shrink {
     let way_back = |id: &str| match can_recall {
         true => format!("To read it in full, call recall with id \"{id}\"."),
         false => "Repeat the call, for a smaller part, if you need it.".into(),

@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 
 use crate::config::Tier;
 use crate::models::Choice;
-use crate::routing::Job;
+use crate::routing::Aptitude;
 use crate::session::turn::Shared;
 
 const SYSTEM: &str = "Give the request a title of at most six words. Do not answer it. Write only the title.";
@@ -37,7 +37,7 @@ impl Titler {
 }
 
 async fn title(shared: &Shared, prompt: &str) -> Option<(String, Usage)> {
-    let cheap = shared.registry.tier(&shared.router, Tier::Cheap, Job::Summary).await?.ok()?;
+    let cheap = shared.registry.tier(&shared.router, Tier::Cheap, Aptitude::Summary).await?.ok()?;
     let choice = Choice { wanted_thinking: Some(ThinkingLevel::Off), ..cheap };
 
     let request = format!("<request>\n{}\n</request>", excerpt(prompt, PROMPT_BYTES));

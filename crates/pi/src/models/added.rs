@@ -3,7 +3,7 @@
 use coding_agent::Error;
 use coding_agent::config::Config;
 use coding_agent::models::ModelRegistry;
-use coding_agent::models::gguf::{Addition, Library, PROVIDER};
+use coding_agent::models::gguf::{Library, NewModel, PROVIDER};
 use tui::meter::Meter;
 
 #[derive(Debug, clap::Args)]
@@ -22,9 +22,9 @@ pub(super) async fn add(arguments: &AddArguments, config: &Config) -> Result<Str
     if let Err(error) = ModelRegistry::load(config)?.server_program() {
         tui::report::notice(&format!("{error}; to use the model, {}", error.hint));
     }
-    let addition = Addition { source: &arguments.source, name: arguments.name.as_deref(), window: arguments.context };
+    let model = NewModel { source: &arguments.source, name: arguments.name.as_deref(), window: arguments.context };
     let mut meter = Meter::default();
-    let (name, stored) = Library::new(&config.folders).add(addition, config, |progress| meter.show(progress)).await?;
+    let (name, stored) = Library::new(&config.folders).add(model, config, |progress| meter.show(progress)).await?;
     let window = stored.context_window;
     Ok(format!("Added {name}, with a window of {window} tokens. Use it with: pi --model {PROVIDER}/{name}"))
 }

@@ -1,4 +1,4 @@
-//! What Chat Completions refuses, with the dialects of Mistral and DeepSeek chosen by model id.
+//! What Chat Completions refuses, with the quirks of Mistral and DeepSeek chosen by model id.
 
 use serde_json::Value;
 

@@ -6,7 +6,7 @@ use ai::catalog::display_name;
 use ai::local::LocalServer;
 use coding_agent::Error;
 use coding_agent::config::jsonc;
-use coding_agent::models::{self, Approval, Keyless, ModelRegistry, Visit};
+use coding_agent::models::{self, Keyless, ModelRegistry, Redirect, Visit};
 use serde::de::IgnoredAny;
 
 use crate::commands::flow::Flow;
@@ -60,7 +60,7 @@ async fn choose_way(desk: &Desk, provider: &str) -> Flow<Option<Keyless>> {
     desk.pick(&format!("Log in to {}", display_name(provider)), items).await
 }
 
-pub(super) async fn visit(desk: &Desk, attempt: &Visit) -> Flow<Approval> {
+pub(super) async fn visit(desk: &Desk, attempt: &Visit) -> Flow<Redirect> {
     let lead = if attempt.open_browser() {
         "Sign in at the page that is opening:"
     } else {

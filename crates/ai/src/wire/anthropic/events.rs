@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use crate::http::Problem;
 use crate::message::StopReason;
-use crate::reply::{Kind, Reply};
-use crate::wire::{Events, billed, parse, text_of};
+use crate::reply::{BlockKind, Reply};
+use crate::wire::{EventReader, billed, parse, text_of};
 
 #[derive(Default)]
 pub(super) struct Stream {
@@ -49,7 +49,7 @@ enum ChangeType {
     Unknown,
 }
 
-impl Events for Stream {
+impl EventReader for Stream {
     fn event(&mut self, data: &str, reply: &mut Reply) -> Result<(), Problem> {
         if data == "[DONE]" {
             return Ok(());
@@ -100,9 +100,9 @@ fn is_unknown(event: &Value) -> bool {
 
 fn open(block: &Value, reply: &mut Reply) -> Option<usize> {
     let (at, content, signature) = match text_of(&block["type"]) {
-        "text" => (reply.open(Kind::Text), &block["text"], &Value::Null),
-        "thinking" => (reply.open(Kind::Thinking), &block["thinking"], &block["signature"]),
-        "redacted_thinking" => (reply.open(Kind::Thinking), &Value::Null, &block["data"]),
+        "text" => (reply.open(BlockKind::Text), &block["text"], &Value::Null),
+        "thinking" => (reply.open(BlockKind::Thinking), &block["thinking"], &block["signature"]),
+        "redacted_thinking" => (reply.open(BlockKind::Thinking), &Value::Null, &block["data"]),
         "tool_use" => (reply.open_call(text_of(&block["id"]), text_of(&block["name"])), &block["input"], &Value::Null),
         _ => return None,
     };

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::message::Image;
 use crate::model::{Model, ThinkingLevel};
-use crate::repair::history::{Answer, Part, Piece, Turn};
-use crate::wire::{Call, Envelope, Events, Wire, mark_last_block};
+use crate::repair::history::{CallResult, Part, Piece, RoleTurn};
+use crate::wire::{Envelope, EventReader, Request, Wire, mark_last_block};
 
 const VERSION: &str = "2023-06-01";
 const MIN_THINKING_BUDGET: u64 = 1024;
@@ -15,16 +15,16 @@ const MIN_THINKING_BUDGET: u64 = 1024;
 pub(super) struct Anthropic;
 
 impl Wire for Anthropic {
-    fn envelope(&self, call: &Call) -> Envelope {
-        let model = &call.target.model;
-        let mut fields = json!({"model": model.id, "max_tokens": call.output_limit, "stream": true});
+    fn envelope(&self, request: &Request) -> Envelope {
+        let model = &request.target.model;
+        let mut fields = json!({"model": model.id, "max_tokens": request.output_limit, "stream": true});
         let mut betas = Vec::new();
-        if !call.system.is_empty() {
-            fields["system"] = json!([text(call.system)]);
+        if !request.system.is_empty() {
+            fields["system"] = json!([text(request.system)]);
             mark_last_block(&mut fields["system"]);
         }
-        if !call.tools.is_empty() {
-            let tools = call.tools.iter().map(|tool| {
+        if !request.tools.is_empty() {
+            let tools = request.tools.iter().map(|tool| {
                 let mut tool =
                     json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters});
                 // Otherwise a long argument arrives in one piece, after a silence that looks like a stall.
@@ -39,9 +39,9 @@ impl Wire for Anthropic {
             }
         }
         if model.reasoning {
-            betas.extend(add_thinking(call, &mut fields));
+            betas.extend(add_thinking(request, &mut fields));
         }
-        let mut headers = call.affinity_headers();
+        let mut headers = request.affinity_headers();
         headers.push(("anthropic-version", VERSION.into()));
         headers.extend((!betas.is_empty()).then(|| ("anthropic-beta", betas.join(","))));
         // Base URLs are written both with and without the version.
@@ -56,14 +56,14 @@ impl Wire for Anthropic {
         }
     }
 
-    fn items(&self, model: &Model, turns: &[Turn]) -> Vec<Value> {
+    fn items(&self, model: &Model, turns: &[RoleTurn]) -> Vec<Value> {
         let message = |role, content: Vec<Value>| json!({"role": role, "content": content});
         let messages = turns.iter().map(|turn| match turn {
-            Turn::User(parts) => message("user", parts.iter().map(part).collect()),
-            Turn::Assistant(pieces) => {
+            RoleTurn::User(parts) => message("user", parts.iter().map(part).collect()),
+            RoleTurn::Assistant(pieces) => {
                 message("assistant", pieces.iter().filter_map(|each| piece(model, each)).collect())
             }
-            Turn::Results(answers) => {
+            RoleTurn::Results(answers) => {
                 // An error result takes only text, so its images follow the results.
                 let failed = answers.iter().filter(|answer| answer.is_error);
                 let displaced = failed.flat_map(|answer| answer.images.iter().copied().map(image));
@@ -79,17 +79,17 @@ impl Wire for Anthropic {
         }
     }
 
-    fn events(&self, _: &Model) -> Box<dyn Events> {
+    fn events(&self, _: &Model) -> Box<dyn EventReader> {
         Box::new(events::Stream::default())
     }
 }
 
 /// Returns the beta that the fields need.
-pub(super) fn add_thinking(call: &Call, fields: &mut Value) -> Option<&'static str> {
-    let (model, level) = (&call.target.model, call.target.thinking);
+pub(super) fn add_thinking(request: &Request, fields: &mut Value) -> Option<&'static str> {
+    let (model, level) = (&request.target.model, request.target.thinking);
     let adaptive = model.compat.force_adaptive_thinking;
-    let budget = call.thinking_budget().max(MIN_THINKING_BUDGET);
-    if level == ThinkingLevel::Off || !adaptive && budget >= call.output_limit {
+    let budget = request.thinking_budget().max(MIN_THINKING_BUDGET);
+    if level == ThinkingLevel::Off || !adaptive && budget >= request.output_limit {
         fields["thinking"] = json!({"type": "disabled"});
         return None;
     }
@@ -98,7 +98,7 @@ pub(super) fn add_thinking(call: &Call, fields: &mut Value) -> Option<&'static s
         return Some("interleaved-thinking-2025-05-14");
     }
     fields["thinking"] = json!({"type": "adaptive", "display": "summarized"});
-    fields["output_config"] = json!({"effort": call.effort_from_low()});
+    fields["output_config"] = json!({"effort": request.effort_from_low()});
     model.compat.supports_mid_convo_effort.then(|| {
         // These models bind reasoning to its prefix, and would refuse it after a compaction or a new prompt.
         fields["thinking"]["block_binding"] = json!({"prefix_mismatch_behavior": "drop_block"});
@@ -138,7 +138,7 @@ fn piece(model: &Model, piece: &Piece) -> Option<Value> {
     }
 }
 
-fn result(answer: &Answer) -> Value {
+fn result(answer: &CallResult) -> Value {
     let content = if answer.images.is_empty() || answer.is_error {
         json!(answer.text)
     } else {

@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 
 use crate::http::Problem;
 use crate::message::StopReason;
-use crate::reply::{Kind, Reply};
-use crate::wire::{Events, count, parse, text_of};
+use crate::reply::{BlockKind, Reply};
+use crate::wire::{EventReader, count, parse, text_of};
 
 #[derive(Default)]
 pub(super) struct Stream {
@@ -21,7 +21,7 @@ struct OpenBlock {
     redacted: Vec<u8>,
 }
 
-impl Events for Stream {
+impl EventReader for Stream {
     fn event(&mut self, data: &str, reply: &mut Reply) -> Result<(), Problem> {
         let Some((name, event)) = parse::<Map<String, Value>>(data)?.into_iter().next() else { return Ok(()) };
         let index = count(&event["contentBlockIndex"]);
@@ -62,15 +62,17 @@ impl Stream {
     fn add(&mut self, index: u64, delta: &Value, reply: &mut Reply) -> Result<(), Problem> {
         let reasoning = &delta["reasoningContent"];
         let (kind, piece) = match (delta["text"].as_str(), delta["toolUse"]["input"].as_str()) {
-            (Some(text), _) => (Kind::Text, text),
-            (_, Some(input)) => (Kind::Call, input),
-            _ if reasoning.is_object() => (Kind::Thinking, text_of(&reasoning["text"])),
+            (Some(text), _) => (BlockKind::Text, text),
+            (_, Some(input)) => (BlockKind::Call, input),
+            _ if reasoning.is_object() => (BlockKind::Thinking, text_of(&reasoning["text"])),
             _ => return Ok(()),
         };
         let slot = match self.open.iter().rposition(|block| block.index == index && reply.drafts[block.at].kind == kind)
         {
             Some(slot) => slot,
-            None if kind == Kind::Call => return Err(Problem::transient("sent arguments that belong to no call", "")),
+            None if kind == BlockKind::Call => {
+                return Err(Problem::transient("sent arguments that belong to no call", ""));
+            }
             // Only a call is announced.
             None => {
                 self.open.push(OpenBlock { index, at: reply.open(kind), redacted: Vec::new() });

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::message::Image;
 use crate::model::{Model, ThinkingLevel};
-use crate::repair::history::{Answer, Part, Piece, Turn};
-use crate::wire::{Call, Envelope, Events, Wire, anthropic};
+use crate::repair::history::{CallResult, Part, Piece, RoleTurn};
+use crate::wire::{Envelope, EventReader, Request, Wire, anthropic};
 
 /// The Claude models that refuse a cache point.
 const UNCACHED: [&str; 4] = ["claude-3-haiku", "claude-3-sonnet", "claude-3-opus", "claude-3-5-sonnet"];
@@ -15,22 +15,22 @@ const UNCACHED: [&str; 4] = ["claude-3-haiku", "claude-3-sonnet", "claude-3-opus
 pub(super) struct Bedrock;
 
 impl Wire for Bedrock {
-    fn envelope(&self, call: &Call) -> Envelope {
-        let model = &call.target.model;
-        let mut fields = json!({"inferenceConfig": {"maxTokens": call.output_limit}});
-        if !call.system.is_empty() {
-            fields["system"] = [json!({"text": call.system})].into_iter().chain(cache_point(model)).collect();
+    fn envelope(&self, request: &Request) -> Envelope {
+        let model = &request.target.model;
+        let mut fields = json!({"inferenceConfig": {"maxTokens": request.output_limit}});
+        if !request.system.is_empty() {
+            fields["system"] = [json!({"text": request.system})].into_iter().chain(cache_point(model)).collect();
         }
         let mut tools: Vec<_> =
-            call.tools.iter().map(|each| tool(&each.name, &each.description, json!(each.parameters))).collect();
-        if tools.is_empty() && call.has_tool_history {
+            request.tools.iter().map(|each| tool(&each.name, &each.description, json!(each.parameters))).collect();
+        if tools.is_empty() && request.has_tool_history {
             // Calls in the history are refused unless some tool is on offer.
             tools.push(tool("unavailable", "No tool can be used now. Never call this.", json!({"type": "object"})));
         }
         if !tools.is_empty() {
             fields["toolConfig"] = json!({"tools": tools});
         }
-        if let Some(thinking) = model.reasoning.then(|| thinking(call)).flatten() {
+        if let Some(thinking) = model.reasoning.then(|| thinking(request)).flatten() {
             fields["additionalModelRequestFields"] = thinking;
         }
         // An ARN holds both, and the id is one segment of the path.
@@ -45,7 +45,7 @@ impl Wire for Bedrock {
         }
     }
 
-    fn items(&self, model: &Model, turns: &[Turn]) -> Vec<Value> {
+    fn items(&self, model: &Model, turns: &[RoleTurn]) -> Vec<Value> {
         // Roles must alternate, so all that follows a reply is one message.
         let (mut said, mut heard) = (Vec::new(), Vec::new());
         let mut messages = Vec::new();
@@ -54,13 +54,13 @@ impl Wire for Bedrock {
         };
         for turn in turns {
             match turn {
-                Turn::User(parts) => heard.extend(parts.iter().map(part)),
-                Turn::Results(answers) => {
+                RoleTurn::User(parts) => heard.extend(parts.iter().map(part)),
+                RoleTurn::Results(answers) => {
                     heard.extend(answers.iter().map(|answer| result(model, answer)));
                     // Few models take an image within a result, and none within a failed one.
                     heard.extend(answers.iter().flat_map(|answer| &answer.images).copied().map(image));
                 }
-                Turn::Assistant(pieces) => {
+                RoleTurn::Assistant(pieces) => {
                     flush("user", &mut heard);
                     said.extend(pieces.iter().filter_map(|each| piece(model, each)));
                     flush("assistant", &mut said);
@@ -77,7 +77,7 @@ impl Wire for Bedrock {
         }
     }
 
-    fn events(&self, _: &Model) -> Box<dyn Events> {
+    fn events(&self, _: &Model) -> Box<dyn EventReader> {
         Box::new(events::Stream::default())
     }
 }
@@ -93,13 +93,13 @@ fn cache_point(model: &Model) -> Option<Value> {
 }
 
 /// Converse has no field for this, and passes each maker's own to the model.
-fn thinking(call: &Call) -> Option<Value> {
-    let (model, level) = (&call.target.model, call.target.thinking);
-    let effort = call.effort_from_low();
+fn thinking(request: &Request) -> Option<Value> {
+    let (model, level) = (&request.target.model, request.target.thinking);
+    let effort = request.effort_from_low();
     if is_family(model, "claude") {
         let mut fields = json!({});
-        let beta = anthropic::add_thinking(call, &mut fields);
-        let is_government = call.target.credentials.account.aws_region(model).starts_with("us-gov-");
+        let beta = anthropic::add_thinking(request, &mut fields);
+        let is_government = request.target.credentials.account.aws_region(model).starts_with("us-gov-");
         if is_government && fields["thinking"]["type"] == "adaptive" {
             // GovCloud refuses the other fields.
             fields["thinking"] = json!({"type": "adaptive"});
@@ -165,7 +165,7 @@ fn without_empty_keys(value: Value) -> Value {
     }
 }
 
-fn result(model: &Model, answer: &Answer) -> Value {
+fn result(model: &Model, answer: &CallResult) -> Value {
     let mut result = json!({"toolUseId": answer.id, "content": [{"text": answer.text}]});
     // Only these two take a status.
     if answer.is_error && (is_family(model, "claude") || is_family(model, "nova")) {

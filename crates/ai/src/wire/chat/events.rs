@@ -5,12 +5,12 @@ use serde_json::Value;
 
 use crate::http::Problem;
 use crate::message::StopReason;
-use crate::reply::{Kind, Reply};
+use crate::reply::{BlockKind, Reply};
 use crate::usage::Usage;
 use crate::wire::chat::calls::{Calls, Fragment};
 use crate::wire::chat::inline_thinking::InlineThinking;
 use crate::wire::chat::{REASONING_FIELDS, REASONING_PART};
-use crate::wire::{Events, billed, count, list, parse, text_of};
+use crate::wire::{EventReader, billed, count, list, parse, text_of};
 
 #[derive(Default)]
 pub(super) struct Stream {
@@ -51,7 +51,7 @@ struct Change {
     tool_calls: Option<Vec<Fragment>>,
 }
 
-impl Events for Stream {
+impl EventReader for Stream {
     fn event(&mut self, data: &str, reply: &mut Reply) -> Result<(), Problem> {
         if data == "[DONE]" {
             self.end(reply);
@@ -96,8 +96,8 @@ impl Events for Stream {
         }
         self.inline.flush(reply);
         if !self.details.is_empty() {
-            let first = reply.drafts.iter().position(|draft| draft.kind == Kind::Thinking);
-            let at = first.unwrap_or_else(|| reply.open(Kind::Thinking));
+            let first = reply.drafts.iter().position(|draft| draft.kind == BlockKind::Thinking);
+            let at = first.unwrap_or_else(|| reply.open(BlockKind::Thinking));
             reply.drafts[at].signature = Some(Value::from(std::mem::take(&mut self.details)).to_string());
         }
         reply.finish();
@@ -156,11 +156,11 @@ fn has_answer(reply: &Reply) -> bool {
     reply
         .drafts
         .iter()
-        .any(|draft| draft.kind == Kind::Call || draft.kind == Kind::Text && !draft.text.trim().is_empty())
+        .any(|draft| draft.kind == BlockKind::Call || draft.kind == BlockKind::Text && !draft.text.trim().is_empty())
 }
 
 fn think(field: &str, thought: &str, reply: &mut Reply) {
-    let at = reply.current(Kind::Thinking);
+    let at = reply.current(BlockKind::Thinking);
     reply.drafts[at].signature.get_or_insert_with(|| field.into());
     reply.append(at, thought);
 }

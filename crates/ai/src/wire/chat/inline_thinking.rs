@@ -1,6 +1,6 @@
 //! Separates reasoning from the answer where a local server sends both as content: `<think>…</think>answer`.
 
-use crate::reply::{Kind, Reply};
+use crate::reply::{BlockKind, Reply};
 
 const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
@@ -28,7 +28,7 @@ enum State {
 impl InlineThinking {
     pub(super) fn push(&mut self, piece: &str, reply: &mut Reply) {
         if self.state == State::Answer {
-            return emit(Kind::Text, piece, reply);
+            return emit(BlockKind::Text, piece, reply);
         }
         let joined = std::mem::take(&mut self.held) + piece;
         let mut text = joined.as_str();
@@ -46,24 +46,24 @@ impl InlineThinking {
                 let (thought, tail) =
                     text.split_at(text.rfind('<').filter(|at| CLOSE.starts_with(&text[*at..])).unwrap_or(text.len()));
                 self.held = tail.into();
-                return emit(Kind::Thinking, thought, reply);
+                return emit(BlockKind::Thinking, thought, reply);
             };
-            emit(Kind::Thinking, thought, reply);
+            emit(BlockKind::Thinking, thought, reply);
             (self.state, text) = (State::Closed, rest);
         }
         if self.state == State::Closed {
             text = text.trim_start_matches(['\r', '\n']);
             self.state = if text.is_empty() { State::Closed } else { State::Answer };
         }
-        emit(Kind::Text, text, reply);
+        emit(BlockKind::Text, text, reply);
     }
 
     pub(super) fn flush(&mut self, reply: &mut Reply) {
-        emit(if self.state == State::Thinking { Kind::Thinking } else { Kind::Text }, &self.held, reply);
+        emit(if self.state == State::Thinking { BlockKind::Thinking } else { BlockKind::Text }, &self.held, reply);
     }
 }
 
-fn emit(kind: Kind, text: &str, reply: &mut Reply) {
+fn emit(kind: BlockKind, text: &str, reply: &mut Reply) {
     if !text.is_empty() {
         let at = reply.current(kind);
         reply.append(at, text);

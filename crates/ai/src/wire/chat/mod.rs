@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use crate::compat::{Compat, PromptCacheKeyMode};
 use crate::model::Model;
-use crate::repair::history::{Answer, Part, Piece, Turn};
-use crate::wire::{Call, Envelope, Events, Wire, data_url, mark_last_block};
+use crate::repair::history::{CallResult, Part, Piece, RoleTurn};
+use crate::wire::{Envelope, EventReader, Request, Wire, data_url, mark_last_block};
 
 /// The fields in which servers stream reasoning. A block's signature names the one to send it back in.
 const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
@@ -20,19 +20,19 @@ const REASONING_PART: &str = "content";
 pub(super) struct Chat;
 
 impl Wire for Chat {
-    fn envelope(&self, call: &Call) -> Envelope {
-        let model = &call.target.model;
+    fn envelope(&self, request: &Request) -> Envelope {
+        let model = &request.target.model;
         let compat = &model.compat;
-        let mut fields = json!({"model": call.model_name(), "stream": true});
+        let mut fields = json!({"model": request.model_name(), "stream": true});
         let mut set = |wanted: bool, name: &str, value: Value| {
             if wanted {
                 fields[name] = value;
             }
         };
         set(compat.supports_usage_in_streaming, "stream_options", json!({"include_usage": true}));
-        set(compat.supports_max_output_tokens, &compat.max_tokens_field, call.output_limit.into());
+        set(compat.supports_max_output_tokens, &compat.max_tokens_field, request.output_limit.into());
         set(compat.supports_store, "store", false.into());
-        set(compat.prompt_cache_key_mode == PromptCacheKeyMode::Enabled, "prompt_cache_key", call.cache_key.into());
+        set(compat.prompt_cache_key_mode == PromptCacheKeyMode::Enabled, "prompt_cache_key", request.cache_key.into());
         set(compat.vllm_priority.is_some(), "priority", compat.vllm_priority.into());
         set(!compat.open_router_routing.is_empty(), "provider", json!(compat.open_router_routing));
         set(
@@ -40,30 +40,31 @@ impl Wire for Chat {
             "providerOptions",
             json!({"gateway": compat.vercel_gateway_routing}),
         );
-        set(compat.zai_tool_stream && !call.tools.is_empty(), "tool_stream", true.into());
-        let tools = call.tools.iter().map(|tool| json!({"type": "function", "function": tool}));
+        set(compat.zai_tool_stream && !request.tools.is_empty(), "tool_stream", true.into());
+        let tools = request.tools.iter().map(|tool| json!({"type": "function", "function": tool}));
         set(
-            !call.tools.is_empty() || compat.requires_tools_with_tool_history && call.has_tool_history,
+            !request.tools.is_empty() || compat.requires_tools_with_tool_history && request.has_tool_history,
             "tools",
             tools.collect(),
         );
         if model.reasoning {
-            thinking::add(call, &mut fields);
+            thinking::add(request, &mut fields);
         }
-        call.add_sampling_params(&mut fields);
-        let mut lead = json!({"role": call.system_role(), "content": content(compat, &[Part::Text(call.system)])});
+        request.add_sampling_params(&mut fields);
+        let mut lead =
+            json!({"role": request.system_role(), "content": content(compat, &[Part::Text(request.system)])});
         self.mark_cache(model, &mut lead);
         Envelope {
             path: "/chat/completions".into(),
             key_header: None,
-            headers: call.affinity_headers(),
+            headers: request.affinity_headers(),
             fields,
             history_field: "messages",
-            lead: (!call.system.is_empty()).then_some(lead),
+            lead: (!request.system.is_empty()).then_some(lead),
         }
     }
 
-    fn items(&self, model: &Model, turns: &[Turn]) -> Vec<Value> {
+    fn items(&self, model: &Model, turns: &[RoleTurn]) -> Vec<Value> {
         let compat = &model.compat;
         let mut messages: Vec<Value> = Vec::new();
         let add_user = |messages: &mut Vec<Value>, parts: &[Part]| {
@@ -75,9 +76,9 @@ impl Wire for Chat {
         };
         for turn in turns {
             match turn {
-                Turn::User(parts) => add_user(&mut messages, parts),
-                Turn::Assistant(pieces) => messages.push(assistant(model, pieces)),
-                Turn::Results(answers) => {
+                RoleTurn::User(parts) => add_user(&mut messages, parts),
+                RoleTurn::Assistant(pieces) => messages.push(assistant(model, pieces)),
+                RoleTurn::Results(answers) => {
                     messages.extend(answers.iter().map(|answer| result(compat, answer)));
                     // A tool message takes only text.
                     let mut parts = vec![Part::Text("The images in the results above:")];
@@ -97,7 +98,7 @@ impl Wire for Chat {
         }
     }
 
-    fn events(&self, model: &Model) -> Box<dyn Events> {
+    fn events(&self, model: &Model) -> Box<dyn EventReader> {
         Box::new(events::Stream::new(model.compat.supports_finish_reason))
     }
 }
@@ -168,7 +169,7 @@ fn assistant(model: &Model, pieces: &[Piece]) -> Value {
     message
 }
 
-fn result(compat: &Compat, answer: &Answer) -> Value {
+fn result(compat: &Compat, answer: &CallResult) -> Value {
     let content = content(compat, &[Part::Text(&answer.text)]);
     let mut message = json!({"role": "tool", "tool_call_id": answer.id, "content": content});
     if compat.requires_tool_result_name {

@@ -6,9 +6,9 @@ use serde_json::Value;
 use crate::failure::FailureKind;
 use crate::http::Problem;
 use crate::message::StopReason;
-use crate::reply::{Kind, Reply};
+use crate::reply::{BlockKind, Reply};
 use crate::usage::Usage;
-use crate::wire::{Events, count, parse, text_of};
+use crate::wire::{EventReader, count, parse, text_of};
 
 pub(super) struct Stream;
 
@@ -43,7 +43,7 @@ struct Part {
     function_call: Value,
 }
 
-impl Events for Stream {
+impl EventReader for Stream {
     fn event(&mut self, data: &str, reply: &mut Reply) -> Result<(), Problem> {
         if data == "[DONE]" {
             self.end(reply);
@@ -101,7 +101,7 @@ fn explained(reason: &str, message: &Value) -> String {
 fn add(part: Part, reply: &mut Reply) {
     let (call, signature) = (&part.function_call, part.thought_signature);
     let text = part.text.unwrap_or_default();
-    let kind = if part.thought == Some(true) { Kind::Thinking } else { Kind::Text };
+    let kind = if part.thought == Some(true) { BlockKind::Thinking } else { BlockKind::Text };
     let at = if call.is_object() {
         let at = reply.open_call(text_of(&call["id"]), text_of(&call["name"]));
         reply.append(at, &call["args"].to_string());

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use crate::compat::ThinkingConfig;
 use crate::message::Image;
 use crate::model::{Model, ThinkingLevel};
-use crate::repair::history::{Answer, Part, Piece, Turn};
-use crate::wire::{Call, Envelope, Events, Wire};
+use crate::repair::history::{CallResult, Part, Piece, RoleTurn};
+use crate::wire::{Envelope, EventReader, Request, Wire};
 
 /// Google's stand-in for the signature of a call that another model made.
 const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
@@ -22,17 +22,17 @@ const MIN_LITE_THINKING_BUDGET: u64 = 512;
 pub(super) struct Gemini;
 
 impl Wire for Gemini {
-    fn envelope(&self, call: &Call) -> Envelope {
-        let model = &call.target.model;
-        let mut fields = json!({"generationConfig": {"maxOutputTokens": call.output_limit}});
+    fn envelope(&self, request: &Request) -> Envelope {
+        let model = &request.target.model;
+        let mut fields = json!({"generationConfig": {"maxOutputTokens": request.output_limit}});
         if model.reasoning {
-            fields["generationConfig"]["thinkingConfig"] = thinking(call);
+            fields["generationConfig"]["thinkingConfig"] = thinking(request);
         }
-        if !call.system.is_empty() {
-            fields["systemInstruction"] = json!({"parts": [{"text": call.system}]});
+        if !request.system.is_empty() {
+            fields["systemInstruction"] = json!({"parts": [{"text": request.system}]});
         }
-        if !call.tools.is_empty() {
-            let tools = call.tools.iter().map(|tool| {
+        if !request.tools.is_empty() {
+            let tools = request.tools.iter().map(|tool| {
                 let mut schema = tool.parameters.clone();
                 write_constants_as_enums(&mut schema);
                 json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": schema})
@@ -51,7 +51,7 @@ impl Wire for Gemini {
         }
     }
 
-    fn items(&self, model: &Model, turns: &[Turn]) -> Vec<Value> {
+    fn items(&self, model: &Model, turns: &[RoleTurn]) -> Vec<Value> {
         let is_modern = model.compat.requires_tool_call_id;
         let mut contents = Vec::new();
         let mut add = |role, parts: Vec<Value>| {
@@ -59,9 +59,9 @@ impl Wire for Gemini {
         };
         for turn in turns {
             match turn {
-                Turn::User(parts) => add("user", parts.iter().map(part).collect()),
-                Turn::Assistant(pieces) => add("model", output(pieces, is_modern)),
-                Turn::Results(answers) => {
+                RoleTurn::User(parts) => add("user", parts.iter().map(part).collect()),
+                RoleTurn::Assistant(pieces) => add("model", output(pieces, is_modern)),
+                RoleTurn::Results(answers) => {
                     add("user", answers.iter().map(|answer| result(answer, is_modern)).collect());
                     if !is_modern {
                         add("user", answers.iter().flat_map(|answer| &answer.images).copied().map(image).collect());
@@ -72,19 +72,19 @@ impl Wire for Gemini {
         contents
     }
 
-    fn events(&self, _: &Model) -> Box<dyn Events> {
+    fn events(&self, _: &Model) -> Box<dyn EventReader> {
         Box::new(events::Stream)
     }
 }
 
-fn thinking(call: &Call) -> Value {
-    let (model, level) = (&call.target.model, call.target.thinking);
+fn thinking(request: &Request) -> Value {
+    let (model, level) = (&request.target.model, request.target.thinking);
     let mut config = json!({"includeThoughts": level != ThinkingLevel::Off});
     match model.compat.thinking_config {
         // These cannot stop thinking.
         ThinkingConfig::Level => config["thinkingLevel"] = model.effort(level).unwrap_or("low").to_uppercase().into(),
         ThinkingConfig::Budget => {
-            let budget = call.thinking_budget();
+            let budget = request.thinking_budget();
             let least = match &model.id {
                 id if id.contains("-pro") => MIN_PRO_THINKING_BUDGET,
                 id if id.contains("-lite") && budget > 0 => MIN_LITE_THINKING_BUDGET,
@@ -145,7 +145,7 @@ fn output(pieces: &[Piece], is_modern: bool) -> Vec<Value> {
     parts.collect()
 }
 
-fn result(answer: &Answer, is_modern: bool) -> Value {
+fn result(answer: &CallResult, is_modern: bool) -> Value {
     let field = if answer.is_error { "error" } else { "output" };
     let mut response = json!({"name": answer.name, "response": {field: answer.text}});
     if is_modern {

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use crate::http::Problem;
 use crate::message::StopReason;
-use crate::reply::{Kind, Reply};
+use crate::reply::{BlockKind, Reply};
 use crate::usage::Usage;
-use crate::wire::{Events, count, list, parse, text_of};
+use crate::wire::{EventReader, count, list, parse, text_of};
 
 #[derive(Default)]
 pub(super) struct Stream {
@@ -21,7 +21,7 @@ pub(super) struct Stream {
 struct Item {
     output_index: Option<u64>,
     id: String,
-    kind: Kind,
+    kind: BlockKind,
     /// Its block in the reply.
     at: usize,
     is_done: bool,
@@ -40,7 +40,7 @@ struct Event {
     error: Value,
 }
 
-impl Events for Stream {
+impl EventReader for Stream {
     fn event(&mut self, data: &str, reply: &mut Reply) -> Result<(), Problem> {
         if data == "[DONE]" {
             return Ok(());
@@ -61,20 +61,20 @@ impl Events for Stream {
             }
             "output_item.done" => return self.close(index, &event.item, reply),
             "function_call_arguments.done" => {
-                match self.find(Kind::Call, index, id) {
+                match self.find(BlockKind::Call, index, id) {
                     Ok(Some(slot)) => reply.settle(self.items[slot].at, text_of(&event.arguments)),
                     _ => self.lost_arguments = true,
                 }
                 return Ok(());
             }
-            "output_text.delta" | "refusal.delta" => (Kind::Text, text_of(&event.delta)),
-            "reasoning_summary_text.delta" | "reasoning_text.delta" => (Kind::Thinking, text_of(&event.delta)),
-            "reasoning_summary_part.done" => (Kind::Thinking, "\n\n"),
-            "function_call_arguments.delta" => (Kind::Call, text_of(&event.delta)),
+            "output_text.delta" | "refusal.delta" => (BlockKind::Text, text_of(&event.delta)),
+            "reasoning_summary_text.delta" | "reasoning_text.delta" => (BlockKind::Thinking, text_of(&event.delta)),
+            "reasoning_summary_part.done" => (BlockKind::Thinking, "\n\n"),
+            "function_call_arguments.delta" => (BlockKind::Call, text_of(&event.delta)),
             _ => return Ok(()),
         };
         let slot = match self.find(kind, index, id) {
-            Ok(None) if kind == Kind::Text => self.open(index, &json!({"type": "message", "id": id}), reply),
+            Ok(None) if kind == BlockKind::Text => self.open(index, &json!({"type": "message", "id": id}), reply),
             // A piece that has no clear owner is only missed on screen: its item will arrive whole.
             found => found.ok().flatten(),
         };
@@ -82,7 +82,7 @@ impl Events for Stream {
             Some(slot) => reply.append(self.items[slot].at, piece),
             None => {
                 reply.progress += piece.len();
-                self.lost_arguments |= kind == Kind::Call;
+                self.lost_arguments |= kind == BlockKind::Call;
             }
         }
         Ok(())
@@ -91,7 +91,7 @@ impl Events for Stream {
 
 impl Stream {
     /// The item that an event is about: by index, else by id, else the only one of its kind that is open.
-    fn find(&self, kind: Kind, index: Option<u64>, id: &str) -> Result<Option<usize>, Problem> {
+    fn find(&self, kind: BlockKind, index: Option<u64>, id: &str) -> Result<Option<usize>, Problem> {
         let open = || self.items.iter().enumerate().filter(|(_, item)| item.kind == kind && !item.is_done);
         let named = open().rfind(|(_, item)| index.is_some() && item.output_index == index);
         if let Some((slot, _)) = named.or_else(|| open().find(|(_, item)| !id.is_empty() && item.id == id)) {
@@ -107,8 +107,8 @@ impl Stream {
     fn open(&mut self, output_index: Option<u64>, item: &Value, reply: &mut Reply) -> Option<usize> {
         let (kind, id) = (kind_of(item)?, item_id(item));
         let at = match (kind, text_of(&item["call_id"]), text_of(&item["id"])) {
-            (Kind::Call, "", only) | (Kind::Call, only, "") => reply.open_call(only, text_of(&item["name"])),
-            (Kind::Call, call, id) => reply.open_call(&format!("{call}|{id}"), text_of(&item["name"])),
+            (BlockKind::Call, "", only) | (BlockKind::Call, only, "") => reply.open_call(only, text_of(&item["name"])),
+            (BlockKind::Call, call, id) => reply.open_call(&format!("{call}|{id}"), text_of(&item["name"])),
             _ => reply.open(kind),
         };
         self.items.push(Item { output_index, id: id.into(), kind, at, is_done: false });
@@ -126,7 +126,7 @@ impl Stream {
             list(&item[field]).iter().filter_map(|part| part["text"].as_str().or(part["refusal"].as_str())).collect()
         };
         match kind {
-            Kind::Text => {
+            BlockKind::Text => {
                 reply.settle(at, &texts("content").concat());
                 let mut origin = json!({"v": 1, "id": item["id"]});
                 if item["phase"].is_string() {
@@ -134,11 +134,11 @@ impl Stream {
                 }
                 reply.drafts[at].signature = Some(origin.to_string());
             }
-            Kind::Thinking => {
+            BlockKind::Thinking => {
                 reply.settle(at, &[texts("summary"), texts("content")].concat().join("\n\n"));
                 reply.drafts[at].signature = Some(item.to_string());
             }
-            Kind::Call => {
+            BlockKind::Call => {
                 reply.settle(at, text_of(&item["arguments"]));
                 reply.drafts[at].namespace = item["namespace"].as_str().map(Into::into);
                 if let Some(name) = item["name"].as_str() {
@@ -180,7 +180,7 @@ impl Stream {
                 _ => {}
             }
         }
-        if self.lost_arguments && self.items.iter().any(|item| item.kind == Kind::Call && !item.is_done) {
+        if self.lost_arguments && self.items.iter().any(|item| item.kind == BlockKind::Call && !item.is_done) {
             return Err(Problem::transient("sent arguments that could belong to several tool calls", ""));
         }
         reply.stop = Some(match text_of(&response["incomplete_details"]["reason"]) {
@@ -195,11 +195,11 @@ impl Stream {
     }
 }
 
-fn kind_of(item: &Value) -> Option<Kind> {
+fn kind_of(item: &Value) -> Option<BlockKind> {
     match text_of(&item["type"]) {
-        "message" => Some(Kind::Text),
-        "reasoning" => Some(Kind::Thinking),
-        "function_call" => Some(Kind::Call),
+        "message" => Some(BlockKind::Text),
+        "reasoning" => Some(BlockKind::Thinking),
+        "function_call" => Some(BlockKind::Call),
         _ => None,
     }
 }

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use crate::account::Account;
 use crate::compat::PromptCacheKeyMode;
 use crate::model::{Model, ThinkingLevel};
-use crate::repair::history::{Answer, Part, Piece, Turn};
-use crate::wire::{Call, Envelope, Events, Wire, data_url};
+use crate::repair::history::{CallResult, Part, Piece, RoleTurn};
+use crate::wire::{Envelope, EventReader, Request, Wire, data_url};
 
 const MIN_OUTPUT_TOKENS: u64 = 16;
 const MAX_ID_LENGTH: usize = 64;
@@ -16,18 +16,18 @@ const MAX_ID_LENGTH: usize = 64;
 pub(super) struct Responses;
 
 impl Wire for Responses {
-    fn envelope(&self, call: &Call) -> Envelope {
-        let (model, level) = (&call.target.model, call.target.thinking);
-        let mut fields = json!({"model": call.model_name(), "stream": true, "store": false});
-        let is_on_plan = call.target.credentials.account == Account::ChatGpt;
+    fn envelope(&self, request: &Request) -> Envelope {
+        let (model, level) = (&request.target.model, request.target.thinking);
+        let mut fields = json!({"model": request.model_name(), "stream": true, "store": false});
+        let is_on_plan = request.target.credentials.account == Account::ChatGpt;
         if model.compat.supports_max_output_tokens && !is_on_plan {
-            fields["max_output_tokens"] = call.output_limit.max(MIN_OUTPUT_TOKENS).into();
+            fields["max_output_tokens"] = request.output_limit.max(MIN_OUTPUT_TOKENS).into();
         }
         if model.compat.prompt_cache_key_mode != PromptCacheKeyMode::Disabled {
-            fields["prompt_cache_key"] = call.cache_key.into();
+            fields["prompt_cache_key"] = request.cache_key.into();
         }
-        if !call.tools.is_empty() {
-            let tools = call.tools.iter().map(|tool| {
+        if !request.tools.is_empty() {
+            let tools = request.tools.iter().map(|tool| {
                 json!({"type": "function", "name": tool.name, "description": tool.description,
                        "parameters": tool.parameters, "strict": false})
             });
@@ -40,34 +40,37 @@ impl Wire for Responses {
                 fields["reasoning"]["summary"] = "auto".into();
             }
         }
-        call.add_sampling_params(&mut fields);
-        let mut lead = (!call.system.is_empty()).then(|| json!({"role": call.system_role(), "content": call.system}));
+        request.add_sampling_params(&mut fields);
+        let mut lead =
+            (!request.system.is_empty()).then(|| json!({"role": request.system_role(), "content": request.system}));
         if is_on_plan {
             // A ChatGPT plan takes no system item, and takes functions only as an item or in a namespace.
-            fields["instructions"] = call.system.into();
+            fields["instructions"] = request.system.into();
             let tools = fields.as_object_mut().and_then(|fields| fields.shift_remove("tools"));
             lead = tools.map(|tools| json!({"type": "additional_tools", "role": "developer", "tools": tools}));
         }
         Envelope {
             path: "/responses".into(),
             key_header: None,
-            headers: call.affinity_headers(),
+            headers: request.affinity_headers(),
             fields,
             history_field: "input",
             lead,
         }
     }
 
-    fn items(&self, _: &Model, turns: &[Turn]) -> Vec<Value> {
+    fn items(&self, _: &Model, turns: &[RoleTurn]) -> Vec<Value> {
         let items = turns.iter().flat_map(|turn| match turn {
-            Turn::User(parts) => vec![json!({"role": "user", "content": parts.iter().map(part).collect::<Value>()})],
-            Turn::Assistant(pieces) => output(pieces),
-            Turn::Results(answers) => answers.iter().map(result).collect(),
+            RoleTurn::User(parts) => {
+                vec![json!({"role": "user", "content": parts.iter().map(part).collect::<Value>()})]
+            }
+            RoleTurn::Assistant(pieces) => output(pieces),
+            RoleTurn::Results(answers) => answers.iter().map(result).collect(),
         });
         items.collect()
     }
 
-    fn events(&self, _: &Model) -> Box<dyn Events> {
+    fn events(&self, _: &Model) -> Box<dyn EventReader> {
         Box::new(events::Stream::default())
     }
 }
@@ -123,7 +126,7 @@ fn output(pieces: &[Piece]) -> Vec<Value> {
     items
 }
 
-fn result(answer: &Answer) -> Value {
+fn result(answer: &CallResult) -> Value {
     let output = if answer.images.is_empty() {
         json!(answer.text)
     } else {

@@ -14,7 +14,7 @@ use crate::error::Error;
 use crate::mcp::definition::{Definition, OAuth};
 use crate::mcp::oauth::discovery::Discovery;
 use crate::models::ModelRegistry;
-use crate::models::login::{Approval, Visit, callback};
+use crate::models::login::{Redirect, Visit, callback};
 use crate::models::tokens::{base64_url, random};
 
 pub(super) use login::Login;
@@ -69,7 +69,7 @@ impl SignIn {
     }
 
     /// Exchanges the approval for tokens, and stores them.
-    pub async fn finish(mut self, approval: Approval) -> Result<(), Error> {
+    pub async fn finish(mut self, approval: Redirect) -> Result<(), Error> {
         let query = self.visit.granted(approval)?;
         let metadata = &self.entry["discovery"]["authorizationServerMetadata"];
         // RFC 9207: a code from one authorisation server must not be handed to another.

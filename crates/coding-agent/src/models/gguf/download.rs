@@ -12,7 +12,7 @@ use crate::error::Error;
 use crate::models::gguf::hub::{Hub, RemoteFile, SILENCE_LIMIT, header};
 
 #[derive(Debug, Clone, Copy)]
-pub struct Progress<'a> {
+pub struct Downloaded<'a> {
     pub file: &'a str,
     /// Bytes that are on disk, also those of an earlier try.
     pub done: u64,
@@ -23,7 +23,7 @@ pub(super) async fn fetch(
     hub: &Hub<'_>,
     remote: &RemoteFile,
     path: &Path,
-    progress: &mut impl FnMut(Progress),
+    progress: &mut impl FnMut(Downloaded),
 ) -> Result<(), Error> {
     if File::open(path).and_then(digest_of).is_ok_and(|(size, digest)| is_intact(remote, size, digest)) {
         return Ok(());
@@ -52,14 +52,14 @@ pub(super) async fn fetch(
             return Err(hub.unreachable("it sent another part of the file than was asked for"));
         }
         while done < remote.size {
-            progress(Progress { file: &remote.path, done, total: remote.size });
+            progress(Downloaded { file: &remote.path, done, total: remote.size });
             let chunk = tokio::time::timeout(SILENCE_LIMIT, response.chunk()).await.map_err(|_| hub.silent())?;
             let chunk = chunk.ok().flatten().ok_or_else(|| hub.unreachable("the download broke off"))?;
             file.write_all(&chunk).map_err(unwritable)?;
             digest.update(&chunk);
             done += chunk.len() as u64;
         }
-        progress(Progress { file: &remote.path, done, total: remote.size });
+        progress(Downloaded { file: &remote.path, done, total: remote.size });
     }
     if !is_intact(remote, done, digest) {
         fs::remove_file(&draft).map_err(unwritable)?;

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::config::{Config, Folders, jsonc};
 use crate::error::Error;
 use crate::models::gguf::UNSTARTED;
-use crate::models::gguf::download::{self, Progress};
+use crate::models::gguf::download::{self, Downloaded};
 use crate::models::gguf::header::{Header, parts, stem};
 use crate::models::gguf::hub::{Hub, Wanted};
 use crate::process::service::Service;
@@ -25,7 +25,7 @@ pub struct Library {
     folder: PathBuf,
 }
 
-pub struct Addition<'a> {
+pub struct NewModel<'a> {
     /// A path, or a name on Hugging Face.
     pub source: &'a str,
     pub name: Option<&'a str>,
@@ -61,11 +61,11 @@ impl Library {
     /// Returns the model's name and record. Adding a file again under its name changes its window.
     pub async fn add(
         &self,
-        addition: Addition<'_>,
+        model: NewModel<'_>,
         config: &Config,
-        mut progress: impl FnMut(Progress),
+        mut progress: impl FnMut(Downloaded),
     ) -> Result<(String, Stored), Error> {
-        let Addition { source, name, window } = addition;
+        let NewModel { source, name, window } = model;
         let given = config.folders.cwd.join(Folders::expand_home(source));
         let (name, path, earlier) = match Wanted::parse(source).filter(|_| !given.is_file()) {
             None => self.claim(name, first_part(&given)?)?,

@@ -6,8 +6,8 @@ mod hub;
 mod library;
 mod server;
 
-pub use download::Progress;
-pub use library::{Addition, Library, Stored};
+pub use download::Downloaded;
+pub use library::{Library, NewModel, Stored};
 pub(super) use server::Servers;
 
 pub const PROVIDER: &str = "gguf";

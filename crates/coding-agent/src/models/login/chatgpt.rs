@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::config::{Folders, jsonc};
 use crate::error::Error;
-use crate::models::login::{SignIn, address, again};
+use crate::models::login::{ProviderSignIn, address, again};
 use crate::models::tokens::{self, Endpoint};
 
 pub(super) const AUTHORIZE_URL: &str = "https://auth.openai.com/api/accounts/authorize";
@@ -42,7 +42,7 @@ pub(super) fn ask_for_plan(
 }
 
 /// The entry for auth.json.
-pub(super) async fn exchange(sign_in: &SignIn, query: &BTreeMap<String, String>) -> Result<Value, Error> {
+pub(super) async fn exchange(sign_in: &ProviderSignIn, query: &BTreeMap<String, String>) -> Result<Value, Error> {
     let client =
         query.get("client_id").ok_or_else(|| sign_in.visit.failure("OpenAI's redirect names no `client_id`"))?;
     let hint = again(&sign_in.provider);

@@ -17,13 +17,13 @@ use crate::error::Error;
 use crate::models::tokens::{Endpoint, base64_url, random};
 use crate::models::{ModelRegistry, auth_file};
 
-pub use visit::{Approval, Visit};
+pub use visit::{Redirect, Visit};
 
 /// JavaScript's largest whole number, which in auth.json marks a key that does not expire.
 const NEVER: u64 = (1 << 53) - 1;
 
 /// One attempt. Dropping it gives up the attempt and its port.
-pub struct SignIn {
+pub struct ProviderSignIn {
     pub visit: Visit,
     login: Login,
     provider: String,
@@ -33,7 +33,7 @@ pub struct SignIn {
 }
 
 impl ModelRegistry {
-    pub async fn sign_in(&self, provider: &str) -> Result<SignIn, Error> {
+    pub async fn sign_in(&self, provider: &str) -> Result<ProviderSignIn, Error> {
         let login = catalog::find(provider).and_then(|builtin| builtin.login).ok_or_else(|| {
             Error::usage(
                 format!("pi cannot sign in to {} through a browser", catalog::display_name(provider)),
@@ -56,14 +56,14 @@ impl ModelRegistry {
         }
         let visit = Visit::new(url, listener, redirect, (login == Login::ChatGpt).then_some(state), again(provider));
         let (provider, folders, transport) = (provider.into(), self.folders.clone(), self.transport.clone());
-        Ok(SignIn { visit, login, provider, nonce, folders, transport })
+        Ok(ProviderSignIn { visit, login, provider, nonce, folders, transport })
     }
 }
 
-impl SignIn {
-    /// Exchanges the approval for a login, and stores that.
-    pub async fn finish(self, approval: Approval) -> Result<(), Error> {
-        let query = self.visit.granted(approval)?;
+impl ProviderSignIn {
+    /// Exchanges the code for a login, and stores that.
+    pub async fn finish(self, redirect: Redirect) -> Result<(), Error> {
+        let query = self.visit.granted(redirect)?;
         let entry = match self.login {
             Login::ChatGpt => chatgpt::exchange(&self, &query).await?,
             Login::OpenRouter => self.exchange_for_key(&query["code"]).await?,

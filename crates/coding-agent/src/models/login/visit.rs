@@ -28,7 +28,7 @@ pub struct Visit {
 }
 
 /// The query of a redirect that belongs to this visit. It may say that the user declined.
-pub struct Approval(BTreeMap<String, String>);
+pub struct Redirect(BTreeMap<String, String>);
 
 impl Visit {
     /// Adds the PKCE challenge to `url`.
@@ -58,20 +58,20 @@ impl Visit {
     }
 
     /// Waits for the browser to come back.
-    pub async fn redirected(&self) -> Result<Approval, Error> {
-        let recognise = |target: &str| self.approval(&self.redirect.join(target).ok()?);
+    pub async fn redirected(&self) -> Result<Redirect, Error> {
+        let recognise = |target: &str| self.recognise(&self.redirect.join(target).ok()?);
         match tokio::time::timeout(PATIENCE, callback::wait(&self.listener, recognise)).await {
-            Ok(Ok(approval)) => Ok(approval),
+            Ok(Ok(redirect)) => Ok(redirect),
             Ok(Err(error)) => Err(self.failure(format!("the browser's answer cannot be received: {error}"))),
             Err(_) => Err(self.failure(format!("nobody signed in within {} minutes", PATIENCE.as_secs() / 60))),
         }
     }
 
     /// Takes the address at which a browser elsewhere ended. After an error, another may be pasted.
-    pub fn pasted(&self, text: &str) -> Result<Approval, Error> {
+    pub fn pasted(&self, text: &str) -> Result<Redirect, Error> {
         // Browsers leave the scheme out of the address bar.
         let url = Url::parse(&format!("http://{}", text.trim().trim_start_matches("http://")));
-        url.ok().and_then(|url| self.approval(&url)).ok_or_else(|| {
+        url.ok().and_then(|url| self.recognise(&url)).ok_or_else(|| {
             let start = self.redirect.origin().ascii_serialization();
             Error::usage(
                 "that address is not from this sign-in",
@@ -81,7 +81,7 @@ impl Visit {
     }
 
     /// The query, which has a `code`, unless the user declined.
-    pub(crate) fn granted(&self, Approval(query): Approval) -> Result<BTreeMap<String, String>, Error> {
+    pub(crate) fn granted(&self, Redirect(query): Redirect) -> Result<BTreeMap<String, String>, Error> {
         let Some(error) = query.get("error") else { return Ok(query) };
         Err(self.failure(format!("the sign-in was not approved ({})", query.get("error_description").unwrap_or(error))))
     }
@@ -90,10 +90,10 @@ impl Visit {
         Error::failed(message, &self.hint)
     }
 
-    fn approval(&self, url: &Url) -> Option<Approval> {
+    fn recognise(&self, url: &Url) -> Option<Redirect> {
         let query: BTreeMap<_, _> = url.query_pairs().into_owned().collect();
         let has_state = self.state.is_none() || query.get("state") == self.state.as_ref();
         let has_outcome = query.contains_key("code") || query.contains_key("error");
-        (url.path() == self.redirect.path() && has_state && has_outcome).then_some(Approval(query))
+        (url.path() == self.redirect.path() && has_state && has_outcome).then_some(Redirect(query))
     }
 }

@@ -10,7 +10,7 @@ use crate::config::profile::Profile;
 use crate::config::{RouterSettings, Settings, Tier};
 use crate::error::Error;
 use crate::models::{Choice, ModelRegistry, ModelRequest};
-use crate::routing::{AUTO, Guard, Job, Route, Situation, Tiers};
+use crate::routing::{AUTO, Aptitude, Guard, Route, Situation, Tiers};
 use crate::runtime::Runtime;
 use crate::session::own_entry::OwnEntry;
 use crate::session::owner::Owner;
@@ -211,13 +211,13 @@ impl Owner {
     pub(super) async fn research_choice(&mut self) -> Choice {
         let shared = self.shared.clone();
         if let Some(pattern) = &shared.config.settings.research_lane.model {
-            match shared.registry.fit_for(pattern, Some(Job::Lookup)).await {
+            match shared.registry.fit_for(pattern, Some(Aptitude::Lookup)).await {
                 Ok(choice) => return choice,
                 Err(cause) => self.notify(format!("researchLane.model: {cause}")),
             }
         }
         for tier in Tier::ALL.into_iter().filter(|_| self.router.default.is_some()) {
-            match shared.registry.tier(&shared.router, tier, Job::Lookup).await {
+            match shared.registry.tier(&shared.router, tier, Aptitude::Lookup).await {
                 Some(Ok(choice)) => return choice,
                 Some(Err(_)) => {}
                 None => break,
