@@ -77,6 +77,17 @@ fn servers_that_refuse_fail_or_are_ill_defined_are_told_apart() {
     assert_eq!(asked.header("authorization"), Some(&*format!("Bearer {SECRET}")));
 }
 
+#[test]
+fn a_server_is_asked_with_its_key_in_the_header_that_it_wants() {
+    let rig = rig();
+    let gateway =
+        Endpoint::start(|request| (if request.header("api-key") == Some(SECRET) { 200 } else { 401 }, vec![]));
+    let mut provider = provider_at(&gateway.url(), SECRET);
+    provider["compat"] = json!({"keyHeader": "api-key"});
+    rig.provider("gateway", provider);
+    assert_holds(&rig.run(&["doctor"]).out, &[&format!("gateway at {} answers", gateway.url())]);
+}
+
 /// The network is the test's own, with nothing in it but loopback and a listener at each local server's usual port.
 #[test]
 fn only_a_local_server_that_is_named_is_contacted() {

@@ -34,6 +34,15 @@ pub struct Credentials {
 }
 
 impl Credentials {
+    /// The key as a header's name and value: in the one that is `wanted`, else as a bearer token.
+    pub fn key_header(&self, wanted: Option<&str>) -> Option<(String, String)> {
+        let key = self.key.as_ref()?;
+        Some(match wanted.filter(|_| !self.bearer) {
+            Some(name) => (name.into(), key.clone()),
+            None => ("authorization".into(), format!("Bearer {key}")),
+        })
+    }
+
     pub fn mask(&self, text: &str) -> String {
         let header_secrets = self.headers.iter().filter_map(|(_, value)| value.rsplit(' ').next());
         mask(text, self.key.as_deref().into_iter().chain(header_secrets).chain(self.account.secrets()))

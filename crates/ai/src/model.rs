@@ -112,6 +112,11 @@ impl Model {
         definition
     }
 
+    /// The header that its service wants the key in, if that is not the wire's own.
+    pub fn key_header(&self) -> Option<&str> {
+        self.compat.key_header.as_deref()
+    }
+
     pub fn takes_images(&self) -> bool {
         self.input.iter().any(|kind| kind == "image")
     }

@@ -1,6 +1,6 @@
 //! Gives an encoded body its address and headers.
 
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{RequestBuilder, Url};
 
 use crate::account::Account;
@@ -43,16 +43,11 @@ fn url(envelope: &Envelope, target: &Target) -> Result<Url, Problem> {
 
 fn headers(envelope: &Envelope, target: &Target) -> Result<HeaderMap, Problem> {
     let credentials = &target.credentials;
-    let key_header = target.model.compat.key_header.as_deref().or(envelope.key_header);
-    let key = credentials.key.as_ref().map(|key| match key_header.filter(|_| !credentials.bearer) {
-        Some(name) => (name, key.clone()),
-        None => (AUTHORIZATION.as_str(), format!("Bearer {key}")),
-    });
-    let ours = envelope.headers.iter().map(|(name, value)| (*name, value));
-    let ours = ours.chain(key.iter().map(|(name, value)| (*name, value)));
-    let owners = credentials.headers.iter().map(|(name, value)| (name.as_str(), value));
+    let key = credentials.key_header(target.model.key_header().or(envelope.key_header));
+    let of_wire = envelope.headers.iter().map(|(name, value)| (*name, value));
+    let of_credentials = key.iter().chain(&credentials.headers).map(|(name, value)| (name.as_str(), value));
     let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
-    for (name, value) in ours.chain(owners) {
+    for (name, value) in of_wire.chain(of_credentials) {
         // Betas add up; any other header of the owner's replaces ours.
         let betas = headers.get(name).filter(|_| name.eq_ignore_ascii_case("anthropic-beta"));
         let value =

@@ -5,10 +5,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ai::auth::Credentials;
 use ai::local::LocalServer;
-use ai::{Model, catalog};
+use ai::{Api, Model, catalog};
 use futures_util::future::join_all;
-use reqwest::{StatusCode, Url};
+use reqwest::{RequestBuilder, StatusCode, Url};
 
 use crate::config::Settings;
 use crate::diagnosis::Diagnosis;
@@ -120,14 +121,10 @@ impl ModelRegistry {
             Error::failed(format!("{server} cannot be reached: {reason}"), hint)
         };
         let mut request = self.transport.get(url).map_err(unreachable)?.timeout(ANSWER_TIMEOUT);
-        let credentials = match model.api.name().starts_with("openai-") && !self.needs_exchange(provider) {
-            true => self.credentials(provider, Some(&model.id)).await.ok(),
-            false => None,
-        };
-        if let Some(ai::auth::Credentials { key, headers, .. }) = &credentials {
-            let is_overruled = headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
-            request = key.iter().filter(|_| !is_overruled).fold(request, |request, key| request.bearer_auth(key));
-            request = headers.iter().fold(request, |request, (name, value)| request.header(name, value));
+        let is_key_tried = matches!(model.api, Api::Chat | Api::Responses) && !self.needs_exchange(provider);
+        let credentials = if is_key_tried { self.credentials(provider, Some(&model.id)).await.ok() } else { None };
+        if let Some(credentials) = &credentials {
+            request = with_credentials(request, model, credentials);
         }
         match request.send().await.map_err(|error| unreachable(ai::root_cause(&error.without_url())))?.status() {
             StatusCode::UNAUTHORIZED if credentials.is_some() => Err(Error::usage(
@@ -152,4 +149,12 @@ impl ModelRegistry {
         let gone = models.keys().filter_map(|name| self.servers.file_of(name).err());
         gone.map(Err).chain([program]).map(|outcome| Diagnosis::of("server", outcome)).collect()
     }
+}
+
+/// A header of the owner's replaces the one that the key would go in.
+fn with_credentials(request: RequestBuilder, model: &Model, credentials: &Credentials) -> RequestBuilder {
+    let key = credentials.key_header(model.key_header());
+    let is_overruled = |name: &str| credentials.headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name));
+    let headers = key.iter().filter(|(name, _)| !is_overruled(name)).chain(&credentials.headers);
+    headers.fold(request, |request, (name, value)| request.header(name, value))
 }
