@@ -1,18 +1,14 @@
 //! A server on loopback whose every answer a test gives, for what is not one of the scripted server's wires.
 
-use std::{
-    io::{self, BufReader},
-    net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream},
-    panic::{self, AssertUnwindSafe},
-    sync::{Arc, Mutex},
-    thread,
-};
+use std::io::{self, BufReader};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex};
+use std::thread;
 
-use crate::{
-    http::{self, Head, Response},
-    reply::Delivery,
-    server::lock,
-};
+use crate::http::{self, Head, Response};
+use crate::reply::Delivery;
+use crate::server::lock;
 
 /// Dropping one whose handler has panicked fails the test, so a handler may assert.
 pub struct Endpoint {

@@ -1,10 +1,8 @@
 //! Just enough HTTP/1.1 to read requests and to answer them slowly, partly or never.
 
-use std::{
-    fmt::{Display, Write as _},
-    io::{self, BufRead, ErrorKind, Read, Write},
-    thread,
-};
+use std::fmt::{Display, Write as _};
+use std::io::{self, BufRead, ErrorKind, Read, Write};
+use std::thread;
 
 use crate::reply::Delivery;
 

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::{Wire, encode, issued::Issued};
+use crate::issued::Issued;
+use crate::{Wire, encode};
 
 #[derive(Clone, Debug)]
 pub struct Reply {

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::{Wire, http::Head};
+use crate::Wire;
+use crate::http::Head;
 
 #[derive(Clone, Debug)]
 pub struct Request {

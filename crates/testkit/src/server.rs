@@ -1,28 +1,21 @@
 //! A scripted model on loopback that speaks every wire and refuses what real providers refuse.
 
-use std::{
-    collections::HashMap,
-    io::{self, BufReader, Read, Write},
-    mem,
-    net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream},
-    panic::{self, AssertUnwindSafe},
-    sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicU32, Ordering},
-    },
-    thread,
-};
+use std::collections::HashMap;
+use std::io::{self, BufReader, Read, Write};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{mem, thread};
 
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 
-use crate::{
-    Reply, Request, Wire, check, encode,
-    http::{self, Head, Response},
-    issued::Issued,
-    reply::Delivery,
-    tls::Identity,
-};
+use crate::http::{self, Head, Response};
+use crate::issued::Issued;
+use crate::reply::Delivery;
+use crate::tls::Identity;
+use crate::{Reply, Request, Wire, check, encode};
 
 /// Shared by all servers, so that ids stay unique in a session that moves between them.
 static NEXT_SERIAL: AtomicU32 = AtomicU32::new(1);

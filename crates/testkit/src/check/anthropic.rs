@@ -2,12 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    Verdict, blocks,
-    conversation::{Conversation, not_blank},
-    list, string,
-};
-use crate::{http::Head, issued::Issued};
+use super::conversation::{Conversation, not_blank};
+use super::{Verdict, blocks, list, string};
+use crate::http::Head;
+use crate::issued::Issued;
 
 const BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
 

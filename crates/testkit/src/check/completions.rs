@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Verdict, blocks, conversation::Conversation, data_url, filled, json_arguments, string};
+use super::conversation::Conversation;
+use super::{Verdict, blocks, data_url, filled, json_arguments, string};
 
 pub(super) fn read(body: &Value, messages: &[Value], model: &str) -> Verdict<Conversation> {
     if model.starts_with("mistral") {

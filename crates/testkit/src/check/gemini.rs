@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Verdict, conversation::Conversation, filled, list, string};
-use crate::{issued::Issued, wire::signs_calls};
+use super::conversation::Conversation;
+use super::{Verdict, filled, list, string};
+use crate::issued::Issued;
+use crate::wire::signs_calls;
 
 /// Stands in for a signature on calls that another model made.
 const SKIP_VALIDATION: &str = "skip_thought_signature_validator";

@@ -21,7 +21,9 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use crate::{Request, Wire, http::Head, issued::Issued};
+use crate::http::Head;
+use crate::issued::Issued;
+use crate::{Request, Wire};
 
 /// The error is the reason for refusing.
 type Verdict<T = ()> = Result<T, String>;

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::{Verdict, blocks, conversation::Conversation, data_url, identifier, json_arguments, list, string};
+use super::conversation::Conversation;
+use super::{Verdict, blocks, data_url, identifier, json_arguments, list, string};
 use crate::issued::Issued;
 
 pub(super) fn read(body: &Value, input: &[Value], issued: &Issued) -> Verdict<Conversation> {

@@ -3,11 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{data_event, pieces};
-use crate::{
-    issued::Issued,
-    reply::{Turn, Usage},
-    wire::signs_calls,
-};
+use crate::issued::Issued;
+use crate::reply::{Turn, Usage};
+use crate::wire::signs_calls;
 
 pub(super) fn stream(turn: &Turn, model: &str, serial: u32, issued: &mut Issued) -> Vec<Vec<u8>> {
     let thinking = turn.thinking.as_deref().unwrap_or_default();

@@ -7,7 +7,10 @@ mod responses;
 
 use serde_json::Value;
 
-use crate::{Wire, http::Response, issued::Issued, reply::Content};
+use crate::Wire;
+use crate::http::Response;
+use crate::issued::Issued;
+use crate::reply::Content;
 
 /// `serial` makes the reply's ids and signatures unique; the signatures are recorded in `issued`.
 pub(crate) fn response(content: &Content, wire: Wire, model: &str, serial: u32, issued: &mut Issued) -> Response {

@@ -3,10 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{named_event, pieces};
-use crate::{
-    issued::Issued,
-    reply::{Call, Turn, Usage},
-};
+use crate::issued::Issued;
+use crate::reply::{Call, Turn, Usage};
 
 pub(super) fn stream(turn: &Turn, model: &str, serial: u32, issued: &mut Issued) -> Vec<Vec<u8>> {
     let mut stream = Stream { turn, events: Vec::new(), output: Vec::new() };

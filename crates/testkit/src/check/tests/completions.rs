@@ -1,6 +1,7 @@
 //! The rules of Chat Completions, and through it the rules that all wires share.
 
-use serde_json::{Value::Null, json};
+use serde_json::Value::Null;
+use serde_json::json;
 
 use super::Sample;
 use crate::Wire;

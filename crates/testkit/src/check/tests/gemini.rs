@@ -1,6 +1,7 @@
 //! The rules of Gemini.
 
-use serde_json::{Value::Null, json};
+use serde_json::Value::Null;
+use serde_json::json;
 
 use super::Sample;
 use crate::Wire;

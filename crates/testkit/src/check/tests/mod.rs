@@ -10,7 +10,9 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::{Verdict, accept};
-use crate::{Reply, Request, Wire, encode, http::Head, issued::Issued};
+use crate::http::Head;
+use crate::issued::Issued;
+use crate::{Reply, Request, Wire, encode};
 
 /// Sets the value at a JSON pointer into `{"model", "headers", "body"}`; null removes it.
 type Edit<'a> = (&'a str, Value);
