@@ -3,6 +3,7 @@
 mod activity;
 mod asks;
 mod captions;
+mod doze;
 mod events;
 mod extensions;
 mod footer;
@@ -24,7 +25,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coding_agent::Error;
-use coding_agent::api::{ExtensionDisplay, Prompt, Status};
+use coding_agent::api::{Event, ExtensionDisplay, Prompt, RunEvent, Status};
 use coding_agent::config::{Config, TuiMode};
 use coding_agent::session::{AgentSession, Events, SessionChoice};
 use signal_hook::consts::{SIGHUP, SIGTSTP, SIGWINCH};
@@ -42,9 +43,12 @@ use crate::theme::Theme;
 use crate::transcript::Transcript;
 use activity::Activity;
 use asks::Ask;
+use doze::Doze;
 
 /// Between frames that only show more of a stream. A key is always drawn at once.
 const FRAME: Duration = Duration::from_millis(40);
+/// The rest of the frame is for reading what has arrived.
+const DOZE: Duration = Duration::from_millis(30);
 const TICK: Duration = Duration::from_millis(500);
 /// While a window is dragged, tmux rewraps at once but reports the size only every 250 ms.
 const RESIZE_PAUSE: Duration = Duration::from_millis(300);
@@ -203,6 +207,7 @@ impl App {
         let (mut inputs, mut events) = (Vec::new(), Vec::new());
         let (mut last_frame, mut timer) = (Instant::now(), pin!(sleep_until(Instant::now())));
         let (mut is_urgent, mut is_changed) = (true, true);
+        let (mut doze, mut is_streaming) = (Doze::new(), false);
         loop {
             if let Some(status) = self.exit {
                 return Ok(status);
@@ -219,6 +224,7 @@ impl App {
                 self.refresh_work().await;
                 self.draw();
                 (last_frame, is_changed) = (Instant::now(), false);
+                doze.after_frame((is_streaming && !self.has_background_work()).then_some(DOZE));
             }
             is_changed |= self.shown().is_dragging();
             let due = self.resizing_until.unwrap_or(last_frame + if is_changed { FRAME } else { TICK });
@@ -246,6 +252,7 @@ impl App {
                 1.. = async { match &mut self.events { Some(open) => open.recv_many(&mut events, 256).await, None => 0 } } => {
                     (is_urgent, is_changed) = (false, true);
                     for numbered in events.drain(..) {
+                        is_streaming = matches!(numbered.event, Event::Run(RunEvent::MessageUpdate { .. }));
                         is_urgent |= self.hear(numbered.event).await;
                     }
                 }
@@ -258,8 +265,11 @@ impl App {
         self.activity.is_running()
             || self.transcript.is_ticking()
             || self.primed.is_some()
-            || self.jobs() > 0
-            || self.roster.borrow().is_ticking()
+            || self.has_background_work()
+    }
+
+    fn has_background_work(&self) -> bool {
+        self.jobs() > 0 || self.roster.borrow().is_ticking()
     }
 
     fn jobs(&self) -> usize {

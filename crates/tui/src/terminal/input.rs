@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::thread::Thread;
 use std::time::Duration;
 
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEvent};
@@ -30,8 +31,8 @@ pub(crate) struct Keyboard {
 impl Keyboard {
     pub(crate) fn listen() -> io::Result<Self> {
         let ((sender, inputs), turn_to_read) = (mpsc::unbounded_channel(), Arc::new(Mutex::new(())));
-        let turn = turn_to_read.clone();
-        std::thread::Builder::new().name("input".into()).spawn(move || read(&sender, &turn))?;
+        let (turn, screen) = (turn_to_read.clone(), std::thread::current());
+        std::thread::Builder::new().name("input".into()).spawn(move || read(&sender, &turn, &screen))?;
         Ok(Self { inputs, turn_to_read })
     }
 
@@ -46,7 +47,7 @@ impl Keyboard {
     }
 }
 
-fn read(sender: &mpsc::UnboundedSender<Input>, turn: &Mutex<()>) -> io::Result<()> {
+fn read(sender: &mpsc::UnboundedSender<Input>, turn: &Mutex<()>, screen: &Thread) -> io::Result<()> {
     let (stdin, mut decoder) = (io::stdin(), Decoder::default());
     // Twice, since the first wait may be spent before it looks, if the thread is put aside.
     let has_more = || Ok::<_, io::Error>(event::poll(SAME_WRITE)? || event::poll(SAME_WRITE)?);
@@ -59,6 +60,8 @@ fn read(sender: &mpsc::UnboundedSender<Input>, turn: &Mutex<()>) -> io::Result<(
                 decoder.feed(event::read()?, || has_more().unwrap_or(false), |input| _ = sender.send(input));
             }
             decoder.flush(|input| _ = sender.send(input));
+            // It may be dozing, which a channel does not end.
+            screen.unpark();
         }
         let mut watched = [PollFd::new(&stdin, PollFlags::IN)];
         is_ready = poll(&mut watched, None).is_ok();
