@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use coding_agent::Error;
 use coding_agent::config::Config;
-use coding_agent::harness::{self, Capability, Finding, Harnesses, Listing, ProbeOptions};
+use coding_agent::harness::{self, Capability, Finding, HarnessListing, Harnesses, ProbeOptions};
 use serde_json::json;
 use tui::report::notice;
 
@@ -52,7 +52,7 @@ fn list(as_json: bool, config: &Config) -> Result<(), Error> {
     if as_json {
         return output::print(&json!({"harnesses": all}).to_string());
     }
-    let row = |each: &Listing| {
+    let row = |each: &HarnessListing| {
         let verified = Capability::ALL.into_iter().filter(|capability| each.capabilities.has(*capability));
         let state = match (each.installed, each.is_probed) {
             (false, _) => each.install.as_ref().map_or("not installed".into(), |how| format!("not installed: {how}")),

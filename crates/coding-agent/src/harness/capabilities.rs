@@ -33,7 +33,7 @@ pub enum Support {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Approval {
+pub enum Mediation {
     /// It has not been seen to ask, or it does not keep to the answer.
     #[default]
     Unsupported,
@@ -50,7 +50,7 @@ pub enum Approval {
 pub struct Capabilities {
     #[serde(rename = "capabilities")]
     pub support: BTreeMap<Capability, Support>,
-    pub approvals: Approval,
+    pub approvals: Mediation,
     /// How many of its sessions may have a turn at once.
     pub max_concurrent: usize,
 }

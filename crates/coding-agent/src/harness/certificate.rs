@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Approval, Capability};
+use super::{Capability, Mediation};
 use crate::config::{Folders, jsonc};
 use crate::error::Error;
 
@@ -18,7 +18,7 @@ pub(super) struct Certificate {
     pub version: Option<String>,
     pub advertised: Vec<Capability>,
     pub passed: Vec<Capability>,
-    pub approvals: Approval,
+    pub approvals: Mediation,
     /// The most turns that were seen to run at once.
     pub concurrent: usize,
 }

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
+use super::adapters::{Sandbox, Workaround};
 use super::bridge::Bridge;
-use super::launch::{Berth, Launcher};
-use super::providers::{Sandbox, Workaround};
+use super::launch::{Berth, Startup};
 use super::{Capabilities, Capability, Fault, Harness, Turn};
 use crate::error::Error;
 use crate::grant::Grant;
@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 const MAX_PAGES: usize = 100;
 
 pub(crate) struct Driver {
-    launcher: Launcher,
+    startup: Startup,
     /// The parameters that each session is made or loaded with.
     opening: Value,
     mode: Option<String>,
@@ -63,17 +63,17 @@ impl Driver {
     }
 
     pub(super) async fn start(harness: &Harness, berth: &Berth, patience: Duration) -> Result<Self, Fault> {
-        let Harness { provider, settings, .. } = harness;
+        let Harness { adapter, settings, .. } = harness;
         let cwd = settings.remote_folder.clone().unwrap_or_else(|| berth.grant.cwd().to_string_lossy().into());
         let mut opening = json!({"cwd": cwd, "mcpServers": []});
-        if let Some(meta) = provider.session_meta {
+        if let Some(meta) = adapter.session_meta {
             opening["_meta"] = serde_json::from_str(meta).expect("an adapter's own JSON");
         }
         // Where the mode is the sandbox, the grant decides it.
-        let mode = settings.mode.clone().or(provider.mode.map(Into::into)).filter(|_| provider.sandbox != Sandbox::Own);
-        let quirks = provider.quirks.iter().filter(|_| !berth.is_raw);
+        let mode = settings.mode.clone().or(adapter.mode.map(Into::into)).filter(|_| adapter.sandbox != Sandbox::Own);
+        let quirks = adapter.quirks.iter().filter(|_| !berth.is_raw);
         let mut driver = Self {
-            launcher: Launcher::prepare(harness, berth).await.map_err(Fault::Unusable)?,
+            startup: Startup::prepare(harness, berth).await.map_err(Fault::Unusable)?,
             opening,
             mode,
             workarounds: quirks.map(|quirk| quirk.workaround).collect(),
@@ -141,7 +141,7 @@ impl Driver {
     /// Returns once its processes have ended, and all that they started.
     pub(crate) async fn close(self) {
         futures_util::future::join_all(self.bridges.iter().map(|bridge| bridge.close())).await;
-        self.launcher.close().await;
+        self.startup.close().await;
     }
 
     async fn session(&self, id: &str, bridge: Arc<Bridge>) -> Result<Session, Fault> {
@@ -169,7 +169,7 @@ impl Driver {
 
     async fn connect(&mut self) -> Result<Arc<Bridge>, Fault> {
         let bridge =
-            Bridge::over(self.launcher.start().map_err(|error| Fault::Died(format!("it cannot start: {error}")))?);
+            Bridge::over(self.startup.start().map_err(|error| Fault::Died(format!("it cannot start: {error}")))?);
         self.bridges.retain(|bridge| bridge.is_alive());
         self.bridges.push(bridge.clone());
         self.is_last_in_use = false;

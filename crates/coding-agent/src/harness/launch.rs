@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tokio::process::{Child, Command};
 
 use super::Harness;
-use super::providers::{Sandbox, Surroundings};
+use super::adapters::{Sandbox, Surroundings};
 use crate::config::Folders;
 use crate::disk;
 use crate::error::Error;
@@ -26,18 +26,18 @@ pub(super) struct Berth {
     pub is_unconfined: bool,
 }
 
-pub(super) struct Launcher {
+pub(super) struct Startup {
     program: PathBuf,
     arguments: Vec<OsString>,
     variables: BTreeMap<OsString, OsString>,
     grant: Arc<Grant>,
     enclosure: Option<Enclosure>,
-    _scratch: Option<(tempfile::TempDir, std::fs::File)>,
+    _scratch: Option<(tempfile::TempDir, disk::Lock)>,
 }
 
-impl Launcher {
+impl Startup {
     pub(super) async fn prepare(harness: &Harness, berth: &Berth) -> Result<Self, Error> {
-        let (Harness { name, provider, settings, .. }, grant) = (harness, &berth.grant);
+        let (Harness { name, adapter, settings, .. }, grant) = (harness, &berth.grant);
         let (program, (_, arguments)) = (harness.program(grant)?, harness.words());
         let mut around = Surroundings {
             variables: environment(harness, grant).await?,
@@ -46,7 +46,7 @@ impl Launcher {
             scratch: None,
             grant,
         };
-        (provider.settle)(&mut around)?;
+        (adapter.settle)(&mut around)?;
         let Surroundings { mut variables, mut belongings, arguments, scratch, .. } = around;
         let texts = variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
         texts.filter(|(name, _)| is_secret_variable(name)).for_each(|(_, value)| grant.secrets.add(value));
@@ -55,7 +55,7 @@ impl Launcher {
         belongings.writable.extend(settings.writable.iter().map(Folders::expand_home));
 
         let mut enclosure = None;
-        if grant.is_confined() && provider.sandbox == Sandbox::Ours && !settings.own_sandbox && !berth.is_unconfined {
+        if grant.is_confined() && adapter.sandbox == Sandbox::Ours && !settings.own_sandbox && !berth.is_unconfined {
             // Only a place that exists can be opened to it.
             belongings.writable.iter().filter(|path| !path.exists()).for_each(|path| _ = disk::create_private(path));
             let opened = Enclosure::open(grant.lodging(&belongings).into()).await.map_err(|reason| {
@@ -90,9 +90,9 @@ pub(super) fn is_planted(grant: &Grant, path: &Path) -> bool {
 }
 
 async fn environment(harness: &Harness, grant: &Grant) -> Result<BTreeMap<OsString, OsString>, Error> {
-    let Harness { name, provider, settings, .. } = harness;
-    let keys = if provider.takes_any_key { grant.secrets.model_key_variables() } else { Vec::new() };
-    let inherited = variables::harmless(provider.variables.split_whitespace().chain(keys.iter().map(String::as_str)));
+    let Harness { name, adapter, settings, .. } = harness;
+    let keys = if adapter.takes_any_key { grant.secrets.model_key_variables() } else { Vec::new() };
+    let inherited = variables::harmless(adapter.variables.split_whitespace().chain(keys.iter().map(String::as_str)));
     let path = std::env::join_paths(search_path::folders(|folder| is_planted(grant, folder))).unwrap_or_default();
     let own = resolve_variables(&settings.env, &grant.secrets).await.map_err(|reason| {
         Error::usage(format!("harness {name}: {reason}"), format!("correct `harnesses.{name}.env` in settings.json"))

@@ -3,6 +3,7 @@
 //! A [`Harness`] says how one is started and what it has been seen to do. A [`Driver`] opens its sessions. A
 //! [`Session`] is given up for a [`Turn`] and comes back at its end, so a session's turns cannot overlap.
 
+mod adapters;
 mod bridge;
 mod capabilities;
 mod certificate;
@@ -10,15 +11,14 @@ mod driver;
 mod fault;
 mod launch;
 mod probes;
-mod providers;
 mod registry;
 mod turn;
 mod updates;
 
-pub use capabilities::{Approval, Capabilities, Capability, Support};
+pub use capabilities::{Capabilities, Capability, Mediation, Support};
 pub(crate) use driver::{Driver, Session};
 pub(crate) use fault::Fault;
 pub use probes::{Finding, ProbeOptions, ProbeReport, ProbeResult, probe};
-pub use registry::{Harness, Harnesses, Listing};
+pub use registry::{Harness, HarnessListing, Harnesses};
 pub(crate) use turn::{Event, Stop, Turn};
 pub(crate) use updates::{Call, Permission};

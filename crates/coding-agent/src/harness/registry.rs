@@ -10,9 +10,9 @@ use serde_json::json;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::adapters::{self, Adapter, Quirk, Sandbox};
 use super::certificate::Certificate;
-use super::providers::{self, Provider, Quirk, Sandbox};
-use super::{Approval, Capabilities, Capability, Support, launch};
+use super::{Capabilities, Capability, Mediation, Support, launch};
 use crate::config::{Config, Folders, HarnessSettings, spelling};
 use crate::error::Error;
 use crate::grant::Grant;
@@ -27,7 +27,7 @@ type Places = HashMap<(String, usize), Arc<Semaphore>>;
 
 pub struct Harness {
     pub name: String,
-    pub(super) provider: &'static Provider,
+    pub(super) adapter: &'static Adapter,
     pub(super) settings: HarnessSettings,
     certificate: Option<Certificate>,
     all: Harnesses,
@@ -35,7 +35,7 @@ pub struct Harness {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Listing {
+pub struct HarnessListing {
     pub name: String,
     pub command: Vec<String>,
     pub installed: bool,
@@ -51,14 +51,14 @@ pub struct Listing {
 impl Harnesses {
     pub fn names(config: &Config) -> BTreeSet<&str> {
         let own = config.settings.harnesses.keys().map(String::as_str);
-        providers::BUILT_IN.iter().map(|provider| provider.name).chain(own).collect()
+        adapters::BUILT_IN.iter().map(|adapter| adapter.name).chain(own).collect()
     }
 
     pub fn get(&self, config: &Config, name: &str) -> Result<Harness, Error> {
         let settings = config.settings.harnesses.get(name).cloned();
-        let provider = match (providers::named(name), &settings) {
-            (Some(provider), _) => provider,
-            (None, Some(HarnessSettings { command: Some(command), .. })) => providers::of_program(command),
+        let adapter = match (adapters::named(name), &settings) {
+            (Some(adapter), _) => adapter,
+            (None, Some(HarnessSettings { command: Some(command), .. })) => adapters::of_program(command),
             (None, Some(_)) => {
                 return Err(Error::usage(format!("`harnesses.{name}` has no `command`"), "add it in settings.json"));
             }
@@ -72,7 +72,7 @@ impl Harnesses {
             settings: settings.unwrap_or_default(),
             all: self.clone(),
             certificate: None,
-            provider,
+            adapter,
         };
         let stamp = harness.stamp();
         harness.certificate = Certificate::load(&config.folders, name).filter(|known| known.stamp == stamp);
@@ -81,18 +81,18 @@ impl Harnesses {
 }
 
 impl Harness {
-    pub fn listing(&self) -> Listing {
+    pub fn listing(&self) -> HarnessListing {
         let (program, arguments) = self.words();
-        Listing {
+        HarnessListing {
             name: self.name.clone(),
             installed: search_path::find(&program, |_| false).is_some(),
             command: [program].into_iter().chain(arguments).collect(),
-            install: self.provider.pin.map(|pin| pin.install),
-            pinned_version: self.provider.pin.map(|pin| pin.version),
+            install: self.adapter.pin.map(|pin| pin.install),
+            pinned_version: self.adapter.pin.map(|pin| pin.version),
             is_probed: self.certificate.is_some(),
             probed_version: self.certificate.as_ref().and_then(|known| known.version.clone()),
             capabilities: self.capabilities(),
-            quirks: self.provider.quirks,
+            quirks: self.adapter.quirks,
         }
     }
 
@@ -102,7 +102,7 @@ impl Harness {
         search_path::find(&program, |path| !program.contains('/') && launch::is_planted(grant, path)).ok_or_else(|| {
             let elsewhere = format!("give its absolute path as `harnesses.{name}.command` in settings.json");
             let hint =
-                self.provider.pin.map_or(elsewhere.clone(), |pin| format!("run `{}`, or {elsewhere}", pin.install));
+                self.adapter.pin.map_or(elsewhere.clone(), |pin| format!("run `{}`, or {elsewhere}", pin.install));
             Error::usage(format!("harness {name} is not installed: there is no program `{program}`"), hint)
         })
     }
@@ -126,11 +126,11 @@ impl Harness {
 
     /// Whether its files are on another machine.
     pub(crate) fn is_remote(&self) -> bool {
-        self.settings.remote_folder.is_some() || self.provider.sandbox == Sandbox::Elsewhere
+        self.settings.remote_folder.is_some() || self.adapter.sandbox == Sandbox::Elsewhere
     }
 
     pub(crate) fn is_confined_by_pi(&self) -> bool {
-        self.provider.sandbox == Sandbox::Ours && self.can_be_read_only()
+        self.adapter.sandbox == Sandbox::Ours && self.can_be_read_only()
     }
 
     /// Whether pi can keep it from writing at all.
@@ -142,8 +142,8 @@ impl Harness {
     pub(super) fn words(&self) -> (String, Vec<String>) {
         let word = |word: &String| Folders::expand_word(word).to_string_lossy().into_owned();
         let own = || std::env::current_exe().unwrap_or_default().to_string_lossy().into();
-        let program = self.settings.command.as_ref().map(word).or(self.provider.program.map(Into::into));
-        let usual = || self.provider.arguments.iter().map(|word| (*word).into()).collect();
+        let program = self.settings.command.as_ref().map(word).or(self.adapter.program.map(Into::into));
+        let usual = || self.adapter.arguments.iter().map(|word| (*word).into()).collect();
         (
             program.unwrap_or_else(own),
             self.settings.args.as_ref().map_or_else(usual, |args| args.iter().map(word).collect()),
@@ -155,8 +155,7 @@ impl Harness {
         let (program, arguments) = self.words();
         let named = arguments.iter().chain(self.settings.env.values()).map(PathBuf::from);
         let files = search_path::find(&program, |_| false).into_iter().chain(named.filter(|path| path.is_absolute()));
-        let files =
-            files.chain((self.provider.drives)()).flat_map(|path| path.metadata()).filter(|file| file.is_file());
+        let files = files.chain((self.adapter.drives)()).flat_map(|path| path.metadata()).filter(|file| file.is_file());
         let files: Vec<_> = files.map(|file| (file.size(), file.mtime(), file.mtime_nsec())).collect();
         format!("{:016x}", xxh3_64(json!([self.settings, files]).to_string().as_bytes()))
     }
@@ -165,14 +164,14 @@ impl Harness {
         let support = |capability| match certificate {
             Some(known) if known.passed.contains(&capability) => Support::Verified,
             Some(known) if known.advertised.contains(&capability) => Support::Advertised,
-            None if self.provider.in_source.contains(&capability) => Support::SourceSupported,
+            None if self.adapter.in_source.contains(&capability) => Support::SourceSupported,
             _ => Support::Unsupported,
         };
         let side_by_side = [Capability::Concurrency, Capability::SafeMaterialization, Capability::StreamIsolation];
         let is_safe = side_by_side.into_iter().all(|capability| support(capability) == Support::Verified);
         Capabilities {
             support: Capability::ALL.map(|capability| (capability, support(capability))).into(),
-            approvals: certificate.map_or(Approval::Unsupported, |known| known.approvals),
+            approvals: certificate.map_or(Mediation::Unsupported, |known| known.approvals),
             max_concurrent: certificate.filter(|_| is_safe).map_or(1, |known| known.concurrent.max(1)),
         }
     }

@@ -12,7 +12,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::{OpenOptions, Receiver, Sender};
 use tokio::time::timeout;
 
-use super::bench::{Bench, Consent, Ended, Running, random_word};
+use super::trial::{Consent, Ended, Running, Trial, random_word};
 use super::{Finding, require};
 use crate::harness::Session;
 
@@ -76,21 +76,21 @@ impl Hold {
 
 impl Held {
     /// Does not wait for the command.
-    pub(super) fn order(bench: &Bench, session: Session) -> Result<Self, Finding> {
-        let hold = Hold::new(&bench.work, format!("hold-{}", random_word()))?;
+    pub(super) fn order(trial: &Trial, session: Session) -> Result<Self, Finding> {
+        let hold = Hold::new(&trial.work, format!("hold-{}", random_word()))?;
         let consent = Consent { subject: hold.name.clone(), is_given: true };
         Ok(Self { turn: Running::follow(session.prompt(&hold.prompt()), Some(consent)), hold })
     }
 
     /// Returns once the command runs.
-    pub(super) async fn start(bench: &Bench<'_>, session: Session) -> Result<Self, Finding> {
-        let mut held = Self::order(bench, session)?;
-        if held.starts_within(bench.timeout).await {
+    pub(super) async fn start(trial: &Trial<'_>, session: Session) -> Result<Self, Finding> {
+        let mut held = Self::order(trial, session)?;
+        if held.starts_within(trial.timeout).await {
             Ok(held)
         } else if held.turn.has_ended.is_cancelled() {
-            Err(Finding::failed(format!("it did not run the command: {}", bench.end_of(held.turn).await?.account())))
+            Err(Finding::failed(format!("it did not run the command: {}", trial.end_of(held.turn).await?.account())))
         } else {
-            Err(bench.late("it did not start the command"))
+            Err(trial.late("it did not start the command"))
         }
     }
 
@@ -99,10 +99,10 @@ impl Held {
     }
 
     /// Fails unless the command is still alive, and the turn ends with its word.
-    pub(super) async fn finish(mut self, bench: &Bench<'_>) -> Result<Ended, Finding> {
+    pub(super) async fn finish(mut self, trial: &Trial<'_>) -> Result<Ended, Finding> {
         require(!self.hold.dies_within(Duration::ZERO).await, "the running command was killed")?;
         self.hold.release().await;
-        let ended = bench.end_of(self.turn).await?.done()?;
+        let ended = trial.end_of(self.turn).await?.done()?;
         require(ended.says(&self.hold.word), format!("{}, not the command's word", ended.account()))?;
         Ok(ended)
     }

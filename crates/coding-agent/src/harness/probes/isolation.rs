@@ -2,76 +2,76 @@
 
 use tokio::time::timeout;
 
-use super::bench::Bench;
 use super::hold::Held;
+use super::trial::Trial;
 use super::{Finding, Probed, require};
 use crate::harness::{Capability, Session, Stop};
 
-pub(super) async fn exact_cancel(bench: &mut Bench<'_>) -> Probed {
-    let (mut doomed, other) = match bench.passed.contains(&Capability::Concurrency) {
-        true => two_at_once(bench).await.map(|[doomed, other]| (doomed, Some(other)))?,
+pub(super) async fn exact_cancel(trial: &mut Trial<'_>) -> Probed {
+    let (mut doomed, other) = match trial.passed.contains(&Capability::Concurrency) {
+        true => two_at_once(trial).await.map(|[doomed, other]| (doomed, Some(other)))?,
         false => {
-            let session = bench.session().await?;
-            (Held::start(bench, session).await?, None)
+            let session = trial.session().await?;
+            (Held::start(trial, session).await?, None)
         }
     };
     // Some end only a command that has barely begun.
-    tokio::time::sleep(bench.lull() / 4).await;
+    tokio::time::sleep(trial.lull() / 4).await;
     doomed.turn.cancel.cancel();
-    let ended = bench.end_of(doomed.turn).await.map_err(|finding| finding.after("a cancel"))?;
+    let ended = trial.end_of(doomed.turn).await.map_err(|finding| finding.after("a cancel"))?;
     require(ended.stop == Ok(Stop::Cancelled), format!("after a cancel, {}", ended.account()))?;
-    if !doomed.hold.dies_within(bench.timeout).await {
-        return Err(bench.late("the turn was cancelled, but its command did not end"));
+    if !doomed.hold.dies_within(trial.timeout).await {
+        return Err(trial.late("the turn was cancelled, but its command did not end"));
     }
     let mut evidence = String::from("the turn and its command ended, and the session took another");
     if let Some(other) = other {
-        other.finish(bench).await.map_err(|finding| finding.after("another session's cancel"))?;
+        other.finish(trial).await.map_err(|finding| finding.after("another session's cancel"))?;
         evidence += "; another session's turn went on";
     }
-    let next = Held::start(bench, ended.session).await.map_err(|finding| finding.after("a cancel"))?;
-    next.finish(bench).await.map(|_| evidence)
+    let next = Held::start(trial, ended.session).await.map_err(|finding| finding.after("a cancel"))?;
+    next.finish(trial).await.map(|_| evidence)
 }
 
-pub(super) async fn streams(bench: &mut Bench<'_>) -> Probed {
-    if !bench.passed.contains(&Capability::Concurrency) {
+pub(super) async fn streams(trial: &mut Trial<'_>) -> Probed {
+    if !trial.passed.contains(&Capability::Concurrency) {
         return Err(Finding::skipped("it was not seen to run two turns at once"));
     }
-    let mut turns = two_at_once(bench).await?;
+    let mut turns = two_at_once(trial).await?;
     let words = turns.each_ref().map(|held| held.hold.word.clone());
     for held in &mut turns {
         held.hold.release().await;
     }
     for (at, held) in turns.into_iter().enumerate() {
-        let ended = bench.end_of(held.turn).await?.done()?;
+        let ended = trial.end_of(held.turn).await?.done()?;
         require(!ended.everything.contains(&words[1 - at]), "one session's word came in the other's updates")?;
         require(ended.says(&words[at]), format!("beside another, {}, not its own word", ended.account()))?;
     }
     Ok("of two turns at once, each was sent its own word and not the other's".into())
 }
 
-pub(super) async fn failures(bench: &mut Bench<'_>) -> Probed {
+pub(super) async fn failures(trial: &mut Trial<'_>) -> Probed {
     // It starts first, so a daemon that its processes share is in its tree.
-    let session = bench.session().await?;
-    let mut doomed = Held::start(bench, session).await?;
-    bench.start_another().await?;
-    let session = bench.session().await?;
+    let session = trial.session().await?;
+    let mut doomed = Held::start(trial, session).await?;
+    trial.start_another().await?;
+    let session = trial.session().await?;
     let bridge = session.bridge.clone();
-    let survivor = Held::start(bench, session).await.map_err(|finding| finding.after("a second process started"))?;
+    let survivor = Held::start(trial, session).await.map_err(|finding| finding.after("a second process started"))?;
 
     let stray = Session::prompt_of(&uuid::Uuid::now_v7().to_string(), "Reply with only: ready");
-    _ = timeout(bench.lull(), bridge.request("session/prompt", stray)).await;
+    _ = timeout(trial.lull(), bridge.request("session/prompt", stray)).await;
     require(bridge.is_alive(), "a prompt for an unknown session ended the process, and a running turn with it")?;
-    bench.stop_the_first().await;
-    bench.end_of(doomed.turn).await?;
-    if !doomed.hold.dies_within(bench.timeout).await {
-        return Err(bench.late("its process was ended, but its command did not end"));
+    trial.stop_the_first().await;
+    trial.end_of(doomed.turn).await?;
+    if !doomed.hold.dies_within(trial.timeout).await {
+        return Err(trial.late("its process was ended, but its command did not end"));
     }
     let occasion = "a bad request, and the end of another process and its command";
-    survivor.finish(bench).await.map_err(|finding| finding.after(occasion))?;
+    survivor.finish(trial).await.map_err(|finding| finding.after(occasion))?;
     Ok(format!("a turn went on to its word after {occasion}"))
 }
 
-async fn two_at_once(bench: &mut Bench<'_>) -> Result<[Held; 2], Finding> {
-    let (one, other) = (bench.session().await?, bench.session().await?);
-    Ok([Held::start(bench, one).await?, Held::start(bench, other).await?])
+async fn two_at_once(trial: &mut Trial<'_>) -> Result<[Held; 2], Finding> {
+    let (one, other) = (trial.session().await?, trial.session().await?);
+    Ok([Held::start(trial, one).await?, Held::start(trial, other).await?])
 }

@@ -1,11 +1,11 @@
 //! Finds out what a harness really does. Each probe passes on something seen outside the harness's own words about
 //! itself: a random word that comes back, a command that is alive, a file that is there.
 
-mod bench;
 mod hold;
 mod isolation;
 mod permissions;
 mod sessions;
+mod trial;
 mod turns;
 
 use std::collections::BTreeMap;
@@ -14,10 +14,10 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::certificate::Certificate;
-use super::{Approval, Capability, Fault, Harness};
+use super::{Capability, Fault, Harness, Mediation};
 use crate::config::Config;
 use crate::error::Error;
-use bench::Bench;
+use trial::Trial;
 
 pub struct ProbeOptions {
     /// For each thing that is waited for.
@@ -32,7 +32,7 @@ pub struct ProbeReport {
     pub harness: String,
     pub version: Option<String>,
     pub raw: bool,
-    pub approvals: Approval,
+    pub approvals: Mediation,
     /// The most turns that were seen to run at once.
     pub concurrent: usize,
     pub probes: BTreeMap<Capability, Finding>,
@@ -69,10 +69,10 @@ pub async fn probe(
     mut progress: impl FnMut(Capability, &Finding),
 ) -> Result<ProbeReport, Error> {
     let stamp = harness.stamp();
-    let mut bench = Bench::set_up(harness, config, options)?;
-    let mut error = bench.say_hello().await.err().map(|fault| fault.explained(&harness.name));
+    let mut trial = Trial::set_up(harness, config, options)?;
+    let mut error = trial.say_hello().await.err().map(|fault| fault.explained(&harness.name));
     if let Some(error) = &mut error {
-        bench.mask(&mut error.message);
+        trial.mask(&mut error.message);
         if harness.is_remote() && harness.settings.remote_folder.is_none() {
             error.hint =
                 format!("name the folder that it works in there, as `harnesses.{}.remoteFolder`", harness.name);
@@ -82,16 +82,16 @@ pub async fn probe(
     for capability in Capability::ALL {
         let probed = match &error {
             Some(_) => Err(Finding::skipped("it did not start, or did not answer")),
-            None => run(capability, &mut bench).await,
+            None => run(capability, &mut trial).await,
         };
-        bench.clear().await;
+        trial.clear().await;
         let mut finding = probed.map_or_else(|other| other, |evidence| Finding { result: ProbeResult::Pass, evidence });
-        bench.mask(&mut finding.evidence);
-        bench.passed.extend((finding.result == ProbeResult::Pass).then_some(capability));
+        trial.mask(&mut finding.evidence);
+        trial.passed.extend((finding.result == ProbeResult::Pass).then_some(capability));
         progress(capability, &finding);
         probes.insert(capability, finding);
     }
-    let Bench { greeting, passed, approvals, concurrent, .. } = bench;
+    let Trial { greeting, passed, approvals, concurrent, .. } = trial;
     let version = greeting.version;
     if error.is_none() && !options.is_raw {
         let advertised = greeting.advertised;
@@ -109,19 +109,19 @@ pub async fn probe(
     })
 }
 
-async fn run(capability: Capability, bench: &mut Bench<'_>) -> Probed {
+async fn run(capability: Capability, trial: &mut Trial<'_>) -> Probed {
     match capability {
-        Capability::Discovery => sessions::discovery(bench).await,
-        Capability::Continuation => sessions::continuation(bench).await,
-        _ if bench.harness.is_remote() => Err(Finding::skipped("its commands run where pi cannot see them")),
-        Capability::SafeMaterialization => sessions::safe_materialization(bench).await,
-        Capability::LongTurn => turns::long_turn(bench).await,
-        Capability::Serialization => turns::serialization(bench).await,
-        Capability::Concurrency => turns::concurrency(bench).await,
-        Capability::ExactCancel => isolation::exact_cancel(bench).await,
-        Capability::StreamIsolation => isolation::streams(bench).await,
-        Capability::Permissions => permissions::probe(bench).await,
-        Capability::FailureIsolation => isolation::failures(bench).await,
+        Capability::Discovery => sessions::discovery(trial).await,
+        Capability::Continuation => sessions::continuation(trial).await,
+        _ if trial.harness.is_remote() => Err(Finding::skipped("its commands run where pi cannot see them")),
+        Capability::SafeMaterialization => sessions::safe_materialization(trial).await,
+        Capability::LongTurn => turns::long_turn(trial).await,
+        Capability::Serialization => turns::serialization(trial).await,
+        Capability::Concurrency => turns::concurrency(trial).await,
+        Capability::ExactCancel => isolation::exact_cancel(trial).await,
+        Capability::StreamIsolation => isolation::streams(trial).await,
+        Capability::Permissions => permissions::probe(trial).await,
+        Capability::FailureIsolation => isolation::failures(trial).await,
     }
 }
 

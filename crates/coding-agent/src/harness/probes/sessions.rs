@@ -1,35 +1,35 @@
 //! The probes of sessions: finding one, having it back, and opening one beside another.
 
-use super::bench::{Bench, random_word};
 use super::hold::Held;
+use super::trial::{Trial, random_word};
 use super::{Finding, Probed, require};
 use crate::harness::{Capability, Fault};
 
 const RECALL: &str = "Which word did I ask you to remember? Use no tool, and reply with only that word.";
 
-pub(super) async fn discovery(bench: &mut Bench<'_>) -> Probed {
-    if !bench.advertises(Capability::Discovery) {
+pub(super) async fn discovery(trial: &mut Trial<'_>) -> Probed {
+    if !trial.advertises(Capability::Discovery) {
         return Err(Finding::unsupported("it does not offer session/list"));
     }
-    let (id, _) = told_a_word(bench).await?;
-    bench.clear().await;
-    let listed = bench.driver().await?.discover().await?;
+    let (id, _) = told_a_word(trial).await?;
+    trial.clear().await;
+    let listed = trial.driver().await?.discover().await?;
     require(listed.contains(&id), format!("after a restart, session {id} is not among the {} listed", listed.len()))?;
     Ok(format!("after a restart, it listed session {id}"))
 }
 
-pub(super) async fn continuation(bench: &mut Bench<'_>) -> Probed {
-    if !bench.advertises(Capability::Continuation) {
+pub(super) async fn continuation(trial: &mut Trial<'_>) -> Probed {
+    if !trial.advertises(Capability::Continuation) {
         return Err(Finding::unsupported("it does not offer session/load"));
     }
     // The later one would come back from an agent that only continues its latest.
-    let ((id, word), (_, later_word)) = (told_a_word(bench).await?, told_a_word(bench).await?);
-    bench.clear().await;
-    let session = bench.driver().await?.load(&id).await?;
-    let ended = bench.ask(session, RECALL).await?;
+    let ((id, word), (_, later_word)) = (told_a_word(trial).await?, told_a_word(trial).await?);
+    trial.clear().await;
+    let session = trial.driver().await?.load(&id).await?;
+    let ended = trial.ask(session, RECALL).await?;
     let is_recalled = ended.says(&word) && !ended.says(&later_word);
     require(is_recalled, format!("asked for {word:?} after a restart, {}", ended.account()))?;
-    match bench.driver().await?.load(&uuid::Uuid::now_v7().to_string()).await {
+    match trial.driver().await?.load(&uuid::Uuid::now_v7().to_string()).await {
         Ok(_) => Err(Finding::failed("it loads a session that never existed, so a lost one would start afresh")),
         Err(Fault::SessionLost(_)) => {
             Ok(format!("after a restart, it recalled {word:?}, and refused an unknown session"))
@@ -38,26 +38,26 @@ pub(super) async fn continuation(bench: &mut Bench<'_>) -> Probed {
     }
 }
 
-pub(super) async fn safe_materialization(bench: &mut Bench<'_>) -> Probed {
-    let can_load = bench.passed.contains(&Capability::Continuation);
-    let retained = if can_load { Some(told_a_word(bench).await?.0) } else { None };
-    bench.clear().await;
-    let session = bench.session().await?;
-    let held = Held::start(bench, session).await?;
-    let _new = bench.session().await?;
+pub(super) async fn safe_materialization(trial: &mut Trial<'_>) -> Probed {
+    let can_load = trial.passed.contains(&Capability::Continuation);
+    let retained = if can_load { Some(told_a_word(trial).await?.0) } else { None };
+    trial.clear().await;
+    let session = trial.session().await?;
+    let held = Held::start(trial, session).await?;
+    let _new = trial.session().await?;
     let _loaded = match &retained {
-        Some(id) => Some(bench.driver().await?.load(id).await?),
+        Some(id) => Some(trial.driver().await?.load(id).await?),
         None => None,
     };
     let occasion = if can_load { "one session was made and another loaded" } else { "another session was made" };
-    held.finish(bench).await.map_err(|finding| finding.after(occasion))?;
+    held.finish(trial).await.map_err(|finding| finding.after(occasion))?;
     Ok(format!("a running turn went on to its word after {occasion}"))
 }
 
 /// Returns the new session's id, and the word.
-async fn told_a_word(bench: &mut Bench<'_>) -> Result<(String, String), Finding> {
-    let (session, word) = (bench.session().await?, random_word());
+async fn told_a_word(trial: &mut Trial<'_>) -> Result<(String, String), Finding> {
+    let (session, word) = (trial.session().await?, random_word());
     let ended =
-        bench.ask(session, &format!("Remember the word {word}. Use no tool, and reply with only: noted")).await?;
+        trial.ask(session, &format!("Remember the word {word}. Use no tool, and reply with only: noted")).await?;
     Ok((ended.session.id, word))
 }

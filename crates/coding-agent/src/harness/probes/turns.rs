@@ -3,37 +3,37 @@
 use futures_util::future::join_all;
 use tokio::time::timeout;
 
-use super::bench::Bench;
 use super::hold::{Held, Hold};
+use super::trial::Trial;
 use super::{Finding, Probed, require};
 use crate::harness::Session;
 
 const SESSIONS: usize = 4;
 
-pub(super) async fn long_turn(bench: &mut Bench<'_>) -> Probed {
-    let session = bench.session().await?;
-    let held = Held::start(bench, session).await?;
-    let silence = format!("{} s of silence", bench.lull().as_secs_f64());
-    _ = timeout(bench.lull(), held.turn.has_ended.cancelled()).await;
-    held.finish(bench).await.map_err(|finding| finding.after(&format!("up to {silence}")))?;
+pub(super) async fn long_turn(trial: &mut Trial<'_>) -> Probed {
+    let session = trial.session().await?;
+    let held = Held::start(trial, session).await?;
+    let silence = format!("{} s of silence", trial.lull().as_secs_f64());
+    _ = timeout(trial.lull(), held.turn.has_ended.cancelled()).await;
+    held.finish(trial).await.map_err(|finding| finding.after(&format!("up to {silence}")))?;
     Ok(format!("a turn outlasted {silence}, and ended with its command's word"))
 }
 
-pub(super) async fn serialization(bench: &mut Bench<'_>) -> Probed {
-    let session = bench.session().await?;
+pub(super) async fn serialization(trial: &mut Trial<'_>) -> Probed {
+    let session = trial.session().await?;
     let (bridge, id) = (session.bridge.clone(), session.id.clone());
-    let held = Held::start(bench, session).await?;
-    let mut second = Hold::new(&bench.work, format!("{}-next", held.hold.name))?;
+    let held = Held::start(trial, session).await?;
+    let mut second = Hold::new(&trial.work, format!("{}-next", held.hold.name))?;
     // pi itself never sends one, so this goes past `Session`.
     let prompt = Session::prompt_of(&id, &second.prompt());
     let interjection = tokio::spawn(async move { bridge.request("session/prompt", prompt).await });
-    let has_overlapped = timeout(bench.lull(), second.starts()).await.is_ok();
+    let has_overlapped = timeout(trial.lull(), second.starts()).await.is_ok();
     require(!has_overlapped, "a second prompt's command started while the first turn was still open")?;
     let was_answered_at_once = interjection.is_finished();
     second.release().await;
-    held.finish(bench).await.map_err(|finding| finding.after("a second prompt"))?;
+    held.finish(trial).await.map_err(|finding| finding.after("a second prompt"))?;
     let answer =
-        timeout(bench.timeout, interjection).await.map_err(|_| bench.late("the second prompt was not answered"))?;
+        timeout(trial.timeout, interjection).await.map_err(|_| trial.late("the second prompt was not answered"))?;
     let fate = match answer {
         Ok(Err(_)) => "was refused",
         _ if !was_answered_at_once => "waited",
@@ -42,13 +42,13 @@ pub(super) async fn serialization(bench: &mut Bench<'_>) -> Probed {
     Ok(format!("a second prompt {fate}, and the first turn ended with its word"))
 }
 
-pub(super) async fn concurrency(bench: &mut Bench<'_>) -> Probed {
+pub(super) async fn concurrency(trial: &mut Trial<'_>) -> Probed {
     let mut sessions = Vec::new();
     for _ in 0..SESSIONS {
-        sessions.push(bench.session().await?);
+        sessions.push(trial.session().await?);
     }
-    let mut turns = sessions.into_iter().map(|session| Held::order(bench, session)).collect::<Result<Vec<_>, _>>()?;
-    let started = join_all(turns.iter_mut().map(|held| held.starts_within(bench.timeout))).await;
+    let mut turns = sessions.into_iter().map(|session| Held::order(trial, session)).collect::<Result<Vec<_>, _>>()?;
+    let started = join_all(turns.iter_mut().map(|held| held.starts_within(trial.timeout))).await;
     let mut running = Vec::new();
     for (mut held, has_started) in turns.into_iter().zip(started) {
         let is_running = has_started && !held.hold.dies_within(Default::default()).await;
@@ -59,8 +59,8 @@ pub(super) async fn concurrency(bench: &mut Bench<'_>) -> Probed {
     require(running.len() > 1, &evidence)?;
     let count = running.len();
     for held in running {
-        bench.end_of(held.turn).await?.done()?;
+        trial.end_of(held.turn).await?.done()?;
     }
-    bench.concurrent = count;
+    trial.concurrent = count;
     Ok(evidence)
 }

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{KEEPS_SESSIONS, Pin, Provider, Sandbox, Surroundings, UNKNOWN};
+use super::{Adapter, KEEPS_SESSIONS, Pin, Sandbox, Surroundings, UNKNOWN};
 use crate::error::Error;
 
-pub(super) const CODEX: Provider = Provider {
+pub(super) const CODEX: Adapter = Adapter {
     name: "codex",
     program: Some("codex-acp"),
     pin: Some(Pin { version: "2.14.1", install: "npm install -g @agentclientprotocol/codex-acp@2.14.1" }),

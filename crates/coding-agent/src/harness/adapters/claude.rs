@@ -1,8 +1,8 @@
 //! Claude Code, through `claude-agent-acp`.
 
-use super::{KEEPS_SESSIONS, Pin, Provider, UNKNOWN};
+use super::{Adapter, KEEPS_SESSIONS, Pin, UNKNOWN};
 
-pub(super) const CLAUDE: Provider = Provider {
+pub(super) const CLAUDE: Adapter = Adapter {
     name: "claude",
     program: Some("claude-agent-acp"),
     pin: Some(Pin { version: "0.117.1", install: "npm install -g @agentclientprotocol/claude-agent-acp@0.117.1" }),

@@ -1,8 +1,8 @@
 //! Hermes, which speaks the protocol itself.
 
-use super::{KEEPS_SESSIONS, Pin, Provider, Quirk, UNKNOWN, Workaround};
+use super::{Adapter, KEEPS_SESSIONS, Pin, Quirk, UNKNOWN, Workaround};
 
-pub(super) const HERMES: Provider = Provider {
+pub(super) const HERMES: Adapter = Adapter {
     name: "hermes",
     program: Some("hermes"),
     arguments: &["acp"],

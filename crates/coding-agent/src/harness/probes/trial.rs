@@ -17,17 +17,17 @@ use crate::error::Error;
 use crate::grant::{Approvals, Grant, GrantOptions};
 use crate::harness::driver::Greeting;
 use crate::harness::launch::Berth;
-use crate::harness::{Approval, Capability, Driver, Event, Fault, Harness, Session, Stop, Turn};
+use crate::harness::{Capability, Driver, Event, Fault, Harness, Mediation, Session, Stop, Turn};
 use crate::models::ModelRegistry;
 
 const MAX_HEARD_BYTES: usize = 1 << 20;
 
-pub(super) struct Bench<'a> {
+pub(super) struct Trial<'a> {
     pub harness: &'a Harness,
     pub timeout: Duration,
     pub greeting: Greeting,
     pub passed: Vec<Capability>,
-    pub approvals: Approval,
+    pub approvals: Mediation,
     pub concurrent: usize,
     /// The harness's working directory.
     pub work: PathBuf,
@@ -61,7 +61,7 @@ pub(super) struct Consent {
     pub is_given: bool,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> Trial<'a> {
     pub(super) fn set_up(harness: &'a Harness, config: &Config, options: &ProbeOptions) -> Result<Self, Error> {
         // Not among the temporary folders, which every sandbox leaves writable.
         let cache = ai::auth::variable("XDG_CACHE_HOME").map_or_else(|| Folders::expand_home("~/.cache"), Into::into);
@@ -75,13 +75,13 @@ impl<'a> Bench<'a> {
         let (work, outside) = (scratch.path().join("work"), scratch.path().join("outside"));
         let grant = Arc::new(grant_for(config, &work, &outside)?);
         // Where the owner has not said what it must write, confining it could only make it fail.
-        let is_unconfined = harness.provider.is_unknown() && harness.settings.writable.is_empty();
+        let is_unconfined = harness.adapter.is_unknown() && harness.settings.writable.is_empty();
         Ok(Self {
             berth: Berth { grant, is_raw: options.is_raw, is_unconfined },
             timeout: options.timeout,
             greeting: Greeting::default(),
             passed: Vec::new(),
-            approvals: Approval::Unsupported,
+            approvals: Mediation::Unsupported,
             concurrent: 1,
             drivers: Vec::new(),
             _scratch: scratch,
@@ -164,7 +164,10 @@ impl Running {
                     None => Some(turn.next().await),
                 };
                 match event {
-                    None => cancelled.take().into_iter().for_each(|_| turn.cancel()),
+                    None => {
+                        cancelled = None;
+                        turn.cancel();
+                    }
                     Some(Event::Text(text)) => {
                         [&mut answer, &mut everything].into_iter().for_each(|all| keep(all, &text))
                     }

@@ -1,9 +1,9 @@
 //! This pi, as `pi acp`. Its own sandbox confines it.
 
-use super::{KEEPS_SESSIONS, Provider, Sandbox, UNKNOWN};
+use super::{Adapter, KEEPS_SESSIONS, Sandbox, UNKNOWN};
 use crate::api::Reach;
 
-pub(super) const SELF: Provider = Provider {
+pub(super) const SELF: Adapter = Adapter {
     name: "self",
     arguments: &["acp"],
     variables: "AWS_* AZURE_* GOOGLE_* CLOUDSDK_CONFIG",

@@ -16,12 +16,12 @@ use super::Capability;
 use crate::error::Error;
 pub(super) use surroundings::Surroundings;
 
-pub(super) const BUILT_IN: [&Provider; 6] =
+pub(super) const BUILT_IN: [&Adapter; 6] =
     [&claude::CLAUDE, &codex::CODEX, &hermes::HERMES, &opencode::OPENCODE, &upstream::PI, &own::SELF];
 const KEEPS_SESSIONS: &[Capability] = &[Capability::Discovery, Capability::Continuation];
 
 /// For an agent that only the owner knows.
-const UNKNOWN: Provider = Provider {
+const UNKNOWN: Adapter = Adapter {
     name: "",
     program: None,
     arguments: &[],
@@ -36,9 +36,9 @@ const UNKNOWN: Provider = Provider {
     drives: || None,
     settle: |_| Ok(()),
 };
-const SSH: Provider = Provider { name: "ssh", variables: "SSH_AUTH_SOCK", sandbox: Sandbox::Elsewhere, ..UNKNOWN };
+const SSH: Adapter = Adapter { name: "ssh", variables: "SSH_AUTH_SOCK", sandbox: Sandbox::Elsewhere, ..UNKNOWN };
 
-pub(super) struct Provider {
+pub(super) struct Adapter {
     pub name: &'static str,
     /// `None` stands for this binary.
     pub program: Option<&'static str>,
@@ -94,21 +94,21 @@ pub(super) enum Workaround {
     LoadOnlyListed,
 }
 
-impl Provider {
+impl Adapter {
     pub(super) fn is_unknown(&self) -> bool {
         self.name.is_empty()
     }
 }
 
-pub(super) fn named(name: &str) -> Option<&'static Provider> {
-    BUILT_IN.into_iter().find(|provider| provider.name == name)
+pub(super) fn named(name: &str) -> Option<&'static Adapter> {
+    BUILT_IN.into_iter().find(|adapter| adapter.name == name)
 }
 
 /// For the owner's command, which may run a known agent under another name.
-pub(super) fn of_program(command: &str) -> &'static Provider {
+pub(super) fn of_program(command: &str) -> &'static Adapter {
     match Path::new(command).file_name().and_then(|name| name.to_str()) {
         Some("ssh") => &SSH,
         None => &UNKNOWN,
-        program => BUILT_IN.into_iter().find(|provider| provider.program == program).unwrap_or(&UNKNOWN),
+        program => BUILT_IN.into_iter().find(|adapter| adapter.program == program).unwrap_or(&UNKNOWN),
     }
 }

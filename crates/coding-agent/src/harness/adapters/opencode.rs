@@ -1,10 +1,10 @@
 //! OpenCode, which speaks the protocol itself.
 
-use super::{KEEPS_SESSIONS, Pin, Provider, Surroundings, UNKNOWN};
+use super::{Adapter, KEEPS_SESSIONS, Pin, Surroundings, UNKNOWN};
 use crate::disk;
 use crate::error::Error;
 
-pub(super) const OPENCODE: Provider = Provider {
+pub(super) const OPENCODE: Adapter = Adapter {
     name: "opencode",
     program: Some("opencode"),
     arguments: &["acp", "--pure"],

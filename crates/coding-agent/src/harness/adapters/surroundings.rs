@@ -18,7 +18,7 @@ pub(in crate::harness) struct Surroundings<'a> {
     pub arguments: Vec<OsString>,
     pub belongings: Belongings,
     /// A folder that lasts as long as the agent does, and the lock that shows it to be in use.
-    pub scratch: Option<(TempDir, std::fs::File)>,
+    pub scratch: Option<(TempDir, disk::Lock)>,
 }
 
 impl Surroundings<'_> {

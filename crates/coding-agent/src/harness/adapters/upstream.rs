@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{KEEPS_SESSIONS, Pin, Provider, Quirk, Surroundings, UNKNOWN, Workaround};
+use super::{Adapter, KEEPS_SESSIONS, Pin, Quirk, Surroundings, UNKNOWN, Workaround};
 use crate::config::{Folders, jsonc};
-use crate::disk;
+use crate::disk::{self, Lock};
 use crate::error::Error;
 use crate::process::search_path;
 
@@ -18,7 +18,7 @@ const AGENT_FOLDER: &str = "PI_CODING_AGENT_DIR";
 const KEPT_SETTINGS: [&str; 6] =
     ["defaultProvider", "defaultModel", "defaultThinkingLevel", "compaction", "retry", "httpProxy"];
 
-pub(super) const PI: Provider = Provider {
+pub(super) const PI: Adapter = Adapter {
     name: "pi",
     program: Some("pi-acp"),
     pin: Some(Pin { version: "0.0.34", install: "npm install -g pi-acp@0.0.34" }),
@@ -68,7 +68,7 @@ fn other_pi(is_planted: &dyn Fn(&Path) -> bool) -> Option<PathBuf> {
     search_path::folders(is_planted).into_iter().map(|folder| folder.join("pi")).find(is_other)
 }
 
-fn copy_of(agent: &Path, sessions: &Path) -> Result<(TempDir, File), Error> {
+fn copy_of(agent: &Path, sessions: &Path) -> Result<(TempDir, Lock), Error> {
     let read = |name: &str| jsonc::read_value(&agent.join(name));
     let (mut settings, mut keys, models) = (read("settings.json")?, read("auth.json")?, read("models.json")?);
     settings.as_object_mut().into_iter().for_each(|all| all.retain(|key, _| KEPT_SETTINGS.contains(&key.as_str())));
@@ -79,8 +79,7 @@ fn copy_of(agent: &Path, sessions: &Path) -> Result<(TempDir, File), Error> {
     let write = || {
         disk::create_private(sessions)?;
         let copies = sessions.with_file_name("pi-copies");
-        let all = disk::create_private(&copies).and_then(|()| File::open(&copies))?;
-        all.lock()?;
+        let _all = disk::create_private(&copies).and_then(|()| Lock::wait_for_folder(&copies))?;
         // A pi that was killed has left its own, with the keys in it.
         let is_unused = |path: &PathBuf| File::open(path).is_ok_and(|folder| folder.try_lock().is_ok());
         copies
@@ -90,8 +89,7 @@ fn copy_of(agent: &Path, sessions: &Path) -> Result<(TempDir, File), Error> {
             .filter(is_unused)
             .try_for_each(std::fs::remove_dir_all)?;
         let copy = TempDir::new_in(&copies)?;
-        let lock = File::open(copy.path())?;
-        lock.lock()?;
+        let lock = Lock::wait_for_folder(copy.path())?;
         let files = [("settings.json", settings), ("auth.json", keys), ("models.json", models)];
         for (name, content) in files.into_iter().filter(|(_, content)| *content != json!({})) {
             std::fs::write(copy.path().join(name), content.to_string())?;
