@@ -135,3 +135,17 @@ fn an_edit_to_the_runs_own_file_after_a_kill_stays_and_so_does_a_run_that_git_ho
     rig.run(&["schedule", "run"]);
     assert_eq!([rig.text("brief.md"), rig.subjects("main")], ["mine", ""]);
 }
+
+#[test]
+fn time_that_was_spent_before_a_kill_counts() {
+    let hub = Hub::start();
+    let rig = staged(&hub);
+    kill_at(&rig, "request-1", Signal::KILL);
+    let path = files_under(&rig.agent_dir.join("runs")).into_iter().find(|path| path.ends_with("agent-brief.json"));
+    let mut record: Value = rig.text(path.as_ref().unwrap()).parse().unwrap();
+    record["shift_began"]["secs_since_epoch"] = 0.into();
+    rig.put(path.unwrap(), record.to_string());
+    rig.server.forget_requests();
+    assert_holds(&rig.run(&["schedule", "run"]).out, &["over-budget", "3600 s"]);
+    assert_eq!(rig.server.requests().len(), 0);
+}

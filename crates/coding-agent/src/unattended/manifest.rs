@@ -76,13 +76,22 @@ impl Manifest {
 }
 
 impl Agent {
-    pub(super) fn spec(&self, name: &str, id: String, prompt: String) -> TaskSpec {
-        let mut spec = TaskSpec::default();
-        (spec.id, spec.prompt, spec.agent) = (id, prompt, Some(name.into()));
-        (spec.tool_profile, spec.model, spec.budget) = (self.tool_profile.clone(), self.model.clone(), self.budget);
-        (spec.checks, spec.pre_steps, spec.push) = (self.checks.clone(), self.pre_steps.clone(), self.push);
-        (spec.completion_event, spec.allow_no_change) = (self.completion_event.clone(), self.allow_no_change);
-        spec
+    pub(super) fn spec(&self, name: &str, id: String, repo: String, prompt: String) -> TaskSpec {
+        TaskSpec {
+            id,
+            repo,
+            prompt,
+            agent: Some(name.into()),
+            tool_profile: self.tool_profile.clone(),
+            model: self.model.clone(),
+            budget: self.budget,
+            checks: self.checks.clone(),
+            pre_steps: self.pre_steps.clone(),
+            push: self.push,
+            completion_event: self.completion_event.clone(),
+            allow_no_change: self.allow_no_change,
+            _schema: None,
+        }
     }
 
     pub(super) fn check_pin(&self) -> Result<(), Error> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
 
 use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
@@ -40,7 +41,11 @@ pub(super) struct Record {
     pub gathered: Vec<String>,
     pub baseline: Option<Baseline>,
     /// The files that the run changed.
-    pub changed: Vec<String>,
+    pub changed: BTreeSet<String>,
+    /// When this process, or one that was killed, opened the session.
+    pub shift_began: Option<SystemTime>,
+    /// The session's time in the processes before that one.
+    pub worked: Duration,
     /// The commit that passed.
     pub verified: Option<String>,
     pub leftovers: Option<Leftovers>,
@@ -59,6 +64,13 @@ pub(super) enum Stage {
     Withdrawing,
     Reporting,
     Done,
+}
+
+impl Stage {
+    /// Whether the branch may hold commits that are neither accepted nor withdrawn.
+    pub(super) fn has_unsettled_work(self) -> bool {
+        matches!(self, Self::Working | Self::Verifying)
+    }
 }
 
 impl Ledger {

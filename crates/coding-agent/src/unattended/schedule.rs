@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::hub::History;
 use super::manifest::{self, Agent};
 use super::operator::Repo;
-use super::record::{Ledger, Stage};
+use super::record::{Ledger, Record, Stage};
 use super::task::{Origin, Task};
 use super::{Manifest, Report, Runner, cadence, persona};
 use crate::error::Error;
@@ -37,15 +37,21 @@ pub enum SlotState {
     GivenUp,
 }
 
+impl Slot {
+    /// Tries the sandbox, which is too slow to do for every agent at every look.
+    pub async fn check_sandbox(&self) -> Result<(), Error> {
+        self.task.check_sandbox().await.map_err(|error| of_agent(&self.repo, &self.agent, error))
+    }
+}
+
 impl Runner {
     /// Each agent's slot, or why that agent cannot run here. It asks no model, and acquires nothing.
-    pub async fn slots(&self, folder: &Path, with_disabled: bool) -> Result<Vec<Result<Slot, Error>>, Error> {
+    pub fn slots(&self, folder: &Path, with_disabled: bool) -> Result<Vec<Result<Slot, Error>>, Error> {
         let repo = self.operator.repo_around(folder)?;
         let (manifest, mut slots) = (Manifest::read(&repo.root)?, Vec::new());
         for (name, agent) in manifest.agents.iter().filter(|(_, agent)| agent.enabled || with_disabled) {
-            let slot = self.slot(&repo, name, agent, manifest.timezone.as_deref()).await;
-            let place = format!("{}: agent {name}", repo.root.join(manifest::PATH).display());
-            slots.push(slot.map_err(|error| Error { message: format!("{place}: {error}"), ..error }));
+            let slot = self.slot(&repo, name, agent, manifest.timezone.as_deref());
+            slots.push(slot.map_err(|error| of_agent(&repo.root, name, error)));
         }
         Ok(slots)
     }
@@ -54,7 +60,7 @@ impl Runner {
         let record = Ledger::of(&slot.task.repo, &self.folders).of_task(&slot.task)?;
         // A later one, if the clock has been set back.
         let record = record.filter(|record| record.slot >= Some(slot.slot));
-        let is_done = |record: &super::record::Record| record.stage == Stage::Done && record.report.completed;
+        let is_done = |record: &Record| record.stage == Stage::Done && record.report.completed;
         if record.as_ref().is_some_and(|record| is_done(record) || record.slot > Some(slot.slot)) {
             return Ok(SlotState::Done);
         }
@@ -91,9 +97,9 @@ impl Runner {
             }
             SlotState::Due => {}
         }
+        slot.check_sandbox().await?;
         if let Some(hub) = &self.hub {
-            let for_each_check = task.config(&self.folders)?.settings.worker_delegation.check_timeout_ms;
-            let lease = task.longest_time(Duration::from_millis(for_each_check)).saturating_add(LEASE_MARGIN);
+            let lease = task.longest_time().saturating_add(LEASE_MARGIN);
             if self.unless_unreachable(hub.claim(&task.repo.name, &task.spec.id, lease).await)? == Some(false) {
                 self.tell(&format!("{}: another machine has it", task.spec.id));
                 return Ok(None);
@@ -121,7 +127,7 @@ impl Runner {
         }
     }
 
-    async fn slot(&self, repo: &Repo, name: &str, agent: &Agent, zone: Option<&str>) -> Result<Slot, Error> {
+    fn slot(&self, repo: &Repo, name: &str, agent: &Agent, zone: Option<&str>) -> Result<Slot, Error> {
         persona::check_name("an agent", name)?;
         agent.check_pin()?;
         let slot = cadence::slot(&agent.cadence, agent.timezone.as_deref().or(zone), Timestamp::now())?;
@@ -131,9 +137,12 @@ impl Runner {
             _ => return Err(Error::usage("it needs a `prompt` or a `blueprint`", "give one of them, and not both")),
         };
         persona::of_folder(&repo.root, name)?;
-        let mut spec = agent.spec(name, format!("{name}@{}", slot.strftime("%Y-%m-%dT%H:%M")), prompt);
-        spec.repo.clone_from(&repo.name);
-        let task = self.admit(spec, repo.clone(), Origin::Schedule { lane: agent.lane.clone(), slot }).await?;
+        let spec = agent.spec(name, format!("{name}@{}", slot.strftime("%Y-%m-%dT%H:%M")), repo.name.clone(), prompt);
+        let task = self.admit(spec, repo.clone(), Origin::Schedule { lane: agent.lane.clone(), slot })?;
         Ok(Slot { repo: repo.root.clone(), agent: name.into(), slot, task })
     }
+}
+
+fn of_agent(repo: &Path, agent: &str, error: Error) -> Error {
+    Error { message: format!("{}: agent {agent}: {error}", repo.join(manifest::PATH).display()), ..error }
 }

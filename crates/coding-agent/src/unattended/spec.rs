@@ -22,7 +22,7 @@ const MAX_TIME: Duration = Duration::from_secs(7 * 24 * 3600);
 #[serde(deny_unknown_fields)]
 pub struct TaskSpec {
     #[serde(rename = "$schema")]
-    _schema: Option<String>,
+    pub(super) _schema: Option<String>,
     /// A task that has completed is not run again under the same id, prompt, checks and push.
     pub(super) id: String,
     /// The repository's root, from the folder of this file. From a hub, its name in the operator's `repos`.

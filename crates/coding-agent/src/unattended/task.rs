@@ -25,6 +25,7 @@ pub(super) struct Task {
     pub origin: Origin,
     pub profile: ToolProfile,
     pub pre_steps: Vec<(String, PreStep)>,
+    pub config: Config,
 }
 
 #[derive(Clone, PartialEq)]
@@ -39,7 +40,7 @@ pub(super) enum Origin {
 }
 
 impl Task {
-    pub(super) async fn admit(
+    pub(super) fn admit(
         mut spec: TaskSpec,
         repo: Repo,
         origin: Origin,
@@ -73,16 +74,8 @@ impl Task {
         if let Some(agent) = spec.agent.as_ref().filter(|_| operator.persona_command.is_none() && own.is_none()) {
             persona::check_spelling(&repo.root, agent)?;
         }
-        let task = Self { spec, repo, origin, profile, pre_steps };
-        task.check_enforcement(folders).await.map(|()| task)
-    }
-
-    /// The owner's settings, less all that would widen the profile. The repository's own count for nothing.
-    pub(super) fn config(&self, folders: &Folders) -> Result<Config, Error> {
-        let mut config = self.repo.config(folders)?;
-        let SandboxSettings { deny, keep_env, .. } = std::mem::take(&mut config.settings.sandbox);
-        config.settings.sandbox = SandboxSettings { deny, keep_env, ..SandboxSettings::default() };
-        Ok(config)
+        let task = Self { config: repo.config(folders)?, spec, repo, origin, profile, pre_steps };
+        task.check_harness().map(|()| task)
     }
 
     pub(super) fn grant_options(&self, mandate: Mandate) -> GrantOptions {
@@ -97,9 +90,9 @@ impl Task {
     }
 
     /// For what the host itself runs of the repository's.
-    pub(super) fn grant_for_checks(&self, config: &Config, secrets: Arc<Secrets>) -> Result<Grant, Error> {
+    pub(super) fn grant_for_checks(&self, secrets: Arc<Secrets>) -> Result<Grant, Error> {
         let options = self.grant_options(Mandate { secrets, ..Mandate::default() });
-        Grant::compile(config, &options, Approvals::default(), &mut Vec::new())
+        Grant::compile(&self.config, &options, Approvals::default(), &mut Vec::new())
     }
 
     /// Tells two tasks of one id apart. A slot is the same whatever its prompt has become.
@@ -113,37 +106,45 @@ impl Task {
         }
     }
 
-    pub(super) fn longest_time(&self, for_each_check: Duration) -> Duration {
+    pub(super) fn check_timeout(&self) -> Duration {
+        Duration::from_millis(self.config.settings.worker_delegation.check_timeout_ms)
+    }
+
+    pub(super) fn longest_time(&self) -> Duration {
         let steps = self.pre_steps.iter().map(|(_, step)| step.timeout());
-        let checks = self.spec.checks.iter().map(|_| for_each_check);
+        let checks = self.spec.checks.iter().map(|_| self.check_timeout());
         steps.chain(checks).fold(self.spec.budget.time(), Duration::saturating_add)
     }
 
-    async fn check_enforcement(&self, folders: &Folders) -> Result<(), Error> {
-        let (config, name) = (self.config(folders)?, &self.spec.tool_profile);
-        let harness =
-            self.repo.allowance.harness.as_ref().map(|name| Harnesses::default().get(&config, name)).transpose()?;
-        if let Some(harness) =
-            harness.filter(|harness| !harness.is_confined_by_pi() || !self.profile.can_hold_a_harness())
-        {
-            let message = format!("the harness {} cannot be held to the tool profile {name}", harness.name);
-            return Err(Error::usage(
-                message,
-                "that takes a profile with bash and the network, and a harness in pi's sandbox",
-            ));
+    pub(super) async fn check_sandbox(&self) -> Result<(), Error> {
+        if !self.profile.runs_commands() && self.spec.checks.is_empty() {
+            return Ok(());
         }
-        if self.profile.runs_commands() || !self.spec.checks.is_empty() {
-            sandbox::probe(&self.grant_for_checks(&config, Arc::default())?).await.map_err(|reason| {
-                Error::usage(format!("the tool profile {name} cannot be enforced here: {reason}"), "see `pi doctor`")
-            })?;
+        sandbox::probe(&self.grant_for_checks(Arc::default())?).await.map(drop).map_err(|reason| {
+            let message = format!("the tool profile {} cannot be enforced here: {reason}", self.spec.tool_profile);
+            Error::usage(message, "see `pi doctor`")
+        })
+    }
+
+    fn check_harness(&self) -> Result<(), Error> {
+        let Some(name) = &self.repo.allowance.harness else { return Ok(()) };
+        if Harnesses::default().get(&self.config, name)?.is_confined_by_pi() && self.profile.can_hold_a_harness() {
+            return Ok(());
         }
-        Ok(())
+        Err(Error::usage(
+            format!("the harness {name} cannot be held to the tool profile {}", self.spec.tool_profile),
+            "that takes a profile with bash and the network, and a harness in pi's sandbox",
+        ))
     }
 }
 
 impl Repo {
+    /// The owner's settings, less all that would widen a profile. The repository's own count for nothing.
     pub(super) fn config(&self, folders: &Folders) -> Result<Config, Error> {
-        Config::load(Folders { cwd: self.root.clone(), ..folders.clone() }, Some(false))
+        let mut config = Config::load(Folders { cwd: self.root.clone(), ..folders.clone() }, Some(false))?;
+        let SandboxSettings { deny, keep_env, .. } = std::mem::take(&mut config.settings.sandbox);
+        config.settings.sandbox = SandboxSettings { deny, keep_env, ..SandboxSettings::default() };
+        Ok(config)
     }
 }
 

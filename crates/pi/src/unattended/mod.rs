@@ -89,17 +89,22 @@ pub(crate) async fn schedule(command: &ScheduleCommand, folders: Folders) -> Res
     match command {
         ScheduleCommand::Schema => output::print(&format!("{:#}", Manifest::schema())).map(|()| ExitCode::SUCCESS),
         ScheduleCommand::Generate(arguments) => generate::run(arguments, &folders).map(|()| ExitCode::SUCCESS),
-        ScheduleCommand::Check(repos) => {
-            let (slots, troubles) = repos.slots(&Runner::new(folders, notice)?, true).await;
-            troubles.conclude(repos, "agents", json!(slots), &lines(&slots, "can run"))
-        }
+        ScheduleCommand::Check(repos) => check(repos, &Runner::new(folders, notice)?).await,
         ScheduleCommand::Due(repos) => due(repos, &Runner::new(folders, notice)?).await,
         ScheduleCommand::Run(repos) => unless_interrupted(run_due(repos, &Runner::new(folders, notice)?)).await,
     }
 }
 
+async fn check(repos: &Repos, runner: &Runner) -> Result<ExitCode, Error> {
+    let ((slots, mut troubles), mut able) = (repos.slots(runner, true), Vec::new());
+    for slot in slots {
+        able.extend(troubles.note(slot.check_sandbox().await).map(|()| slot));
+    }
+    troubles.conclude(repos, "agents", json!(able), &lines(&able, "can run"))
+}
+
 async fn due(repos: &Repos, runner: &Runner) -> Result<ExitCode, Error> {
-    let ((slots, mut troubles), mut due) = (repos.slots(runner, false).await, Vec::new());
+    let ((slots, mut troubles), mut due) = (repos.slots(runner, false), Vec::new());
     for slot in slots {
         match troubles.note(runner.state_of(&slot).await) {
             Some(SlotState::Due) => due.push(slot),
@@ -113,7 +118,7 @@ async fn due(repos: &Repos, runner: &Runner) -> Result<ExitCode, Error> {
 }
 
 async fn run_due(repos: &Repos, runner: &Runner) -> Result<ExitCode, Error> {
-    let ((mut slots, mut troubles), mut reports) = (repos.slots(runner, false).await, Vec::new());
+    let ((mut slots, mut troubles), mut reports) = (repos.slots(runner, false), Vec::new());
     runner.in_running_order(&mut slots);
     for slot in &slots {
         let Some(report) = troubles.note(runner.run_slot(slot).await).flatten() else { continue };
@@ -128,10 +133,10 @@ async fn run_due(repos: &Repos, runner: &Runner) -> Result<ExitCode, Error> {
 }
 
 impl Repos {
-    async fn slots(&self, runner: &Runner, with_disabled: bool) -> (Vec<Slot>, Troubles) {
+    fn slots(&self, runner: &Runner, with_disabled: bool) -> (Vec<Slot>, Troubles) {
         let (mut slots, mut troubles) = (Vec::new(), Troubles::default());
         for folder in &self.folders {
-            let found = troubles.note(runner.slots(folder, with_disabled).await).unwrap_or_default();
+            let found = troubles.note(runner.slots(folder, with_disabled)).unwrap_or_default();
             slots.extend(found.into_iter().filter_map(|slot| troubles.note(slot)));
         }
         (slots, troubles)

@@ -63,9 +63,8 @@ impl Checkout {
     }
 
     /// After a kill: all that has changed since, but for the run's own files and commits, is someone else's.
-    pub(in crate::unattended) fn catch_up(&self, baseline: &mut Baseline, own: &[String]) -> Result<(), Error> {
+    pub(in crate::unattended) fn catch_up(&self, baseline: &mut Baseline, own: &BTreeSet<String>) -> Result<(), Error> {
         let now = self.baseline(false)?;
-        let own: BTreeSet<_> = own.iter().collect();
         baseline.theirs.extend(now.theirs.into_iter().filter(|path| !own.contains(path)));
         baseline.unseen.extend(now.unseen.into_iter().filter(|path| !own.contains(path)));
         baseline.index = now.index;

@@ -22,7 +22,7 @@ impl Checkout {
     pub(in crate::unattended) fn keep(
         &self,
         baseline: &Baseline,
-        changed: &[String],
+        changed: &BTreeSet<String>,
         branch: &str,
     ) -> Result<Option<Leftovers>, Error> {
         let paths: Vec<_> =
@@ -47,7 +47,11 @@ impl Checkout {
 
     /// Puts the branch back, and the index for the files that the run staged. The files stay to be looked at. It does
     /// nothing, and says so, if that would take someone else's commits off the branch.
-    pub(in crate::unattended) fn roll_back(&self, baseline: &Baseline, changed: &[String]) -> Result<bool, Error> {
+    pub(in crate::unattended) fn roll_back(
+        &self,
+        baseline: &Baseline,
+        changed: &BTreeSet<String>,
+    ) -> Result<bool, Error> {
         let (branch, is_checked_out) =
             (baseline.branch.as_deref().unwrap_or("HEAD"), self.branch()? == baseline.branch);
         let tip = self.ask(&["rev-parse", "--quiet", "--verify", branch])?.unwrap_or_else(|| baseline.head.clone());
@@ -56,7 +60,6 @@ impl Checkout {
         }
         self.run(&["update-ref", "--no-deref", "-m", "pi: withdraw a failed run", branch, &baseline.head])?;
         if is_checked_out {
-            let changed = BTreeSet::from_iter(changed);
             let differing =
                 ["diff-index", "--cached", "--ita-invisible-in-index", "-z", "--name-only", &baseline.index, "--"];
             let mut staged = self.fields(&differing)?;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Hub;
-use super::outbox::Letter;
+use super::outbox::Dispatch;
 use crate::error::Error;
 use crate::unattended::Report;
 use crate::unattended::record::Record;
@@ -34,7 +34,7 @@ impl Hub {
 
     pub(in crate::unattended) fn close(&self, report: &Report, attempt: &str) -> Result<(), Error> {
         let body = json!({"idempotency_key": key(json!(["close", report.id, attempt])), "holder": self.holder(), "report": report});
-        self.queue(Letter { closes: Some(report.id.clone()), body })
+        self.queue(Dispatch { closes: Some(report.id.clone()), body })
     }
 
     fn event(
@@ -62,7 +62,7 @@ impl Hub {
             "summary": summary,
             "detail": detail,
         });
-        self.queue(Letter { closes: None, body })
+        self.queue(Dispatch { closes: None, body })
     }
 }
 

@@ -18,20 +18,20 @@ const REFUSED: [StatusCode; 4] =
     [StatusCode::BAD_REQUEST, StatusCode::GONE, StatusCode::PAYLOAD_TOO_LARGE, StatusCode::UNPROCESSABLE_ENTITY];
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Letter {
+pub(super) struct Dispatch {
     /// The task that it closes. Otherwise it is an event.
     pub closes: Option<String>,
     pub body: Value,
 }
 
 impl Hub {
-    pub(super) fn queue(&self, mut letter: Letter) -> Result<(), Error> {
-        let ending = format!("-{}.json", letter.body["idempotency_key"].as_str().unwrap_or_default());
+    pub(super) fn queue(&self, mut dispatch: Dispatch) -> Result<(), Error> {
+        let ending = format!("-{}.json", dispatch.body["idempotency_key"].as_str().unwrap_or_default());
         if self.waiting().iter().any(|path| path.to_string_lossy().ends_with(&ending)) {
             return Ok(());
         }
-        self.secrets.mask_json(&mut letter.body);
-        files::store(&self.outbox().join(format!("{:020}{ending}", jiff::Timestamp::now().as_microsecond())), &letter)
+        self.secrets.mask_json(&mut dispatch.body);
+        files::store(&self.outbox().join(format!("{:020}{ending}", jiff::Timestamp::now().as_microsecond())), &dispatch)
     }
 
     /// Sends all that waits, oldest first. Once that has failed, it tries again only if it `must`. Returns what the
@@ -65,7 +65,7 @@ impl Hub {
 
     /// Whether the hub took it.
     async fn deliver(&self, path: &std::path::Path) -> Result<bool, Error> {
-        let Ok(Some(Letter { closes, body })) = files::load(path) else { return Ok(false) };
+        let Ok(Some(Dispatch { closes, body })) = files::load(path) else { return Ok(false) };
         let routes = &self.settings.routes;
         let url =
             self.url(&closes.map_or(routes.events.clone(), |id| routes.close_task.replace("{id}", &escaped(&id))))?;

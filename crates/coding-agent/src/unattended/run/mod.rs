@@ -1,5 +1,6 @@
 //! Takes a task through its stages, from wherever its record says that it is.
 
+mod attempt;
 mod prompt;
 mod shift;
 mod stages;
@@ -19,7 +20,7 @@ use crate::config::{Config, Folders, jsonc};
 use crate::error::Error;
 use crate::grant::Secrets;
 use crate::models::ModelRegistry;
-use stages::Run;
+use attempt::Attempt;
 
 pub struct Runner {
     pub(super) folders: Folders,
@@ -56,7 +57,9 @@ impl Runner {
         // A pipe has no folder of its own.
         let folder = path.parent().filter(|_| path.is_file() && !path.starts_with("/dev")).unwrap_or(Path::new(""));
         let repo = self.operator.repo_at(&Path::new(".").join(folder).join(Folders::expand_home(&spec.repo)))?;
-        self.run_in_turn(&self.admit(spec, repo, Origin::File).await?).await
+        let task = self.admit(spec, repo, Origin::File)?;
+        task.check_sandbox().await?;
+        self.run_in_turn(&task).await
     }
 
     /// `None` if the hub has no task for this machine.
@@ -67,7 +70,8 @@ impl Runner {
         let admitted = async {
             let spec: TaskSpec = jsonc::convert(Path::new("the hub's task"), &given)?;
             let repo = self.operator.repo_named(&spec.repo)?;
-            self.admit(spec, repo, Origin::Hub).await
+            let task = self.admit(spec, repo, Origin::Hub)?;
+            task.check_sandbox().await.map(|()| task)
         };
         let report = match admitted.await {
             Ok(task) => self.run_in_turn(&task).await?,
@@ -83,8 +87,8 @@ impl Runner {
         Ok(Some(report))
     }
 
-    pub(super) async fn admit(&self, spec: TaskSpec, repo: Repo, origin: Origin) -> Result<Task, Error> {
-        Task::admit(spec, repo, origin, &self.operator, &self.folders).await
+    pub(super) fn admit(&self, spec: TaskSpec, repo: Repo, origin: Origin) -> Result<Task, Error> {
+        Task::admit(spec, repo, origin, &self.operator, &self.folders)
     }
 
     /// For one who holds the ledger's lock.
@@ -92,13 +96,13 @@ impl Runner {
         let (repo, mut latest) = (&task.repo, ledger.latest()?);
         if let Some(other) = latest.take_if(|latest| latest.stage != Stage::Done && !latest.is_of(task)) {
             self.tell(&format!("{}: winding up this interrupted run first", other.report.id));
-            latest = Some(Run::new(self, repo, ledger, other)?.see_through(None, true).await?);
+            latest = Some(Attempt::new(self, repo, ledger, other)?.take_up(None).await?);
         }
         let earlier = ledger.of_task(task)?.filter(|earlier| earlier.is_of(task));
         let record = match earlier {
             Some(unfinished) if unfinished.stage != Stage::Done => {
                 self.tell(&format!("{}: going on with the run that was interrupted", task.spec.id));
-                return Ok(Run::new(self, repo, ledger, unfinished)?.see_through(Some(task), true).await?.report);
+                return Ok(Attempt::new(self, repo, ledger, unfinished)?.take_up(Some(task)).await?.report);
             }
             Some(done) if done.report.completed => {
                 self.tell(&format!("{}: completed already; to run it again, give it another id", task.spec.id));
@@ -112,7 +116,7 @@ impl Runner {
             earlier => self.next_attempt(task, earlier, latest)?,
         };
         ledger.begin(&record)?;
-        Ok(Run::new(self, repo, ledger, record)?.see_through(Some(task), false).await?.report)
+        Ok(Attempt::new(self, repo, ledger, record)?.see_through(Some(task)).await?.report)
     }
 
     pub(super) async fn flush(&self, must: bool) {

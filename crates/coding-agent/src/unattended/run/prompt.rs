@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::process::Command;
 
-use super::stages::Run;
+use super::attempt::Attempt;
 use crate::error::Error;
 use crate::listing::first_of;
 use crate::unattended::operator::FILE;
@@ -19,7 +19,7 @@ pub(super) const RESUMED: &str = "The run was interrupted. Look at git's status 
 const PERSONA_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_LISTED: usize = 30;
 
-impl Run<'_> {
+impl Attempt<'_> {
     /// The addition to the system prompt.
     pub(super) async fn brief(&self, task: &Task) -> Result<String, Error> {
         let persona = match (&task.spec.agent, &self.runner.operator.persona_command) {

@@ -1,12 +1,13 @@
 //! The session of a run, on pi's own loop or on another agent, held to the profile and the budget.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
+use super::attempt::{Attempt, Equipment};
 use super::prompt::RESUMED;
-use super::stages::Run;
 use crate::api::{Command, Event, SessionEvent};
 use crate::error::Error;
 use crate::grant::Mandate;
@@ -25,14 +26,14 @@ pub(super) enum Ending {
     OverBudget(String),
 }
 
-impl Run<'_> {
-    pub(super) async fn shift(&self, task: &Task) -> Result<Ending, Error> {
+impl Attempt<'_> {
+    pub(super) async fn shift(&self, task: &Task, equipment: &Equipment) -> Result<Ending, Error> {
         let (budget, spent) = (task.spec.budget, self.record.report.usage);
         if let Some(limit) = reached(budget, spent.tokens, spent.cost) {
             return Ok(Ending::OverBudget(limit));
+        } else if self.time_left(budget).is_zero() {
+            return Ok(out_of_time(budget));
         }
-        let (mut model, credential) = self.model(task).await?;
-        model.api_key = credential.map(|name| self.acquired.get(&name).trim().into());
         let none = || Sources { paths: Vec::new(), skip_discovery: true };
         let options = SessionOptions {
             session: SessionChoice::Id(self.record.attempt.clone()),
@@ -45,14 +46,14 @@ impl Run<'_> {
             skills: none(),
             templates: none(),
             extensions: none(),
-            model,
+            model: equipment.model.clone(),
             ..SessionOptions::default()
         };
         match &task.repo.allowance.harness {
             Some(harness) => self.on_harness(task, harness, options).await,
             None => {
-                let session = AgentSession::open(task.config(&self.runner.folders)?, options).await?;
-                let ending = timeout(budget.time(), self.converse(task, &session)).await;
+                let session = AgentSession::open(task.repo.config(&self.runner.folders)?, options).await?;
+                let ending = timeout(self.time_left(budget), self.converse(task, &session)).await;
                 session.close().await;
                 ending.unwrap_or_else(|_| Ok(out_of_time(budget)))
             }
@@ -68,8 +69,7 @@ impl Run<'_> {
         let Some((_, first)) = keys.first().filter(|_| task.repo.allowance.harness.is_none()) else {
             return Ok((request, None));
         };
-        let config = task.config(&self.runner.folders)?;
-        let (settings, registry) = (&config.settings, ModelRegistry::load(&config)?);
+        let (settings, registry) = (&task.config.settings, ModelRegistry::load(&task.config)?);
         request.provider = settings.default_provider.clone().filter(|_| request.pattern.is_none());
         request.pattern = request.pattern.or(settings.default_model.clone());
         // It is named outright, so that no router and no default sends the key elsewhere.
@@ -81,6 +81,10 @@ impl Run<'_> {
         let key = keys.into_iter().find(|(_, each)| *each == provider).map(|(name, _)| name);
         request.provider = request.provider.or(key.is_some().then_some(provider));
         Ok((request, key))
+    }
+
+    fn time_left(&self, budget: Budget) -> Duration {
+        budget.time().saturating_sub(self.record.worked)
     }
 
     fn mandate(&self) -> Mandate {
@@ -124,13 +128,16 @@ impl Run<'_> {
     async fn on_harness(&self, task: &Task, harness: &str, options: SessionOptions) -> Result<Ending, Error> {
         let ((directives, from_host), (to_host, mut signals)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
         let line = Line { directives: from_host, signal: Box::new(move |signal| _ = to_host.send(signal)) };
-        let (config, budget) = (task.config(&self.runner.folders)?, task.spec.budget);
+        let budget = task.spec.budget;
         // Its end closes the directives, which stops the agent.
         let oversee = async move {
-            let mut deadline = std::pin::pin!(sleep(budget.time()));
+            let mut deadline = std::pin::pin!(sleep(self.time_left(budget)));
             loop {
-                match tokio::select! { signal = signals.recv() => signal?, () = &mut deadline => return Some(out_of_time(budget)) }
-                {
+                let signal = tokio::select! {
+                    signal = signals.recv() => signal?,
+                    () = &mut deadline => return Some(out_of_time(budget)),
+                };
+                match signal {
                     Signal::Ready(spent) => match reached(budget, spent.tokens, spent.usd) {
                         Some(limit) => return Some(Ending::OverBudget(limit)),
                         None => _ = directives.send(Directive::Proceed),
@@ -143,7 +150,7 @@ impl Run<'_> {
             }
         };
         let (handoff, stopped) =
-            tokio::join!(run_on_harness(&config, harness, &options, self.first_prompt(task), line), oversee);
+            tokio::join!(run_on_harness(&task.config, harness, &options, self.first_prompt(task), line), oversee);
         match (handoff?.result, stopped) {
             (Ok(claim), _) if claim.is_blocked => {
                 Err(Error::failed(format!("{harness} is blocked: {}", claim.summary), "read its session"))
