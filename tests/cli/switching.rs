@@ -238,3 +238,18 @@ fn the_tree_follows_its_settings() {
     screen.hides("done");
     assert!(!screen.text().contains("Go there?"));
 }
+
+#[test]
+fn a_flag_that_a_subcommand_has_no_use_for_is_never_passed_over() {
+    let rig = rig();
+    let listed = rig.run(&["--model", "m", "sessions", "list", "--allow-network", "--approve"]).ok();
+    assert_holds(&listed.err, &["no use for --model, --allow-network\n"]);
+    assert_eq!(rig.run(&["--offline", "mcp", "list", "--allow-network"]).ok().err, "");
+    assert_fails(&rig.run(&["run", "--sandbox", "read-only", "task.json"]), 2, &["no use for --sandbox"]);
+    assert_fails(&rig.run(&["--budget-usd", "1", "schedule", "run"]), 2, &["no use for --budget-usd"]);
+    assert_fails(&rig.run(&["--name", "x", "acp"]), 2, &["the editor chooses"]);
+
+    assert_fails(&rig.run(&["-p", "undo"]), 2, &["put `--` before"]);
+    rig.server.says([Reply::text("asked")]);
+    assert_eq!(rig.run(&["-p", "--", "undo"]).ok().out, "asked\n");
+}

@@ -6,8 +6,6 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use clap::CommandFactory;
-use clap::parser::ValueSource;
 use coding_agent::Error;
 use coding_agent::disk;
 use coding_agent::session::SessionChoice;
@@ -15,7 +13,7 @@ use tui::app::Unfinished;
 use tui::desk::Launch;
 use tui::text::inert;
 
-use crate::flags::Flags;
+use crate::flags::{Flags, Given};
 use crate::output;
 
 const GO_ON: &str = "I have left, and moved this session to the background. That alone stopped any command or job that \
@@ -25,9 +23,9 @@ const GO_ON: &str = "I have left, and moved this session to the background. That
 const NOT_PASSED_ON: &str = "continue resume session session-id fork name output-schema no-stdin wait-stdin until \
     provider model thinking sandbox approve no-approve resource-profile resource-profile-json append-system-prompt";
 
-pub(crate) fn go_on(Unfinished { launch, queued }: Unfinished) -> Result<(), Error> {
+pub(crate) fn go_on(flags: &Flags, Unfinished { launch, queued }: Unfinished) -> Result<(), Error> {
     let texts = [GO_ON].into_iter().chain(queued.iter().map(|prompt| prompt.text.as_str()));
-    let (pid, log) = start(&launch, &texts.collect::<Vec<_>>().join("\n\n")).map_err(|error| {
+    let (pid, log) = start(flags, &launch, &texts.collect::<Vec<_>>().join("\n\n")).map_err(|error| {
         queued.iter().for_each(|prompt| tui::report::notice(&format!("Not sent: {}", prompt.text)));
         Error::failed(format!("cannot go on in the background: {error}"), "the session is stored; resume it")
     })?;
@@ -39,7 +37,7 @@ pub(crate) fn go_on(Unfinished { launch, queued }: Unfinished) -> Result<(), Err
 }
 
 #[expect(unsafe_code, reason = "a session can be started only between fork and exec")]
-fn start(launch: &Launch, prompt: &str) -> io::Result<(u32, PathBuf)> {
+fn start(flags: &Flags, launch: &Launch, prompt: &str) -> io::Result<(u32, PathBuf)> {
     // The oldest files here are cleared away, unless they are locked.
     let folder = launch.folders.state().join("output");
     disk::create_private(&folder)?;
@@ -50,7 +48,7 @@ fn start(launch: &Launch, prompt: &str) -> io::Result<(u32, PathBuf)> {
     input.write_all(prompt.as_bytes()).and_then(|()| input.rewind())?;
 
     let mut command = Command::new(std::env::current_exe()?);
-    command.arg("--print").args(given_flags(launch)).args(current_flags(launch));
+    command.arg("--print").args(given_flags(flags, launch)).args(current_flags(launch));
     command.stdin(input).stdout(log.try_clone()?).stderr(log);
     // SAFETY: this is a plain system call, which takes no lock and allocates nothing.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
@@ -58,27 +56,16 @@ fn start(launch: &Launch, prompt: &str) -> io::Result<(u32, PathBuf)> {
 }
 
 /// This process's own flags. A key is among them only if the user put it there, and it is still the one in use.
-fn given_flags(launch: &Launch) -> Vec<OsString> {
-    let mut command = Flags::command();
-    let matches = command.try_get_matches_from_mut(Flags::read().words_read).unwrap_or_default();
+fn given_flags(flags: &Flags, launch: &Launch) -> Vec<OsString> {
     let mut words = Vec::new();
-    for flag in command.get_arguments() {
-        let (id, Some(name)) = (flag.get_id().as_str(), flag.get_long()) else { continue };
-        let is_given =
-            matches.ids().any(|known| known == id) && matches.value_source(id) == Some(ValueSource::CommandLine);
-        if !is_given || NOT_PASSED_ON.split(' ').any(|dropped| dropped == name) {
+    for Given { name, values, .. } in flags.given() {
+        let is_stale_key = name == "api-key" && launch.options.model.api_key != flags.session_options().model.api_key;
+        if is_stale_key || NOT_PASSED_ON.split(' ').any(|dropped| dropped == name) {
             continue;
+        } else if values.is_empty() {
+            words.push(format!("--{name}").into());
         }
-        for value in matches.get_raw(id).into_iter().flatten() {
-            if name == "api-key" && value.to_str() != launch.options.model.api_key.as_deref() {
-                continue;
-            }
-            let mut word = OsString::from(format!("--{name}"));
-            if flag.get_action().takes_values() {
-                word.extend(["=".as_ref(), value]);
-            }
-            words.push(word);
-        }
+        words.extend(values.into_iter().map(|value| OsString::from_iter([format!("--{name}=").into(), value])));
     }
     words
 }

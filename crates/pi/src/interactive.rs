@@ -6,8 +6,6 @@ use std::process::ExitCode;
 use coding_agent::Error;
 use coding_agent::api::FrontEnd;
 use coding_agent::config::Config;
-use coding_agent::session::SessionOptions;
-use tui::desk::Launch;
 
 use crate::flags::{Flags, Mode};
 use crate::signals::Interrupts;
@@ -25,13 +23,10 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
         let hint = "give the task as a prompt, or type /goal TEXT --until COMMAND on the screen";
         return Err(Error::usage("--until needs a prompt to make a goal of", hint));
     }
-    let launch = Launch {
-        folders: config.folders.clone(),
-        trust: flags.trust(),
-        options: SessionOptions { can_ask: true, front_end: FrontEnd::Tui, ..flags.session_options() },
-        scoped_models: Some(flags.models.clone()).filter(|patterns| !patterns.is_empty()),
-        is_planning: false,
-    };
+    if flags.output_schema.is_some() && flags.words.is_empty() {
+        return Err(Error::usage("--output-schema needs a prompt to apply to", "give one, and pass -p for a script"));
+    }
+    let launch = flags.launch(config.folders.clone(), FrontEnd::Tui);
     let start = tui::app::Start {
         mode: flags.tui_mode,
         theme: flags.use_theme.clone(),
@@ -43,5 +38,5 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
     };
     let mut interrupts = Interrupts::catch()?;
     let (status, unfinished) = tui::app::run(config, launch, start, interrupts.next()).await?;
-    unfinished.map_or(Ok(()), detach::go_on).map(|()| status)
+    unfinished.map_or(Ok(()), |unfinished| detach::go_on(flags, unfinished)).map(|()| status)
 }

@@ -63,64 +63,74 @@ fn main() -> ExitCode {
 async fn run(flags: &Flags) -> Result<ExitCode, Error> {
     signals::survive_file_size_limit();
     parent::follow();
-    match flags.command {
-        Some(Subcommand::Completions { shell }) => completions::script(shell),
-        Some(Subcommand::Man) => completions::manual(),
-        Some(Subcommand::Config { .. }) => Err(flags::no_config_screen()),
-        _ => run_with_folders(flags).await,
+    let Some(command) = &flags.command else { return run_without_command(flags).await };
+    flags.account_for_idle(command)?;
+    match command {
+        Subcommand::Completions { shell } => completions::script(*shell),
+        Subcommand::Man => completions::manual(),
+        Subcommand::Config { .. } => Err(flags::no_config_screen()),
+        // An editor names each session's folder, and may start pi in one that is gone.
+        Subcommand::Acp if std::env::current_dir().is_err() => acp::run(flags, for_elsewhere(flags, "/")?).await,
+        Subcommand::Acp => acp::run(flags, for_elsewhere(flags, ".")?).await,
+        Subcommand::Run(arguments) => unattended::run(arguments, for_elsewhere(flags, ".")?).await,
+        Subcommand::Schedule(command) => unattended::schedule(command, for_elsewhere(flags, ".")?).await,
+        Subcommand::Doctor => doctor::run(flags, folders(flags, ".")?).await,
+        Subcommand::Auth(command) => auth::run(command, &config(flags)?).await,
+        Subcommand::Models(command) => models::run(command, &config(flags)?).await,
+        Subcommand::Undo(command) => undo::run(command, &config(flags)?, &flags.grant_options()).await,
+        Subcommand::Mcp(command) => mcp::run(command, &config(flags)?, &flags.grant_options()).await,
+        Subcommand::Packages(command) => packages::run(command, &config(flags)?),
+        Subcommand::Harness(command) => harness::run(command, &config(flags)?).await,
+        Subcommand::Sessions(arguments) => sessions::run(arguments, &config(flags)?).await,
+        Subcommand::Workers(arguments) => workers::run(arguments, &config(flags)?),
+        Subcommand::Memory(arguments) => memory::run(arguments, &config(flags)?),
     }
 }
 
-async fn run_with_folders(flags: &Flags) -> Result<ExitCode, Error> {
-    // An editor names each session's folder, and may start pi in one that is gone or has broken settings.
-    let is_acp = matches!(flags.command, Some(Subcommand::Acp));
-    let cwd = if is_acp && std::env::current_dir().is_err() { "/" } else { "." };
-    let folders = flags.folders(Path::new(cwd))?;
-    logging::start(&folders)?;
-    // These open their sessions in other folders, so only the owner's settings can be spoken of here.
-    if matches!(flags.command, Some(Subcommand::Acp | Subcommand::Run(_) | Subcommand::Schedule(_))) {
-        let own = Config::load(folders.clone(), Some(false)).ok();
-        own.and_then(|own| flags.ignored(&own, false)).inspect(|notice| tui::report::notice(notice));
+async fn run_without_command(flags: &Flags) -> Result<ExitCode, Error> {
+    if flags.syntax_notices {
+        let mut notices = String::new();
+        two_face::acknowledgement::listing().for_syntaxes().iter().for_each(|licence| licence.write_md(&mut notices));
+        return output::print(&notices).map(|()| ExitCode::SUCCESS);
     }
-    match &flags.command {
-        Some(Subcommand::Acp) => acp::run(flags, folders).await,
-        Some(Subcommand::Run(arguments)) => unattended::run(arguments, folders).await,
-        Some(Subcommand::Schedule(command)) => unattended::schedule(command, folders).await,
-        Some(Subcommand::Doctor) => doctor::run(flags, folders).await,
-        _ => run_in_this_folder(flags, folders).await,
-    }
-}
-
-async fn run_in_this_folder(flags: &Flags, folders: Folders) -> Result<ExitCode, Error> {
-    let config = Config::load(folders, flags.trust())?;
+    let config = config(flags)?;
     flags.refuse_unknown(&config);
+    if !flags.export.is_empty() {
+        return sessions::export_page(&flags.export, &config).await;
+    } else if let Some(search) = &flags.list_models {
+        return models::list::run(search, false, &config).await;
+    } else if interactive::is_wanted(flags) {
+        return interactive::run(flags, config).await;
+    }
     tell_of_ignored(flags, &config);
-    match (&flags.command, &flags.list_models) {
-        (Some(Subcommand::Acp | Subcommand::Doctor | Subcommand::Run(_) | Subcommand::Schedule(_)), _)
-        | (Some(Subcommand::Completions { .. } | Subcommand::Man | Subcommand::Config { .. }), _) => {
-            unreachable!("these need no settings of this folder")
-        }
-        (Some(Subcommand::Auth(command)), _) => auth::run(command, &config).await,
-        (Some(Subcommand::Models(command)), _) => models::run(command, &config).await,
-        (Some(Subcommand::Undo(command)), _) => undo::run(command, &config, &flags.grant_options()).await,
-        (Some(Subcommand::Mcp(command)), _) => mcp::run(command, &config, &flags.grant_options()).await,
-        (Some(Subcommand::Packages(command)), _) => packages::run(command, &config),
-        (Some(Subcommand::Harness(command)), _) => harness::run(command, &config).await,
-        (Some(Subcommand::Sessions(arguments)), _) => sessions::run(arguments, &config).await,
-        (Some(Subcommand::Workers(arguments)), _) => workers::run(arguments, &config),
-        (Some(Subcommand::Memory(arguments)), _) => memory::run(arguments, &config),
-        (None, _) if !flags.export.is_empty() => sessions::export_page(&flags.export, &config).await,
-        (None, Some(search)) => models::list::run(search, false, &config).await,
-        (None, None) if flags.mode == Mode::Rpc => rpc::run(flags, config.folders).await,
-        (None, None) if interactive::is_wanted(flags) => interactive::run(flags, config).await,
-        (None, None) => one_shot::run(flags, config).await,
+    match flags.mode {
+        Mode::Rpc => rpc::run(flags, config.folders).await,
+        Mode::Text | Mode::Json => one_shot::run(flags, config).await,
     }
 }
 
-/// Once for the process, and not for each session that it opens. The screen shows the notice by itself.
+fn folders(flags: &Flags, cwd: &str) -> Result<Folders, Error> {
+    let folders = flags.folders(Path::new(cwd))?;
+    logging::start(&folders).map(|()| folders)
+}
+
+fn config(flags: &Flags) -> Result<Config, Error> {
+    Config::load(folders(flags, ".")?, flags.trust())
+}
+
+/// For a command that opens its sessions in other folders, so that only the owner's settings can be spoken of now.
+fn for_elsewhere(flags: &Flags, cwd: &str) -> Result<Folders, Error> {
+    let folders = folders(flags, cwd)?;
+    if let Ok(own) = Config::load(folders.clone(), Some(false)) {
+        tell_of_ignored(flags, &own);
+    }
+    Ok(folders)
+}
+
+/// Once for the process, and not for each session that it opens.
 fn tell_of_ignored(flags: &Flags, config: &Config) {
-    if flags.opens_session() && !interactive::is_wanted(flags) {
-        flags.ignored(config, false).inspect(|notice| tui::report::notice(notice));
+    if let Some(notice) = flags.ignored(config, false) {
+        tui::report::notice(&notice);
     }
 }
 

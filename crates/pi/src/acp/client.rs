@@ -11,12 +11,12 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use crate::remote::Outbox;
+use crate::remote::Outgoing;
 
 pub(super) type Outcome = Result<Value, acp::Error>;
 
 pub(super) struct Client {
-    pub outbox: Outbox,
+    pub outgoing: Outgoing,
     pub abilities: Cell<Abilities>,
     waiting: RefCell<HashMap<u64, oneshot::Sender<Value>>>,
     last_id: Cell<u64>,
@@ -33,12 +33,12 @@ pub(super) struct Abilities {
 struct Outstanding<'a>(&'a Client, u64);
 
 impl Client {
-    pub(super) fn new(outbox: Outbox) -> Rc<Self> {
-        Rc::new(Self { outbox, abilities: Cell::default(), waiting: RefCell::default(), last_id: Cell::new(0) })
+    pub(super) fn new(outgoing: Outgoing) -> Rc<Self> {
+        Rc::new(Self { outgoing, abilities: Cell::default(), waiting: RefCell::default(), last_id: Cell::new(0) })
     }
 
     pub(super) fn answer(&self, id: &Value, outcome: Outcome) {
-        self.outbox.push(&match outcome {
+        self.outgoing.push(&match outcome {
             Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
             Err(error) => json!({"jsonrpc": "2.0", "id": id, "error": error}),
         });
@@ -54,7 +54,7 @@ impl Client {
         self.last_id.set(id);
         self.waiting.borrow_mut().insert(id, reply);
         let _outstanding = Outstanding(self, id);
-        self.outbox.push(&json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
+        self.outgoing.push(&json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
         serde_json::from_value(answer.await.ok()?).ok()
     }
 
@@ -66,7 +66,7 @@ impl Client {
     }
 
     fn notify(&self, method: &str, params: Value) {
-        self.outbox.push(&json!({"jsonrpc": "2.0", "method": method, "params": params}));
+        self.outgoing.push(&json!({"jsonrpc": "2.0", "method": method, "params": params}));
     }
 }
 

@@ -27,47 +27,47 @@ use tokio::task::spawn_local;
 use tui::desk::Launch;
 
 use crate::acp::client::{Abilities, Client, Outcome, refusal, unknown_session};
-use crate::acp::seat::{Opening, Order};
+use crate::acp::seat::{Opening, Request};
 use crate::flags::Flags;
 use crate::remote::{self, Link};
 
-struct Agent {
+struct Router {
     client: Rc<Client>,
     launch: Launch,
-    seats: Vec<Handle>,
+    seats: Vec<SeatHandle>,
 }
 
 /// Reaches the task that serves one session.
-struct Handle {
+struct SeatHandle {
     /// A new session has none until it is open.
     id: Rc<OnceCell<acp::SessionId>>,
     /// Closed once the session is, and its lock is free.
-    orders: mpsc::UnboundedSender<Order>,
+    requests: mpsc::UnboundedSender<Request>,
     is_closing: bool,
 }
 
 pub(crate) async fn run(flags: &Flags, folders: Folders) -> Result<ExitCode, Error> {
     let launch = Link::launch(flags, folders)?;
-    if !matches!(launch.options.session, SessionChoice::New | SessionChoice::Unsaved) {
+    if !matches!(launch.options.session, SessionChoice::New | SessionChoice::Unsaved) || flags.name.is_some() {
         return Err(Error::usage("over ACP the editor chooses the sessions", "leave out the flag that names one"));
     }
-    remote::serve(async |mut inbox, outbox| {
-        let mut agent = Agent { client: Client::new(outbox), launch, seats: Vec::new() };
-        while let Some(line) = inbox.recv().await {
-            agent.read(line);
+    remote::serve(async |mut incoming, outgoing| {
+        let mut router = Router { client: Client::new(outgoing), launch, seats: Vec::new() };
+        while let Some(line) = incoming.recv().await {
+            router.read(line);
         }
-        agent.seats.iter().for_each(|seat| _ = seat.orders.send(Order::Close(None)));
-        for seat in &agent.seats {
-            seat.orders.closed().await;
+        router.seats.iter().for_each(|seat| _ = seat.requests.send(Request::Close(None)));
+        for seat in &router.seats {
+            seat.requests.closed().await;
         }
         Ok(())
     })
     .await
 }
 
-impl Agent {
+impl Router {
     fn read(&mut self, line: Result<Value, String>) {
-        self.seats.retain(|seat| !seat.orders.is_closed());
+        self.seats.retain(|seat| !seat.requests.is_closed());
         let mut message = match line {
             Ok(message) => message,
             Err(reason) => return self.client.answer(&Value::Null, Err(acp::Error::parse_error().data(json!(reason)))),
@@ -81,11 +81,11 @@ impl Agent {
             }
             (Some("session/cancel"), None) => {
                 let cancel = parse::<acp::CancelNotification>(params);
-                _ = cancel.and_then(|cancel| self.order(&cancel.session_id, Order::Cancel(None)));
+                _ = cancel.and_then(|cancel| self.pass_on(&cancel.session_id, Request::Cancel(None)));
             }
             (Some("$/cancel_request"), None) => {
                 let id = &params["requestId"];
-                self.seats.iter().for_each(|seat| _ = seat.orders.send(Order::Cancel(Some(id.clone()))));
+                self.seats.iter().for_each(|seat| _ = seat.requests.send(Request::Cancel(Some(id.clone()))));
             }
             (Some(_), None) => {}
             (None, Some(_)) if message.get("result").or(message.get("error")).is_some() => self.client.hear(message),
@@ -122,22 +122,22 @@ impl Agent {
             }
             "session/close" => {
                 let acp::CloseSessionRequest { session_id, .. } = parse(params)?;
-                self.order(&session_id, Order::Close(Some(id)))?.is_closing = true;
+                self.pass_on(&session_id, Request::Close(Some(id)))?.is_closing = true;
             }
             "session/prompt" => {
                 let acp::PromptRequest { session_id, prompt, .. } = parse(params)?;
-                self.order(&session_id, Order::Prompt(id, content::prompt(prompt).map_err(refusal)?))?;
+                self.pass_on(&session_id, Request::Prompt(id, content::prompt(prompt).map_err(refusal)?))?;
             }
             "session/set_mode" => {
                 let acp::SetSessionModeRequest { session_id, mode_id, .. } = parse(params)?;
                 let change = options::Change::of(options::MODE, &mode_id.0).map_err(refusal)?;
-                self.order(&session_id, Order::Change { id, change, lists_options: false })?;
+                self.pass_on(&session_id, Request::Change { id, change, lists_options: false })?;
             }
             "session/set_config_option" => {
                 let acp::SetSessionConfigOptionRequest { session_id, config_id, value, .. } = parse(params)?;
                 let value = if let acp::SessionConfigOptionValue::ValueId { value } = &value { &*value.0 } else { "" };
                 let change = options::Change::of(&config_id.0, value).map_err(refusal)?;
-                self.order(&session_id, Order::Change { id, change, lists_options: true })?;
+                self.pass_on(&session_id, Request::Change { id, change, lists_options: true })?;
             }
             _ => return Err(acp::Error::method_not_found().data(json!({"method": method}))),
         }
@@ -175,24 +175,24 @@ impl Agent {
     ) -> Result<(), acp::Error> {
         let mut launch = Launch { folders: self.folders(cwd)?, ..self.launch.clone() };
         launch.options.mcp_servers = servers.into_iter().filter_map(content::server).collect();
-        let attach = Order::Attach { id, cwd: launch.folders.cwd.clone(), replays };
+        let attach = Request::Attach { id, cwd: launch.folders.cwd.clone(), replays };
         let earlier = wanted.as_ref().and_then(|wanted| self.seats.iter().rfind(|seat| seat.id.get() == Some(wanted)));
         if let Some(seat) = earlier.filter(|seat| !seat.is_closing) {
-            _ = seat.orders.send(attach);
+            _ = seat.requests.send(attach);
             return Ok(());
         }
-        let (orders, inbox) = mpsc::unbounded_channel();
-        _ = orders.send(attach);
+        let (requests, received) = mpsc::unbounded_channel();
+        _ = requests.send(attach);
         let id = Rc::new(wanted.map_or_else(OnceCell::new, OnceCell::from));
-        let opening = Opening { id: id.clone(), launch, after: earlier.map(|seat| seat.orders.clone()) };
-        spawn_local(seat::serve(self.client.clone(), opening, inbox));
-        self.seats.push(Handle { id, orders, is_closing: false });
+        let opening = Opening { id: id.clone(), launch, after: earlier.map(|seat| seat.requests.clone()) };
+        spawn_local(seat::serve(self.client.clone(), opening, received));
+        self.seats.push(SeatHandle { id, requests, is_closing: false });
         Ok(())
     }
 
-    fn order(&mut self, id: &acp::SessionId, order: Order) -> Result<&mut Handle, acp::Error> {
+    fn pass_on(&mut self, id: &acp::SessionId, request: Request) -> Result<&mut SeatHandle, acp::Error> {
         let seat = self.seats.iter_mut().find(|seat| seat.id.get() == Some(id) && !seat.is_closing);
-        seat.filter(|seat| seat.orders.send(order).is_ok()).ok_or_else(|| unknown_session(id))
+        seat.filter(|seat| seat.requests.send(request).is_ok()).ok_or_else(|| unknown_session(id))
     }
 
     fn folders(&self, cwd: &Path) -> Result<Folders, acp::Error> {

@@ -1,5 +1,6 @@
 //! The command line. Names are upstream's wherever it has one.
 
+mod given;
 mod lacking;
 mod options;
 mod read;
@@ -12,6 +13,7 @@ use ai::ThinkingLevel;
 use clap::{ArgAction, ArgGroup, Parser, ValueEnum};
 use coding_agent::config::{SandboxMode, TuiMode};
 
+pub(crate) use given::Given;
 pub(crate) use lacking::no_config_screen;
 pub(crate) use subcommand::Subcommand;
 
@@ -253,13 +255,17 @@ pub(crate) struct Flags {
     #[arg(long, hide = true)]
     pub guest: bool,
 
+    /// Print the licences of the built-in syntax definitions, for a release archive
+    #[arg(long, hide = true)]
+    pub syntax_notices: bool,
+
     /// Print the version
     #[arg(short = 'v', long, action = ArgAction::Version)]
     version: (),
 
     /// The command line, with each flag in the form that is declared here.
     #[arg(skip)]
-    pub words_read: Vec<OsString>,
+    words_read: Vec<OsString>,
 
     /// What to say of the first flag that pi does not know, unless it may be an extension's.
     #[arg(skip)]

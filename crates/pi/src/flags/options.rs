@@ -10,6 +10,7 @@ use coding_agent::models::ModelRequest;
 use coding_agent::resources::Sources;
 use coding_agent::session::{PromptOptions, SessionChoice, SessionOptions};
 use coding_agent::workers::RunBudget;
+use tui::desk::Launch;
 
 use crate::flags::{Flags, Mode, lacking};
 
@@ -31,7 +32,7 @@ impl Flags {
         })
     }
 
-    pub(crate) fn opens_session(&self) -> bool {
+    pub(super) fn opens_session(&self) -> bool {
         self.command.is_none() && self.export.is_empty() && self.list_models.is_none()
     }
 
@@ -71,6 +72,17 @@ impl Flags {
             profiles: self.resource_profile.clone(),
             profile_json: self.resource_profile_json.clone(),
             role: Role::of_this_process(),
+        }
+    }
+
+    /// For a front end that has someone to ask.
+    pub(crate) fn launch(&self, folders: Folders, front_end: FrontEnd) -> Launch {
+        Launch {
+            folders,
+            trust: self.trust(),
+            options: SessionOptions { can_ask: true, front_end, ..self.session_options() },
+            scoped_models: Some(self.models.clone()).filter(|patterns| !patterns.is_empty()),
+            is_planning: false,
         }
     }
 

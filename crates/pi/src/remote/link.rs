@@ -5,7 +5,7 @@ use std::time::Duration;
 use coding_agent::Error;
 use coding_agent::api::{Command, DialogAnswer, Event, FrontEnd, SessionEvent, SessionView, Status};
 use coding_agent::config::Folders;
-use coding_agent::session::{AgentSession, Events, SessionOptions};
+use coding_agent::session::{AgentSession, Events};
 use tokio::time::timeout;
 use tui::desk::Launch;
 
@@ -28,13 +28,7 @@ impl Link {
             let message = "prompts, @files, --resume, --until and --output-schema have no place in a protocol";
             return Err(Error::usage(message, "leave them out, and have the client send the prompts"));
         }
-        Ok(Launch {
-            folders,
-            trust: flags.trust(),
-            options: SessionOptions { can_ask: true, front_end: FrontEnd::Rpc, ..flags.session_options() },
-            scoped_models: Some(flags.models.clone()).filter(|patterns| !patterns.is_empty()),
-            is_planning: false,
-        })
+        Ok(flags.launch(folders, FrontEnd::Rpc))
     }
 
     /// Also returns, as events, what was asked or shown before anybody listened.

@@ -9,7 +9,7 @@ use coding_agent::{Error, images};
 
 pub(crate) use ask::{Ask, Effect, Topic};
 pub(crate) use link::Link;
-pub(crate) use stdio::{Inbox, Outbox, serve};
+pub(crate) use stdio::{Incoming, Outgoing, serve};
 
 pub(crate) fn decode(base64: &str) -> Result<Vec<u8>, Error> {
     let bytes = BASE64_STANDARD.decode(base64);

@@ -25,10 +25,10 @@ const COMMANDS_WAIT_AT: usize = 64 << 20;
 const FAREWELL: Duration = Duration::from_secs(2);
 
 /// Each line as JSON, or why it is none. It ends with stdin, with a signal, or when stdout has closed.
-pub(crate) type Inbox = mpsc::Receiver<Result<Value, String>>;
+pub(crate) type Incoming = mpsc::Receiver<Result<Value, String>>;
 
 #[derive(Clone, Default)]
-pub(crate) struct Outbox(watch::Sender<Unwritten>);
+pub(crate) struct Outgoing(watch::Sender<Unwritten>);
 
 #[derive(Default)]
 struct Unwritten {
@@ -36,20 +36,22 @@ struct Unwritten {
     is_complete: bool,
 }
 
-/// Runs a front end, which must close its sessions once its inbox ends, and then writes what is left.
-pub(crate) async fn serve(front_end: impl AsyncFnOnce(Inbox, Outbox) -> Result<(), Error>) -> Result<ExitCode, Error> {
+/// Runs a front end, which must close its sessions once its incoming ends, and then writes what is left.
+pub(crate) async fn serve(
+    front_end: impl AsyncFnOnce(Incoming, Outgoing) -> Result<(), Error>,
+) -> Result<ExitCode, Error> {
     let mut interrupts = Interrupts::catch()?;
-    let (outbox, stop, (lines, inbox)) = (Outbox::default(), CancellationToken::new(), mpsc::channel(1));
+    let (outgoing, stop, (lines, incoming)) = (Outgoing::default(), CancellationToken::new(), mpsc::channel(1));
     let tasks = LocalSet::new();
-    tasks.spawn_local(stop.clone().run_until_cancelled_owned(read(lines, outbox.clone())));
+    tasks.spawn_local(stop.clone().run_until_cancelled_owned(read(lines, outgoing.clone())));
     let served = async {
-        let (unwritten, stop_on_failure) = (outbox.clone(), stop.clone().drop_guard());
+        let (unwritten, stop_on_failure) = (outgoing.clone(), stop.clone().drop_guard());
         let mut writer = spawn_local(async move {
             let written = unwritten.write().await;
             drop(stop_on_failure);
             written
         });
-        let mut front_end = std::pin::pin!(front_end(inbox, outbox.clone()));
+        let mut front_end = std::pin::pin!(front_end(incoming, outgoing.clone()));
         let outcome = tokio::select! {
             outcome = &mut front_end => outcome.map(|()| None),
             status = interrupts.next() => {
@@ -57,7 +59,7 @@ pub(crate) async fn serve(front_end: impl AsyncFnOnce(Inbox, Outbox) -> Result<(
                 front_end.await.map(|()| Some(status))
             }
         };
-        outbox.0.send_modify(|unwritten| unwritten.is_complete = true);
+        outgoing.0.send_modify(|unwritten| unwritten.is_complete = true);
         interrupts.release();
         match outcome? {
             Some(status) => {
@@ -70,7 +72,7 @@ pub(crate) async fn serve(front_end: impl AsyncFnOnce(Inbox, Outbox) -> Result<(
     tasks.run_until(served).await
 }
 
-async fn read(lines: mpsc::Sender<Result<Value, String>>, outbox: Outbox) -> io::Result<()> {
+async fn read(lines: mpsc::Sender<Result<Value, String>>, outgoing: Outgoing) -> io::Result<()> {
     let mut stdin = BufReader::with_capacity(64 << 10, tokio::io::stdin());
     let mut is_overlong = false;
     loop {
@@ -86,14 +88,14 @@ async fn read(lines: mpsc::Sender<Result<Value, String>>, outbox: Outbox) -> io:
             Ok(text) => ai::json::parse(text).map_err(|error| error.to_string()),
             Err(error) => Err(error.to_string()),
         };
-        outbox.below(COMMANDS_WAIT_AT).await;
+        outgoing.below(COMMANDS_WAIT_AT).await;
         if lines.send(parsed).await.is_err() {
             return Ok(());
         }
     }
 }
 
-impl Outbox {
+impl Outgoing {
     pub(crate) fn push(&self, value: &impl Serialize) {
         self.0.send_modify(|Unwritten { bytes, .. }| {
             serde_json::to_writer(&mut *bytes, value).expect("messages have only string keys");

@@ -34,7 +34,7 @@ impl Server {
             }
             Request::Bash { command, exclude_from_context } => {
                 let is_private = exclude_from_context == Some(true);
-                self.shells.start(session, command, is_private, ticket.clone(), self.outbox.clone())?;
+                self.shells.start(session, command, is_private, ticket.clone(), self.outgoing.clone())?;
                 return Ok(None);
             }
             Request::AbortBash => {

@@ -3,7 +3,7 @@
 use coding_agent::api::{Command, DialogAnswer, SessionEvent};
 use serde_json::{Value, json};
 
-use crate::remote::{Ask, Outbox, Topic};
+use crate::remote::{Ask, Outgoing, Topic};
 
 #[derive(Default)]
 pub(super) struct Dialogs {
@@ -14,8 +14,8 @@ pub(super) struct Dialogs {
 
 impl Dialogs {
     /// Returns whether the event has been dealt with.
-    pub(super) fn show(&mut self, event: &SessionEvent, outbox: &Outbox) -> bool {
-        self.withdraw(|topic| topic.is_ended_by(event), outbox);
+    pub(super) fn show(&mut self, event: &SessionEvent, outgoing: &Outgoing) -> bool {
+        self.withdraw(|topic| topic.is_ended_by(event), outgoing);
         let ask = Ask::of(event);
         let mut request = match (event, &ask) {
             (SessionEvent::DialogClosed { .. } | SessionEvent::ApprovalResolved { .. }, _) => return true,
@@ -31,14 +31,14 @@ impl Dialogs {
         self.sent += 1;
         let id = format!("ui-{}", self.sent);
         (request["type"], request["id"]) = ("extension_ui_request".into(), id.as_str().into());
-        outbox.push(&request);
+        outgoing.push(&request);
         self.open.extend(ask.map(|ask| (id, ask)));
         true
     }
 
-    pub(super) fn withdraw(&mut self, is_over: impl Fn(&Topic) -> bool, outbox: &Outbox) {
+    pub(super) fn withdraw(&mut self, is_over: impl Fn(&Topic) -> bool, outgoing: &Outgoing) {
         for (id, _) in self.open.extract_if(.., |(_, ask)| is_over(&ask.topic)) {
-            outbox.push(&json!({"type": "dialog_closed", "id": id}));
+            outgoing.push(&json!({"type": "dialog_closed", "id": id}));
         }
     }
 

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use tui::desk::Launch;
 
 use crate::flags::Flags;
-use crate::remote::{self, Inbox, Link, Outbox};
+use crate::remote::{self, Incoming, Link, Outgoing};
 use crate::rpc::dialogs::Dialogs;
 use crate::rpc::shells::Shells;
 use crate::rpc::wire::{Request, Ticket};
@@ -29,10 +29,10 @@ struct Server {
     link: Link,
     /// As the command line gave it.
     first_launch: Launch,
-    inbox: Inbox,
+    incoming: Incoming,
     /// Lines that came while a command waited for the answer to a dialog.
     postponed: VecDeque<Result<Value, String>>,
-    outbox: Outbox,
+    outgoing: Outgoing,
     dialogs: Dialogs,
     shells: Shells,
     /// A `compact` that waits for its response, and the result so far.
@@ -44,15 +44,15 @@ struct Server {
 
 pub(crate) async fn run(flags: &Flags, folders: Folders) -> Result<ExitCode, Error> {
     let first_launch = Link::launch(flags, folders)?;
-    remote::serve(async |inbox, outbox| {
+    remote::serve(async |incoming, outgoing| {
         let (link, view, earlier) = Link::open(first_launch.clone()).await?;
         let (postponed, dialogs, shells) = Default::default();
         let mut server = Server {
             link,
             first_launch,
-            inbox,
+            incoming,
             postponed,
-            outbox,
+            outgoing,
             dialogs,
             shells,
             compaction: None,
@@ -83,11 +83,11 @@ impl Server {
             }
             tokio::select! {
                 biased;
-                line = self.inbox.recv() => match line {
+                line = self.incoming.recv() => match line {
                     Some(line) => self.read(line).await,
                     None => break,
                 },
-                Some(event) = async { self.outbox.room().await; self.link.next().await } => self.show([event]),
+                Some(event) = async { self.outgoing.room().await; self.link.next().await } => self.show([event]),
             }
         }
         Ok(())
@@ -100,7 +100,7 @@ impl Server {
             Ok(line) => line,
             Err(reason) => {
                 let error = Error::usage(format!("Failed to parse command: {reason}"), "send one JSON object a line");
-                return Ticket { id: Value::Null, command: "parse".into() }.answer(Err(error), &self.outbox);
+                return Ticket { id: Value::Null, command: "parse".into() }.answer(Err(error), &self.outgoing);
             }
         };
         let ticket = Ticket { id: line["id"].clone(), command: line["type"].as_str().unwrap_or("parse").into() };
@@ -108,14 +108,14 @@ impl Server {
             Ok(request) => self.carry_out(request, &ticket).await,
             Err(error) => Err(Error::usage(format!("Invalid command: {error}"), SEE_DOCS)),
         };
-        outcome.transpose().into_iter().for_each(|outcome| ticket.clone().answer(outcome, &self.outbox));
+        outcome.transpose().into_iter().for_each(|outcome| ticket.clone().answer(outcome, &self.outgoing));
     }
 
     async fn answer_dialog(&mut self, response: &Value) {
         if let Some(command) = self.dialogs.answer(response)
             && let Err(error) = self.link.session.send(command).await
         {
-            self.outbox.push(&SessionEvent::Notice { message: error.with_next_step() });
+            self.outgoing.push(&SessionEvent::Notice { message: error.with_next_step() });
         }
     }
 
@@ -141,19 +141,19 @@ impl Server {
         self.shells.end().await;
         let events = self.link.close().await;
         self.show(events);
-        self.dialogs.withdraw(|_| true, &self.outbox);
+        self.dialogs.withdraw(|_| true, &self.outgoing);
     }
 
     fn show(&mut self, events: impl IntoIterator<Item = Event>) {
         for event in events {
             match &event {
-                Event::Session(event) if self.dialogs.show(event, &self.outbox) => continue,
+                Event::Session(event) if self.dialogs.show(event, &self.outgoing) => continue,
                 Event::Session(SessionEvent::ShutdownRequested) => self.is_leaving = true,
                 Event::Run(event) => self.is_retrying = matches!(event, RunEvent::AutoRetryStart { .. }),
                 Event::Session(_) => {}
             }
             if !self.follow_compaction(&event) {
-                self.outbox.push(&event);
+                self.outgoing.push(&event);
             }
         }
     }
@@ -176,7 +176,7 @@ impl Server {
         };
         let (ticket, summary) = self.compaction.take().expect("it was there just now");
         let too_small = || Error::usage("Nothing to compact (session too small)", "go on as you are");
-        ticket.answer(summary.ok_or_else(|| failure.unwrap_or_else(too_small)).and_then(wire::data), &self.outbox);
+        ticket.answer(summary.ok_or_else(|| failure.unwrap_or_else(too_small)).and_then(wire::data), &self.outgoing);
         matches!(event, Event::Session(SessionEvent::AgentSettled { .. }))
     }
 }

@@ -82,7 +82,7 @@ impl Server {
             tokio::select! {
                 biased;
                 verdict = &mut verdict => return verdict,
-                line = self.inbox.recv(), if is_listening => match line {
+                line = self.incoming.recv(), if is_listening => match line {
                     Some(Ok(line)) if dialogs::is_answer(&line) => self.answer_dialog(&line).await,
                     Some(line) => {
                         self.postponed.push_back(line);
@@ -90,7 +90,7 @@ impl Server {
                     }
                     None => is_listening = false,
                 },
-                Some(event) = async { self.outbox.room().await; self.link.next().await } => self.show([event]),
+                Some(event) = async { self.outgoing.room().await; self.link.next().await } => self.show([event]),
             }
             while !is_listening && let Some(refusal) = self.dialogs.dismiss() {
                 _ = session.send(refusal).await;

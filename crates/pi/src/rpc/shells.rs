@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::remote::Outbox;
+use crate::remote::Outgoing;
 use crate::rpc::wire::{Ticket, data, without_nulls};
 
 const MAX_AT_ONCE: usize = 64;
@@ -25,7 +25,7 @@ impl Shells {
         command: String,
         is_private: bool,
         ticket: Ticket,
-        outbox: Outbox,
+        outgoing: Outgoing,
     ) -> Result<(), Error> {
         while self.running.try_join_next().is_some() {}
         if self.running.len() >= MAX_AT_ONCE {
@@ -35,14 +35,14 @@ impl Shells {
         self.running.spawn_local(async move {
             let relay = async {
                 while let Some(delta) = output.recv().await {
-                    outbox.push(&without_nulls(
+                    outgoing.push(&without_nulls(
                         json!({"type": "bash_execution_update", "id": ticket.id, "delta": delta}),
                     ));
-                    cancel.run_until_cancelled(outbox.room()).await;
+                    cancel.run_until_cancelled(outgoing.room()).await;
                 }
             };
             let (outcome, ()) = tokio::join!(session.shell(&command, is_private, listener, cancel.clone()), relay);
-            ticket.answer(outcome.and_then(|outcome| data(json!(outcome))), &outbox);
+            ticket.answer(outcome.and_then(|outcome| data(json!(outcome))), &outgoing);
         });
         Ok(())
     }

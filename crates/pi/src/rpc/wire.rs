@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use crate::remote::{self, Outbox};
+use crate::remote::{self, Outgoing};
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
@@ -130,13 +130,13 @@ impl Message {
 }
 
 impl Ticket {
-    pub(super) fn answer(self, outcome: Result<Data, Error>, outbox: &Outbox) {
+    pub(super) fn answer(self, outcome: Result<Data, Error>, outgoing: &Outgoing) {
         let success = outcome.is_ok();
         let (data, (error, hint)) = match outcome {
             Ok(data) => (data, (None, None)),
             Err(error) => (None, (Some(error.message), Some(error.hint))),
         };
-        outbox.push(&Response { ticket: self, success, data, error, hint });
+        outgoing.push(&Response { ticket: self, success, data, error, hint });
     }
 }
 

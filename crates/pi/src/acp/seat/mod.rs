@@ -1,4 +1,4 @@
-//! The task that serves one session: it opens it, obeys the editor's orders, and closes it.
+//! The task that serves one session: it opens it, carries out the editor's requests, and closes it.
 
 mod turns;
 
@@ -21,12 +21,12 @@ use crate::acp::asks::Asks;
 use crate::acp::buffers;
 use crate::acp::client::{Client, Outcome, refusal, unknown_session};
 use crate::acp::options::{self, Change, Mode};
-use crate::acp::seat::turns::Turn;
+use crate::acp::seat::turns::PromptTurn;
 use crate::acp::updates::Updates;
 use crate::remote::Link;
 
 /// Each `id` is that of the request to answer.
-pub(super) enum Order {
+pub(super) enum Request {
     /// Answers a new, a load or a resume.
     Attach {
         id: Value,
@@ -49,16 +49,16 @@ pub(super) struct Opening {
     pub id: Rc<OnceCell<acp::SessionId>>,
     pub launch: Launch,
     /// The same session's last seat, which is closing.
-    pub after: Option<mpsc::UnboundedSender<Order>>,
+    pub after: Option<mpsc::UnboundedSender<Request>>,
 }
 
 struct Seat {
     link: Link,
     updates: Updates,
     asks: Asks,
-    turn: Option<Turn>,
+    turn: Option<PromptTurn>,
     /// Prompts and changes of mode, which wait for the turn's end.
-    queue: VecDeque<Order>,
+    queue: VecDeque<Request>,
     /// From the start, until the editor knows the session's id.
     untold: Option<(Vec<String>, Vec<Event>)>,
     /// The model and the level that the editor's menus show.
@@ -67,22 +67,22 @@ struct Seat {
     is_stale: bool,
 }
 
-pub(super) async fn serve(client: Rc<Client>, opening: Opening, mut orders: mpsc::UnboundedReceiver<Order>) {
+pub(super) async fn serve(client: Rc<Client>, opening: Opening, mut requests: mpsc::UnboundedReceiver<Request>) {
     let error = match Seat::open(&client, opening).await {
         Ok(mut seat) => {
-            let closer = seat.serve(&mut orders).await;
+            let closer = seat.serve(&mut requests).await;
             seat.close().await;
             closer.inspect(|id| client.answer(id, Ok(json!(acp::CloseSessionResponse::new()))));
             unknown_session(&seat.updates.session)
         }
         Err(error) => error,
     };
-    while let Ok(order) = orders.try_recv() {
-        order.id().inspect(|id| client.answer(id, Err(error.clone())));
+    while let Ok(request) = requests.try_recv() {
+        request.id().inspect(|id| client.answer(id, Err(error.clone())));
     }
 }
 
-impl Order {
+impl Request {
     fn id(&self) -> Option<&Value> {
         match self {
             Self::Attach { id, .. } | Self::Prompt(id, _) | Self::Change { id, .. } => Some(id),
@@ -117,17 +117,17 @@ impl Seat {
     }
 
     /// Returns the request that closes it, if one does.
-    async fn serve(&mut self, orders: &mut mpsc::UnboundedReceiver<Order>) -> Option<Value> {
+    async fn serve(&mut self, requests: &mut mpsc::UnboundedReceiver<Request>) -> Option<Value> {
         let client = self.updates.client.clone();
         loop {
             tokio::select! {
                 biased;
-                order = orders.recv() => match order? {
-                    Order::Close(id) => return id,
-                    Order::Attach { id, cwd, replays } => self.attach(&id, &cwd, replays).await,
-                    Order::Cancel(id) => self.cancel(id).await,
-                    order @ (Order::Prompt(..) | Order::Change { change: Change::Mode(_), .. }) => self.line_up(order),
-                    Order::Change { id, change, lists_options } => {
+                request = requests.recv() => match request? {
+                    Request::Close(id) => return id,
+                    Request::Attach { id, cwd, replays } => self.attach(&id, &cwd, replays).await,
+                    Request::Cancel(id) => self.cancel(id).await,
+                    request @ (Request::Prompt(..) | Request::Change { change: Change::Mode(_), .. }) => self.line_up(request),
+                    Request::Change { id, change, lists_options } => {
                         client.answer(&id, self.change(change, lists_options).await);
                     }
                 },
@@ -137,7 +137,7 @@ impl Seat {
                     }
                 }
                 // Only a change of mode that could open neither the new session nor the old ends the events.
-                event = async { client.outbox.room().await; self.link.next().await } => self.hear([event?]),
+                event = async { client.outgoing.room().await; self.link.next().await } => self.hear([event?]),
             }
             self.advance().await;
         }

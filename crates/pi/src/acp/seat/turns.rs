@@ -6,12 +6,12 @@ use coding_agent::{Error, slash};
 use serde_json::{Value, json};
 
 use crate::acp::client::{Outcome, refusal, unknown_session};
-use crate::acp::seat::{Order, Seat};
+use crate::acp::seat::{Request, Seat};
 use crate::remote::Topic;
 
 const MAX_QUEUED: usize = 256;
 
-pub(super) struct Turn {
+pub(super) struct PromptTurn {
     id: Value,
     pub is_cancelled: bool,
     is_cut_off: bool,
@@ -21,12 +21,12 @@ pub(super) struct Turn {
 }
 
 impl Seat {
-    pub(super) fn line_up(&mut self, order: Order) {
+    pub(super) fn line_up(&mut self, request: Request) {
         if self.queue.len() < MAX_QUEUED {
-            return self.queue.push_back(order);
+            return self.queue.push_back(request);
         }
         let full = Error::usage(format!("{MAX_QUEUED} prompts are queued already"), "wait for some to end");
-        order.id().inspect(|id| self.updates.client.answer(id, Err(refusal(full))));
+        request.id().inspect(|id| self.updates.client.answer(id, Err(refusal(full))));
     }
 
     pub(super) async fn cancel(&mut self, wanted: Option<Value>) {
@@ -37,12 +37,12 @@ impl Seat {
             self.asks.withdraw(|topic| matches!(topic, Topic::Work(_)), &self.updates);
             _ = self.link.session.send(Command::Abort).await;
         } else if let Some(at) =
-            self.queue.iter().position(|order| matches!(order, Order::Prompt(id, _) if is_meant(id)))
+            self.queue.iter().position(|request| matches!(request, Request::Prompt(id, _) if is_meant(id)))
         {
-            let order = self.queue.remove(at);
-            order
+            let request = self.queue.remove(at);
+            request
                 .as_ref()
-                .and_then(Order::id)
+                .and_then(Request::id)
                 .inspect(|id| self.updates.client.answer(id, stop(acp::StopReason::Cancelled)));
         } else if self.turn.is_none() && wanted.is_none() {
             // A worker's report may have started a run that is no turn of the editor's.
@@ -85,7 +85,7 @@ impl Seat {
     pub(super) async fn advance(&mut self) {
         let client = self.updates.client.clone();
         loop {
-            if let Some(Turn { id, is_cancelled, ending: Some(ending), .. }) =
+            if let Some(PromptTurn { id, is_cancelled, ending: Some(ending), .. }) =
                 self.turn.take_if(|turn| turn.ending.is_some())
             {
                 _ = self.refresh().await;
@@ -95,13 +95,13 @@ impl Seat {
                 _ = self.refresh().await;
             } else {
                 match self.queue.pop_front_if(|_| self.turn.is_none()) {
-                    Some(Order::Prompt(id, prompt)) => {
+                    Some(Request::Prompt(id, prompt)) => {
                         if let Err(error) = self.begin(&id, prompt).await {
                             self.turn = None;
                             client.answer(&id, Err(refusal(error)));
                         }
                     }
-                    Some(Order::Change { id, change, lists_options }) => {
+                    Some(Request::Change { id, change, lists_options }) => {
                         client.answer(&id, self.change(change, lists_options).await);
                     }
                     _ => return,
@@ -126,7 +126,7 @@ impl Seat {
         let mut events = events.into_iter();
         self.hear(events.by_ref().take(own_start));
         let ending = (!settles).then_some(Ok(acp::StopReason::EndTurn));
-        self.turn = Some(Turn { id: id.clone(), is_cancelled: false, is_cut_off: false, is_blank: None, ending });
+        self.turn = Some(PromptTurn { id: id.clone(), is_cancelled: false, is_cut_off: false, is_blank: None, ending });
         self.hear(events);
         Ok(())
     }
@@ -134,16 +134,16 @@ impl Seat {
     /// For a session that has closed.
     pub(super) fn abandon_turns(&mut self) {
         let Self { turn, queue, updates, .. } = self;
-        if let Some(Turn { id, ending, .. }) = turn.take() {
+        if let Some(PromptTurn { id, ending, .. }) = turn.take() {
             updates
                 .client
                 .answer(&id, ending.unwrap_or(Ok(acp::StopReason::Cancelled)).map_err(failure).and_then(stop));
         }
-        for order in queue.drain(..) {
-            let is_prompt = matches!(order, Order::Prompt(..));
+        for request in queue.drain(..) {
+            let is_prompt = matches!(request, Request::Prompt(..));
             let outcome =
                 if is_prompt { stop(acp::StopReason::Cancelled) } else { Err(unknown_session(&updates.session)) };
-            order.id().inspect(|id| updates.client.answer(id, outcome));
+            request.id().inspect(|id| updates.client.answer(id, outcome));
         }
     }
 }
