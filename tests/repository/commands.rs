@@ -16,7 +16,10 @@ pub(crate) fn refusal(rig: &testkit::Rig, arguments: &[&str]) -> Option<String> 
 }
 
 /// The arguments of each `pi` in the line's pipelines and lists, without redirections.
-fn calls(line: &str) -> Vec<Vec<String>> {
+pub(crate) fn calls(line: &str) -> Vec<Vec<String>> {
+    if !line.contains("pi") {
+        return Vec::new();
+    }
     let words = shlex::split(line).unwrap_or_else(|| panic!("a quote is left open in {line}"));
     let commands = words.split(|word| ["|", "&&", "||", ";"].contains(&word.as_str()));
     let calls = commands.filter_map(|command| {
@@ -32,8 +35,7 @@ fn every_command_is_accepted() {
     let (rig, mut count) = (rig(), 0);
     assert_fails(&testkit::Run::of(rig.command(&["list"]).env("PI_LOG", "a=b=c")), 2, &["PI_LOG"]);
     for page in Page::all() {
-        let script = page.blocks(&["sh", "bash", "shell"]).concat().replace("\\\n", " ");
-        for call in script.lines().filter(|line| line.contains("pi")).flat_map(calls) {
+        for call in page.shell_script().lines().flat_map(calls) {
             let arguments: Vec<_> = call.iter().map(String::as_str).collect();
             assert_eq!(refusal(&rig, &arguments), None, "{}: pi {call:?}", page.name());
             count += 1;

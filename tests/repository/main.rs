@@ -1,6 +1,7 @@
 //! What the repository promises of itself: the direction of dependencies, and docs whose examples and links work.
 
 mod commands;
+mod examples;
 mod json;
 mod layers;
 mod links;

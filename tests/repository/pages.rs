@@ -49,6 +49,11 @@ impl Page {
         texts
     }
 
+    /// Its shell blocks, with each command on one line.
+    pub(crate) fn shell_script(&self) -> String {
+        self.blocks(&["sh", "bash", "shell"]).concat().replace("\\\n", " ")
+    }
+
     pub(crate) fn blocks(&self, languages: &[&str]) -> Vec<String> {
         self.texts(|tag| matches!(tag, Tag::CodeBlock(CodeBlockKind::Fenced(label)) if languages.contains(&&**label)))
     }
