@@ -26,6 +26,23 @@ pub enum SandboxMode {
     Off,
 }
 
+impl SandboxSettings {
+    /// The lists add up, and the mode of `flags` wins.
+    pub(crate) fn under(&self, flags: &Self) -> Self {
+        let both = |list: fn(&Self) -> &Vec<String>| [list(self).as_slice(), list(flags)].concat();
+        Self {
+            mode: flags.mode.or(self.mode),
+            network: self.network || flags.network,
+            deny: both(|each| &each.deny),
+            writable: both(|each| &each.writable),
+            readable: both(|each| &each.readable),
+            hosts: both(|each| &each.hosts),
+            commands: both(|each| &each.commands),
+            keep_env: both(|each| &each.keep_env),
+        }
+    }
+}
+
 impl SandboxMode {
     pub fn name(self) -> &'static str {
         ["read-only", "workspace", "off"][self as usize]

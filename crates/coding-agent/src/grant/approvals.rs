@@ -1,6 +1,6 @@
 //! Asking the user for what the grant does not cover, and remembering the answers.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use reqwest::Url;
@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::{Answer, ApprovalRequest, Question, Reach, Rule};
 use crate::commands;
+use crate::config::SandboxSettings;
 use crate::error::Error;
 use crate::grant::Review;
 
@@ -136,8 +137,22 @@ pub(crate) fn flag(name: &str, value: &str) -> String {
     format!("{name}{joint}{}", shlex::try_quote(value).unwrap_or_default())
 }
 
+/// What the settings and flags approve in advance. The paths are those of `sandbox`, resolved.
+pub(super) fn standing_rules(
+    sandbox: &SandboxSettings,
+    readable: &[PathBuf],
+    writable: &[PathBuf],
+) -> Result<Vec<Rule>, Error> {
+    let reads = readable.iter().map(|path| Ok(Rule::Read { path: path.clone() }));
+    // A file that is named is writable even inside a protected folder.
+    let writes = writable.iter().map(|path| Ok(Rule::Write { path: path.clone() }));
+    let hosts = sandbox.hosts.iter().map(|host| host_rule(host));
+    let commands = sandbox.commands.iter().map(|pattern| command_rule(pattern));
+    reads.chain(writes).chain(hosts).chain(commands).collect()
+}
+
 /// People paste whole addresses, so only the host is kept, spelt as in a parsed URL.
-pub(super) fn host_rule(given: &str) -> Result<Rule, Error> {
+fn host_rule(given: &str) -> Result<Rule, Error> {
     let address = given.split_once("://").map_or(given, |(_, rest)| rest);
     let url = Url::parse(&format!("http://{address}")).ok();
     let is_valid = |host: &&str| *host == "*" || !host.trim_start_matches("*.").contains(['*', ',']);
@@ -147,7 +162,7 @@ pub(super) fn host_rule(given: &str) -> Result<Rule, Error> {
     })
 }
 
-pub(super) fn command_rule(pattern: &str) -> Result<Rule, Error> {
+fn command_rule(pattern: &str) -> Result<Rule, Error> {
     commands::is_rule(pattern).then(|| Rule::Command { pattern: pattern.into(), reach: Reach::Full }).ok_or_else(|| {
         let hint = "give the words of one command, and a separate last * for any more, as in 'git push *'";
         Error::usage(format!("`{pattern}` is not a command rule"), hint)

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::grant::{Access, Places, Secrets};
+use crate::config::profile::Kind;
+use crate::grant::{Access, Grant, Places, Secrets};
 
 /// Each is a mount of its own.
 const MAX_MOUNTS: usize = 500;
@@ -26,12 +27,31 @@ pub struct Mandate {
     pub(crate) secrets: Arc<Secrets>,
 }
 
+impl Grant {
+    pub(super) fn under_mandate(mut self, mandate: &Arc<Mandate>) -> Self {
+        const TOOL: &str = "run_process";
+        let executables = mandate.executables();
+        if !executables.is_empty() && self.profile().is_none_or(|profile| profile.admits(Kind::Tools, &[TOOL])) {
+            self.tools.push(TOOL.into());
+            self.named_tools.push(TOOL.into());
+        }
+        self.execution.allowed_executables = executables;
+        self.secrets = mandate.secrets.clone();
+        self.mandate = Some(mandate.clone());
+        let mandate = mandate.clone();
+        self.with_layout(move |mut layout| {
+            mandate.narrow(&mut layout.places);
+            layout
+        })
+    }
+}
+
 impl Mandate {
     pub(super) fn forbids(&self, path: &Path) -> bool {
         self.off_limits.iter().chain(&self.read_only).any(|place| path.starts_with(place))
     }
 
-    pub(super) fn narrow(&self, places: &mut Places) {
+    fn narrow(&self, places: &mut Places) {
         let is_itself = |path: &&PathBuf| path.canonicalize().is_ok_and(|real| real == **path);
         for path in self.read_only.iter().filter(is_itself).take(MAX_MOUNTS) {
             if places.access(path) == Access::Write {
@@ -40,7 +60,7 @@ impl Mandate {
         }
     }
 
-    pub(super) fn executables(&self) -> Vec<String> {
+    fn executables(&self) -> Vec<String> {
         let git = self.holds_git().then(|| "git".into());
         self.programs.iter().cloned().chain(git).collect()
     }

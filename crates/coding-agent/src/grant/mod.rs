@@ -4,8 +4,11 @@
 
 pub(crate) mod approvals;
 mod charter;
+mod credentials;
 mod denied;
 mod files;
+mod guest;
+mod layout;
 mod lodger;
 mod mandate;
 pub(crate) mod mcp;
@@ -20,7 +23,7 @@ mod worker;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::api::{Reach, Rule};
+use crate::api::Reach;
 use crate::config::profile::{Gate, Kind, Profile};
 use crate::config::{Config, Folders, SandboxMode, SandboxSettings};
 use crate::error::Error;
@@ -31,11 +34,12 @@ pub(crate) use charter::Charter;
 pub(crate) use denied::Denied;
 pub(crate) use files::is_env_file;
 pub use files::{ReadablePath, WritablePath};
+pub(crate) use layout::{Layout, Workspace};
 pub(crate) use lodger::Belongings;
 pub use mandate::Mandate;
 pub use paths::real_path;
 pub(crate) use paths::{Anchored, open_resolved};
-pub(crate) use places::{Access, Layout, Places, Workspace};
+pub(crate) use places::{Access, Places};
 pub(crate) use review::{Outcome, Review};
 pub use secrets::Secrets;
 pub use selection::ToolSelection;
@@ -116,75 +120,58 @@ impl Grant {
         approvals: Approvals,
         notices: &mut Vec<String>,
     ) -> Result<Self, Error> {
-        let (folders, settings, flags) = (config.folders.clone(), &config.settings.sandbox, &options.sandbox);
-        let mode = flags.mode.or(settings.mode).unwrap_or(SandboxMode::Workspace);
+        let (folders, sandbox) = (&config.folders, config.settings.sandbox.under(&options.sandbox));
+        let mode = sandbox.mode.unwrap_or(SandboxMode::Workspace);
         let profile = Profile::load(config, &options.profiles, options.profile_json.as_deref())?;
-        let mut tools = options.tools.resolve(&config.settings.tool_lists);
-        let mandate = options.mandate.clone();
-        let allowed_executables = mandate.as_deref().map(Mandate::executables).unwrap_or_default();
-        let run_process = (!allowed_executables.is_empty()).then(|| String::from("run_process"));
-        tools.extend(run_process.clone());
-        tools.retain(|tool| profile.as_ref().is_none_or(|profile| profile.admits(Kind::Tools, &[tool])));
+        let tool_lists = &config.settings.tool_lists;
+        let mut tools = options.tools.resolve(tool_lists, profile.as_ref());
         tools.retain(|tool| mode != SandboxMode::ReadOnly || !CHANGING_TOOLS.contains(&tool.as_str()));
         tools.retain(|tool| options.role == Role::Root || !ROOT_TOOLS.contains(&tool.as_str()));
 
-        let both = |list: fn(&SandboxSettings) -> &Vec<String>| [list(settings).as_slice(), list(flags)].concat();
-        let resolved = |paths: Vec<String>| -> Result<Vec<PathBuf>, Error> {
-            let given = paths.iter().map(|path| folders.cwd.join(Folders::expand_home(path)));
-            given.map(|path| real_path(&path).map_err(|error| Error::unreadable(&path, &error))).collect()
-        };
-        let (mut readable, writable) = (resolved(both(|each| &each.readable))?, resolved(both(|each| &each.writable))?);
-        approvals.remember(readable.iter().map(|path| Rule::Read { path: path.clone() }));
-        // A file that is named is writable even inside a protected folder.
-        approvals.remember(writable.iter().map(|path| Rule::Write { path: path.clone() }));
-        for host in both(|each| &each.hosts) {
-            approvals.remember([approvals::host_rule(&host)?]);
-        }
-        for pattern in both(|each| &each.commands) {
-            approvals.remember([approvals::command_rule(&pattern)?]);
-        }
+        let (mut readable, writable) = (resolved(folders, &sandbox.readable)?, resolved(folders, &sandbox.writable)?);
+        approvals.remember(approvals::standing_rules(&sandbox, &readable, &writable)?);
         readable.extend(own_skill_folders(config));
 
         let root = Workspace::around(&folders.cwd).root;
         if root.is_none() && mode == SandboxMode::Workspace {
             notices.push("this folder is too wide to be a workspace, so it is read-only; start in a project, or pass --allow-write".into());
         }
-        let denied =
-            Denied::new(&both(|each| &each.deny), root.as_ref().unwrap_or(&folders.cwd), || lanes_folder(&folders))?;
-        // A guest in a worker's worktree gets that, which lies in the agent folder, and no more of the repository.
-        let is_lane = |root: &PathBuf| real_path(&folders.agent).is_ok_and(|agent| root.starts_with(agent));
-        let (surveyed, lane) = (folders.clone(), root.filter(|root| folders.is_guest && is_lane(root)));
-        readable.extend(lane.clone());
-        let held_by = mandate.clone();
-        let layout = site::survey(move || {
-            let mut layout = Layout::survey(&surveyed, mode, &readable, &writable);
-            held_by.iter().for_each(|mandate| mandate.narrow(&mut layout.places));
-            match lane.filter(|_| mode == SandboxMode::Workspace) {
-                Some(lane) => layout.narrowed(&surveyed, Some(&places::Plot::Lane(lane))),
-                None => layout,
-            }
-        });
+        let denied = Denied::new(&sandbox.deny, root.as_ref().unwrap_or(&folders.cwd), || lanes_folder(folders))?;
+        let surveyed = folders.clone();
+        let layout = site::survey(move || Layout::survey(&surveyed, mode, &readable, &writable));
         let all_sites = Arc::new(Sites::new(layout.clone()));
-        Ok(Self {
-            denied: denied.into(),
-            network: flags.network || settings.network,
-            keep_env: both(|each| &each.keep_env),
-            role: options.role,
-            named_tools: options.tools.named(&config.settings.tool_lists).into_iter().chain(run_process).collect(),
-            mcp: mcp::McpSelection::new(&options.tools, &config.settings.tool_lists),
-            execution: ExecutionPolicy { allowed_executables, ..ExecutionPolicy::default() },
-            sites: vec![all_sites.home.clone()],
+        let mut grant = Self {
+            folders: folders.clone(),
             cwd: folders.cwd.clone(),
-            secrets: mandate.as_ref().map(|mandate| mandate.secrets.clone()).unwrap_or_default(),
-            mandate,
-            folders,
             mode,
+            network: sandbox.network,
             tools,
+            named_tools: options.tools.named(tool_lists),
+            mcp: mcp::McpSelection::new(&options.tools, tool_lists),
             profile,
+            role: options.role,
+            execution: ExecutionPolicy::default(),
+            mandate: None,
+            keep_env: sandbox.keep_env,
+            denied: denied.into(),
             layout,
+            sites: vec![all_sites.home.clone()],
             all_sites,
             approvals,
-        })
+            secrets: Arc::default(),
+        };
+        if let Some(mandate) = &options.mandate {
+            grant = grant.under_mandate(mandate);
+        }
+        Ok(if folders.is_guest { grant.for_guest_in(root) } else { grant })
+    }
+
+    /// For a grant that nothing has used yet, since its sites start afresh.
+    fn with_layout(self, change: impl FnOnce(Layout) -> Layout + Send + 'static) -> Self {
+        let before = self.layout.clone();
+        let layout = site::survey(move || change(Layout::clone(&before)));
+        let all_sites = Arc::new(Sites::new(layout.clone()));
+        Self { layout, sites: vec![all_sites.home.clone()], all_sites, ..self }
     }
 
     /// With the profile and the tools that `config` now gives. The sandbox, approvals and known keys are shared.
@@ -260,6 +247,14 @@ impl Grant {
         &self.layout
     }
 
+    pub fn execution(&self) -> &ExecutionPolicy {
+        &self.execution
+    }
+
+    pub fn role(&self) -> Role {
+        self.role
+    }
+
     /// The root's workspace.
     pub(crate) fn home(&self) -> &Arc<Site> {
         &self.all_sites.home
@@ -297,6 +292,11 @@ impl Gate for Grant {
             && self.profile.as_ref().is_none_or(|profile| profile.admits(kind, &names))
             && !leads_to_secret()
     }
+}
+
+fn resolved(folders: &Folders, paths: &[String]) -> Result<Vec<PathBuf>, Error> {
+    let given = paths.iter().map(|path| folders.cwd.join(Folders::expand_home(path)));
+    given.map(|path| real_path(&path).map_err(|error| Error::unreadable(&path, &error))).collect()
 }
 
 /// The skills that the owner's settings list inside the agent folder, where most else is hidden.

@@ -2,6 +2,7 @@
 
 use globset::Glob;
 
+use crate::config::profile::{Kind, Profile};
 use crate::config::spelling;
 use crate::error::Error;
 use crate::grant::mcp::McpSelection;
@@ -50,11 +51,14 @@ impl ToolSelection {
     }
 
     /// Always in the same order, so that the same selection makes the same request.
-    pub(crate) fn resolve(&self, from_settings: &[Vec<String>]) -> Vec<String> {
+    pub(super) fn resolve(&self, from_settings: &[Vec<String>], profile: Option<&Profile>) -> Vec<String> {
         let is_on = |name: &&str| {
+            let is_usual =
+                *name != OFF_BY_DEFAULT || profile.is_some_and(|it| it.allowed(Kind::Tools).any(|it| it == *name));
             let lists = from_settings.iter().chain(&self.tools);
-            let selected = lists.fold(*name != OFF_BY_DEFAULT, |before, list| apply(list, name, before));
-            selected && !self.exclude.iter().any(|pattern| matches(pattern, name))
+            lists.fold(is_usual, |before, list| apply(list, name, before))
+                && !self.exclude.iter().any(|pattern| matches(pattern, name))
+                && profile.is_none_or(|profile| profile.admits(Kind::Tools, &[name]))
         };
         BUILT_IN.into_iter().filter(|_| !self.only_added).filter(is_on).map(Into::into).collect()
     }

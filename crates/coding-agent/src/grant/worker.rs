@@ -1,12 +1,11 @@
 //! A worker's grant: what was stored for it, held to what its root may do now.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Folders, SandboxMode};
-use crate::grant::places::{Plot, is_narrow};
+use crate::grant::layout::{Plot, is_narrow};
 use crate::grant::site::survey;
 use crate::grant::{Access, Approvals, CHANGING_TOOLS, Grant, ROOT_TOOLS, Role, Workspace, files, real_path};
 
@@ -83,60 +82,49 @@ impl Grant {
             !(ROOT_TOOLS.contains(&tool.as_str()) || is_read_only && CHANGING_TOOLS.contains(&tool.as_str()))
         });
 
-        let (mut cwd, mut layout, mut sites) = (self.cwd.clone(), self.layout.clone(), self.sites.clone());
-        if is_narrower {
-            let root = Workspace::around(&self.cwd).root;
-            let below = root.as_ref().and_then(|root| self.cwd.strip_prefix(root).ok()).unwrap_or(Path::new(""));
-            let lane = lane.map(|lane| real_path(lane).unwrap_or_else(|_| lane.into()));
-            cwd = lane.as_ref().map(|lane| lane.join(below).iter().collect()).or(folder.map(Into::into)).unwrap_or(cwd);
-            let plot = lane.map(Plot::Lane).or(folder.map(|folder| Plot::Folder(folder.into())));
-            let plot = plot.filter(|_| !is_read_only);
-
-            let (home, folders, own) = (self.layout.clone(), self.folders.clone(), plot.clone());
-            layout = survey(move || home.narrowed(&folders, own.as_ref()));
-            let is_within =
-                |inner: &Path, outer: &Path| matches!(plot, Some(Plot::Folder(_))) && inner.starts_with(outer);
-            sites = match (plot.as_ref().map(Plot::path), &root) {
-                (None, _) => Vec::new(),
-                (Some(path), Some(root)) if is_within(path, root) => sites,
-                (Some(path), Some(root)) if is_within(root, path) => {
-                    [sites, vec![self.all_sites.at(path, &layout)]].concat()
-                }
-                (Some(path), _) => vec![self.all_sites.at(path, &layout)],
-            };
-        }
-        Self {
-            folders: self.folders.clone(),
+        let worker = Self {
             mode: match (is_read_only, is_narrower) {
                 (true, _) => SandboxMode::ReadOnly,
                 (false, true) => SandboxMode::Workspace,
                 (false, false) => self.mode,
             },
             network: self.network || !self.is_confined(),
-            profile: self.profile.clone(),
             role: Role::Worker,
-            named_tools: [self.named_tools.as_slice(), &stored.approved.tools].concat(),
-            execution: stored.execution.clone(),
-            mandate: self.mandate.clone(),
-            keep_env: self.keep_env.clone(),
-            denied: self.denied.clone(),
-            all_sites: self.all_sites.clone(),
-            secrets: Arc::clone(&self.secrets),
-            cwd,
             tools,
+            named_tools: [self.named_tools.as_slice(), &stored.approved.tools].concat(),
             mcp: Default::default(),
-            layout,
-            sites,
+            execution: stored.execution.clone(),
             approvals,
-        }
+            ..self.clone()
+        };
+        let lane = lane.map(|lane| Plot::Lane(real_path(lane).unwrap_or_else(|_| lane.into())));
+        if is_narrower { worker.held_to(lane.or(folder.map(|folder| Plot::Folder(folder.into())))) } else { worker }
     }
 
-    pub fn execution(&self) -> &ExecutionPolicy {
-        &self.execution
-    }
-
-    pub fn role(&self) -> Role {
-        self.role
+    /// Works in `plot`, and writes nowhere else. With no plot, or in read-only mode, it writes only its caches.
+    fn held_to(self, plot: Option<Plot>) -> Self {
+        let root = Workspace::around(&self.cwd).root;
+        let cwd = match &plot {
+            Some(Plot::Lane(lane)) => {
+                let below = root.as_ref().and_then(|root| self.cwd.strip_prefix(root).ok());
+                lane.iter().chain(below.into_iter().flatten()).collect()
+            }
+            Some(Plot::Folder(folder)) => folder.clone(),
+            None => self.cwd.clone(),
+        };
+        let plot = plot.filter(|_| self.mode != SandboxMode::ReadOnly);
+        let (home, folders, own) = (self.layout.clone(), self.folders.clone(), plot.clone());
+        let layout = survey(move || home.narrowed(&folders, own.as_ref()));
+        let site_at = |path| vec![self.all_sites.at(path, &layout)];
+        let sites = match (&plot, &root) {
+            (None, _) => Vec::new(),
+            (Some(Plot::Folder(folder)), Some(root)) if folder.starts_with(root) => self.sites.clone(),
+            (Some(Plot::Folder(folder)), Some(root)) if root.starts_with(folder) => {
+                [self.sites.clone(), site_at(folder.as_path())].concat()
+            }
+            (Some(plot), _) => site_at(plot.path()),
+        };
+        Self { cwd, layout, sites, ..self }
     }
 
     /// Whether writing in a resolved folder needs approval. A worker there is confined even if this root is not.
