@@ -17,5 +17,6 @@ mod sessions;
 mod store;
 mod switching;
 mod terminal;
+mod unheeded;
 
 testkit::stage!();

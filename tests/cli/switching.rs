@@ -155,7 +155,7 @@ fn one_notice_names_slips_and_leaves_the_harmless_alone() {
     let all = notices(&rig, &[]);
     let slips = ["defaultModle (did you mean defaultModel?)", "modelRouter.cheapModle (did you mean cheapModel?)"];
     assert_holds(&all, &["cacheWarming", "zebra", "test/m.1.reserve", "test/m.1.enabled", slips[0], slips[1]]);
-    assert_eq!(all.lines().count(), 1);
+    assert_eq!(all.matches("ignored, ").count(), 1);
     std::fs::create_dir(rig.agent_dir.join("extensions")).unwrap();
     assert_eq!(notices(&rig, &[]), all.replace(", zebra", ""));
 }

@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::config::spelling;
+
 /// A misspelt event is refused, because it would leave a gate open without a word.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "an object with a list for each event")]
@@ -18,7 +20,7 @@ pub struct Hook {
     pub command: String,
     /// With none, every tool.
     #[serde(default)]
-    tools: Vec<String>,
+    pub(crate) tools: Vec<String>,
     pub timeout_seconds: Option<u64>,
     pub sandbox: Option<bool>,
 }
@@ -31,6 +33,6 @@ impl HookSettings {
 
 impl Hook {
     pub fn is_for(&self, tool: &str) -> bool {
-        self.tools.is_empty() || self.tools.iter().any(|name| name == tool)
+        self.tools.is_empty() || self.tools.iter().any(|pattern| spelling::matches(pattern, tool))
     }
 }

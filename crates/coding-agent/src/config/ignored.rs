@@ -4,12 +4,13 @@ use serde::de::{DeserializeOwned, Error as _, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
 use serde_json::Value;
 
+use crate::config::hooks::HookSettings;
 use crate::config::routing::ResearchSettings;
 use crate::config::screen::BranchSummary;
 use crate::config::settings::{
     CompactionOverride, CompactionSettings, Images, ProviderRetry, ResourceLists, Retry, ToolRepair,
 };
-use crate::config::{RouterSettings, Settings, spelling};
+use crate::config::{Folders, PackageLists, RouterSettings, Settings, jsonc, spelling};
 use crate::listing::listed;
 
 /// What upstream writes for itself, and what only concerns a command that pi answers when it is given.
@@ -70,6 +71,10 @@ const UNSUPPORTED_ON_SCREEN: [(&str, &str); 25] = [
     ("warnings.anthropicExtraUsage", "true false"),
 ];
 
+/// Read from the agent folder, but not from a project's `.pi`.
+const OWNERS_FILES: [&str; 6] =
+    ["models.json", "auth.json", "trust.json", "keybindings.json", "unattended.json", "AGENTS.md"];
+
 #[derive(Debug, Default)]
 pub struct Ignored {
     /// What upstream would have acted on.
@@ -96,6 +101,43 @@ impl Settings {
         search.found.unsupported.extend(unheeded.cloned());
         search.found
     }
+
+    /// Notices of the values that are well formed but do nothing.
+    pub(super) fn idle_values(&self) -> Vec<String> {
+        let HookSettings { tool_call, tool_result, agent_settled } = &self.hooks;
+        let hooks = [tool_call, tool_result, agent_settled].into_iter().flatten();
+        let limits = [
+            ("shellTimeoutSeconds", self.shell_timeout_seconds),
+            ("extensionTimeoutSeconds", self.extension_timeout_seconds),
+        ];
+        let limits = limits.into_iter().chain(hooks.map(|hook| ("a hook's timeoutSeconds", hook.timeout_seconds)));
+        let zeros = limits.filter(|(_, seconds)| *seconds == Some(0));
+        let mut notices: Vec<_> = zeros
+            .map(|(key, _)| format!("{key} is 0, so the default limit holds; give a large number for a long wait"))
+            .collect();
+        if agent_settled.iter().any(|hook| !hook.tools.is_empty()) {
+            notices.push("`tools` has no effect on a hook for agent_settled".into());
+        }
+        for lists in &self.resource_lists {
+            let plain =
+                lists.themes.iter().filter(|entry| !entry.starts_with(['!', '+', '-']) && !entry.contains(['*', '?']));
+            let missing =
+                plain.map(|entry| lists.folder.join(Folders::expand_home(entry))).filter(|path| !path.exists());
+            notices
+                .extend(missing.map(|path| format!("{} is named in the settings but does not exist", path.display())));
+        }
+        notices
+    }
+}
+
+/// Notices of the files in a project's `.pi` that are never read there.
+pub(super) fn misplaced_files(folders: &Folders) -> Vec<String> {
+    let project = folders.project();
+    if !project.canonicalize().is_ok_and(|project| folders.agent.canonicalize().ok() != Some(project)) {
+        return Vec::new();
+    }
+    let found = OWNERS_FILES.into_iter().filter(|name| project.join(name).exists());
+    found.map(|name| format!(".pi/{name} is not read; pi looks for that file in {}", folders.agent.display())).collect()
 }
 
 struct Search<'a> {
@@ -122,6 +164,8 @@ impl Search<'_> {
                 models.for_each(|(model, own)| self.through(&format!("{path}.{model}."), own));
             } else if !known.contains(&key.as_str()) {
                 self.note_unknown(path, key, &known);
+            } else if path == "packages" {
+                value.as_array().into_iter().flatten().for_each(|entry| self.through("packages.", entry));
             } else if value.is_object() {
                 self.through(&format!("{path}."), value);
             }
@@ -129,11 +173,12 @@ impl Search<'_> {
     }
 
     fn note_unknown(&mut self, path: String, key: &str, known: &[&str]) {
+        if let Some((section, rest)) = key.split_once('.').filter(|(section, _)| known.contains(section)) {
+            return self.found.unknown.push(format!("{path} (put {rest} inside \"{section}\": {{...}})"));
+        }
         let closest = spelling::closest(key, known);
         let is_slip = closest.is_some_and(|name| spelling::is_slip(key, name));
-        // People write a comment as a key, where they think that JSON has none.
-        let is_comment = key.starts_with(['_', '/', '#', '$']);
-        if !is_comment && (is_slip || path != key || !(self.may_have_extensions)()) {
+        if !jsonc::is_comment(key) && (is_slip || path != key || !(self.may_have_extensions)()) {
             self.found.unknown.push(closest.map_or(path.clone(), |name| format!("{path} (did you mean {name}?)")));
         }
     }
@@ -156,6 +201,7 @@ fn keys_in(section: &str) -> Vec<&'static str> {
         "retry.provider." => keys_of::<ProviderRetry>().into(),
         "thinkingBudgets." => keys_of::<ai::ThinkingBudgets>().into(),
         "toolRepair." => keys_of::<ToolRepair>().into(),
+        "packages." => [keys_of::<PackageLists>(), &["source", "autoload"]].concat(),
         _ if section.starts_with("compaction.modelOverrides.") => keys_of::<CompactionOverride>().into(),
         _ => Vec::new(),
     };

@@ -1,10 +1,11 @@
 //! Configuration files: JSON with comments and trailing commas. A save changes only the key that it names.
 
+use std::collections::HashSet;
 use std::path::Path;
 
-use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObjectProp, CstRootNode};
 use jsonc_parser::errors::ParseError;
+use jsonc_parser::{ParseOptions, ast};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -34,6 +35,33 @@ pub fn parse(path: &Path, text: &str) -> Result<Option<Value>, Error> {
         jsonc_parser::parse_to_serde_value(text, &options()).map_err(|error| syntax_error(path, &error))?;
     value.iter_mut().for_each(ai::json::make_whole);
     Ok(value)
+}
+
+/// The keys that an object has twice, of which only the last counts.
+pub(super) fn repeated_keys(text: &str) -> Vec<String> {
+    fn search(value: &ast::Value, section: &str, found: &mut Vec<String>) {
+        match value {
+            ast::Value::Array(list) => list.elements.iter().for_each(|item| search(item, section, found)),
+            ast::Value::Object(object) => {
+                let mut seen = HashSet::new();
+                for field in object.properties.iter().filter(|field| !is_comment(field.name.as_str())) {
+                    let path = format!("{section}{}", field.name.as_str());
+                    search(&field.value, &format!("{path}."), found);
+                    found.extend((!seen.insert(field.name.as_str())).then_some(path));
+                }
+            }
+            _ => {}
+        }
+    }
+    let mut found = Vec::new();
+    let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &options());
+    parsed.iter().flat_map(|parsed| &parsed.value).for_each(|value| search(value, "", &mut found));
+    found
+}
+
+/// People write a comment as a key, where they think that JSON has none.
+pub(super) fn is_comment(key: &str) -> bool {
+    key.starts_with(['_', '/', '#', '$'])
 }
 
 /// An error names the key at fault.

@@ -53,14 +53,14 @@ impl Config {
 
     pub fn load_with_home(mut folders: Folders, home: Option<&Path>, approve: Option<bool>) -> Result<Self, Error> {
         let home = home.and_then(|home| home.canonicalize().ok());
-        let mut settings = Settings::load(&folders.agent.join("settings.json"))?;
         let mut notices = Vec::new();
+        let mut settings = Settings::load(&folders.agent.join("settings.json"), &mut notices)?;
         let mut decision = Some(false);
         if trust::is_needed(&folders, home.as_deref()) {
             // The home folder came with no clone: its `.pi` is the owner's own.
             let is_home = home.as_ref() == Some(&folders.cwd);
             let default = if is_home { DefaultTrust::Always } else { settings.default_project_trust };
-            decision = trust::decide(&folders, approve, default)?;
+            decision = trust::decide(&folders, home.as_deref(), approve, default)?;
         }
         let project_is_trusted = decision == Some(true);
         if decision.is_none() {
@@ -70,8 +70,9 @@ impl Config {
             );
         }
         if project_is_trusted {
-            settings = settings.under(&folders.project().join("settings.json"))?;
+            settings = settings.under(&folders.project().join("settings.json"), &mut notices)?;
         }
+        notices.extend(settings.idle_values().into_iter().chain(ignored::misplaced_files(&folders)));
         folders.session_dir = folders.session_dir.or(settings.session_dir.take());
         Ok(Self { folders, settings, home, project_is_trusted, notices, approve })
     }

@@ -2,18 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use ai::ThinkingLevel;
 use globset::{Glob, GlobMatcher};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::config::ignored::keys_of;
 use crate::config::{Config, Folders, RouterSettings, files, jsonc, spelling};
 use crate::error::Error;
 
 const KEYS: [&str; 7] = ["name", "description", "model", "thinking", "soul", "modelRouter", "resources"];
 /// In the order of [`Kind`].
 const KINDS: [&str; 6] = ["tools", "extensions", "skills", "prompts", "themes", "agents"];
+const LOADED_AT_START: [Kind; 3] = [Kind::Extensions, Kind::Skills, Kind::Prompts];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -51,6 +54,9 @@ pub struct Profile {
 struct Rule {
     allow: Vec<Pattern>,
     block: Vec<Pattern>,
+    /// The names that it has been asked about.
+    #[serde(skip)]
+    judged: Arc<Mutex<BTreeSet<String>>>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -76,16 +82,49 @@ impl Profile {
     /// Whether one of a resource's names is allowed and none is blocked.
     pub fn admits(&self, kind: Kind, names: &[&str]) -> bool {
         let hits = |patterns: &[Pattern]| patterns.iter().any(|glob| names.iter().any(|name| glob.0.is_match(name)));
-        self.rule(kind).is_some_and(|rule| hits(&rule.allow) && !hits(&rule.block))
+        let Some(rule) = self.rule(kind) else { return false };
+        if LOADED_AT_START.contains(&kind) {
+            rule.judged
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .extend(names.iter().map(|name| name.to_string()));
+        }
+        hits(&rule.allow) && !hits(&rule.block)
     }
 
     pub(crate) fn allowed(&self, kind: Kind) -> impl Iterator<Item = &str> {
-        self.rule(kind).into_iter().flat_map(|rule| &rule.allow).map(|pattern| pattern.0.glob().glob())
+        self.rule(kind).into_iter().flat_map(|rule| &rule.allow).map(Pattern::text)
+    }
+
+    pub(crate) fn blocked(&self, kind: Kind) -> impl Iterator<Item = &str> {
+        self.rule(kind).into_iter().flat_map(|rule| &rule.block).map(Pattern::text)
+    }
+
+    /// Notices of the plain names that no file has answered to so far.
+    pub(crate) fn unmatched_files(&self) -> Vec<String> {
+        LOADED_AT_START.into_iter().flat_map(|kind| self.unmatched(kind)).collect()
+    }
+
+    fn unmatched(&self, kind: Kind) -> Vec<String> {
+        let Some(rule) = self.rule(kind).filter(|_| self.admits_any(kind)) else { return Vec::new() };
+        let judged = rule.judged.lock().unwrap_or_else(PoisonError::into_inner);
+        let known: Vec<_> = judged.iter().map(String::as_str).filter(|name| !name.contains('/')).collect();
+        // An MCP server's prompts, whose names hold `__`, come later.
+        let is_unmatched =
+            |name: &&str| !name.contains(['*', '?', '[', '{']) && !name.contains("__") && !judged.contains(*name);
+        // What is blocked may well be in other projects only.
+        let slips = self.blocked(kind).filter(|name| known.iter().any(|known| spelling::is_slip(name, known)));
+        let notice = |name| {
+            let hint =
+                spelling::suggest(name, known.iter().copied()).map(|hint| format!("; {hint}")).unwrap_or_default();
+            format!("`{name}` in the profile matches none of the {}{hint}", KINDS[kind as usize])
+        };
+        self.allowed(kind).chain(slips).filter(is_unmatched).map(notice).collect()
     }
 
     /// False if the whole kind is denied.
     pub fn admits_any(&self, kind: Kind) -> bool {
-        let is_everything = |pattern: &Pattern| matches!(pattern.0.glob().glob(), "*" | "**");
+        let is_everything = |pattern: &Pattern| matches!(pattern.text(), "*" | "**");
         self.rule(kind).is_some_and(|rule| !rule.allow.is_empty() && !rule.block.iter().any(is_everything))
     }
 
@@ -111,12 +150,16 @@ impl Profile {
     }
 
     fn parse(origin: &Path, text: &str) -> Result<Self, Error> {
+        if let Some(key) = jsonc::repeated_keys(text).first() {
+            return Err(Error::usage(format!("{}: `{key}` is given twice", origin.display()), "merge the two"));
+        }
         Self::convert(origin, &jsonc::parse(origin, text)?.unwrap_or_default())
     }
 
     fn convert(origin: &Path, definition: &Value) -> Result<Self, Error> {
         check_keys(origin, definition, "a key of a profile", &KEYS)?;
         check_keys(origin, &definition["resources"], "a kind of resource", &KINDS)?;
+        check_keys(origin, &definition["modelRouter"], "a key of `modelRouter`", keys_of::<RouterSettings>())?;
         for kind in KINDS {
             check_keys(origin, &definition["resources"][kind], &format!("a list of `{kind}`"), &["allow", "block"])?;
         }
@@ -126,7 +169,7 @@ impl Profile {
     /// Lists add up, so what one profile blocks stays blocked.
     fn merge(self, later: Self) -> Self {
         let mut resources = self.resources;
-        for (kind, Rule { allow, block }) in later.resources {
+        for (kind, Rule { allow, block, .. }) in later.resources {
             let rule = resources.entry(kind).or_default();
             rule.allow.extend(allow);
             rule.block.extend(block);
@@ -138,6 +181,12 @@ impl Profile {
             router: Some(later.router.unwrap_or_default().over(&self.router.unwrap_or_default())),
             resources,
         }
+    }
+}
+
+impl Pattern {
+    fn text(&self) -> &str {
+        self.0.glob().glob()
     }
 }
 

@@ -1,8 +1,12 @@
 //! The `sandbox` of settings.json.
 
+use std::path::Path;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::config::Folders;
 
 /// A misspelt key is refused here, because it would leave something unprotected without a word.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -40,6 +44,37 @@ impl SandboxSettings {
             commands: both(|each| &each.commands),
             keep_env: both(|each| &each.keep_env),
         }
+    }
+
+    /// Notices of what will have no effect. A flag that overrules the settings is taken to be meant.
+    pub(crate) fn faults(&self, flags: &Self, cwd: &Path) -> Vec<String> {
+        let mut notices = Vec::new();
+        let own_mode = self.mode.filter(|_| flags.mode.is_none());
+        if own_mode == Some(SandboxMode::Off) && !self.deny.is_empty() {
+            notices.push("sandbox.deny keeps nothing from the model while sandbox.mode is off".into());
+        }
+        if own_mode == Some(SandboxMode::ReadOnly) && !self.writable.is_empty() {
+            notices.push("sandbox.writable has no effect in read-only mode".into());
+        }
+        if flags.mode.or(own_mode) == Some(SandboxMode::ReadOnly) && !flags.writable.is_empty() {
+            notices.push("--allow-write has no effect in read-only mode".into());
+        }
+        let unread = self.deny.iter().filter(|glob| glob.starts_with(['!', '$']));
+        notices.extend(
+            unread.map(|glob| {
+                format!("`{glob}` in sandbox.deny is taken literally: `!` and variables mean nothing there")
+            }),
+        );
+        for (key, paths) in [("readable", &self.readable), ("writable", &self.writable)] {
+            // A plain relative path may be meant for another project.
+            let checked = paths.iter().filter(|path| path.starts_with(['/', '~']) || path.contains(['*', '$']));
+            for path in checked.filter(|path| !cwd.join(Folders::expand_home(path)).exists()) {
+                notices.push(format!(
+                    "`{path}` in sandbox.{key} does not exist; give a file or folder, with no glob or variable"
+                ));
+            }
+        }
+        notices
     }
 }
 

@@ -18,7 +18,7 @@ use crate::config::routing::{ResearchSettings, RouterSettings};
 use crate::config::screen::{BranchSummary, DoubleEscape, TreeFilter, TuiMode};
 use crate::config::trust::DefaultTrust;
 use crate::config::workers::{WorkerSettings, WorktreeSettings};
-use crate::config::{PackageEntry, SandboxSettings, jsonc, legacy, schema};
+use crate::config::{PackageEntry, SandboxSettings, files, jsonc, legacy, schema};
 use crate::error::Error;
 
 /// These decide where traffic goes and whom to trust, so no project may set them.
@@ -205,23 +205,23 @@ pub(super) struct ProviderRetry {
 }
 
 impl Settings {
-    pub(super) fn load(path: &Path) -> Result<Self, Error> {
-        Self::default().with(path, jsonc::read_value(path)?)
+    pub(super) fn load(path: &Path, notices: &mut Vec<String>) -> Result<Self, Error> {
+        Self::default().with(path, read_layer(path, notices)?)
     }
 
     /// These settings, with a project's laid over them.
-    pub(super) fn under(self, path: &Path) -> Result<Self, Error> {
-        let mut layer = jsonc::read_value(path)?;
-        if let Some(keys) = layer.as_object_mut() {
-            keys.retain(|key, _| !OWNER_ONLY.contains(&key.as_str()));
+    pub(super) fn under(self, path: &Path, notices: &mut Vec<String>) -> Result<Self, Error> {
+        let mut layer = read_layer(path, notices)?;
+        for key in OWNER_ONLY {
+            if layer.as_object_mut().and_then(|keys| keys.remove(key)).is_some() {
+                notices.push(format!("a project cannot set {key}; move it to the agent folder's settings.json"));
+            }
         }
         self.with(path, layer)
     }
 
     fn with(self, path: &Path, mut layer: Value) -> Result<Self, Error> {
         let Self { mut merged, mut tool_lists, mut resource_lists, .. } = self;
-        drop_nulls(&mut layer);
-        legacy::respell(&mut layer);
         let sets_tools = layer.get("defaultTools").is_some();
         let folder = path.parent().unwrap_or(path).into();
         resource_lists.push(ResourceLists { folder, ..jsonc::convert(path, &layer)? });
@@ -232,6 +232,15 @@ impl Settings {
         let mut settings: Self = jsonc::convert(path, &merged)?;
         tool_lists.extend(settings.default_tools.take().filter(|_| sets_tools));
         Ok(Self { merged, tool_lists, resource_lists, ..settings })
+    }
+
+    /// The keys that must spell a model as `provider/id`, each after the setting that it is in.
+    pub(crate) fn model_keys(&self) -> Vec<(&'static str, &str)> {
+        let levels = self.model_thinking_levels.keys().map(|key| ("modelThinkingLevels", key.as_str()));
+        let budgets = self.compaction.model_overrides.keys().map(|key| ("compaction.modelOverrides", key.as_str()));
+        let mut keys: Vec<_> = levels.chain(budgets).collect();
+        keys.sort();
+        keys
     }
 
     /// Upstream's MCP support is an extension, which the last `+builtin:mcp` or `-builtin:mcp` turns on or off.
@@ -268,6 +277,18 @@ impl Settings {
             idle_timeout: self.http_idle_timeout_ms,
         }
     }
+}
+
+fn read_layer(path: &Path, notices: &mut Vec<String>) -> Result<Value, Error> {
+    let text = files::read_exactly(path)?.unwrap_or_default();
+    let mut layer = jsonc::parse(path, &text)?.unwrap_or_else(|| Value::Object(Default::default()));
+    let repeated = jsonc::repeated_keys(&text).into_iter();
+    notices.extend(
+        repeated.map(|key| format!("{} has `{key}` twice, and only the last counts; merge the two", path.display())),
+    );
+    drop_nulls(&mut layer);
+    legacy::respell(&mut layer);
+    Ok(layer)
 }
 
 /// Starts each list of `later` with that of `earlier`, so that a project cannot drop what its owner denies.

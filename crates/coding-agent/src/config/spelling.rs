@@ -1,8 +1,16 @@
-//! The hint for a name that is not known.
+//! Names as people write them: patterns, and the hint for one that is not known.
+
+use globset::Glob;
 
 use crate::listing::first_of;
 
 const MAX_LISTED: usize = 12;
+
+/// Without a `*`, a pattern is a plain name.
+pub(crate) fn matches(pattern: &str, name: &str) -> bool {
+    pattern == name
+        || pattern.contains('*') && Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(name))
+}
 
 /// Offers the closest of the known names, or else lists them. `None` if there are none.
 pub(crate) fn suggest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {

@@ -52,12 +52,29 @@ pub(crate) fn project_skill_folders(cwd: &Path, home: Option<&Path>) -> Vec<Path
 }
 
 /// The flag, else the nearest folder's decision in trust.json, else the owner's default. `None` if nobody has said.
-pub(super) fn decide(folders: &Folders, flag: Option<bool>, default: DefaultTrust) -> Result<Option<bool>, Error> {
+pub(super) fn decide(
+    folders: &Folders,
+    home: Option<&Path>,
+    flag: Option<bool>,
+    default: DefaultTrust,
+) -> Result<Option<bool>, Error> {
     if flag.is_some() {
         return Ok(flag);
     }
     let stored: HashMap<PathBuf, Option<bool>> = jsonc::read(&folders.agent.join("trust.json"))?;
-    Ok(folders.cwd.ancestors().find_map(|folder| *stored.get(folder)?).or(match default {
+    let expanded =
+        |given: &Path| given.strip_prefix("~").ok().zip(home).map_or(given.into(), |(rest, home)| home.join(rest));
+    let spelt_otherwise = |folder: &Path| {
+        let decided = stored.iter().filter_map(|(given, decision)| Some((expanded(given), (*decision)?)));
+        // A link can withhold trust but not give it, since a command could point it at any folder.
+        let is_about = |(given, is_trusted): &(PathBuf, bool)| {
+            given == folder
+                || !is_trusted && given.is_absolute() && given.canonicalize().is_ok_and(|real| real == folder)
+        };
+        decided.filter(is_about).map(|(_, is_trusted)| is_trusted).min()
+    };
+    let decision_on = |folder: &Path| stored.get(folder).copied().flatten().or_else(|| spelt_otherwise(folder));
+    Ok(folders.cwd.ancestors().find_map(decision_on).or(match default {
         DefaultTrust::Ask => None,
         DefaultTrust::Always => Some(true),
         DefaultTrust::Never => Some(false),

@@ -22,14 +22,10 @@ impl Denied {
         let invalid =
             |error: globset::Error| Error::usage(format!("sandbox.deny: {error}"), "correct it in settings.json");
         let (mut globs, mut bases) = (GlobSet::builder(), Vec::new());
-        for pattern in
-            patterns.iter().map(|pattern| pattern.trim().trim_end_matches('/')).filter(|pattern| !pattern.is_empty())
+        let patterns = patterns.iter().map(|pattern| pattern.trim().trim_end_matches('/'));
+        for (start, pattern) in
+            patterns.filter(|pattern| !pattern.is_empty()).flat_map(|pattern| readings(pattern, root))
         {
-            let (start, pattern) = match pattern.strip_prefix("~/") {
-                Some(rest) => (Folders::expand_home("~"), rest.into()),
-                None if pattern.contains('/') => (root.into(), PathBuf::from(pattern)),
-                None => (root.into(), Path::new("**").join(pattern)),
-            };
             let literal: PathBuf =
                 pattern.iter().take_while(|part| !part.to_string_lossy().contains(['*', '?', '[', '{'])).collect();
             let wild = pattern.strip_prefix(&literal).unwrap_or(&pattern);
@@ -66,5 +62,16 @@ impl Denied {
         }
         found.sort();
         found
+    }
+}
+
+/// Each folder that a pattern starts from, and what it matches below that.
+fn readings(pattern: &str, root: &Path) -> Vec<(PathBuf, PathBuf)> {
+    match (pattern.strip_prefix("~/"), pattern.strip_prefix('/')) {
+        (Some(rest), _) => vec![(Folders::expand_home("~"), rest.into())],
+        // In .gitignore, `/secrets` is the workspace's own, so both are denied.
+        (_, Some(rest)) => vec![(root.into(), pattern.into()), (root.into(), rest.into())],
+        _ if pattern.contains('/') => vec![(root.into(), pattern.into())],
+        _ => vec![(root.into(), Path::new("**").join(pattern))],
     }
 }

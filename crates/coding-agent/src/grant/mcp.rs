@@ -1,13 +1,14 @@
 //! Which of MCP servers' tools a session gets. Their names are not known until a server has started.
 
 use crate::config::profile::Kind;
-use crate::grant::selection::{apply, matches};
+use crate::config::spelling::matches;
+use crate::grant::selection::apply;
 use crate::grant::{Grant, Role, ToolSelection};
 
 /// How the name of every server's tools and prompts starts.
 pub(crate) const PREFIX: &str = "mcp__";
 /// In a list that names no MCP tool, each of these stands for all of them.
-const WAYS_IN: [&str; 2] = ["tool_search", "codemode"];
+pub(super) const WAYS_IN: [&str; 2] = ["tool_search", "codemode"];
 
 #[derive(Clone, Default)]
 pub(super) struct McpSelection {

@@ -12,6 +12,7 @@ mod layout;
 mod lodger;
 mod mandate;
 pub(crate) mod mcp;
+mod mentions;
 mod paths;
 mod places;
 mod review;
@@ -81,6 +82,7 @@ pub struct Grant {
     /// Those that were asked for by name, and not just left on.
     pub(crate) named_tools: Vec<String>,
     mcp: mcp::McpSelection,
+    mentions: Arc<[mentions::Mention]>,
     profile: Option<Profile>,
     role: Role,
     execution: ExecutionPolicy,
@@ -136,6 +138,7 @@ impl Grant {
         if root.is_none() && mode == SandboxMode::Workspace {
             notices.push("this folder is too wide to be a workspace, so it is read-only; start in a project, or pass --allow-write".into());
         }
+        notices.extend(config.settings.sandbox.faults(&options.sandbox, &folders.cwd));
         let denied = Denied::new(&sandbox.deny, root.as_ref().unwrap_or(&folders.cwd), || lanes_folder(folders))?;
         let surveyed = folders.clone();
         let layout = site::survey(move || Layout::survey(&surveyed, mode, &readable, &writable));
@@ -148,6 +151,7 @@ impl Grant {
             tools,
             named_tools: options.tools.named(tool_lists),
             mcp: mcp::McpSelection::new(&options.tools, tool_lists),
+            mentions: mentions::Mention::all(&options.tools, &config.settings, profile.as_ref()).into(),
             profile,
             role: options.role,
             execution: ExecutionPolicy::default(),
@@ -176,9 +180,9 @@ impl Grant {
 
     /// With the profile and the tools that `config` now gives. The sandbox, approvals and known keys are shared.
     pub(crate) fn with_profile_of(&self, config: &Config, options: &GrantOptions) -> Result<Self, Error> {
-        let Self { tools, named_tools, mcp, profile, .. } =
+        let Self { tools, named_tools, mcp, mentions, profile, .. } =
             Self::compile(config, options, Approvals::default(), &mut Vec::new())?;
-        Ok(Self { tools, named_tools, mcp, profile, ..self.clone() })
+        Ok(Self { tools, named_tools, mcp, mentions, profile, ..self.clone() })
     }
 
     pub fn cwd(&self) -> &Path {
@@ -226,7 +230,7 @@ impl Grant {
     pub(crate) fn withheld_variables(&self) -> Vec<String> {
         let keys = self.secrets.variables().into_iter();
         if self.mandate.is_none() {
-            return keys.filter(|name| !self.keep_env.contains(name)).collect();
+            return keys.filter(|name| !self.keep_env.iter().any(|kept| variables::names(kept, name))).collect();
         }
         let kept = variables::harmless(self.keep_env.iter().map(String::as_str).chain(["PATH"]));
         let others = std::env::vars_os().filter(|each| !kept.contains(each)).flat_map(|(name, _)| name.into_string());

@@ -1,13 +1,11 @@
 //! Which tools a session gets, from the defaults, each layer of settings and then the flags.
 
-use globset::Glob;
-
 use crate::config::profile::{Kind, Profile};
-use crate::config::spelling;
+use crate::config::spelling::{self, matches};
 use crate::error::Error;
 use crate::grant::mcp::McpSelection;
 
-const BUILT_IN: [&str; 13] =
+pub(super) const BUILT_IN: [&str; 13] =
     ["read", "bash", "edit", "write", "grep", "find", "ls", "fetch", "ask", "recall", "delegate", "steps", "memory"];
 const OFF_BY_DEFAULT: &str = "ls";
 
@@ -21,27 +19,14 @@ pub struct ToolSelection {
 }
 
 impl ToolSelection {
-    /// Refuses a name that is neither built in nor among those that extensions have `added`.
-    pub(crate) fn check(
-        &self,
-        from_settings: &[Vec<String>],
-        added: &[String],
-        notices: &mut Vec<String>,
-    ) -> Result<(), Error> {
+    /// Refuses a name that is neither built in nor among those that extensions have `added`. A slip in a flag could
+    /// grant what was meant to be withheld.
+    pub(crate) fn check(&self, added: &[String]) -> Result<(), Error> {
         let is_added = |entry: &str| added.iter().any(|name| name == entry.trim_start_matches(['+', '-']));
-        let unknown = |list: &[String]| {
-            let entry = list.iter().find(|entry| is_unknown(entry) && !is_added(entry));
-            entry.map(|entry| format!("there is no tool named `{entry}`"))
-        };
-        // A slip in a flag could grant what was meant to be withheld.
-        if let Some(message) = self.tools.iter().chain([&self.exclude]).find_map(|list| unknown(list)) {
-            let known: Vec<_> = BUILT_IN.into_iter().chain(added.iter().map(String::as_str)).collect();
-            return Err(Error::usage(message, format!("choose from {}", known.join(", "))));
-        }
-        notices.extend(
-            from_settings.iter().filter_map(|list| unknown(list)).map(|message| format!("defaultTools: {message}")),
-        );
-        Ok(())
+        let mut entries = self.tools.iter().flatten().chain(&self.exclude);
+        let Some(unknown) = entries.find(|entry| is_unknown(entry) && !is_added(entry)) else { return Ok(()) };
+        let known: Vec<_> = BUILT_IN.into_iter().chain(added.iter().map(String::as_str)).collect();
+        Err(Error::usage(format!("there is no tool named `{unknown}`"), format!("choose from {}", known.join(", "))))
     }
 
     /// For an extension's tool, which the settings' lists leave alone.
@@ -95,9 +80,4 @@ pub(super) fn apply(list: &[String], name: &str, before: bool) -> bool {
 fn is_unknown(entry: &str) -> bool {
     let name = entry.strip_prefix(['+', '-']).unwrap_or(entry);
     !name.contains('*') && !BUILT_IN.contains(&name) && !McpSelection::knows(name)
-}
-
-pub(super) fn matches(pattern: &str, name: &str) -> bool {
-    pattern == name
-        || pattern.contains('*') && Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(name))
 }

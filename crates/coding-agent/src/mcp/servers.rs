@@ -77,6 +77,7 @@ impl Servers {
                 Ok(()) => definitions.push(definition),
             }
         }
+        notices.extend(grant.unmatched_servers(&Vec::from_iter(definitions.iter().map(Definition::prefix))));
         for definition in definitions {
             definition.report_secrets(&grant.secrets);
             let is_shown = definition.may_expose(Exposure::Direct) || definition.may_expose(Exposure::Deferred);

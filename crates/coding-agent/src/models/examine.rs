@@ -12,7 +12,7 @@ use futures_util::future::join_all;
 use reqwest::{RequestBuilder, StatusCode, Url};
 
 use crate::config::Settings;
-use crate::diagnosis::Diagnosis;
+use crate::diagnosis::{Diagnosis, Health};
 use crate::error::{Error, ErrorKind};
 use crate::models::{ModelRegistry, auth_file};
 
@@ -31,6 +31,9 @@ impl ModelRegistry {
         let named = self.providers().into_iter().filter(is_named);
         found.extend(join_all(named.map(|provider| self.examine_servers(provider))).await.into_iter().flatten());
         found.extend(self.examine_added_models());
+        let unmatched =
+            [self.unmatched_keys(settings, |_| true).await, self.unmatched_patterns(settings).await].concat();
+        found.extend(unmatched.iter().map(|notice| Diagnosis::noticed("settings", Health::Doubtful, notice)));
         found.push(match self.default_with_key(settings).await {
             Ok(model) => Diagnosis::sound("model", format!("{model} is the default")),
             Err(mut error) if settings.default_provider.is_none() && !unnamed.is_empty() => {

@@ -14,6 +14,7 @@ mod loading;
 pub(crate) mod login;
 pub(crate) mod masking;
 mod models_file;
+mod mentions;
 mod probe;
 mod protocol;
 mod refresh;

@@ -7,11 +7,14 @@ const HARMLESS: &str = "\
     XDG_CACHE_HOME HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
     SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS CARGO_HOME RUSTUP_HOME GOPATH JAVA_HOME VIRTUAL_ENV";
 
-/// With those that `more` names. A last `*` stands for any ending.
+/// With those that `more` names.
 pub(crate) fn harmless<'a>(more: impl IntoIterator<Item = &'a str>) -> Vec<(OsString, OsString)> {
     let allowed: Vec<_> = more.into_iter().chain(HARMLESS.split_whitespace()).collect();
-    let is_allowed = |name: &str| {
-        allowed.iter().any(|each| each.strip_suffix('*').map_or(name == *each, |start| name.starts_with(start)))
-    };
+    let is_allowed = |name: &str| allowed.iter().any(|pattern| names(pattern, name));
     std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_allowed)).collect()
+}
+
+/// A last `*` stands for any ending.
+pub(crate) fn names(pattern: &str, variable: &str) -> bool {
+    pattern.strip_suffix('*').map_or(variable == pattern, |start| variable.starts_with(start))
 }

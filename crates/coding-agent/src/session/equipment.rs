@@ -31,9 +31,7 @@ impl Equipment {
         let (selection, front_end, can_ask) = (&options.grant.tools, *front_end, *can_ask);
         let occasion = Occasion { config, grant, sources, flags, selection, front_end, can_ask, outbox };
         let mut extensions = Extensions::load(occasion, notices).await?;
-        selection
-            .check(&config.settings.tool_lists, &extensions.tool_names(), notices)
-            .map_err(|error| extensions.explain(error))?;
+        selection.check(&extensions.tool_names()).map_err(|error| extensions.explain(error))?;
         for (name, entry) in extensions.providers() {
             let bound = registry.bind(name, entry);
             extensions.failures.extend(bound.err().map(|error| error.message));
@@ -45,6 +43,7 @@ impl Equipment {
         let (mut skills, mut templates) = (options.skills.clone(), options.templates.clone());
         extensions.add_resources(&mut skills, &mut templates);
         let resources = Resources::load(config, grant, &skills, &templates, notices)?;
+        notices.extend(grant.unmatched_names(&extensions.tool_names()));
         Ok(Self { extensions: extensions.into(), registry, resources })
     }
 }

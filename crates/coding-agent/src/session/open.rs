@@ -64,6 +64,10 @@ pub(super) async fn owner(config: Arc<Config>, mut options: SessionOptions) -> R
     let request = options.model.clone();
     let opened = Router::open(request, &journal.tree, &config.settings, grant.profile(), &mut registry, &mut notices);
     let (router, choice) = opened.await.map_err(|error| extensions.explain(error))?;
+    let is_in_use = |provider: &str| provider == choice.model.provider;
+    notices.extend(
+        registry.unmatched_keys(&config.settings, is_in_use).await.into_iter().filter(|_| grant.role() == Role::Root),
+    );
     for pattern in &config.settings.fallback_models {
         if let Err(error) = registry.find(None, pattern, None).await {
             notices.push(format!("fallbackModels: {error}"));

@@ -41,3 +41,16 @@ fn a_project_adds_to_the_sandbox_s_lists_and_cannot_empty_them() {
     home.put("repo/.pi/settings.json", r#"{"sandbox": {"denny": []}}"#);
     assert!(home.config_in("repo", Some(true)).unwrap_err().message.contains("unknown field `denny`"));
 }
+
+#[test]
+fn an_entry_may_start_at_home_and_a_link_can_only_refuse() {
+    let home = Home::new();
+    home.put("repo/.pi/SYSTEM.md", "");
+    std::os::unix::fs::symlink(home.path("repo"), home.path("link")).unwrap();
+    for (stored, is_trusted) in
+        [(r#"{"~/repo/": true}"#, true), (r#"{"~/link": true}"#, false), (r#"{"~": true, "~/link": false}"#, false)]
+    {
+        home.put(".pi/agent/trust.json", stored);
+        assert_eq!(home.config_in("repo", None).unwrap().project_is_trusted, is_trusted, "{stored}");
+    }
+}

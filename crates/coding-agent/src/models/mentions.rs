@@ -1,0 +1,39 @@
+//! Finds the models that the settings name and no provider has.
+
+use crate::config::{Settings, spelling};
+use crate::models::ModelRegistry;
+
+impl ModelRegistry {
+    /// Notices. Listing a provider's models takes time, so only those that `may_list` allows are looked into.
+    pub(crate) async fn unmatched_keys(&self, settings: &Settings, may_list: impl Fn(&str) -> bool) -> Vec<String> {
+        let mut notices = Vec::new();
+        for (setting, key) in settings.model_keys() {
+            let hint = match key.split_once('/') {
+                None => Some("write it as provider/id".into()),
+                Some((provider, _)) if !self.providers().contains(&provider) => {
+                    spelling::suggest(provider, self.providers())
+                }
+                Some((provider, id)) if may_list(provider) => {
+                    let listings = self.listings(provider).await;
+                    let ids = listings.iter().map(|listing| listing.id.as_str());
+                    if ids.clone().any(|known| known == id) { None } else { spelling::suggest(id, ids) }
+                }
+                Some(_) => None,
+            };
+            notices.extend(hint.map(|hint| format!("`{key}` in {setting} matches no model; {hint}")));
+        }
+        notices
+    }
+
+    /// Notices. It lists the models of every provider that has a key.
+    pub(super) async fn unmatched_patterns(&self, settings: &Settings) -> Vec<String> {
+        let mut notices = Vec::new();
+        for pattern in &settings.enabled_models {
+            if self.round(std::slice::from_ref(pattern)).await.scoped.is_empty() {
+                notices
+                    .push(format!("`{pattern}` in enabledModels matches no usable model; `pi models list` shows them"));
+            }
+        }
+        notices
+    }
+}
