@@ -184,3 +184,14 @@ fn keys_are_masked_in_all_that_pi_sends_prints_and_saves() {
         }
     });
 }
+
+#[test]
+fn a_masked_key_in_a_utf16_file_is_not_written_over() {
+    let rig = rig();
+    let saved: Vec<_> = format!("\u{feff}key={}", Rig::KEY).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    rig.put("app.ini", &saved);
+    let shown = rig.call("read", json!({"path": "app.ini"}));
+    assert_eq!(shown, "key=[masked]");
+    assert_holds(&rig.call("write", json!({"path": "app.ini", "content": shown})), &["holds a key"]);
+    assert_eq!(rig.bytes("app.ini"), saved);
+}

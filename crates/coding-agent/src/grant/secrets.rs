@@ -7,6 +7,8 @@ use ai::auth::{MASK, MIN_SECRET_LENGTH, is_secret};
 use memchr::memmem;
 use serde_json::Value;
 
+use crate::config::files;
+
 #[derive(Default)]
 pub struct Secrets(RwLock<Known>);
 
@@ -77,6 +79,12 @@ impl Secrets {
 
     pub(crate) fn occur_in(&self, bytes: &[u8]) -> bool {
         self.known().values.iter().any(|value| memmem::find(bytes, value.as_bytes()).is_some())
+    }
+
+    /// Also in UTF-16, which a byte-order mark declares.
+    pub(crate) fn occur_in_file(&self, bytes: &[u8]) -> bool {
+        self.occur_in(bytes)
+            || encoding_rs::Encoding::for_bom(bytes).is_some() && self.occur_in(files::decode(bytes).as_bytes())
     }
 
     pub(crate) fn mask(&self, text: &mut String) {

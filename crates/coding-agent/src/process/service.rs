@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::disk;
+use crate::disk::{self, Lock};
 use crate::process::children::Children;
 
 /// The minder's `argv[0]`.
@@ -97,9 +97,8 @@ impl Service {
         }
     }
 
-    fn gate(&self) -> io::Result<File> {
-        let gate = File::open(&self.folder)?;
-        gate.lock().map(|()| gate)
+    fn gate(&self) -> io::Result<Lock> {
+        Lock::wait_for_folder(&self.folder)
     }
 
     fn open(&self, name: &str) -> io::Result<File> {

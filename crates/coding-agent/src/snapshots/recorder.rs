@@ -60,12 +60,20 @@ struct Recorder {
     opened: Option<(SnapshotStore, i64)>,
     /// There from the first scan until one fails.
     timeline: Option<Timeline>,
-    scan_cost: Option<Duration>,
+    last_scan: LastScan,
     /// The end of the last scan or command.
     quiet_since: Instant,
     has_unscanned_command: bool,
     watched: Option<Watched>,
     paused: Option<Footprint>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum LastScan {
+    None,
+    Took(Duration),
+    /// Or there is no workspace. No other is tried, and no more commands are noted.
+    Failed,
 }
 
 enum Watched {
@@ -82,7 +90,7 @@ impl Recording {
             scope: OnceLock::new(),
             opened: None,
             timeline: None,
-            scan_cost: None,
+            last_scan: LastScan::None,
             quiet_since: Instant::now(),
             has_unscanned_command: false,
             watched: None,
@@ -231,15 +239,19 @@ impl Recorder {
 
     /// Whether the user has had time to change a file. If a command changed it too, file times could not part the two.
     fn is_stale(&self) -> bool {
-        self.scan_cost.is_none_or(|cost| self.quiet_since.elapsed() > cost.max(PAUSE))
+        match self.last_scan {
+            LastScan::None => true,
+            LastScan::Took(cost) => self.quiet_since.elapsed() > cost.max(PAUSE),
+            LastScan::Failed => false,
+        }
     }
 
     fn scan(&mut self) -> Fallible<()> {
-        // Unless this scan succeeds, no other is tried and no more commands are noted.
-        let (timeline, cost) = (self.timeline.take(), self.scan_cost.replace(Duration::MAX));
-        if cost == Some(Duration::MAX) {
+        // It counts as failed until it has come to its end.
+        if std::mem::replace(&mut self.last_scan, LastScan::Failed) == LastScan::Failed {
             return Ok(());
         }
+        let timeline = self.timeline.take();
         self.open()?;
         let (Some((store, record)), Some(scope)) = (&self.opened, self.scope.get_or_init(|| Scope::of(&self.grant)))
         else {
@@ -251,7 +263,7 @@ impl Recorder {
         };
         let scanned = scan::run(store, scope)?;
         self.warn_of_size(&scanned.too_large);
-        (self.timeline, self.scan_cost) = (Some(timeline), Some(scanned.cost));
+        (self.timeline, self.last_scan) = (Some(timeline), LastScan::Took(scanned.cost));
         (self.quiet_since, self.has_unscanned_command) = (Instant::now(), false);
         Ok(())
     }

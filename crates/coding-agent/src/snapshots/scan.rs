@@ -8,7 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::blame::{Blame, Difference};
-use super::sight::{MAX_FILE_BYTES, Sight, Time, Version};
+use super::sight::{MAX_FILE_BYTES, Sight, Stat, Time, Version};
 use super::store::{Author, SnapshotStore, Step, path_at, version_at};
 use super::walk::Scope;
 use super::{Fallible, expiry, timeline};
@@ -26,10 +26,17 @@ struct Suspect {
     old: Version,
     identity: i64,
     stamp: i64,
-    was_covered: bool,
-    was_passed_over: bool,
-    is_listed: bool,
-    is_passed_over: bool,
+    before: Coverage,
+    now: Coverage,
+}
+
+/// What a listing says of a path.
+#[derive(Default, Clone, Copy, PartialEq)]
+enum Coverage {
+    #[default]
+    Unlisted,
+    PassedOver,
+    Covered,
 }
 
 pub(super) fn run(store: &SnapshotStore, scope: &Scope) -> Fallible<Scanned> {
@@ -73,9 +80,9 @@ fn picture(store: &SnapshotStore) -> Fallible<HashMap<OsString, Suspect>> {
     let mut select = store.db.prepare_cached("SELECT path, mode, content, identity, stamp FROM picture")?;
     let (mut rows, mut picture) = (select.query([])?, Vec::new());
     while let Some(row) = rows.next()? {
-        let was_covered = row.get::<_, Option<u32>>(1)?.is_some();
+        let before = if row.get::<_, Option<u32>>(1)?.is_some() { Coverage::Covered } else { Coverage::PassedOver };
         let (old, identity, stamp) = (version_at(row, 1)?, row.get(3)?, row.get(4)?);
-        let known = Suspect { old, identity, stamp, was_covered, was_passed_over: !was_covered, ..Suspect::default() };
+        let known = Suspect { old, identity, stamp, before, ..Suspect::default() };
         picture.push((path_at(row, 0)?.into(), known));
     }
     Ok(HashMap::from_iter(picture))
@@ -89,13 +96,9 @@ fn suspects(store: &SnapshotStore, scope: &Scope) -> Fallible<Vec<Suspect>> {
     let (mut picture, mut suspects) = (picture?, Vec::new());
     for (path, stamp) in listing? {
         let known = picture.remove(path.as_os_str());
-        if known.as_ref().map(|known| known.was_covered.then_some(known.stamp)) != Some(stamp) {
-            suspects.push(Suspect {
-                path,
-                is_listed: true,
-                is_passed_over: stamp.is_none(),
-                ..known.unwrap_or_default()
-            });
+        if known.as_ref().map(|known| (known.before == Coverage::Covered).then_some(known.stamp)) != Some(stamp) {
+            let now = if stamp.is_some() { Coverage::Covered } else { Coverage::PassedOver };
+            suspects.push(Suspect { path, now, ..known.unwrap_or_default() });
         }
     }
     suspects.extend(picture.into_iter().map(|(path, known)| Suspect { path: path.into(), ..known }));
@@ -112,12 +115,17 @@ fn examine(
 ) -> Fallible<Vec<Difference>> {
     let (mut room, mut unveiled, mut differences) = (expiry::room(store)?, HashSet::new(), Vec::new());
     for suspect in suspects {
-        let Suspect { path, old, identity, .. } = suspect;
-        let (is_covered, limit) = (suspect.is_listed && !suspect.is_passed_over, room.min(MAX_FILE_BYTES));
+        let Suspect { path, old, identity, stamp, before, now } = suspect;
+        let limit = room.min(MAX_FILE_BYTES);
         // A path that has left the listing may only have become ignored, so it gets one last look.
-        let sight = (is_covered || suspect.was_covered).then(|| Sight::take(&scope.grant, &path, limit).ok()).flatten();
-        let seen = sight.as_ref().map(|sight| (sight.version, sight.stat));
-        store.depict(&path, if suspect.is_listed { seen.filter(|_| is_covered) } else { Some(Default::default()) })?;
+        let needs_look = [before, now].contains(&Coverage::Covered);
+        let sight = needs_look.then(|| Sight::take(&scope.grant, &path, limit).ok()).flatten();
+        let seen = match now {
+            Coverage::Covered => sight.as_ref().map(|sight| (sight.version, sight.stat)),
+            Coverage::PassedOver => None,
+            Coverage::Unlisted => Some((Version::ABSENT, Stat::default())),
+        };
+        store.depict(&path, seen)?;
         let Some(sight) = sight else { continue };
         store.keep(&sight)?;
         room -= room.min(sight.bytes.len() as u64);
@@ -126,10 +134,15 @@ fn examine(
         if new.is_file() && stat.len > limit {
             too_large.push(path.clone());
         }
-        if suspect.was_passed_over || !suspect.was_covered && path.ancestors().any(|above| unveiled.contains(above)) {
+        let was_out_of_sight = match before {
+            Coverage::Covered => false,
+            Coverage::PassedOver => true,
+            Coverage::Unlisted => path.ancestors().any(|above| unveiled.contains(above)),
+        };
+        if was_out_of_sight {
             unveiled.insert(path);
         } else {
-            let is_change = old != new || !new.is_whole() && stat.stamp != suspect.stamp;
+            let is_change = old != new || !new.is_whole() && stat.stamp != stamp;
             differences.push(Difference { path, old, old_identity: identity, new, stat, is_change });
         }
     }

@@ -102,7 +102,7 @@ impl Sight {
         } else if metadata.is_file() && stat.len <= limit && !grant.may_hold_secrets(path) {
             let mut bytes = Vec::with_capacity(stat.len as usize + 1);
             let len = open_resolved(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
-            len.is_ok_and(|len| len as u64 <= limit && !grant.secrets.occur_in(&bytes)).then_some(bytes)
+            len.is_ok_and(|len| len as u64 <= limit && !grant.secrets.occur_in_file(&bytes)).then_some(bytes)
         } else {
             None
         };

@@ -80,7 +80,8 @@ impl Baseline {
             }
             let outcome = restore(layout, &path, wanted.as_ref());
             // What went with its folder, such as the files of a removed worktree, has nowhere to go back to.
-            let has_gone = matches!(&outcome, Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory));
+            let fault = outcome.as_ref().err().map(io::Error::kind);
+            let has_gone = matches!(fault, Some(io::ErrorKind::NotFound | io::ErrorKind::NotADirectory));
             match wanted.filter(|_| !has_gone) {
                 Some(node) => now.insert(path.clone(), (node, None)),
                 None => now.remove(&path),

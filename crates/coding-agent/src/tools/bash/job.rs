@@ -13,10 +13,10 @@ use tokio_util::sync::CancellationToken;
 use crate::api::{Job, SessionEvent};
 use crate::error::Error;
 use crate::process::Activity;
+use crate::tools::bash::Shell;
 use crate::tools::bash::capture::Tail;
 use crate::tools::bash::log::{Log, Logs};
 use crate::tools::bash::shell::{Arguments, Started};
-use crate::tools::bash::{Shell, refusal};
 
 const NOTICE_BYTES: usize = 2048;
 const TITLE_CHARS: usize = 80;
@@ -159,12 +159,8 @@ pub(super) async fn watch(
         process.end(|bytes| mask.push(bytes, &mut keep)).await;
         keep(&mask.finish());
         shell.sandbox.after_command(presence).await;
-        let mut notes = shell.sandbox.take_notes().await;
         let last = String::from_utf8_lossy(tail.last(NOTICE_BYTES));
-        if notes.is_empty() {
-            notes.extend(refusal::explain(&shell.grant, reach, &last, false));
-        }
-        let notes = bracketed(notes);
+        let notes = bracketed(shell.notes_on(reach, &last, false).await);
         shell.jobs.running().retain(|(job, _)| job.id != pid);
         _ = log.append_or_restart(format!("\n[The job {ending}.]\n").as_bytes());
 

@@ -31,9 +31,16 @@ use self::wait::Caller;
 pub(crate) struct Bash {
     spec: ToolSpec,
     shell: Arc<Shell>,
-    is_users: bool,
-    /// The model must not hear of its commands.
-    is_private: bool,
+    author: Author,
+}
+
+/// Whose commands it runs.
+#[derive(Clone, Copy, PartialEq)]
+enum Author {
+    Model,
+    User,
+    /// The model must not hear of them.
+    UserInPrivate,
 }
 
 impl Bash {
@@ -62,12 +69,12 @@ impl Bash {
                 json!({"type": "string", "enum": ["sandbox", "network", "full"], "description": description});
             properties["reason"] = json!({"type": "string", "description": "Why it needs that access"});
         }
-        Self { spec, shell, is_users: false, is_private: false }
+        Self { spec, shell, author: Author::Model }
     }
 
     /// Unconfined and with no time limit: the user is there to stop it.
     pub(crate) fn for_user(shell: Arc<Shell>, is_private: bool) -> Self {
-        Self { is_users: true, is_private, ..Self::new(shell) }
+        Self { author: if is_private { Author::UserInPrivate } else { Author::User }, ..Self::new(shell) }
     }
 }
 
@@ -84,7 +91,7 @@ impl Tool for Bash {
         Box::pin(async move {
             let arguments: Arguments = call.parse()?;
             let (shell, limit) = (&self.shell, wait::limit(arguments.timeout));
-            let (started, limit) = if self.is_users {
+            let (started, limit) = if self.author != Author::Model {
                 (
                     shell.launch(&shell.command(&arguments.command, arguments.background)?, Reach::Full).await?,
                     Duration::MAX,
@@ -94,7 +101,7 @@ impl Tool for Bash {
             } else {
                 (shell.start(&arguments, &call.cancel).await?, limit.unwrap_or(shell.timeout))
             };
-            let caller = Caller::Bash { command: &arguments.command, is_private: self.is_private };
+            let caller = Caller::Bash { command: &arguments.command, is_private: self.author == Author::UserInPrivate };
             shell.wait(started, limit, &call, caller).await.into_result()
         })
     }

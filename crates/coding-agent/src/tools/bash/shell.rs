@@ -12,10 +12,10 @@ use tokio_util::sync::CancellationToken;
 use crate::api::Reach;
 use crate::config::{Config, Folders};
 use crate::grant::Grant;
-use crate::process::{Launch, Process, Processes};
+use crate::process::{Launch, Process, Processes, search_path};
 use crate::sandbox::{Presence, Sandbox};
 use crate::tools::bash::job::{JobExit, Jobs};
-use crate::tools::bash::{Logs, permission};
+use crate::tools::bash::{Logs, permission, refusal};
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
 /// Linux refuses a single argument of 128 KiB.
@@ -85,15 +85,9 @@ impl Shell {
         notices: mpsc::UnboundedSender<JobExit>,
     ) -> Self {
         let settings = &config.settings;
-        let on_path = std::env::var_os("PATH").unwrap_or_default();
-        let bash = [PathBuf::from("/bin")]
-            .into_iter()
-            .chain(std::env::split_paths(&on_path))
-            .map(|folder| folder.join("bash"));
-        let found =
-            || bash.into_iter().find(|path| path.is_absolute() && path.is_file()).unwrap_or_else(|| "/bin/sh".into());
+        let named = settings.shell_path.as_ref().filter(|path| !path.trim().is_empty());
         Self {
-            program: settings.shell_path.as_ref().map_or_else(found, Folders::expand_home),
+            program: named.map_or_else(|| usual_shell(&grant), Folders::expand_home),
             prefix: settings.shell_command_prefix.clone(),
             environment,
             timeout: Duration::from_secs(
@@ -150,6 +144,15 @@ impl Shell {
         permission::obtain(&self.grant, command, wanted, reason.as_deref(), cancel).await
     }
 
+    /// What the model should know of the sandbox's part in a command that has ended.
+    pub(super) async fn notes_on(&self, reach: Reach, output: &str, has_failed: bool) -> Vec<String> {
+        let mut notes = self.sandbox.take_notes().await;
+        if notes.is_empty() {
+            notes.extend(refusal::explain(&self.grant, reach, output, has_failed));
+        }
+        notes
+    }
+
     pub(super) fn command(&self, command: &str, wait_for_all: bool) -> Result<Launch, String> {
         let script = self.prefix.as_ref().map_or_else(|| command.into(), |prefix| format!("{prefix}\n{command}"));
         Ok(Launch { wait_for_all, ..self.script(&self.program, script, "sh")? })
@@ -185,4 +188,12 @@ impl Shell {
             }
         }
     }
+}
+
+/// It also runs the user's own commands, outside the sandbox, so it is never one that a model could have written.
+fn usual_shell(grant: &Grant) -> PathBuf {
+    let usual = Some(PathBuf::from("/bin/bash")).filter(|bash| bash.is_file());
+    usual
+        .or_else(|| search_path::find("bash", |path| grant.is_open_to_models(path)))
+        .unwrap_or_else(|| "/bin/sh".into())
 }

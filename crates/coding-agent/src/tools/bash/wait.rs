@@ -10,11 +10,11 @@ use tokio::time::{Instant, sleep};
 
 use crate::api::Reach;
 use crate::process::{Activity, Exit, Launch};
+use crate::tools::bash::Shell;
 use crate::tools::bash::capture::Capture;
 use crate::tools::bash::echo::Echo;
 use crate::tools::bash::job::{self, Handover};
 use crate::tools::bash::shell::Started;
-use crate::tools::bash::{Shell, refusal};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -39,6 +39,17 @@ pub(super) struct Ended {
     /// For the user: the output with nothing added, unless it had to be cut.
     pub verbatim: Option<String>,
     has_failed: bool,
+}
+
+impl Caller<'_> {
+    /// For a command that has timed out.
+    fn advice(self) -> &'static str {
+        match self {
+            Self::Bash { .. } => " Give it a longer `timeout`, or `background: true`.",
+            Self::Program => " Give it a longer `timeout`.",
+            Self::Host | Self::User(_) => "",
+        }
+    }
 }
 
 impl Ended {
@@ -69,15 +80,9 @@ impl Shell {
         caller: Caller<'_>,
     ) -> Ended {
         let (since, _excuse) = (std::time::Instant::now(), self.sandbox.excuse(started.reach));
-        let (mut sent_away, command, is_private, advice) = match caller {
-            Caller::Bash { command, is_private } => (
-                self.jobs.enter_foreground(),
-                command,
-                is_private,
-                " Give it a longer `timeout`, or `background: true`.",
-            ),
-            Caller::Program => (oneshot::channel().1, "", false, " Give it a longer `timeout`."),
-            Caller::Host | Caller::User(_) => (oneshot::channel().1, "", false, ""),
+        let (mut sent_away, command, is_private) = match caller {
+            Caller::Bash { command, is_private } => (self.jobs.enter_foreground(), command, is_private),
+            _ => (oneshot::channel().1, "", false),
         };
         let Started { mut process, reach, processes, presence } = started;
         let (mut capture, mut mask) = (Capture::new(&self.logs, call.max_output_bytes), self.grant.secrets.stream());
@@ -94,7 +99,7 @@ impl Shell {
                     let output = job::watch(self, command.into(), started, log, Duration::MAX, Some(handover)).await;
                     return Ended { output, exit: None, verbatim: None, has_failed: false };
                 }
-                () = &mut deadline => break Err(format!("The command timed out after {limit:?} and was ended.{advice}")),
+                () = &mut deadline => break Err(format!("The command timed out after {limit:?} and was ended.{}", caller.advice())),
                 () = &mut next_update, if has_news => {
                     _ = call.progress.try_send(Output::text(capture.preview()));
                     next_update.as_mut().reset(Instant::now() + PROGRESS_INTERVAL);
@@ -129,10 +134,7 @@ impl Shell {
             Err(reason) => Some(reason),
         };
         let has_failed = failure.is_some();
-        let mut notes = self.sandbox.take_notes().await;
-        if notes.is_empty() {
-            notes.extend(refusal::explain(&self.grant, reach, &capture.preview(), has_failed));
-        }
+        let notes = self.notes_on(reach, &capture.preview(), has_failed).await;
         let output = capture.finish(notes.into_iter().map(|note| format!("[{note}]")).chain(failure).collect());
         Ended { output, exit, verbatim, has_failed }
     }

@@ -60,7 +60,7 @@ fn write(target: &Target, content: String, seen: &SeenFiles, cancel: &Cancellati
         if seen.is_stale(&target.path, &old) {
             return Err(format!("{target} has changed since you last saw it. Read it again, then write.").into());
         }
-        if content.contains(ai::auth::MASK) && target.grant.secrets.occur_in(&old) {
+        if content.contains(ai::auth::MASK) && target.grant.secrets.occur_in_file(&old) {
             return Err(format!(
                 "{target} holds a key that you were shown masked, and this would destroy it. Use edit."
             )
