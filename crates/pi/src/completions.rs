@@ -12,18 +12,18 @@ use crate::flags::Flags;
 use crate::output;
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
-pub(crate) enum Shell {
+pub(crate) enum ShellKind {
     Bash,
     Zsh,
     Fish,
 }
 
-pub(crate) fn script(shell: Shell) -> Result<ExitCode, Error> {
+pub(crate) fn script(shell: ShellKind) -> Result<ExitCode, Error> {
     let (mut command, mut script) = (completable(), Vec::new());
     match shell {
-        Shell::Bash => generate(Bash, &mut command, "pi", &mut script),
-        Shell::Zsh => generate(Zsh, &mut command, "pi", &mut script),
-        Shell::Fish => generate(Fish, &mut command, "pi", &mut script),
+        ShellKind::Bash => generate(Bash, &mut command, "pi", &mut script),
+        ShellKind::Zsh => generate(Zsh, &mut command, "pi", &mut script),
+        ShellKind::Fish => generate(Fish, &mut command, "pi", &mut script),
     }
     print(&script)
 }

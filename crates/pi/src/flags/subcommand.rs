@@ -34,7 +34,7 @@ pub(crate) enum Subcommand {
     /// Check keys, servers, the sandbox, git, Node and the store, and say how to fix each
     Doctor,
     /// Print a script that completes pi's commands and flags in a shell
-    Completions { shell: crate::completions::Shell },
+    Completions { shell: crate::completions::ShellKind },
     /// Print the manual page, as in `pi man | man -l -`
     Man,
     /// Upstream's, which must not be taken for a prompt
