@@ -40,6 +40,7 @@ fn what_has_no_effect_is_named() {
         (hook("tool_call", "mcp__dosc__find"), &["`mcp__docs__*`?"]),
         (hook("agent_settled", "edit"), &["`tools` has no effect"]),
         (json!({"shellTimeoutSeconds": 0}), &["shellTimeoutSeconds is 0"]),
+        (json!({"skills": ["-skills/depoly"]}), &["depoly is named in the settings"]),
         (json!({"themes": ["gone"]}), &["gone is named in the settings"]),
         (json!({"modelThinkingLevels": {"m": "high"}}), &["`m` in modelThinkingLevels", "provider/id"]),
         (json!({"modelThinkingLevels": {"tset/m": "high"}}), &["`tset/m`", "`test`?"]),

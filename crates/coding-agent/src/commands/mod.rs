@@ -13,4 +13,5 @@ mod script;
 mod word;
 
 pub use risk::{Risk, risk, unapproved_risk};
-pub use rules::{is_covered, is_rule, suggest};
+pub(crate) use rules::is_rule;
+pub use rules::{is_covered, suggest};

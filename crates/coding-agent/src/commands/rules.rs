@@ -58,7 +58,7 @@ pub fn is_covered(script: &str, rules: &[impl AsRef<str>]) -> bool {
 }
 
 /// Whether the text is one simple command, so that as a rule it can match something.
-pub fn is_rule(text: &str) -> bool {
+pub(crate) fn is_rule(text: &str) -> bool {
     !text.trim().is_empty() && is_covered(text, &[text])
 }
 

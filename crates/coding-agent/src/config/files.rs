@@ -13,7 +13,7 @@ use crate::error::Error;
 const MAX_BYTES: u64 = 4 << 20;
 
 /// `None` if there is no such file.
-pub fn read_text(path: &Path) -> Result<Option<String>, Error> {
+pub(crate) fn read_text(path: &Path) -> Result<Option<String>, Error> {
     Ok(read_bytes(path)?.as_deref().map(decode))
 }
 

@@ -26,13 +26,13 @@ pub struct Hook {
 }
 
 impl HookSettings {
-    pub fn concern_tools(&self) -> bool {
+    pub(crate) fn concern_tools(&self) -> bool {
         !self.tool_call.is_empty() || !self.tool_result.is_empty()
     }
 }
 
 impl Hook {
-    pub fn is_for(&self, tool: &str) -> bool {
+    pub(crate) fn is_for(&self, tool: &str) -> bool {
         self.tools.is_empty() || self.tools.iter().any(|pattern| spelling::matches(pattern, tool))
     }
 }

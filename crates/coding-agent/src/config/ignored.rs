@@ -4,13 +4,12 @@ use serde::de::{DeserializeOwned, Error as _, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
 use serde_json::Value;
 
-use crate::config::hooks::HookSettings;
 use crate::config::routing::ResearchSettings;
 use crate::config::screen::BranchSummary;
 use crate::config::settings::{
     CompactionOverride, CompactionSettings, Images, ProviderRetry, ResourceLists, Retry, ToolRepair,
 };
-use crate::config::{Folders, PackageLists, RouterSettings, Settings, jsonc, spelling};
+use crate::config::{PackageLists, RouterSettings, Settings, jsonc, spelling};
 use crate::listing::listed;
 
 /// What upstream writes for itself, and what only concerns a command that pi answers when it is given.
@@ -71,10 +70,6 @@ const UNSUPPORTED_ON_SCREEN: [(&str, &str); 25] = [
     ("warnings.anthropicExtraUsage", "true false"),
 ];
 
-/// Read from the agent folder, but not from a project's `.pi`.
-const OWNERS_FILES: [&str; 6] =
-    ["models.json", "auth.json", "trust.json", "keybindings.json", "unattended.json", "AGENTS.md"];
-
 #[derive(Debug, Default)]
 pub struct Ignored {
     /// What upstream would have acted on.
@@ -101,43 +96,6 @@ impl Settings {
         search.found.unsupported.extend(unheeded.cloned());
         search.found
     }
-
-    /// Notices of the values that are well formed but do nothing.
-    pub(super) fn idle_values(&self) -> Vec<String> {
-        let HookSettings { tool_call, tool_result, agent_settled } = &self.hooks;
-        let hooks = [tool_call, tool_result, agent_settled].into_iter().flatten();
-        let limits = [
-            ("shellTimeoutSeconds", self.shell_timeout_seconds),
-            ("extensionTimeoutSeconds", self.extension_timeout_seconds),
-        ];
-        let limits = limits.into_iter().chain(hooks.map(|hook| ("a hook's timeoutSeconds", hook.timeout_seconds)));
-        let zeros = limits.filter(|(_, seconds)| *seconds == Some(0));
-        let mut notices: Vec<_> = zeros
-            .map(|(key, _)| format!("{key} is 0, so the default limit holds; give a large number for a long wait"))
-            .collect();
-        if agent_settled.iter().any(|hook| !hook.tools.is_empty()) {
-            notices.push("`tools` has no effect on a hook for agent_settled".into());
-        }
-        for lists in &self.resource_lists {
-            let plain =
-                lists.themes.iter().filter(|entry| !entry.starts_with(['!', '+', '-']) && !entry.contains(['*', '?']));
-            let missing =
-                plain.map(|entry| lists.folder.join(Folders::expand_home(entry))).filter(|path| !path.exists());
-            notices
-                .extend(missing.map(|path| format!("{} is named in the settings but does not exist", path.display())));
-        }
-        notices
-    }
-}
-
-/// Notices of the files in a project's `.pi` that are never read there.
-pub(super) fn misplaced_files(folders: &Folders) -> Vec<String> {
-    let project = folders.project();
-    if !project.canonicalize().is_ok_and(|project| folders.agent.canonicalize().ok() != Some(project)) {
-        return Vec::new();
-    }
-    let found = OWNERS_FILES.into_iter().filter(|name| project.join(name).exists());
-    found.map(|name| format!(".pi/{name} is not read; pi looks for that file in {}", folders.agent.display())).collect()
 }
 
 struct Search<'a> {

@@ -4,6 +4,7 @@ pub mod files;
 mod folders;
 mod harnesses;
 pub mod hooks;
+mod idle;
 mod ignored;
 pub mod jsonc;
 mod legacy;
@@ -72,7 +73,7 @@ impl Config {
         if project_is_trusted {
             settings = settings.under(&folders.project().join("settings.json"), &mut notices)?;
         }
-        notices.extend(settings.idle_values().into_iter().chain(ignored::misplaced_files(&folders)));
+        notices.extend(settings.idle_values().into_iter().chain(idle::misplaced_files(&folders)));
         folders.session_dir = folders.session_dir.or(settings.session_dir.take());
         Ok(Self { folders, settings, home, project_is_trusted, notices, approve })
     }

@@ -55,7 +55,7 @@ impl Tier {
 }
 
 impl RouterSettings {
-    pub fn is_on(&self) -> bool {
+    pub(crate) fn is_on(&self) -> bool {
         Tier::ALL.into_iter().any(|tier| self.model(tier).is_some())
     }
 

@@ -148,7 +148,7 @@ pub struct ToolRepair {
 }
 
 impl ToolRepair {
-    pub fn teaches(&self) -> bool {
+    pub(crate) fn teaches(&self) -> bool {
         self.teach != Some(false)
     }
 }
@@ -170,12 +170,12 @@ pub(super) struct CompactionOverride {
 }
 
 impl CompactionSettings {
-    pub fn is_enabled(&self) -> bool {
+    pub(crate) fn is_enabled(&self) -> bool {
         self.enabled != Some(false)
     }
 
     /// The tokens to reserve for a reply, and those to keep as they are.
-    pub fn tokens_for(&self, model: &ai::Model) -> (u64, u64) {
+    pub(crate) fn tokens_for(&self, model: &ai::Model) -> (u64, u64) {
         let own = self.model_overrides.get(&model.to_string()).copied().unwrap_or_default();
         (
             own.reserve_tokens.or(self.reserve_tokens).unwrap_or(16_384),
@@ -253,7 +253,7 @@ impl Settings {
         self.retry.enabled != Some(false)
     }
 
-    pub fn retry_policy(&self) -> RetryPolicy {
+    pub(crate) fn retry_policy(&self) -> RetryPolicy {
         self.retry_policy_if(self.retries())
     }
 
@@ -270,7 +270,7 @@ impl Settings {
         }
     }
 
-    pub fn transport_options(&self) -> TransportOptions {
+    pub(crate) fn transport_options(&self) -> TransportOptions {
         TransportOptions {
             proxy: self.http_proxy.clone().filter(|proxy| !proxy.trim().is_empty()),
             first_byte_timeout: self.retry.provider.timeout_ms,

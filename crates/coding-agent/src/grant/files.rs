@@ -16,14 +16,14 @@ const ENV_TEMPLATES: [&str; 5] = ["example", "sample", "template", "dist", "defa
 
 /// Proof that a path was resolved and may be read. Only [`Grant::readable`] makes one.
 #[derive(Debug)]
-pub struct ReadablePath(PathBuf);
+pub(crate) struct ReadablePath(PathBuf);
 
 /// Proof that a path was resolved and may be written. Only [`Grant::writable`] makes one.
 #[derive(Debug)]
-pub struct WritablePath(PathBuf);
+pub(crate) struct WritablePath(PathBuf);
 
 impl Grant {
-    pub async fn readable(&self, path: &str, cancel: &CancellationToken) -> Result<ReadablePath, String> {
+    pub(crate) async fn readable(&self, path: &str, cancel: &CancellationToken) -> Result<ReadablePath, String> {
         let (named, path) = (Path::new(path), self.resolve(path)?);
         if self.needs_consent(&path) || self.needs_consent_as(named, &path) {
             let shown = self.display(&path);
@@ -40,7 +40,7 @@ impl Grant {
     }
 
     /// `diff` gives the change to the resolved path, and is called only if the user has to be asked.
-    pub async fn writable(
+    pub(crate) async fn writable(
         &self,
         path: &str,
         cancel: &CancellationToken,
@@ -165,13 +165,13 @@ pub(super) fn is_configuration(path: &Path) -> bool {
 }
 
 impl ReadablePath {
-    pub fn into_path(self) -> PathBuf {
+    pub(crate) fn into_path(self) -> PathBuf {
         self.0
     }
 }
 
 impl WritablePath {
-    pub fn into_path(self) -> PathBuf {
+    pub(crate) fn into_path(self) -> PathBuf {
         self.0
     }
 }

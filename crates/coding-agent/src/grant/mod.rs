@@ -34,12 +34,10 @@ pub use approvals::Approvals;
 pub(crate) use charter::Charter;
 pub(crate) use denied::Denied;
 pub(crate) use files::is_env_file;
-pub use files::{ReadablePath, WritablePath};
 pub(crate) use layout::{Layout, Workspace};
 pub(crate) use lodger::Belongings;
 pub use mandate::Mandate;
-pub use paths::real_path;
-pub(crate) use paths::{Anchored, open_resolved};
+pub(crate) use paths::{Anchored, open_resolved, real_path};
 pub(crate) use places::{Access, Places};
 pub(crate) use review::{Outcome, Review};
 pub use secrets::Secrets;
@@ -201,7 +199,7 @@ impl Grant {
         self.profile.as_ref()
     }
 
-    pub fn is_confined(&self) -> bool {
+    pub(crate) fn is_confined(&self) -> bool {
         self.mode != SandboxMode::Off
     }
 

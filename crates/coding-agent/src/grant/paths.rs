@@ -17,7 +17,7 @@ const SEARCH: OFlags = OFlags::PATH;
 const SEARCH: OFlags = OFlags::RDONLY;
 
 /// Follows every link in an absolute path, like `canonicalize`, but the end need not exist yet.
-pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+pub(crate) fn real_path(path: &Path) -> io::Result<PathBuf> {
     let mut resolved = PathBuf::new();
     let mut rest = path.to_owned();
     let mut links = 0;
