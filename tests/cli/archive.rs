@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use testkit::{Reply, Rig, until};
+use testkit::{Reply, Rig, Run, until};
 
 use crate::import::{BIRDS, header, lines, prompt, put_upstream};
 use crate::sessions::said;
@@ -36,6 +36,36 @@ fn a_listing_keeps_up_with_the_log_and_can_be_rebuilt_from_it() {
     Connection::open(rig.store()).unwrap().execute_batch(drop_all).unwrap();
     assert_eq!(found(&rig, &["list", "--limit", "1"]), listed);
     assert_eq!(ids(&rig, &["search", "two"]), ["b"]);
+}
+
+#[test]
+fn a_listing_leaves_the_text_to_the_next_search() {
+    let rig = rig();
+    put_upstream(&rig, "birds", BIRDS);
+    let texts = || {
+        let store = Connection::open(rig.store()).unwrap();
+        store.query_row("SELECT count(*) FROM said", [], |row| row.get::<_, i64>(0)).unwrap()
+    };
+    for words in [["one", "two"], ["three", "four"]] {
+        said(&rig, &["--session-id", "a"], words[0]);
+        let before = texts();
+        ids(&rig, &["list"]);
+        said(&rig, &["--session-id", "a"], words[1]);
+        assert_eq!((ids(&rig, &["list"]).len(), texts()), (2, before));
+        let searches = [(); 3].map(|()| rig.spawn(&["sessions", "search", "one", words[0], words[1]]));
+        searches.into_iter().for_each(|search| assert!(Run::wait(search).ok().out.starts_with("a ")));
+    }
+    assert_eq!(ids(&rig, &["search", "heron"]), ["birds"]);
+}
+
+#[test]
+fn a_listing_with_nothing_new_does_not_wait_for_a_writer() {
+    let rig = rig();
+    put_upstream(&rig, "birds", BIRDS);
+    ids(&rig, &["list"]);
+    let writer = Connection::open(rig.store()).unwrap();
+    writer.execute_batch("BEGIN IMMEDIATE").unwrap();
+    assert_eq!(ids(&rig, &["list"]), ["birds"]);
 }
 
 #[test]

@@ -52,7 +52,7 @@ pub struct Scope {
 
 /// Newest first.
 pub fn list(folders: &Folders, scope: Scope) -> Result<Vec<SessionSummary>, Error> {
-    gather(folders, scope, |store| {
+    gather(folders, scope, |ProjectSessions { store, .. }| {
         store.summaries(None, scope.limit)?.iter().map(|(_, body)| parse(store, body)).collect()
     })
 }
@@ -61,7 +61,8 @@ pub fn list(folders: &Folders, scope: Scope) -> Result<Vec<SessionSummary>, Erro
 pub fn search(folders: &Folders, text: &str, scope: Scope) -> Result<Vec<SessionSummary>, Error> {
     let words = text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
     let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-    gather(folders, scope, |store| {
+    gather(folders, scope, |project @ ProjectSessions { store, .. }| {
+        index::catch_up_texts(project)?;
         let hits = words.iter().map(|word| Ok((word, store.places_of(word)?))).collect::<Result<Vec<_>, Error>>()?;
         let Some((word, rarest)) = hits.iter().min_by_key(|(_, places)| places.len()) else { return Ok(Vec::new()) };
         let keys: Vec<_> =
@@ -78,14 +79,15 @@ pub fn search(folders: &Folders, text: &str, scope: Scope) -> Result<Vec<Session
 fn gather(
     folders: &Folders,
     scope: Scope,
-    query: impl Fn(&Store) -> Result<Vec<SessionSummary>, Error>,
+    query: impl Fn(&ProjectSessions) -> Result<Vec<SessionSummary>, Error>,
 ) -> Result<Vec<SessionSummary>, Error> {
     let others = if scope.all { project::others(folders) } else { Vec::new() };
     let mut found = Vec::new();
     for folders in others.iter().chain([folders]) {
         let store = Store::open(&folders.state())?;
-        index::catch_up(&ProjectSessions::survey(folders, &store)?)?;
-        found.extend(query(&store)?);
+        let project = ProjectSessions::survey(folders, &store)?;
+        index::catch_up_summaries(&project)?;
+        found.extend(query(&project)?);
     }
     found.sort_by_key(|summary| Reverse(summary.modified));
     found.truncate(scope.limit.unwrap_or(usize::MAX));

@@ -1,4 +1,7 @@
 //! Brings the projections up to date when a listing or a search needs them. A run never writes to them.
+//!
+//! Sessions are read outside any transaction, or a running one could wait in vain for its turn to write. What another
+//! process has changed meanwhile is then left as that one has it.
 
 use std::collections::BTreeSet;
 
@@ -11,55 +14,117 @@ use serde_json::json;
 use crate::archive::project::ProjectSessions;
 use crate::archive::{SessionSummary, WorkersShare};
 use crate::error::Error;
-use crate::store::Indexed;
+use crate::store::{Backlog, Store, SummaryRow};
 use crate::workers::log;
 
-/// Few enough that a running session does not wait long for its turn to write.
 const SESSIONS_PER_COMMIT: usize = 64;
 const MAX_PROMPT_CHARS: usize = 200;
 
-pub(super) fn catch_up(project: &ProjectSessions) -> Result<(), Error> {
+/// A summary's next state, and what it was worked out from.
+struct Update<'a> {
+    id: &'a str,
+    before: SummaryRow,
+    tombstone: Option<i64>,
+    /// Or else the session was read from its start.
+    extends_before: bool,
+    /// `None` for a session that is gone.
+    after: Option<SummaryRow>,
+}
+
+pub(super) fn catch_up_summaries(project: &ProjectSessions) -> Result<(), Error> {
     let store = project.store;
     let (grown, indexed) = (store.unindexed()?, store.indexed_files()?);
     let has_other_files = |id: &&String| indexed.get(*id).map_or("", String::as_str) != stamps(project, id);
     let stale = indexed.keys().chain(project.ids_in_files()).filter(has_other_files);
     let stale = Vec::from_iter(stale.chain(grown.iter().map(|(id, _)| id)).collect::<BTreeSet<_>>());
+    let mut is_complete = true;
     for ids in stale.chunks(SESSIONS_PER_COMMIT) {
-        store.transact(|| ids.iter().try_for_each(|id| update(project, id)))?;
+        let updates = ids.iter().map(|id| Update::read(project, id)).collect::<Result<Vec<_>, _>>()?;
+        store.transact(|| updates.iter().try_for_each(|update| update.write(store).map(|done| is_complete &= done)))?;
     }
-    grown.iter().map(|(_, event)| *event).max().map_or(Ok(()), |event| store.set_watermark(event))
+    match grown.iter().map(|(_, event)| *event).max() {
+        Some(event) if is_complete => store.set_watermark(event),
+        _ => Ok(()),
+    }
 }
 
-fn update(project: &ProjectSessions, id: &str) -> Result<(), Error> {
-    let (store, files) = (project.store, stamps(project, id));
-    let mut row = store.indexed(id)?;
-    // Only the log is sure to have grown at its end.
-    let mut summary = match serde_json::from_str(&row.body) {
-        Ok(summary) if row.files.is_empty() && files.is_empty() => summary,
-        _ => {
-            store.unindex(id)?;
-            if !project.has(id)? {
-                return Ok(());
-            }
-            row = Indexed { key: row.key, files, ..Indexed::default() };
-            let created = Timestamp::deserialize(&project.header(id)?["timestamp"]).unwrap_or_default();
-            let cwd = project.folders.cwd.display().to_string();
-            SessionSummary { id: id.into(), cwd, created, modified: created, ..SessionSummary::default() }
+/// Makes searchable all that the summaries count. It takes several times as long as they do, so a listing leaves it.
+pub(super) fn catch_up_texts(project: &ProjectSessions) -> Result<(), Error> {
+    let store = project.store;
+    loop {
+        let backlogs = store.backlogs(SESSIONS_PER_COMMIT)?;
+        if backlogs.is_empty() {
+            return Ok(());
         }
-    };
-    project.read(id, row.entries, |_, entry| {
-        row.entries += 1;
-        add(&mut summary, entry);
-        said(&entry.kind).map_or(Ok(()), |text| store.index_text(&row, &text))
-    })?;
-    // A work log that cannot be read must not keep every session from being listed.
-    if let Some((state, _)) = log::replay(store, id).ok().filter(|(state, _)| !state.workers.is_empty()) {
+        let texts = backlogs.iter().map(|backlog| texts_of(project, backlog)).collect::<Result<Vec<_>, _>>()?;
+        store.transact(|| {
+            let current = store.backlogs(SESSIONS_PER_COMMIT)?;
+            let mut unchanged = backlogs.iter().zip(&texts).filter(|(backlog, _)| current.contains(backlog));
+            unchanged.try_for_each(|(backlog, texts)| store.clear_backlog(backlog, texts))
+        })?;
+    }
+}
+
+impl<'a> Update<'a> {
+    fn read(project: &ProjectSessions, id: &'a str) -> Result<Self, Error> {
+        let (store, files) = (project.store, stamps(project, id));
+        let (tombstone, before) = (store.tombstone(id)?, store.summary(id)?);
+        // Only the log is sure to have grown at its end.
+        let known = serde_json::from_str(&before.body).ok().filter(|_| before.files.is_empty() && files.is_empty());
+        let mut update = Self { id, before, tombstone, extends_before: known.is_some(), after: None };
+        let (mut summary, mut entries) = match known {
+            Some(summary) => (summary, update.before.entries),
+            None if project.has(id)? => (empty_summary(project, id)?, 0),
+            None => return Ok(update),
+        };
+        project.read(id, entries, |_, entry| {
+            entries += 1;
+            add(&mut summary, entry);
+            Ok(())
+        })?;
+        add_workers(&mut summary, store);
+        let (modified, body) = (summary.modified.as_millisecond(), json!(summary).to_string());
+        update.after = Some(SummaryRow { files, entries, modified, body });
+        Ok(update)
+    }
+
+    /// Returns whether it still applied.
+    fn write(&self, store: &Store) -> Result<bool, Error> {
+        if store.tombstone(self.id)? != self.tombstone || store.summary(self.id)? != self.before {
+            return Ok(false);
+        }
+        if !self.extends_before {
+            store.unindex(self.id)?;
+        }
+        self.after.iter().try_for_each(|row| store.save_summary(self.id, row)).map(|()| true)
+    }
+}
+
+fn empty_summary(project: &ProjectSessions, id: &str) -> Result<SessionSummary, Error> {
+    let created = Timestamp::deserialize(&project.header(id)?["timestamp"]).unwrap_or_default();
+    let cwd = project.folders.cwd.display().to_string();
+    Ok(SessionSummary { id: id.into(), cwd, created, modified: created, ..SessionSummary::default() })
+}
+
+/// A work log that cannot be read must not keep every session from being listed.
+fn add_workers(summary: &mut SessionSummary, store: &Store) {
+    if let Some((state, _)) = log::replay(store, &summary.id).ok().filter(|(state, _)| !state.workers.is_empty()) {
         let now = WorkersShare { tokens: state.spent.tokens, cost: state.spent.usd };
         let before = summary.workers.replace(now).unwrap_or_default();
         summary.tokens = summary.tokens.saturating_add(now.tokens.saturating_sub(before.tokens));
         summary.cost += now.cost - before.cost;
     }
-    store.index(id, &Indexed { modified: summary.modified.as_millisecond(), body: json!(summary).to_string(), ..row })
+}
+
+/// Each with the number of its entry.
+fn texts_of(project: &ProjectSessions, backlog: &Backlog) -> Result<Vec<(i64, String)>, Error> {
+    let (mut texts, mut number) = (Vec::new(), backlog.searchable);
+    project.read(&backlog.stream, backlog.searchable, |_, entry| {
+        number += 1;
+        texts.extend(said(&entry.kind).filter(|_| number <= backlog.counted).map(|text| (number, text)));
+        Ok(())
+    })?;
+    Ok(texts)
 }
 
 fn stamps(project: &ProjectSessions, id: &str) -> String {

@@ -34,24 +34,25 @@ impl<'a> ProjectSessions<'a> {
         let mut records: HashMap<_, _> =
             store.files()?.into_iter().map(|record| (record.path.clone(), record)).collect();
         let deleted = store.deleted()?;
-        store.transact(|| {
-            for file in found {
-                let record = match records.remove(&*file.path.to_string_lossy()) {
-                    Some(record) if record.stamp == file.stamp => record,
-                    _ => {
-                        let Ok((header, _)) = file.open() else { continue };
-                        let is_here = file.path.parent() == usual.as_deref() || is_of(folders, &header);
-                        let record = record_of(&file, header["id"].as_str().filter(|_| is_here));
-                        store.record_file(&record)?;
-                        record
-                    }
-                };
-                if let Some(id) = record.stream.clone().filter(|id| !deleted.contains(id)) {
-                    project.files.entry(id).or_default().push((file, record));
+        let mut changed = Vec::new();
+        for file in found {
+            let record = match records.remove(&*file.path.to_string_lossy()) {
+                Some(record) if record.stamp == file.stamp => record,
+                _ => {
+                    let Ok((header, _)) = file.open() else { continue };
+                    let is_here = file.path.parent() == usual.as_deref() || is_of(folders, &header);
+                    let record = record_of(&file, header["id"].as_str().filter(|_| is_here));
+                    changed.push(record.clone());
+                    record
                 }
+            };
+            if let Some(id) = record.stream.clone().filter(|id| !deleted.contains(id)) {
+                project.files.entry(id).or_default().push((file, record));
             }
-            Ok(())
-        })?;
+        }
+        if !changed.is_empty() {
+            store.transact(|| changed.iter().try_for_each(|record| store.record_file(record)))?;
+        }
         Ok(project)
     }
 
@@ -88,14 +89,12 @@ impl<'a> ProjectSessions<'a> {
 
     /// The same, or an error that says where else it is.
     pub(super) fn require(&mut self, wanted: &str) -> Result<String, Error> {
-        self.find(wanted)?.map_or_else(
-            || {
-                let (other, id) = find_elsewhere(self.folders, wanted)?;
-                let message = format!("the session {id} belongs to {}", other.cwd.display());
-                Err(Error::usage(message, format!("run pi there, or go on here in a copy with `--fork {id}`")))
-            },
-            Ok,
-        )
+        if let Some(id) = self.find(wanted)? {
+            return Ok(id);
+        }
+        let (other, id) = find_elsewhere(self.folders, wanted)?;
+        let message = format!("the session {id} belongs to {}", other.cwd.display());
+        Err(Error::usage(message, format!("run pi there, or go on here in a copy with `--fork {id}`")))
     }
 
     fn adopt(&mut self, file: SessionFile) -> Result<String, Error> {
@@ -119,9 +118,7 @@ impl<'a> ProjectSessions<'a> {
     }
 
     pub(super) fn header(&self, id: &str) -> Result<Value, Error> {
-        let mut stored = None;
-        self.store.read_back(id, 0..1, |header| stored.replace(header).is_some())?;
-        match (stored, self.pending(id).next()) {
+        match (self.store.header(id)?, self.pending(id).next()) {
             (Some(header), _) => Ok(header),
             (None, Some(file)) => Ok(file.open()?.0),
             (None, None) => Err(missing(id)),
@@ -159,8 +156,8 @@ pub(super) fn is_of(folders: &Folders, header: &Value) -> bool {
 pub(super) fn others(folders: &Folders) -> Vec<Folders> {
     let cwd_of = |state: PathBuf| {
         let store = state.join(Store::FILE).exists().then(|| Store::open(&state))?.ok()?;
-        let (id, mut cwd) = (store.latest().ok()??.0, None);
-        store.read_back(&id, 0..1, |header: Header| cwd.replace(PathBuf::from(header.cwd)).is_some()).ok().and(cwd)
+        let (id, _) = store.latest().ok()??;
+        Some(PathBuf::from(store.header::<Header>(&id).ok()??.cwd))
     };
     let ours = upstream::children(&folders.agent.join("projects")).filter_map(cwd_of);
     let all: BTreeSet<_> = ours.chain(upstream::working_directories(folders)).collect();

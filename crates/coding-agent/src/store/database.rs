@@ -10,11 +10,12 @@ use std::time::Duration;
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
-use crate::disk;
+use crate::disk::{self, Lock};
 use crate::error::Error;
 
 /// The step to each format version from the one before. A released step never changes.
-const MIGRATIONS: [&str; 1] = ["
+const MIGRATIONS: [&str; 2] = [
+    "
     CREATE TABLE events (
         id     INTEGER PRIMARY KEY,
         stream TEXT    NOT NULL,
@@ -40,7 +41,9 @@ const MIGRATIONS: [&str; 1] = ["
     ) STRICT;
     CREATE VIRTUAL TABLE said USING fts5 (text, tokenize = 'unicode61 remove_diacritics 2', columnsize = 0);
     CREATE TABLE watermark (event INTEGER NOT NULL) STRICT;
-"];
+",
+    "CREATE TABLE backlog (key INTEGER PRIMARY KEY, entries INTEGER NOT NULL) STRICT;",
+];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 /// Folding the write-ahead log into the database waits for the disk twice, and starting a new log once more.
@@ -76,10 +79,9 @@ pub(super) fn unusable(path: &Path, error: impl std::fmt::Display) -> Error {
 
 fn connect(path: &Path) -> Result<(Connection, usize), Box<dyn StdError>> {
     let folder = path.parent().ok_or("it has no folder")?;
-    // Processes that start together would race to set the journal mode, and SQLite does not wait for that.
     disk::create_private(folder)?;
-    let lock = File::open(folder)?;
-    lock.lock()?;
+    // Processes that start together would race to set the journal mode, and SQLite does not wait for that.
+    let _lock = Lock::wait_for_folder(folder)?;
     // SQLite would let everyone read the file. Its side files take their mode from this one.
     match File::options().write(true).create_new(true).mode(0o600).open(path) {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
@@ -101,6 +103,13 @@ fn connect(path: &Path) -> Result<(Connection, usize), Box<dyn StdError>> {
 }
 
 /// A write-ahead log needs shared memory, which two hosts do not have.
+#[cfg(target_os = "macos")]
+fn is_on_network(folder: &Path) -> bool {
+    const MNT_LOCAL: u32 = 0x1000;
+    rustix::fs::statfs(folder).is_ok_and(|filesystem| filesystem.f_flags & MNT_LOCAL == 0)
+}
+
+#[cfg(not(target_os = "macos"))]
 fn is_on_network(folder: &Path) -> bool {
     // NFS, SMB2, CIFS, 9P, Ceph, AFS in both forms, Lustre and GPFS.
     const SHARED: [u32; 9] = [

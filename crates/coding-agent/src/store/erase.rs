@@ -46,6 +46,12 @@ impl Store {
         Ok(self.rows(query, [TOMBSTONE], |row| row.get(0))?.into_iter().collect())
     }
 
+    /// Differs after each time that the session is deleted.
+    pub(crate) fn tombstone(&self, stream: &str) -> Result<Option<i64>, Error> {
+        let query = "SELECT id FROM events WHERE stream = ?1 AND seq = ?2";
+        Ok(self.rows(query, params![stream, TOMBSTONE], |row| row.get(0))?.pop())
+    }
+
     pub(crate) fn revive(&self, stream: &str) -> Result<(), Error> {
         self.run("DELETE FROM events WHERE stream = ?1 AND seq = ?2", params![stream, TOMBSTONE])
     }

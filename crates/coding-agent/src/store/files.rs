@@ -5,6 +5,7 @@ use rusqlite::params;
 use crate::error::Error;
 use crate::store::Store;
 
+#[derive(Clone)]
 pub(crate) struct FileRecord {
     pub path: String,
     /// The file's size and time when the rest was found.

@@ -5,8 +5,9 @@ mod database;
 mod erase;
 mod examine;
 mod files;
-mod index;
 mod lock;
+mod said;
+mod summaries;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -15,14 +16,15 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use jiff::Timestamp;
-use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior, params};
+use rusqlite::{Connection, ErrorCode, Params, Row, Transaction, TransactionBehavior, params};
 use serde::de::DeserializeOwned;
 
 use crate::error::Error;
 
 pub(crate) use files::FileRecord;
-pub(crate) use index::Indexed;
 pub(crate) use lock::SessionLock;
+pub(crate) use said::Backlog;
+pub(crate) use summaries::SummaryRow;
 
 pub(crate) struct Store {
     connection: Connection,
@@ -102,6 +104,15 @@ impl Store {
     pub(crate) fn length(&self, stream: &str) -> Result<i64, Error> {
         let query = "SELECT coalesce(max(seq) + 1, 0) FROM events WHERE stream = ?1";
         self.connection.query_row(query, [stream], |row| row.get(0)).map_err(|error| self.unreadable(error))
+    }
+
+    pub(crate) fn header<T: DeserializeOwned>(&self, stream: &str) -> Result<Option<T>, Error> {
+        let mut header = None;
+        self.read_back(stream, 0..1, |first| {
+            header = Some(first);
+            false
+        })?;
+        Ok(header)
     }
 
     /// Hands `each` the bodies of a stream's events that have these numbers, oldest first.
@@ -213,10 +224,13 @@ impl Store {
     }
 
     fn unwritable(&self, error: rusqlite::Error) -> Error {
-        Error::failed(
-            format!("cannot save the session to {}: {error}", self.path.display()),
-            "free some disk space, then continue with -c; everything before this is safe",
-        )
+        let hint = match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy) => {
+                "wait for the process that is writing to it, then continue with -c; everything before this is safe"
+            }
+            _ => "free some disk space, then continue with -c; everything before this is safe",
+        };
+        Error::failed(format!("cannot save the session to {}: {error}", self.path.display()), hint)
     }
 
     pub(crate) fn unreadable(&self, error: impl std::fmt::Display) -> Error {
