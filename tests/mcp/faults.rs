@@ -115,10 +115,11 @@ fn a_garbled_answer_is_not_waited_out() {
     let web = Web::start(&rig, &["garbled"]);
     for entry in [stdio(&rig, &["garbled"], json!({})), web.entry(json!({}))] {
         configure(&rig, json!({"s": entry}));
-        let ([cut, failed, empty], _) = play(&rig, &[], ["echo", "fail", "peek"].map(use_tool));
+        let ([cut, failed, empty, wide], _) = play(&rig, &[], ["echo", "fail", "peek", "env"].map(use_tool));
         assert_eq!(cut, "half \u{fffd}");
         assert_holds(&failed, &["just words"]);
         assert_holds(&empty, &["no result"]);
+        assert_holds(&wide, &["wide code"]);
     }
 }
 

@@ -59,8 +59,16 @@ fn a_login_is_made_used_refreshed_and_removed() {
 }
 
 #[test]
+fn a_refresh_token_is_asked_for_where_it_has_a_scope() {
+    let (rig, web) = guarded(&["openid"], json!({}));
+    rig.run(&["mcp", "login", "s"]).ok();
+    revoke(&rig, &web);
+    assert_eq!(play(&rig, &[], [use_tool("echo")]).0, ["echo says hi"]);
+}
+
+#[test]
 fn a_client_registered_by_hand_signs_in_and_steps_up_from_the_screen() {
-    let (rig, _web) = guarded(&[], json!({"oauth": {"clientId": "by-hand", "clientSecret": "!echo s3/%41cret"}}));
+    let (rig, _web) = guarded(&[], json!({"oauth": {"clientId": "by-hand", "clientSecret": "!echo s3/+%41cret"}}));
     rig.run(&["mcp", "login", "s"]).ok();
     assert_holds(&play(&rig, &[], [use_tool("admin")]).0[0], &["a sign-in that allows admin"]);
     rig.server.says([use_tool("admin"), Reply::text("all done")]);

@@ -106,7 +106,8 @@ def answer(message, write):
     outcome = {"result": found} if found else {"error": {"code": -32601, "message": "no such method"}}
     if "garbled" in QUIRKS and message["method"] == "tools/call":
         cut = {"result": said("half \ud83d"), "error": None}
-        outcome = {"echo": cut, "fail": {"error": "just words"}, "peek": {}}[message["params"]["name"]]
+        wide = {"error": {"code": 2**31, "message": "wide code"}}
+        outcome = {"echo": cut, "fail": {"error": "just words"}, "peek": {}, "env": wide}[message["params"]["name"]]
     send({"id": str(message["id"]) if "sloppy" in QUIRKS else message["id"], **outcome})
 
 
@@ -146,6 +147,7 @@ class Handler(BaseHTTPRequestHandler):
             metadata = {f"{name}_endpoint": f"{ISSUER}/{name}" for name in ["authorization", "token", "registration"]}
             metadata["issuer"] = ORIGIN if "impostor" in QUIRKS else ISSUER
             metadata["code_challenge_methods_supported"] = ["plain" if "plain" in QUIRKS else "S256"]
+            metadata["scopes_supported"] = ["read", "offline_access"] if "openid" in QUIRKS else ["read"]
             self.reply(200, metadata)
         elif url.path == "/tenant/authorization":
             query, code = dict(parse_qsl(url.query)), secrets.token_hex()
@@ -180,7 +182,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def give_tokens(self, form):
         note(method=form["grant_type"])
-        if self.headers["Authorization"] == "Basic " + base64.b64encode(b"by-hand:s3/%41cret").decode():
+        if self.headers["Authorization"] == "Basic " + base64.b64encode(b"by-hand:s3/%2B%2541cret").decode():
             form["client_id"] = "by-hand"
         elif form["client_id"] == "by-hand":
             return self.reply(401, {"error": "invalid_client"})
@@ -193,7 +195,8 @@ class Handler(BaseHTTPRequestHandler):
         assert (form["client_id"], form["resource"]) == (grant["client_id"], RESOURCE)
         access, refresh = secrets.token_hex(), secrets.token_hex()
         ACCESS[access] = REFRESH[refresh] = grant
-        self.reply(200, {"access_token": access, "refresh_token": refresh, "token_type": "Bearer", "expires_in": 3600})
+        lasting = {"refresh_token": refresh} if "openid" not in QUIRKS or "offline_access" in grant["scope"] else {}
+        self.reply(200, {"access_token": access, "token_type": "Bearer", "expires_in": 3600, **lasting})
 
     def converse(self, message):
         if "oauth" in QUIRKS:

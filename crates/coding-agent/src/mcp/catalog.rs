@@ -12,6 +12,8 @@ use crate::mcp::definition::{Definition, Exposure, identifier};
 use crate::mcp::prompts::Prompt;
 
 const MAX_NAME_LENGTH: usize = 64;
+/// What is left of a name that has to end in `_` and a hash.
+pub(super) const STEM_LENGTH: usize = MAX_NAME_LENGTH - 9;
 const MAX_DESCRIPTION_CHARS: usize = 4000;
 /// A front end's server that takes more of the prompt than this is searched instead.
 const MAX_BROUGHT_BYTES: usize = 16 << 10;
@@ -55,7 +57,7 @@ pub(super) fn offers(
         let plain = definition.prefix() + &identifier(own_name);
         let is_usable = plain.len() <= MAX_NAME_LENGTH && uses[&identifier(own_name)] == 1;
         let hash = xxh3_64(format!("{}\0{own_name}", definition.name).as_bytes()) as u32;
-        let name = if is_usable { plain.clone() } else { format!("{plain:.0$}_{hash:08x}", MAX_NAME_LENGTH - 9) };
+        let name = if is_usable { plain.clone() } else { format!("{plain:.STEM_LENGTH$}_{hash:08x}") };
         let exposure = definition.exposure_of(own_name);
         if exposure == Exposure::Hidden || !grant.admits_mcp_tool(&[&name, &plain]) {
             continue;

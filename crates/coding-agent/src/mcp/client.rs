@@ -110,7 +110,7 @@ impl McpClient {
             return Ok(serve_client_with_lifecycle(listener, transport, greeting).await);
         };
         let (grant, folders) = (&around.grant, &around.grant.folders);
-        let folder = folders.cwd.join(Folders::expand_home(definition.cwd.as_deref().unwrap_or(".")));
+        let folder = definition.folder(&folders.cwd);
         let variables = definition::resolve(&definition.env, &grant.secrets).await?;
         let mut command = tether::command(&folders.program, Folders::expand_word(program));
         if grant.is_confined() && !definition.env.contains_key("PATH") {

@@ -1,6 +1,7 @@
 //! What says how to reach a server, and how its tools reach the model.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ai::auth;
@@ -9,6 +10,7 @@ use reqwest::Url;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::config::Folders;
 use crate::error::Error;
 use crate::grant::Secrets;
 use crate::mcp::PREFIX;
@@ -45,7 +47,7 @@ pub struct Definition {
     pub(super) command: Option<String>,
     pub(super) args: Vec<String>,
     pub(super) env: BTreeMap<String, String>,
-    pub(super) cwd: Option<String>,
+    cwd: Option<String>,
     url: Option<String>,
     pub(super) headers: BTreeMap<String, String>,
     pub(super) oauth: OAuth,
@@ -94,7 +96,7 @@ enum Protocol {
 }
 
 impl Definition {
-    pub fn is_enabled(&self) -> bool {
+    pub(super) fn is_enabled(&self) -> bool {
         self.enabled.unwrap_or(!self.disabled)
     }
 
@@ -130,6 +132,11 @@ impl Definition {
     /// As in `mcp__docs__`.
     pub(super) fn prefix(&self) -> String {
         format!("{PREFIX}{}__", identifier(&self.name))
+    }
+
+    /// Where its program runs.
+    pub(super) fn folder(&self, cwd: &Path) -> PathBuf {
+        cwd.join(Folders::expand_home(self.cwd.as_deref().unwrap_or(".")))
     }
 
     pub(super) fn url(&self) -> Option<Url> {

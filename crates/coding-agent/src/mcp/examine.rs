@@ -38,7 +38,7 @@ fn could_start(definition: &Definition, grant: &Grant) -> Result<(), Error> {
         auth::interpolate(value).map_err(|reason| Error::usage(reason, "set it, or correct mcp.json"))?;
     }
     let Some(program) = &definition.command else { return Ok(()) };
-    let folder = grant.cwd().join(Folders::expand_home(definition.cwd.as_deref().unwrap_or(".")));
+    let folder = definition.folder(grant.cwd());
     if !folder.is_dir() {
         return Err(Error::usage(format!("there is no folder {}", folder.display()), "correct its `cwd` in mcp.json"));
     }

@@ -46,7 +46,8 @@ pub fn find(config: &Config, name: &str) -> Result<Definition, Error> {
 /// Each with its name and its file.
 fn entries(config: &Config, faults: &mut Vec<String>) -> Result<Vec<(String, Value, PathBuf)>, Error> {
     let mut entries: Vec<(String, Value, PathBuf)> = Vec::new();
-    for path in [false, true].into_iter().filter(|it| !it || config.project_is_trusted).map(|it| path(config, it)) {
+    let projects = config.project_is_trusted.then(|| path(config, true));
+    for path in [path(config, false)].into_iter().chain(projects) {
         let File { servers, misplaced } = jsonc::read(&path)?;
         faults.extend(misplaced.map(|_| format!("`servers` in {} is not read; name it `{KEY}`", path.display())));
         for (name, entry) in servers {
@@ -55,7 +56,9 @@ fn entries(config: &Config, faults: &mut Vec<String>) -> Result<Vec<(String, Val
                     faults.push(format!("the MCP server {name} is left out, because {known} has the same name"));
                 }
                 Some((_, own, _)) if own.is_object() && ADDRESS_KEYS.iter().all(|key| entry.get(key).is_none()) => {
-                    OVERRIDES.iter().for_each(|key| entry.get(key).into_iter().for_each(|it| own[key] = it.clone()));
+                    for key in OVERRIDES.into_iter().filter(|key| entry.get(key).is_some()) {
+                        own[key] = entry[key].clone();
+                    }
                 }
                 Some(known) => *known = (name, entry, path.clone()),
                 None => entries.push((name, entry, path.clone())),

@@ -128,7 +128,6 @@ impl StreamableHttpClient for Authorized {
         if let (Err(Fault::InsufficientScope(refusal)), Some(login)) = (&answer, &self.login) {
             refusal.get_required_scope().iter().for_each(|scope| login.want_scope(scope));
         }
-        let mended = |event: Sse| Sse { data: event.data.map(|data| mend::message(&data).unwrap_or(data)), ..event };
         Ok(match answer? {
             StreamableHttpPostResponse::Sse(events, session) => {
                 StreamableHttpPostResponse::Sse(Box::pin(events.map_ok(mended)), session)
@@ -155,6 +154,12 @@ impl StreamableHttpClient for Authorized {
         _: Option<String>,
         headers: Headers,
     ) -> Result<BoxStream<'static, Result<Sse, SseError>>, Fault> {
-        self.client.get_stream(uri, session, last_event, self.token(None).await?, headers).await
+        // An answer comes this way if its own stream broke off.
+        let events = self.client.get_stream(uri, session, last_event, self.token(None).await?, headers).await?;
+        Ok(Box::pin(events.map_ok(mended)))
     }
+}
+
+fn mended(event: Sse) -> Sse {
+    Sse { data: event.data.map(|data| mend::message(&data).unwrap_or(data)), ..event }
 }

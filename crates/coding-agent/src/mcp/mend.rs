@@ -1,5 +1,6 @@
 //! Mends a server's messages. `rmcp` drops one that it cannot read, and its call would then wait out the timeout.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::process::ChildStdout;
@@ -36,7 +37,7 @@ pub(super) fn message(text: &str) -> Option<String> {
         let (key, outcome) = match (fields.shift_remove("result"), fields.shift_remove("error").unwrap_or_default()) {
             (Some(result), Value::Null) => ("result", result),
             (None, Value::Null) => ("error", vague("its answer has no result".into())),
-            (_, error) if error["code"].is_i64() && error["message"].is_string() => ("error", error),
+            (_, error) if i32::deserialize(&error["code"]).is_ok() && error["message"].is_string() => ("error", error),
             (_, error) => ("error", vague(error.as_str().map_or_else(|| error.to_string(), Into::into))),
         };
         fields.insert(key.into(), outcome);

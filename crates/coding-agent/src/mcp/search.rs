@@ -61,14 +61,14 @@ impl Search {
 
     fn answer(&self, query: &str, limit: usize) -> String {
         let (mut candidates, mut notes, mut instructions) = (Vec::new(), Vec::new(), Vec::new());
-        let mut resourceful = String::new();
+        let mut with_resources = Vec::new();
         for connection in &self.toolbox.servers.connections {
             let (server, state) = (&connection.definition, connection.state());
             let about = server.description.as_deref().unwrap_or_default();
             let offers = state.catalog.tools.iter();
             candidates.extend(offers.map(|offer| (self.toolbox.remote(connection, offer), about.to_owned())));
             if state.catalog.has_resources {
-                resourceful = format!("{resourceful} {}", server.name);
+                with_resources.push(server.name.as_str());
             }
             instructions.extend(state.catalog.instructions.clone().map(|text| (server.clone(), text)));
             match &state.requester {
@@ -77,39 +77,54 @@ impl Search {
                 Some(Ok(_)) => {}
             }
         }
-        if !resourceful.is_empty() {
-            candidates.extend(resources::tools(&self.toolbox).map(|tool| (tool, resourceful.clone())));
+        if !with_resources.is_empty() {
+            candidates.extend(resources::tools(&self.toolbox).map(|tool| (tool, with_resources.join(" "))));
         }
-        let mut ranked: Vec<_> =
-            candidates.iter().map(|(tool, about)| (relevance(query, tool.spec(), about), tool.spec())).collect();
-        ranked.sort_by_key(|(relevance, _)| Reverse(*relevance));
-        let matches = ranked.iter().take_while(|(relevance, _)| *relevance > 0).count();
-
-        let mut lines: Vec<String> = Vec::new();
-        for (_, ToolSpec { name, description, parameters }) in &ranked[..matches.min(MAX_SHOWN)] {
-            let line = json!({"name": name, "description": description, "arguments": parameters}).to_string();
-            if !lines.is_empty()
-                && lines.iter().chain([&line]).map(String::len).sum::<usize>() > MAX_SHOWN_BYTES.min(limit / 2)
-            {
-                break;
+        let (mut lines, shown) = describe_matches(query, &candidates, MAX_SHOWN_BYTES.min(limit / 2));
+        for (server, text) in instructions {
+            if shown.iter().any(|name| name.starts_with(&server.prefix())) {
+                lines.push(format!("The server {} says: {}", server.name, one_line(&text, MAX_INSTRUCTION_CHARS)));
             }
-            lines.push(line);
         }
-        let (shown, rest) = ranked[..if matches == 0 { ranked.len() } else { matches }].split_at(lines.len());
-        let names: Vec<_> = rest.iter().take(MAX_NAMED).map(|(_, spec)| spec.name.as_str()).collect();
-        let more = if rest.len() > MAX_NAMED { ", and more" } else { "" };
-        match (matches, names.join(", ")) {
-            (0, names) if names.is_empty() => lines.push("There are no tools.".into()),
-            (0, names) => lines.push(format!("Nothing matches. Search for one of these: {names}{more}")),
-            (_, names) if names.is_empty() => {}
-            (_, names) => lines.push(format!("Search for these by name to see their arguments: {names}{more}")),
-        }
-        instructions.retain(|(server, _)| shown.iter().any(|(_, spec)| spec.name.starts_with(&server.prefix())));
-        let says = |(server, text): &(std::sync::Arc<Definition>, String)| {
-            format!("The server {} says: {}", server.name, one_line(text, MAX_INSTRUCTION_CHARS))
-        };
-        lines.into_iter().chain(instructions.iter().map(says)).chain(notes).collect::<Vec<_>>().join("\n")
+        [lines, notes].concat().join("\n")
     }
+}
+
+/// A line for each of the best matches and one that names the others, and the names of the former. Each candidate
+/// comes with what is said about its server.
+fn describe_matches<'a>(
+    query: &str,
+    candidates: &'a [(Box<dyn Tool>, String)],
+    mut room: usize,
+) -> (Vec<String>, Vec<&'a str>) {
+    let mut ranked: Vec<_> =
+        candidates.iter().map(|(tool, about)| (relevance(query, tool.spec(), about), tool.spec())).collect();
+    ranked.sort_by_key(|(relevance, _)| Reverse(*relevance));
+    let names: Vec<_> = ranked.iter().map(|(_, spec)| spec.name.as_str()).collect();
+    let matches = ranked.iter().take_while(|(relevance, _)| *relevance > 0).count();
+    if names.is_empty() {
+        return (vec!["There are no tools.".into()], names);
+    } else if matches == 0 {
+        return (vec![format!("Nothing matches. Search for one of these: {}", name_some(&names))], Vec::new());
+    }
+    let mut lines = Vec::new();
+    for (_, ToolSpec { name, description, parameters }) in &ranked[..matches.min(MAX_SHOWN)] {
+        let line = json!({"name": name, "description": description, "arguments": parameters}).to_string();
+        if line.len() > room && !lines.is_empty() {
+            break;
+        }
+        room = room.saturating_sub(line.len());
+        lines.push(line);
+    }
+    let (shown, others) = names[..matches].split_at(lines.len());
+    if !others.is_empty() {
+        lines.push(format!("Search for these by name to see their arguments: {}", name_some(others)));
+    }
+    (lines, shown.into())
+}
+
+fn name_some(names: &[&str]) -> String {
+    names[..names.len().min(MAX_NAMED)].join(", ") + if names.len() > MAX_NAMED { ", and more" } else { "" }
 }
 
 /// A word counts most in a tool's name, and least in what is said about its server.

@@ -12,6 +12,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use crate::config::Config;
 use crate::error::{Error, ErrorKind};
 use crate::grant::{Approvals, Grant, GrantOptions, Role, Secrets};
+use crate::mcp::catalog::STEM_LENGTH;
 use crate::mcp::connection::{Connection, Surroundings};
 use crate::mcp::definition::{Definition, Exposure, Server, identifier};
 use crate::mcp::file;
@@ -205,7 +206,7 @@ impl Servers {
 
     /// Those that a tool or a prompt of this name could be from. A long name is cut, perhaps inside its prefix.
     pub(super) fn behind<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Arc<Connection>> {
-        self.connections.iter().filter(|each| name.starts_with(&format!("{:.55}", each.definition.prefix())))
+        self.connections.iter().filter(|each| name.starts_with(&format!("{:.STEM_LENGTH$}", each.definition.prefix())))
     }
 
     fn with_direct_tools(&self) -> impl Iterator<Item = &Arc<Connection>> {
@@ -224,8 +225,14 @@ impl ServerReport {
 
 impl std::fmt::Display for Standing {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let words = ["connecting", "connected", "needs a sign-in", "failed", "disabled", "withheld"];
-        formatter.write_str(words[*self as usize])
+        formatter.write_str(match self {
+            Self::Connecting => "connecting",
+            Self::Connected => "connected",
+            Self::NeedsAuth => "needs a sign-in",
+            Self::Failed => "failed",
+            Self::Disabled => "disabled",
+            Self::Withheld => "withheld",
+        })
     }
 }
 

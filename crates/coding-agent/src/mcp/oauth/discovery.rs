@@ -49,10 +49,16 @@ impl Discovery {
         if options.auth_server_metadata_url.is_none() && claimed.trim_end_matches('/') != issuer.trim_end_matches('/') {
             return Err(refusal(format!("the metadata of {issuer} is for another issuer")));
         }
-        if !metadata["code_challenge_methods_supported"].as_array().is_some_and(|all| all.contains(&"S256".into())) {
+        let found = Self { metadata, resource, scope };
+        if !found.offers("code_challenge_methods_supported", "S256") {
             return Err(refusal(format!("{issuer} does not offer PKCE, without which a sign-in is not safe")));
         }
-        Ok(Self { metadata, resource, scope })
+        Ok(found)
+    }
+
+    /// Whether a list in the metadata has this item.
+    pub(super) fn offers(&self, list: &str, item: &str) -> bool {
+        self.metadata[list].as_array().is_some_and(|all| all.iter().any(|each| each == item))
     }
 
     pub(super) fn endpoint(&self, name: &str) -> Result<Url, Error> {

@@ -102,8 +102,11 @@ pub(super) async fn ask_for_tokens(
     let takes_header = client["token_endpoint_auth_method"] != "client_secret_post"
         && methods.is_none_or(|methods| methods.contains(&"client_secret_basic".into()));
     match client["client_secret"].as_str().filter(|_| client["token_endpoint_auth_method"] != "none") {
-        // reqwest moves these from the address into a header, and decodes them on the way.
         Some(secret) if takes_header => {
+            // The server form-decodes both (RFC 6749, 2.3.1). Nothing else is escaped, for servers that do not.
+            let [id, secret] = [id, secret].map(|text| text.replace('%', "%25").replace('+', "%2B"));
+            let id = id.replace(':', "%3A");
+            // reqwest moves these from the address into a header, and decodes them once on the way.
             let [id, secret] = [id, secret].map(|text| text.replace('%', "%25"));
             _ = (endpoint.url.set_username(&id), endpoint.url.set_password(Some(&secret)));
         }

@@ -20,6 +20,8 @@ use crate::models::tokens::{base64_url, random};
 pub(super) use login::Login;
 pub use login::{refresh, sign_out};
 
+const OFFLINE_ACCESS: &str = "offline_access";
+
 /// One attempt.
 pub struct SignIn {
     pub visit: Visit,
@@ -44,6 +46,10 @@ impl SignIn {
         let earlier = login::stored(&folders, &key)?;
         let asked = [options.scope.as_deref().or(found.scope.as_deref()), earlier["scope"].as_str()];
         let mut scopes: Vec<_> = asked.into_iter().flatten().flat_map(str::split_whitespace).collect();
+        // Such a server gives no refresh token otherwise. Alone, this scope would displace its default ones.
+        if !scopes.is_empty() && options.scope.is_none() && found.offers("scopes_supported", OFFLINE_ACCESS) {
+            scopes.push(OFFLINE_ACCESS);
+        }
         scopes.sort();
         scopes.dedup();
         let scope = Some(scopes.join(" ")).filter(|scope| !scope.is_empty());
