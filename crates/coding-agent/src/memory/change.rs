@@ -1,11 +1,11 @@
 //! One change to the notes or the skills: making it, taking it back, and putting it into words.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_BYTES, Memory, NoteScope};
+use super::{MAX_BYTES, Memory, NoteScope, as_shown};
 use crate::config::files;
 use crate::disk::save;
 use crate::error::Error;
@@ -40,25 +40,40 @@ pub enum MemoryEdit {
 
 impl Memory {
     /// Only the lines concerned are touched, so the user's own edits stay.
-    pub(super) fn apply(&self, edit: &MemoryEdit, is_undoing: bool) -> Result<(), Error> {
+    pub(super) fn apply(&self, edit: &MemoryEdit) -> Result<(), Error> {
         match edit {
             MemoryEdit::Note { scope, old, new } => {
-                let (path, (old, new)) = (self.path(*scope), if is_undoing { (new, old) } else { (old, new) });
-                save(&path, &self.edited(*scope, old.as_deref(), new.as_deref(), is_undoing)?)
+                save(&self.path(*scope), self.edited_within_limit(*scope, old.as_deref(), new.as_deref())?)
             }
             MemoryEdit::Skill { name, text } => {
                 let path = self.skill_path(name);
-                let conflict = |what| Error::usage(format!("{} {what}", path.display()), "edit or remove it by hand");
-                match (files::read_text(&path)?, is_undoing) {
-                    (None, false) => save(&path, text),
-                    (Some(found), false) if found != *text => Err(conflict("exists already")),
-                    (Some(found), true) if found != *text => Err(conflict("has been changed since")),
-                    (Some(_), true) => {
+                match files::read_text(&path)? {
+                    None => save(&path, text),
+                    Some(found) if found == *text => Ok(()),
+                    Some(_) => Err(conflict(&path, "exists already")),
+                }
+            }
+        }
+    }
+
+    /// A note comes back even if the file is then too long.
+    pub(super) fn take_back(&self, edit: &MemoryEdit) -> Result<(), Error> {
+        match edit {
+            MemoryEdit::Note { scope, old, new } => {
+                let path = self.path(*scope);
+                save(&path, edited(&path, &read_notes(&path)?, new.as_deref(), old.as_deref())?)
+            }
+            MemoryEdit::Skill { name, text } => {
+                let path = self.skill_path(name);
+                match files::read_text(&path)? {
+                    None => Ok(()),
+                    Some(found) if found == *text => {
                         fs::remove_file(&path).map_err(|error| Error::unwritable(&path, error))?;
-                        path.parent().map(fs::remove_dir);
+                        // Its folder stays if the user has put more in it.
+                        _ = path.parent().map(fs::remove_dir);
                         Ok(())
                     }
-                    _ => Ok(()),
+                    Some(_) => Err(conflict(&path, "has been changed since")),
                 }
             }
         }
@@ -68,40 +83,59 @@ impl Memory {
         self.folders.agent.join("skills").join(name).join("SKILL.md")
     }
 
-    pub(super) fn edited(
+    /// A file that is too long already may still shrink.
+    pub(super) fn edited_within_limit(
         &self,
         scope: NoteScope,
         old: Option<&str>,
         new: Option<&str>,
-        may_overfill: bool,
     ) -> Result<String, Error> {
         let path = self.path(scope);
-        let refusal = |what: &str, hint: &str| Error::usage(format!("{} {what}", path.display()), hint);
-        let before = files::read_text(&path)?.unwrap_or_default();
-        if before.contains([char::REPLACEMENT_CHARACTER, '\0']) {
-            return Err(refusal("is not UTF-8, so a change would damage it", "save it as UTF-8"));
-        }
-        let mut lines: Vec<_> = before.lines().collect();
-        let find = |wanted: &str| lines.iter().position(|line| line.trim() == wanted.trim());
-        let is_done = new.is_none_or(|new| find(new).is_some());
-        match (old.map(find), new.filter(|_| !is_done)) {
-            (Some(Some(at)), new) => _ = lines.splice(at..=at, new),
-            (Some(None), Some(_)) => return Err(refusal("no longer has the note to replace", "edit it by hand")),
-            (_, new) => lines.extend(new),
-        }
-        let ending = if before.contains("\r\n") { "\r\n" } else { "\n" };
-        let size = lines.join("\n").len();
-        let after: String = lines.into_iter().flat_map(|line| [line, ending]).collect();
-        if size > MAX_BYTES && after.len() > before.len() && !may_overfill {
-            return Err(refusal(&format!("would be over {MAX_BYTES} bytes"), "remove or shorten another note first"));
+        let before = read_notes(&path)?;
+        let after = edited(&path, &before, old, new)?;
+        if as_shown(&after).len() > MAX_BYTES && after.len() > before.len() {
+            let message = format!("{} would be over {MAX_BYTES} bytes", path.display());
+            return Err(Error::usage(message, "remove or shorten another note first"));
         }
         Ok(after)
     }
 }
 
+fn read_notes(path: &Path) -> Result<String, Error> {
+    let text = files::read_text(path)?.unwrap_or_default();
+    if text.contains([char::REPLACEMENT_CHARACTER, '\0']) {
+        let message = format!("{} is not UTF-8, so a change would damage it", path.display());
+        return Err(Error::usage(message, "save it as UTF-8"));
+    }
+    Ok(text)
+}
+
+/// A `new` line that is there already is not added again, so making an edit twice does no harm.
+fn edited(path: &Path, before: &str, old: Option<&str>, new: Option<&str>) -> Result<String, Error> {
+    let mut lines: Vec<_> = before.lines().collect();
+    let find = |wanted: &str| lines.iter().position(|line| line.trim() == wanted.trim());
+    let added = new.filter(|new| find(new).is_none());
+    match old.and_then(find) {
+        Some(at) => _ = lines.splice(at..=at, added),
+        None if old.is_some() && added.is_some() => return Err(conflict(path, "no longer has the note to replace")),
+        None => lines.extend(added),
+    }
+    let ending = if before.contains("\r\n") { "\r\n" } else { "\n" };
+    Ok(lines.into_iter().flat_map(|line| [line, ending]).collect())
+}
+
+fn conflict(path: &Path, what: &str) -> Error {
+    Error::usage(format!("{} {what}", path.display()), "edit or remove it by hand")
+}
+
 impl ChangeStatus {
     pub fn name(self) -> &'static str {
-        ["proposed", "accepted", "rejected", "rolled back"][self as usize]
+        match self {
+            Self::Proposed => "proposed",
+            Self::Accepted => "accepted",
+            Self::Rejected => "rejected",
+            Self::RolledBack => "rolled back",
+        }
     }
 }
 

@@ -56,8 +56,10 @@ impl Memory {
             if from == ChangeStatus::Proposed && changes[..at].iter().any(fits) {
                 return Err(Error::usage("several proposals wait, so give the number of one", LIST_HINT));
             }
-            if decision != Decision::Reject {
-                self.apply(&changes[at].edit, decision == Decision::RollBack)?;
+            match decision {
+                Decision::Accept => self.apply(&changes[at].edit)?,
+                Decision::RollBack => self.take_back(&changes[at].edit)?,
+                Decision::Reject => {}
             }
             let change = Change { status: to, ..changes.remove(at) };
             changes.push(change.clone());
@@ -68,7 +70,7 @@ impl Memory {
     /// Returns its id.
     pub(crate) fn propose(&self, edit: MemoryEdit) -> Result<u64, Error> {
         if let MemoryEdit::Note { scope, old, new } = &edit {
-            self.edited(*scope, old.as_deref(), new.as_deref(), false)?;
+            self.edited_within_limit(*scope, old.as_deref(), new.as_deref())?;
         }
         self.update(|ChangeLog { last_id, changes }| {
             let ours = || changes.iter().filter(|change| self.concerns(change));

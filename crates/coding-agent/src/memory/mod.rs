@@ -37,7 +37,10 @@ impl NoteScope {
     pub const ALL: [Self; 2] = [Self::User, Self::Project];
 
     pub fn name(self) -> &'static str {
-        ["user", "project"][self as usize]
+        match self {
+            Self::User => "user",
+            Self::Project => "project",
+        }
     }
 }
 
@@ -54,8 +57,7 @@ impl Memory {
     }
 
     pub fn notes(&self, scope: NoteScope) -> Result<String, Error> {
-        let text = files::read_text(&self.path(scope))?.unwrap_or_default();
-        Ok(text.trim().lines().collect::<Vec<_>>().join("\n"))
+        Ok(as_shown(&files::read_text(&self.path(scope))?.unwrap_or_default()))
     }
 
     /// The notes as a model gets them. A file that cannot be read costs only itself and a notice.
@@ -78,4 +80,8 @@ impl Memory {
         }
         all
     }
+}
+
+fn as_shown(file: &str) -> String {
+    file.trim().lines().collect::<Vec<_>>().join("\n")
 }
