@@ -47,6 +47,21 @@ fn what_is_withheld_is_never_imported() {
 }
 
 #[test]
+fn a_package_may_hold_every_kind_of_extension() {
+    let rig = rig();
+    rig.put_own("declared/package.json", r#"{"pi": {"extensions": ["./dist/main.mjs"]}}"#);
+    rig.put_own("declared/dist/main.mjs", marker("declared"));
+    rig.put_own("usual/extensions/shapes.d.ts", "export interface Shape {}");
+    let program = r#"read line; touch ~/greeted; echo '{"id": 1, "result": {}}'; cat >/dev/null"#;
+    rig.put_own("usual/extensions/program/extension.json", json!({"command": ["sh", "-c", program]}).to_string());
+    // Longer than any timer of Node's.
+    rig.settings(json!({"packages": ["./declared", "./usual"], "extensionTimeoutSeconds": 99_999_999}));
+    let told = rig.prompts(&["go"]).err;
+    assert!(!told.contains("not loaded"), "{told}");
+    assert!(rig.text("imported") == "declared " && rig.home.join("greeted").exists());
+}
+
+#[test]
 fn typescript_is_read_as_upstream_reads_it() {
     let mut rig = rig();
     only_strip(&mut rig);

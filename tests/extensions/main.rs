@@ -1,5 +1,6 @@
 //! Extensions, hooks and reloads, through the binary. `scripts/test` installs the Node and the examples that they use.
 
+mod api;
 mod examples;
 mod examples_on_screen;
 mod faults;

@@ -1,9 +1,11 @@
 //! Tells extensions what happens, one after the other, and makes one answer of theirs.
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
 use ai::{Content, CustomMessage, Image, Message};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::api::{Prompt, RunEvent};
@@ -33,7 +35,7 @@ impl Extensions {
 
     /// Returns once each listener has dealt with it.
     pub(crate) async fn tell(&self, name: &str, event: Value) {
-        self.consult(name, event, |_, _| true).await;
+        self.consult(name, event, |_, _| Ok(Continue(()))).await;
     }
 
     /// The run's events go by upstream's names, in the form that `--mode json` prints.
@@ -62,14 +64,20 @@ impl Extensions {
     pub(crate) async fn hear_input(&self, prompt: Prompt, mut event: Value) -> Option<Prompt> {
         let images: Vec<_> = prompt.images.iter().cloned().map(Content::Image).collect();
         (event["text"], event["images"]) = (prompt.text.as_str().into(), json!(images));
-        let event = self.consult("input", event, |event, mut answer| {
-            event["handled"] = (answer["action"] == "handled").into();
+        let mut is_handled = false;
+        let hearing = self.consult("input", event, |event, mut answer| {
+            is_handled = answer["action"] == "handled";
             if answer["action"] == "transform" {
+                field::<String>(&answer, "text")?;
+                field::<Vec<Image>>(&answer, "images")?;
                 overlay(event, &mut answer, &["text", "images"]);
             }
-            event["handled"] == false
+            Ok(stop_if(is_handled))
         });
-        let event = Some(event.await).filter(|event| event["handled"] != true)?;
+        let event = hearing.await;
+        if is_handled {
+            return None;
+        }
         let text = event["text"].as_str().map_or(prompt.text, Into::into);
         Some(Prompt { text, images: Vec::<Image>::deserialize(&event["images"]).unwrap_or(prompt.images), ..prompt })
     }
@@ -78,10 +86,11 @@ impl Extensions {
         let mut messages = Vec::new();
         let event = json!({"prompt": prompt, "systemPrompt": system});
         let event = self.consult("before_agent_start", event, |event, mut answer| {
-            let added = Vec::<CustomMessage>::deserialize(&answer["messages"]).unwrap_or_default();
-            messages.extend(added.into_iter().map(Message::Custom));
+            let added = field::<Vec<CustomMessage>>(&answer, "messages");
+            field::<String>(&answer, "systemPrompt")?;
             overlay(event, &mut answer, &["systemPrompt"]);
-            true
+            messages.extend(added?.into_iter().flatten().map(Message::Custom));
+            Ok(Continue(()))
         });
         let system = event.await["systemPrompt"].as_str().filter(|wanted| *wanted != system).map(Into::into);
         Preparation { system, messages }
@@ -90,11 +99,18 @@ impl Extensions {
     /// The messages that they want sent in place of `history`, if those are others.
     pub(crate) async fn shape(&self, history: &[Arc<Message>]) -> Option<Vec<Arc<Message>>> {
         let event = self.listens("context").then(|| json!({"messages": history}))?;
-        let event = self.consult("context", event, |event, mut answer| {
+        let mut wanted = None;
+        self.consult("context", event, |event, mut answer| {
+            match field::<Vec<Message>>(&answer, "messages")? {
+                Some(messages) if messages.is_empty() => return Err("it leaves no message to send".into()),
+                Some(messages) => wanted = Some(messages),
+                None => {}
+            }
             overlay(event, &mut answer, &["messages"]);
-            true
-        });
-        let wanted = Vec::<Message>::deserialize(&event.await["messages"]).ok().filter(|wanted| !wanted.is_empty())?;
+            Ok(Continue(()))
+        })
+        .await;
+        let wanted = wanted?;
         // A message that is the same must be the same allocation, or it is encoded again.
         let kept = |(at, message): (usize, Message)| {
             history.get(at).filter(|known| ***known == message).cloned().unwrap_or_else(|| message.into())
@@ -107,7 +123,7 @@ impl Extensions {
         let (name, mut summary) = ("session_before_compact", None);
         self.consult(name, self.listens(name).then(event)?, |_, answer| {
             summary = answer["compaction"]["summary"].as_str().filter(|text| !text.trim().is_empty()).map(Into::into);
-            summary.is_none()
+            Ok(stop_if(summary.is_some()))
         })
         .await;
         summary
@@ -118,7 +134,7 @@ impl Extensions {
         let mut is_allowed = true;
         self.consult(name, event, |_, answer| {
             is_allowed = answer["cancel"] != true;
-            is_allowed
+            Ok(stop_if(!is_allowed))
         })
         .await;
         is_allowed
@@ -131,15 +147,23 @@ impl Extensions {
         stop.run_until_cancelled(running).await.transpose().map(drop)
     }
 
-    /// `take` folds an answer into the event, and says whether the next listener is asked. One that fails is passed over.
-    async fn consult(&self, name: &str, event: Value, mut take: impl FnMut(&mut Value, Value) -> bool) -> Value {
+    /// `take` folds an answer into the event, and says whether the next listener is asked. One that fails, or whose
+    /// answer `take` refuses, is reported and passed over.
+    async fn consult(
+        &self,
+        name: &str,
+        event: Value,
+        mut take: impl FnMut(&mut Value, Value) -> Result<ControlFlow<()>, String>,
+    ) -> Value {
         let (mut event, stop) = (typed(name, event), self.state().stop.clone());
         let patience = if name == "session_before_compact" { Patience::Long } else { Patience::Usual };
         for peer in self.listeners(name).filter(|peer| !peer.has_ended()).collect::<Vec<_>>() {
-            match stop.run_until_cancelled(peer.request("event", event.clone(), patience, None)).await {
-                Some(Ok(answer)) if !answer.is_object() || take(&mut event, answer.clone()) => {}
-                Some(Err(fault)) => self.report(fault).await,
-                _ => break,
+            let asking = peer.request("event", event.clone(), patience, None);
+            let Some(answer) = stop.run_until_cancelled(asking).await else { break };
+            match answer.and_then(|answer| take(&mut event, answer).map_err(|reason| peer.fault(name, reason))) {
+                Ok(Continue(())) => {}
+                Ok(Break(())) => break,
+                Err(fault) => self.report(fault).await,
             }
         }
         event
@@ -150,6 +174,15 @@ impl Extensions {
             _ = outbox.send(Incoming::Fault(fault)).await;
         }
     }
+}
+
+fn stop_if(is_settled: bool) -> ControlFlow<()> {
+    if is_settled { Break(()) } else { Continue(()) }
+}
+
+/// A field that an answer may have.
+fn field<T: DeserializeOwned>(answer: &Value, key: &str) -> Result<Option<T>, String> {
+    Option::deserialize(&answer[key]).map_err(|error| format!("`{key}` in its answer is malformed: {error}"))
 }
 
 pub(super) fn typed(name: &str, mut event: Value) -> Value {

@@ -22,7 +22,12 @@ pub(crate) struct Hooks {
 }
 
 /// A hook in the shape of a tool, so that what it changes is undone with the rest.
-struct AsTool(ToolSpec, Hook, Arc<Shell>, Vec<(String, String)>);
+struct AsTool {
+    spec: ToolSpec,
+    hook: Hook,
+    shell: Arc<Shell>,
+    variables: Vec<(String, String)>,
+}
 
 impl Hooks {
     /// The error says why the call is blocked.
@@ -43,8 +48,8 @@ impl Hooks {
     ) {
         for hook in self.settings.tool_result.iter().filter(|hook| hook.is_for(tool) && !cancel.is_cancelled()) {
             let spec = ToolSpec { name: "hook".into(), description: String::new(), parameters: Value::Null };
-            let recorded =
-                self.snapshots.record(Box::new(AsTool(spec, hook.clone(), self.shell.clone(), variables(tool, input))));
+            let (hook, shell, variables) = (hook.clone(), self.shell.clone(), variables(tool, input));
+            let recorded = self.snapshots.record(Box::new(AsTool { spec, hook, shell, variables }));
             let call = Call { cancel: cancel.clone(), ..Call::new(Value::Null) };
             let (Ok(Output { content, .. }) | Err(ToolError(Output { content, .. }))) = recorded.run(call).await;
             to.extend(content);
@@ -64,7 +69,7 @@ impl Hooks {
 
 impl Tool for AsTool {
     fn spec(&self) -> &ToolSpec {
-        &self.0
+        &self.spec
     }
 
     fn is_read_only(&self) -> bool {
@@ -73,7 +78,7 @@ impl Tool for AsTool {
 
     fn run(&self, call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
         Box::pin(async move {
-            let Self(_, hook, shell, variables) = self;
+            let Self { hook, shell, variables, .. } = self;
             let Checked { output, .. } = run(hook, shell, variables.clone(), &call.cancel).await;
             let findings =
                 (!output.is_empty()).then(|| Output::text(format!("\nThe hook `{}` says:\n{output}", hook.command)));

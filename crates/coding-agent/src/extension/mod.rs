@@ -25,7 +25,7 @@ use crate::api::FrontEnd;
 use crate::config::Config;
 use crate::error::Error;
 use crate::grant::{Grant, ToolSelection};
-use crate::resources::Sources;
+use crate::resources::{Sources, is_program};
 
 pub use discovery::may_have_extensions;
 pub(crate) use discovery::scripts;
@@ -81,12 +81,12 @@ impl Extensions {
     pub(crate) async fn load(occasion: Occasion<'_>, notices: &mut Vec<String>) -> Result<Self, Error> {
         let Occasion { config, grant, sources, flags, selection, front_end, can_ask, outbox } = occasion;
         let found = discovery::find(config, sources, grant, notices)?;
-        let (programs, scripts): (Vec<_>, Vec<_>) = found.into_iter().partition(|path| discovery::is_program(path));
+        let (programs, scripts): (Vec<_>, Vec<_>) = found.into_iter().partition(|path| is_program(path));
         let mut extensions = Self { selection: selection.clone(), outbox: Some(outbox.clone()), ..Self::default() };
         let seconds = config.settings.extension_timeout_seconds.filter(|seconds| *seconds > 0);
         let limit = Duration::from_secs(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS).min(u32::MAX.into()));
         let start = |paths: Vec<PathBuf>| {
-            let program = match discovery::is_program(&paths[0]) {
+            let program = match is_program(&paths[0]) {
                 true => discovery::program(&paths[0], grant),
                 false => node::program(grant, &paths),
             };
@@ -145,7 +145,6 @@ impl Extensions {
         self.peers.iter().any(|own| Arc::ptr_eq(own, peer))
     }
 
-    /// The name, description and origin of each.
     pub(crate) fn commands(&self) -> Vec<offer::CommandEntry> {
         self.peers.iter().flat_map(|peer| peer.offer().commands.clone()).collect()
     }
@@ -227,8 +226,11 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 fn flag_values(flags: &[String]) -> BTreeMap<&str, Value> {
-    let pairs = flags.iter().map(|flag| flag.split_once('=').ok_or(flag.as_str()));
-    pairs.map(|pair| pair.map_or_else(|name| (name, true.into()), |(name, value)| (name, value.into()))).collect()
+    let pairs = flags.iter().map(|flag| match flag.split_once('=') {
+        Some((name, value)) => (name, value.into()),
+        None => (flag.as_str(), true.into()),
+    });
+    pairs.collect()
 }
 
 fn describe(paths: &[PathBuf]) -> String {

@@ -14,18 +14,22 @@ macro_rules! sources {
 }
 
 const BOOT: &str = include_str!("host/boot.cjs");
-const SOURCES: [(&str, &str); 17] = sources![
+const SOURCES: &[(&str, &str)] = &sources![
     "main.ts",
     "api.ts",
     "built-in-tools.ts",
     "channel.ts",
     "components.ts",
     "context.ts",
+    "entries.ts",
     "events.ts",
+    "exec.ts",
+    "gaps.ts",
     "library.ts",
     "loader.ts",
     "look.ts",
     "lowering.ts",
+    "prompt.ts",
     "registry.ts",
     "text.ts",
     "typebox.ts",
@@ -42,7 +46,7 @@ pub(crate) fn find_node(grant: &Grant) -> Result<PathBuf, String> {
 
 pub(super) fn program(grant: &Grant, scripts: &[PathBuf]) -> Result<Program, String> {
     let file = find_node(grant).map_err(|missing| format!("{missing}; {GET_NODE}"))?;
-    let first_input = Value::from_iter(SOURCES).to_string().into_bytes();
+    let first_input = Value::from_iter(SOURCES.iter().copied()).to_string().into_bytes();
     let arguments = ["--input-type=commonjs", "--no-warnings", "--eval", BOOT, &first_input.len().to_string()];
     let (name, cwd) = (describe(scripts), grant.cwd().into());
     Ok(Program { name, file, arguments: arguments.map(Into::into).into(), cwd, first_input, minds_itself: true })

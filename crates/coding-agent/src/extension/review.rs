@@ -55,7 +55,12 @@ impl Extensions {
             match peer.request("event", event.clone(), Patience::Usual, None).await {
                 Ok(mut answer) if answer.as_object().is_some_and(|fields| !fields.is_empty()) => {
                     overlay(&mut event, &mut answer, &["content", "details", "isError"]);
-                    outcome = Outcome::deserialize(event).map_or(outcome, Outcome::checked);
+                    match Outcome::deserialize(event) {
+                        Ok(wanted) => outcome = wanted.checked(),
+                        Err(error) => {
+                            self.report(peer.fault("tool_result", format!("its answer is malformed: {error}"))).await
+                        }
+                    }
                 }
                 Ok(_) => {}
                 Err(fault) => self.report(fault).await,

@@ -8,9 +8,8 @@ use std::process::Command;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::config::PackageEntry;
-use crate::config::{Config, jsonc};
-use crate::disk;
+use crate::config::{Config, PackageEntry, jsonc};
+use crate::disk::{self, Lock};
 use crate::error::Error;
 use crate::grant::real_path;
 use crate::packages::source::Source;
@@ -100,7 +99,7 @@ struct Staging {
     /// Holds the new folder and then the old. One that an interrupted pi left is cleared by the next.
     bench: PathBuf,
     target: PathBuf,
-    _lock: File,
+    _lock: Lock,
 }
 
 impl Staging {
@@ -108,8 +107,7 @@ impl Staging {
         let bench = scope.join("tmp/install");
         let prepare = || {
             disk::create_private(&scope.join("tmp"))?;
-            let lock = File::open(scope.join("tmp"))?;
-            lock.lock()?;
+            let lock = Lock::wait_for_folder(&scope.join("tmp"))?;
             _ = fs::remove_dir_all(&bench);
             fs::create_dir_all(bench.join("new")).map(|()| lock)
         };

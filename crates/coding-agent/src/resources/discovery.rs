@@ -1,4 +1,4 @@
-//! Finds the files of skills and templates by name and path alone, so that a withheld one is never opened.
+//! Finds the files of extensions, skills and templates by name and path alone, so that a withheld one is never opened.
 
 use std::collections::{HashSet, VecDeque};
 use std::io;
@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use crate::config::profile::{Gate, Kind};
 use crate::config::{Config, Folders, trust};
 use crate::error::Error;
-use crate::resources::packaged;
 use crate::resources::path_list::PathList;
+use crate::resources::{entry_files, packaged};
 
 const SKILL_FILE: &str = "SKILL.md";
 /// For each place that is searched.
@@ -23,14 +23,18 @@ pub struct Sources {
 }
 
 pub(crate) struct Found {
-    /// A skill's folder, or a file without its `.md`.
+    /// That of its folder, if it stands for one, or else its own without the type.
     pub name: String,
     pub path: PathBuf,
 }
 
 impl Found {
-    fn new(path: PathBuf) -> Self {
-        let name = if path.ends_with(SKILL_FILE) { path.parent().and_then(Path::file_name) } else { path.file_stem() };
+    fn new(kind: Kind, path: PathBuf) -> Self {
+        let stands_for_folder = match kind {
+            Kind::Extensions => entry_files::is_program(&path) || path.file_stem().is_some_and(|stem| stem == "index"),
+            _ => path.ends_with(SKILL_FILE),
+        };
+        let name = if stands_for_folder { path.parent().and_then(Path::file_name) } else { path.file_stem() };
         Self { name: name.unwrap_or_default().to_string_lossy().into(), path }
     }
 
@@ -39,8 +43,8 @@ impl Found {
     }
 }
 
-/// The admitted files of [`Kind::Skills`] or [`Kind::Prompts`], each once: the flags', the project's, the owner's.
-pub(super) fn find(
+/// The admitted files, each once: the flags', the project's, the owner's, the packages'.
+pub(crate) fn find(
     kind: Kind,
     config: &Config,
     sources: &Sources,
@@ -88,28 +92,33 @@ fn discover(kind: Kind, config: &Config, notices: &mut Vec<String>) -> Result<Ve
                 }
                 (&layer.skills, usual)
             }
+            Kind::Extensions => (&layer.extensions, vec![layer.folder.join("extensions")]),
             _ => (&layer.prompts, vec![layer.folder.join("prompts")]),
         };
-        let list = PathList::parse(&layer.folder, entries)?;
+        // Upstream's own extensions are features of pi here.
+        let entries: Vec<_> = entries.iter().filter(|entry| !entry.contains("builtin:")).cloned().collect();
+        let list = PathList::parse(&layer.folder, &entries)?;
         for missing in list.added.iter().filter(|path| !path.exists()) {
             notices.push(format!("{} is named in the settings but does not exist", missing.display()));
         }
-        for place in list.added.iter().chain(&usual) {
-            found.extend(search(kind, place, notices).into_iter().filter(|file| list.keeps(file)));
-        }
+        let mut files: Vec<_> = list.added.iter().flat_map(|place| search(kind, place, notices)).collect();
+        files.extend(usual.iter().flat_map(|folder| match kind {
+            // An index file there is one extension among the others.
+            Kind::Extensions => entry_files::children(folder),
+            _ => search(kind, folder, notices),
+        }));
+        found.extend(files.into_iter().filter(|file| list.keeps(file)));
     }
-    found.extend(packaged(kind, config, notices).into_iter().map(Found::new));
+    found.extend(packaged(kind, config, notices).into_iter().map(|path| Found::new(kind, path)));
     Ok(found)
 }
 
 /// A file of the kind, or those directly in a folder and, for skills, each SKILL.md below it. Shallowest first, by name.
-/// A folder with an index file is one extension.
 pub(super) fn search(kind: Kind, place: &Path, notices: &mut Vec<String>) -> Vec<Found> {
-    let (endings, markers): (&[_], &[_]) = match kind {
-        Kind::Skills => (&["md"], &[SKILL_FILE]),
-        Kind::Extensions => (&["ts", "js"], &["index.ts", "index.js"]),
-        Kind::Themes => (&["json"], &[]),
-        _ => (&["md"], &[]),
+    let ending = match kind {
+        Kind::Extensions => return entry_files::search(place),
+        Kind::Themes => "json",
+        _ => "md",
     };
     let mut found = Vec::new();
     let mut entered = HashSet::new();
@@ -119,14 +128,11 @@ pub(super) fn search(kind: Kind, place: &Path, notices: &mut Vec<String>) -> Vec
         let Ok(metadata) = path.metadata() else { continue };
         if !metadata.is_dir() {
             // Opening a pipe would wait for ever.
-            if metadata.is_file()
-                && depth <= 1
-                && path.extension().is_some_and(|it| endings.iter().any(|ending| it == *ending))
-            {
-                found.push(Found::new(path));
+            if metadata.is_file() && depth <= 1 && path.extension().is_some_and(|own| own == ending) {
+                found.push(Found::new(kind, path));
             }
-        } else if let Some(file) = markers.iter().map(|name| path.join(name)).find(|file| file.is_file()) {
-            found.push(Found::new(file));
+        } else if kind == Kind::Skills && path.join(SKILL_FILE).is_file() {
+            found.push(Found::new(kind, path.join(SKILL_FILE)));
         } else if (kind == Kind::Skills || depth == 0) && path.canonicalize().is_ok_and(|real| entered.insert(real)) {
             match children(&path, &mut budget) {
                 Ok(children) => waiting.extend(children.into_iter().map(|child| (child, depth + 1))),

@@ -2,6 +2,7 @@
 
 pub(crate) mod arguments;
 mod discovery;
+mod entry_files;
 pub(crate) mod front_matter;
 pub mod instructions;
 mod packaged;
@@ -11,22 +12,23 @@ pub(crate) mod system_prompt;
 pub mod templates;
 mod themes;
 
-pub(crate) use discovery::Found;
 pub use discovery::Sources;
-pub use packaged::packaged;
-pub(crate) use path_list::PathList;
+pub(crate) use discovery::{Found, find};
+pub(crate) use entry_files::is_program;
 pub use themes::theme_files;
 
 use crate::error::Error;
+use crate::resources::packaged::packaged;
+use crate::resources::path_list::PathList;
 use crate::resources::skills::Skill;
 use crate::resources::templates::Template;
+use crate::slash;
 
 /// The prompt that `/skill:name args` or `/template args` stands for. `None` for any other text.
 pub fn expand(text: &str, skills: &[Skill], templates: &[Template]) -> Result<Option<String>, Error> {
-    let Some(command) = text.strip_prefix('/') else { return Ok(None) };
-    let (name, arguments) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
+    let Some((name, arguments)) = slash::split(text) else { return Ok(None) };
     match name.strip_prefix("skill:") {
-        Some(name) => skills::invoke(skills, name, arguments.trim()).map(Some),
+        Some(name) => skills::invoke(skills, name, arguments).map(Some),
         None => Ok(templates.iter().find(|template| template.name == name).map(|template| template.fill(arguments))),
     }
 }

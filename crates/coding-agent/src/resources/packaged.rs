@@ -1,13 +1,13 @@
 //! The files that packages bring: what each declares, as far as the settings' patterns keep it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use globset::GlobBuilder;
 use serde::Deserialize;
 
-use crate::config::PackageLists;
 use crate::config::profile::Kind;
-use crate::config::{Config, jsonc};
+use crate::config::{Config, PackageLists, jsonc};
 use crate::error::Error;
 use crate::packages::{self, Package, is_plain};
 use crate::resources::discovery::{Found, search};
@@ -24,14 +24,12 @@ struct PackageJson {
 }
 
 /// In order of rank, and none of them opened: the caller's gate has yet to admit each.
-pub fn packaged(kind: Kind, config: &Config, notices: &mut Vec<String>) -> Vec<PathBuf> {
+pub(super) fn packaged(kind: Kind, config: &Config, notices: &mut Vec<String>) -> Vec<PathBuf> {
     let (mut files, mut said) = (Vec::new(), Vec::new());
     for package in packages::configured(config, &mut said) {
         match files_of(&package, kind, &mut said) {
             _ if !package.root.exists() => said.push(package.absence()),
-            Ok(found) => {
-                files.extend(found.into_iter().map(|file| file.path).collect::<std::collections::BTreeSet<_>>())
-            }
+            Ok(found) => files.extend(found.into_iter().map(|file| file.path).collect::<BTreeSet<_>>()),
             Err(error) => said.push(format!("the package {} is left out: {error}", package.spelling())),
         }
     }

@@ -10,7 +10,7 @@ use crate::packages::is_plain;
 use crate::resources::discovery::Found;
 
 /// `path` adds, `!glob` leaves out, `+path` overrules a glob, and `-path` overrules all.
-pub(crate) struct PathList<'a> {
+pub(super) struct PathList<'a> {
     base: &'a Path,
     pub added: Vec<PathBuf>,
     /// If there are any, only what they match is kept.
@@ -21,7 +21,7 @@ pub(crate) struct PathList<'a> {
 }
 
 impl<'a> PathList<'a> {
-    pub(crate) fn parse(base: &'a Path, entries: &[String]) -> Result<Self, Error> {
+    pub(super) fn parse(base: &'a Path, entries: &[String]) -> Result<Self, Error> {
         let marked = |mark| entries.iter().filter_map(move |entry| entry.strip_prefix(mark));
         let resolve = |entry: &str| base.join(Folders::expand_home(entry));
         let plain = entries.iter().map(String::as_str).filter(|entry| is_plain(entry));
@@ -41,7 +41,7 @@ impl<'a> PathList<'a> {
         Ok(Self { wanted: globs(base, plain)?, ..Self::parse(base, entries)? })
     }
 
-    pub(crate) fn keeps(&self, file: &Found) -> bool {
+    pub(super) fn keeps(&self, file: &Found) -> bool {
         // A skill also goes by the path of its folder.
         let paths = || file.path.ancestors().take(if file.is_skill_file() { 2 } else { 1 });
         let is_in = |list: &[PathBuf]| paths().any(|path| list.iter().any(|listed| listed == path));

@@ -1,15 +1,21 @@
 // The `pi` object that an extension's factory is given.
 
-import { execFile } from "node:child_process";
-import { isUnchangedBuiltIn } from "./built-in-tools.ts";
+import { isBuiltIn, isUnchangedBuiltIn } from "./built-in-tools.ts";
 import { request } from "./channel.ts";
 import { linesOf, theme } from "./components.ts";
 import { KNOWN_EVENTS } from "./events.ts";
-import { act, ask, degrade, degradeOnScreen, extensions, greeting, offerAgain, report } from "./registry.ts";
+import { exec } from "./exec.ts";
+import { degrade, degradeOnScreen, unavailable } from "./gaps.ts";
+import { act, ask, extensions, greeting, isLoading, offerAgain, report } from "./registry.ts";
 import type { Callback, Extension, Fields } from "./types.ts";
 import { show } from "./ui.ts";
 
-const MAX_OUTPUT_BYTES = 64 << 20;
+/** Methods that an extension can do without. Those that upstream has for reading give an empty list. */
+const INERT = `appendUsage registerMarkdownTransformer registerToolRenderer registerPendingNamespace
+  getPendingNamespaces registerMcpServer unregisterMcpServer getMcpServers registerVirtualModel
+  unregisterVirtualModel`.split(/\s+/);
+/** The parts of a provider that are code. */
+const PROVIDER_CODE = ["oauth", "refreshModels", "getDefaultModelId", "images", "classifiers"];
 
 const channels = new Map<string, Set<Callback>>();
 const bus = {
@@ -25,25 +31,6 @@ const bus = {
   },
 };
 
-function exec(
-  command: string,
-  args: string[] = [],
-  { cwd = greeting.cwd, timeout, signal }: Fields = {},
-): Promise<Fields> {
-  return new Promise((resolve) => {
-    const child = execFile(
-      command,
-      args,
-      { cwd, timeout, signal, maxBuffer: MAX_OUTPUT_BYTES },
-      (error, stdout, stderr) => {
-        const code = typeof error?.code === "number" ? error.code : Number(error !== null);
-        resolve({ stdout, stderr, code, killed: child.killed });
-      },
-    );
-    child.stdin?.end();
-  });
-}
-
 /** Shows a message or an entry as its extension draws it, in plain text. Says whether it did. */
 function showRendered(kind: string, item: Fields): boolean {
   const render = extensions.map((each) => each.renderers.get(`${kind}:${item.customType}`)).find(Boolean);
@@ -54,10 +41,42 @@ function showRendered(kind: string, item: Fields): boolean {
 
 function registerProvider(extension: Extension, name: string, config: Fields): void {
   if (typeof name !== "string" || config.streamSimple) degrade("a provider with code of its own for streaming");
+  else if (!isLoading()) degrade("pi.registerProvider() after loading");
   else {
-    if (config.oauth) degrade("a provider's own login");
-    extension.providers.set(name, { ...config, oauth: undefined });
+    for (const part of PROVIDER_CODE.filter((part) => config[part])) degrade(`a provider's own \`${part}\``);
+    const data = Object.entries(config).filter(([part]) => !PROVIDER_CODE.includes(part));
+    extension.providers.set(name, Object.fromEntries(data));
   }
+}
+
+function registerTool(extension: Extension, tool: Fields): void {
+  if (tool.renderCall || tool.renderResult) degradeOnScreen("its own drawing of tool calls");
+  if (tool.prepareLoadout) degrade("a tool's `prepareLoadout`");
+  if (tool.exposure === "hidden") {
+    if (isBuiltIn(tool.name)) degrade(`hiding the built-in tool ${tool.name}`);
+    extension.tools.delete(tool.name);
+  } else if (!isUnchangedBuiltIn(tool)) {
+    if (tool.defaultActive === false || /^(codemode|deferred)$/.test(tool.exposure))
+      degrade("tools that start inactive");
+    extension.tools.set(tool.name, tool);
+  }
+  offerAgain();
+}
+
+function describeTool(tool: Fields): Fields {
+  const owner = extensions.find((each) => each.tools.has(tool.name));
+  const { annotations, promptGuidelines } = owner?.tools.get(tool.name) ?? {};
+  const sourceInfo = owner
+    ? { source: "local", path: owner.path }
+    : { source: "builtin", path: `builtin:${tool.name}` };
+  return { ...tool, exposure: "direct", annotations, promptGuidelines, sourceInfo };
+}
+
+function inert(name: string): () => [] | undefined {
+  return () => {
+    degrade(`pi.${name}()`);
+    return name.startsWith("get") ? [] : undefined;
+  };
 }
 
 export function createApi(extension: Extension): Fields {
@@ -66,6 +85,8 @@ export function createApi(extension: Extension): Fields {
     offerAgain();
   };
   const api: Fields = {
+    ...Object.fromEntries(INERT.map((name) => [name, inert(name)])),
+    getSettings: unavailable("pi.getSettings"),
     events: bus,
     exec,
     on(event: string, handler: Callback) {
@@ -74,11 +95,11 @@ export function createApi(extension: Extension): Fields {
       register(extension.handlers, event, [...others(), handler]);
       return () => void extension.handlers.set(event, others());
     },
-    registerTool(tool: Fields) {
-      if (tool.renderCall || tool.renderResult) degradeOnScreen("its own drawing of tool calls");
-      if (!isUnchangedBuiltIn(tool)) register(extension.tools, tool.name, tool);
+    registerTool: (tool: Fields) => registerTool(extension, tool),
+    registerCommand(name: string, command: Fields) {
+      if (command.getArgumentCompletions) degradeOnScreen("completion of a command's arguments");
+      register(extension.commands, name, command);
     },
-    registerCommand: (name: string, command: Fields) => register(extension.commands, name, command),
     registerFlag: (name: string, flag: Fields) => register(extension.flags, name, flag),
     getFlag(name: string) {
       const [flag, given] = [extension.flags.get(name), greeting.flags[name]];
@@ -90,7 +111,10 @@ export function createApi(extension: Extension): Fields {
       void extension.renderers.set(`message:${type}`, render),
     registerEntryRenderer: (type: string, render: Callback) => void extension.renderers.set(`entry:${type}`, render),
     registerProvider: (name: string, config: Fields) => registerProvider(extension, name, config),
-    unregisterProvider: (name: string) => void extension.providers.delete(name),
+    unregisterProvider(name: string) {
+      if (isLoading()) extension.providers.delete(name);
+      else degrade("pi.unregisterProvider() after loading");
+    },
     sendMessage(message: Fields, options: Fields = {}) {
       const display = Boolean(message.display) && !showRendered("message", message);
       act("session/sendMessage", { ...options, message: { ...message, display } });
@@ -104,7 +128,7 @@ export function createApi(extension: Extension): Fields {
     getSessionName: () => ask("session/state").name ?? undefined,
     setLabel: (entryId: string, label?: string) => act("session/setLabel", { entryId, label }),
     getActiveTools: () => ask("session/state").activeTools,
-    getAllTools: () => ask("session/tools"),
+    getAllTools: () => ask("session/tools").map(describeTool),
     setActiveTools: (names: string[]) => act("session/setActiveTools", { names }),
     getCommands: () =>
       ask("session/commands").map(({ path, ...command }: Fields) => ({ ...command, sourceInfo: { path } })),
@@ -116,7 +140,8 @@ export function createApi(extension: Extension): Fields {
     getThinkingLevel: () => ask("session/state").thinkingLevel,
     setThinkingLevel: (level: string) => act("session/setThinkingLevel", { level }),
   };
+  // For extensions that were written for a later upstream.
   const unknown = (name: string | symbol) =>
-    typeof name === "string" && /^(un)?register/.test(name) ? () => degrade(`pi.${name}()`) : undefined;
+    typeof name === "string" && /^(un)?register/.test(name) ? inert(name) : undefined;
   return new Proxy(api, { get: (target, name) => Reflect.get(target, name) ?? unknown(name) });
 }

@@ -2,6 +2,7 @@
 
 import { dirname, resolve } from "node:path";
 import { request } from "./channel.ts";
+import { degrade } from "./gaps.ts";
 import { greeting } from "./registry.ts";
 import { truncateHead, truncateTail } from "./text.ts";
 import type { Callback, Fields } from "./types.ts";
@@ -9,6 +10,10 @@ import type { Callback, Fields } from "./types.ts";
 const NAMES = ["read", "bash", "edit", "write", "grep", "find", "ls"];
 
 const unchanged = new WeakMap<Callback, string>();
+
+export function isBuiltIn(name: string): boolean {
+  return NAMES.includes(name);
+}
 
 /** Such a tool differs only in how it is drawn, so pi's own can stay. */
 export function isUnchangedBuiltIn(tool: Fields): boolean {
@@ -58,25 +63,28 @@ const ELSEWHERE: Record<
     const onData = (piece: Buffer) => pieces.push(Buffer.from(piece));
     const { exitCode } = await operations.exec(command, cwd, { onData, signal, timeout });
     const { content } = truncateTail(Buffer.concat(pieces).toString());
+    if (exitCode === null) throw new Error(`${content}\nThe command was stopped.`);
     if (exitCode) throw new Error(`${content}\nThe command exited with status ${exitCode}.`);
     return content || "(no output)";
   },
 };
 
-function create(name: string, cwd: string, { spawnHook, operations }: Fields = {}): Fields {
-  const execute = async (_id: string, input: Fields, signal?: AbortSignal) => {
+function create(name: string, cwd: string, { spawnHook, operations, commandPrefix, shellPath }: Fields = {}): Fields {
+  if (shellPath) degrade("a tool's own `shellPath`");
+  const execute = async (_id: string, given: Fields, signal?: AbortSignal) => {
+    const input = commandPrefix ? { ...given, command: `${commandPrefix}\n${given.command}` } : given;
     if (operations) {
       const run = ELSEWHERE[name];
       if (!run) throw new Error(`${name} cannot be given operations in this pi`);
       return { content: [{ type: "text", text: await run(operations, input, cwd, signal) }] };
     }
-    const placed = input.path && cwd !== greeting.cwd ? { ...input, path: resolve(cwd, input.path) } : input;
+    const placed = cwd === greeting.cwd ? input : { ...input, path: resolve(cwd, input.path ?? ".") };
     const moved = name === "bash" ? hooked(input, cwd, spawnHook ?? ((same: Fields) => same)) : placed;
     const result = await request("tool/builtIn", { name, input: moved }, signal);
     if (result?.isError !== false) throw new Error(result?.content[0]?.text ?? "Cancelled.");
     return result;
   };
-  if (!spawnHook && !operations && cwd === greeting.cwd) unchanged.set(execute, name);
+  if (!spawnHook && !operations && !commandPrefix && cwd === greeting.cwd) unchanged.set(execute, name);
   return { name, label: name, description: "", parameters: { type: "object", $builtIn: name }, execute };
 }
 

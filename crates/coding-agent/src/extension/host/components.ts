@@ -5,11 +5,23 @@ import type { Callback, Component, Fields } from "./types.ts";
 
 const COLUMNS = 78;
 
-/** Every style leaves its text as it is. */
-export const theme: Fields = new Proxy(
-  {},
-  { get: (_, name) => (name === "then" ? undefined : (...args: unknown[]) => args.at(-1)) },
-);
+const unstyled = (...args: unknown[]) => args.at(-1);
+/** The members of a theme that do not take their text last. */
+const THEME: Fields = {
+  name: "plain",
+  appearance: "dark",
+  style: (text: string) => text,
+  getFgAnsi: () => "",
+  getBgAnsi: () => "",
+  getColorMode: () => "256color",
+  getThinkingBorderColor: () => unstyled,
+  getBashModeBorderColor: () => unstyled,
+};
+
+/** Every style leaves its text as it is. It has no `then`, or it would be taken for a promise. */
+export const theme: Fields = new Proxy(THEME, {
+  get: (own, name) => Reflect.get(own, name) ?? (name === "then" ? undefined : unstyled),
+});
 
 /** The components that take keys, as `ctx.ui.custom` finds them after calling its factory. */
 export const built: (BorderedLoader | SelectList | SettingsList)[] = [];

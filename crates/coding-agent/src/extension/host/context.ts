@@ -1,47 +1,19 @@
 // The `ctx` that handlers, tools and commands are given.
 
 import { request } from "./channel.ts";
-import { act, ask, degrade, greeting } from "./registry.ts";
+import { sessionManager } from "./entries.ts";
+import { degrade, unavailable, unavailableMethods, withEmptyList } from "./gaps.ts";
+import { createPromptOptions } from "./prompt.ts";
+import { act, ask, greeting } from "./registry.ts";
 import type { Fields } from "./types.ts";
 import { createUi } from "./ui.ts";
 
-/** Entries never change, so each is fetched once. */
-const entries: Fields[] = [];
-const byId = new Map<string, Fields>();
-
-function allEntries(): Fields[] {
-  for (const entry of ask("session/entries", { from: entries.length })) {
-    const { message, ...rest } = entry;
-    const known = message?.role === "custom" ? { ...message, ...rest, type: "custom_message" } : entry;
-    entries.push(known);
-    byId.set(known.id, known);
-  }
-  return [...entries];
-}
-
-const sessionManager = {
-  getEntries: allEntries,
-  getEntry: (id: string) => allEntries() && byId.get(id),
-  getLeafEntry: () => allEntries().at(-1),
-  getLeafId: () => allEntries().at(-1)?.id ?? null,
-  getBranch(from?: string): Fields[] {
-    const [leaf, branch] = [allEntries().at(-1), [] as Fields[]];
-    for (let entry = from ? byId.get(from) : leaf; entry; entry = byId.get(entry.parentId)) branch.push(entry);
-    return branch.reverse();
-  },
-  getLabel: (id: string) => allEntries().findLast((entry) => entry.type === "label" && entry.targetId === id)?.label,
-  getCwd: () => greeting.cwd,
-  getSessionId: () => ask("session/state").id,
-  getSessionName: () => ask("session/state").name ?? undefined,
-  // Sessions are rows of a database here.
-  getSessionFile: () => undefined,
-};
-
 export async function complete(
   model: Fields,
-  { systemPrompt, messages }: Fields,
+  { systemPrompt, messages, tools }: Fields,
   options: Fields = {},
 ): Promise<Fields> {
+  if (tools?.length) degrade("tools in a request of its own to a model");
   const answer = request(
     "models/complete",
     { provider: model.provider, id: model.id, systemPrompt, messages },
@@ -51,6 +23,13 @@ export async function complete(
 }
 
 export const modelRegistry = {
+  ...unavailableMethods(
+    "ctx.modelRegistry",
+    `refresh getError findOfType getModelsOfType getAvailableOfType getModelOfType stream streamSimple classify
+    generateImages getApiKeyAndHeaders getApiKeyForProvider getProviderAuth getProviderAuthStatus isUsingOAuth
+    getProvider getProviderDisplayName registerProvider unregisterProvider registerVirtualModel unregisterVirtualModel
+    getRegisteredProviderConfig getRegisteredNativeProvider getRegisteredProviderIds`,
+  ),
   find: (provider: string, id: string) => ask("models/find", { provider, id }),
   getAvailable: () => ask("models/list"),
   getAll: () => ask("models/list"),
@@ -59,7 +38,7 @@ export const modelRegistry = {
 };
 
 function compact({ customInstructions, onComplete, onError }: Fields = {}): void {
-  const latest = () => allEntries().findLast((entry) => entry.type === "compaction");
+  const latest = () => sessionManager.getEntries().findLast((entry) => entry.type === "compaction");
   const before = latest();
   const done = () => (latest() === before ? onError?.(new Error("nothing was compacted")) : onComplete?.(latest()));
   act("session/compact", { customInstructions });
@@ -67,7 +46,7 @@ function compact({ customInstructions, onComplete, onError }: Fields = {}): void
 }
 
 export function createContext(signal?: AbortSignal): Fields {
-  return {
+  const context = {
     ui: createUi(signal),
     cwd: greeting.cwd,
     mode: greeting.mode,
@@ -90,6 +69,12 @@ export function createContext(signal?: AbortSignal): Fields {
     abort: () => act("session/abort"),
     shutdown: () => act("session/shutdown"),
   };
+  return withEmptyList(context, "ctx", "scopedModels");
+}
+
+export function createToolContext(signal: AbortSignal): Fields {
+  const context = Object.assign(createContext(signal), { executeTool: unavailable("ctx.executeTool") });
+  return withEmptyList(context, "ctx", "tools");
 }
 
 export function createCommandContext(signal: AbortSignal): Fields {
@@ -98,6 +83,7 @@ export function createCommandContext(signal: AbortSignal): Fields {
     return { cancelled: true };
   };
   return Object.assign(createContext(signal), {
+    getSystemPromptOptions: createPromptOptions,
     waitForIdle: () => request("session/waitForIdle"),
     reload: () => request("session/reload"),
     ...Object.fromEntries(

@@ -3,9 +3,12 @@
 import { resolve } from "node:path";
 import { messageOf } from "./channel.ts";
 import { createContext } from "./context.ts";
+import { sessionManager } from "./entries.ts";
+import { degrade } from "./gaps.ts";
 import { animate } from "./look.ts";
-import { ask, extensions, greeting, report, running } from "./registry.ts";
-import type { Fields, Loose } from "./types.ts";
+import { createPromptOptions, promptWith, watchFixedOptions } from "./prompt.ts";
+import { extensions, greeting, report, running } from "./registry.ts";
+import type { Callback, Fields, Loose } from "./types.ts";
 import { redraw } from "./ui.ts";
 
 export const KNOWN_EVENTS = new Set(
@@ -15,7 +18,34 @@ export const KNOWN_EVENTS = new Set(
   tool_result model_select thinking_level_select`.split(/\s+/),
 );
 
+/** By event, the fields of an answer that upstream acts on and pi does not. */
+const UNHEEDED: Record<string, string[]> = {
+  resources_discover: ["themePaths"],
+  session_before_compact: ["cancel"],
+  session_before_fork: ["skipConversationRestore"],
+  message_end: ["message"],
+  tool_call: ["terminate"],
+  tool_result: ["usage"],
+  turn_end: ["entries", "continue"],
+};
+
 let turnIndex = 0;
+/** The reply that is streaming, of which pi sends only the changes. */
+let streaming: Fields = { role: "assistant", content: [] };
+
+async function callHandler(handler: Callback, event: Fields, signal?: AbortSignal): Promise<Loose> {
+  const context = createContext(signal);
+  const isAboutPrompt = event.type === "before_agent_start";
+  // The session's own prompt still has what the handlers added the last time.
+  if (isAboutPrompt) context.getSystemPrompt = () => event.systemPrompt;
+  const checkOptions = isAboutPrompt ? watchFixedOptions(event.systemPromptOptions) : undefined;
+  const answer = await handler(event, context);
+  checkOptions?.();
+  for (const key of UNHEEDED[event.type] ?? []) {
+    if (answer?.[key]) degrade(`\`${key}\` in an answer to ${event.type}`);
+  }
+  return answer;
+}
 
 /** Each handler's answer, as it comes. The next handler runs once the caller has taken it into the event. */
 async function* answers(event: Fields, signal?: AbortSignal): AsyncGenerator<Fields> {
@@ -23,7 +53,7 @@ async function* answers(event: Fields, signal?: AbortSignal): AsyncGenerator<Fie
     for (const handler of extension.handlers.get(event.type) ?? []) {
       let answer: Loose;
       try {
-        answer = await running.run(extension, () => handler(event, createContext(signal)));
+        answer = await running.run(extension, () => callHandler(handler, event, signal));
       } catch (error) {
         report(event.type, error, extension);
         if (event.type === "tool_call")
@@ -65,16 +95,24 @@ async function input(event: Fields, signal: AbortSignal): Promise<Fields> {
 }
 
 async function beforeAgentStart(event: Fields, signal: AbortSignal): Promise<Fields> {
-  const { activeTools, skills } = ask("session/state");
-  const options = { cwd: greeting.cwd, selectedTools: activeTools, skills, sections: {} };
+  const options = createPromptOptions();
   Object.assign(event, { messageType: "user", systemPromptOptions: options });
   const messages = [];
   for await (const answer of answers(event, signal)) {
     event.systemPrompt = answer.systemPrompt ?? event.systemPrompt;
     if (answer.message) messages.push(answer.message);
   }
-  const sections = Object.entries(options.sections).map(([name, text]) => `<${name}>\n${text}\n</${name}>`);
-  return { systemPrompt: [event.systemPrompt, ...sections].join("\n\n"), messages };
+  return { systemPrompt: promptWith(event.systemPrompt, options), messages };
+}
+
+function grow({ type, contentIndex, delta, id, toolName, toolCall }: Fields): void {
+  const content = [...streaming.content];
+  const before = content[contentIndex];
+  if (type.startsWith("text_")) content[contentIndex] = { type: "text", text: (before?.text ?? "") + (delta ?? "") };
+  else if (type.startsWith("thinking_"))
+    content[contentIndex] = { type: "thinking", thinking: (before?.thinking ?? "") + (delta ?? "") };
+  else content[contentIndex] = toolCall ?? before ?? { type: "toolCall", id, name: toolName, arguments: {} };
+  streaming = { ...streaming, content };
 }
 
 export async function discoverResources(): Promise<Fields> {
@@ -102,17 +140,20 @@ export async function dispatch(event: Fields, signal: AbortSignal): Promise<Fiel
     case "session_before_fork":
       return objection(event, signal, "cancel");
     case "session_before_compact":
-      return first(
-        { ...event, signal, branchEntries: createContext().sessionManager.getBranch() },
-        signal,
-        "compaction",
-      );
+      return first({ ...event, signal, branchEntries: sessionManager.getBranch() }, signal, "compaction");
     case "agent_start":
       turnIndex = 0;
       animate(true);
       break;
     case "agent_end":
       animate(false);
+      break;
+    case "message_start":
+      if (event.message.role === "assistant") streaming = { ...event.message, content: [] };
+      break;
+    case "message_update":
+      grow(event.assistantMessageEvent);
+      event.message = streaming;
       break;
     case "turn_start":
       Object.assign(event, { turnIndex, timestamp: Date.now() });
@@ -122,5 +163,6 @@ export async function dispatch(event: Fields, signal: AbortSignal): Promise<Fiel
       redraw();
       break;
   }
-  return rewritten(event, signal, []);
+  await Array.fromAsync(answers(event, signal));
+  return undefined;
 }

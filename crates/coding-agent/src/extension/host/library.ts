@@ -15,7 +15,8 @@ import {
   theme,
 } from "./components.ts";
 import { complete, modelRegistry } from "./context.ts";
-import { degrade, greeting } from "./registry.ts";
+import { degrade, unavailable } from "./gaps.ts";
+import { greeting } from "./registry.ts";
 import * as text from "./text.ts";
 import { StringEnum, Type } from "./typebox.ts";
 import type { Callback, Fields } from "./types.ts";
@@ -106,13 +107,14 @@ export const library: Fields = {
 export function exported(name: string): unknown {
   if (name === "default") return Type;
   if (name in library) return library[name];
-  const missing = () => {
-    degrade(`\`${name}\` of upstream's packages`);
-    throw new Error(`${name} is not available in this pi`);
-  };
   const construct: ProxyHandler<typeof Blank>["construct"] = (target, args, kind) => {
     degrade(`upstream's component ${name}`);
     return Reflect.construct(target, args, kind);
   };
-  return new Proxy(Blank, { apply: missing, construct });
+  // As in `SessionManager.create()`. Names that probe what kind of thing it is must find nothing.
+  const get: ProxyHandler<typeof Blank>["get"] = (target, key) =>
+    typeof key === "symbol" || key in target || /^(then|default|toJSON|__.*)$/.test(key)
+      ? Reflect.get(target, key)
+      : unavailable(`${name}.${key}`);
+  return new Proxy(Blank, { apply: unavailable(name), construct, get });
 }

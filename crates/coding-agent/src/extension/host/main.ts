@@ -4,12 +4,16 @@ import { Readable } from "node:stream";
 import { pathToFileURL } from "node:url";
 import { createApi } from "./api.ts";
 import { messageOf, notify, serve } from "./channel.ts";
-import { createCommandContext, createContext } from "./context.ts";
+import { createCommandContext, createToolContext } from "./context.ts";
 import { discoverResources, dispatch } from "./events.ts";
+import { tellOfGaps } from "./gaps.ts";
 import { installLoader } from "./loader.ts";
 import { divertOutput } from "./look.ts";
 import { extensions, find, finishLoading, greeting, offer, report, running } from "./registry.ts";
 import type { Extension, Fields } from "./types.ts";
+
+/** Node runs a timer with a longer delay at once. */
+const MAX_DELAY_MS = 2 ** 31 - 1;
 
 async function load(path: string): Promise<Extension> {
   const extension: Extension = {
@@ -32,7 +36,7 @@ async function load(path: string): Promise<Extension> {
 
 /** Less than pi allows, so that one which hangs does not cost the others their place. */
 function inTime<T>(work: Promise<T>): Promise<T> {
-  const limit = greeting.timeoutMs * 0.8;
+  const limit = Math.min(greeting.timeoutMs * 0.8, MAX_DELAY_MS);
   const late = new Promise<never>((_, reject) => {
     setTimeout(() => reject(new Error(`it did not finish loading within ${limit / 1000} s`)), limit).unref();
   });
@@ -57,6 +61,7 @@ async function initialize(params: Fields): Promise<Fields> {
   }
   const resources = await discoverResources();
   finishLoading();
+  tellOfGaps();
   return { ...offer(), ...resources, failures };
 }
 
@@ -64,7 +69,7 @@ function callTool({ name, toolCallId, input }: Fields, signal: AbortSignal, id?:
   const [extension, tool] = find("tools", name);
   const update = (partial: Fields) => notify("tool/update", { ...partial, id });
   return running.run(extension, () => {
-    return tool.execute(toolCallId, tool.prepareArguments?.(input) ?? input, signal, update, createContext(signal));
+    return tool.execute(toolCallId, tool.prepareArguments?.(input) ?? input, signal, update, createToolContext(signal));
   });
 }
 

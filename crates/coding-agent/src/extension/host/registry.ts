@@ -12,16 +12,19 @@ export const running = new AsyncLocalStorage<Extension>();
 /** The widgets that are components, and how to show each again. That is done after every turn. */
 export const live = new Map<string, { component: Component; draw: () => void }>();
 
-const degraded = new Set<string>();
-let isLoading = true;
+let hasLoaded = false;
+
+export function isLoading(): boolean {
+  return !hasLoaded;
+}
 
 export function finishLoading(): void {
-  isLoading = false;
+  hasLoaded = true;
 }
 
 /** pi serves no requests until it has the offer. */
-export function requireSession(): void {
-  if (isLoading) throw new Error("the session cannot be used while extensions load; wait for session_start");
+function requireSession(): void {
+  if (isLoading()) throw new Error("the session cannot be used while extensions load; wait for session_start");
 }
 
 export function ask(method: string, params?: Fields): Loose {
@@ -38,20 +41,6 @@ export function report(event: string, error: unknown, extension = running.getSto
   notify("error", { path: extension?.path, event, error: messageOf(error) });
 }
 
-/** Tells the user, once for each extension, that a part of it has no effect. */
-export function degrade(feature: string): void {
-  const path = running.getStore()?.path ?? "an extension";
-  if (degraded.has(path)) return;
-  degraded.add(path);
-  const message = `${path} uses ${feature}, which this pi does not have; it runs without that`;
-  notify("ui/display", { method: "notify", notifyType: "warning", message });
-}
-
-/** Only where there is a screen to miss it on. */
-export function degradeOnScreen(feature: string): void {
-  if (greeting.mode === "tui") degrade(feature);
-}
-
 /** The first extension to use a name keeps it. */
 export function find(kind: "tools" | "commands", name: string): [Extension, Fields] {
   const extension = extensions.find((each) => each[kind].has(name));
@@ -64,6 +53,7 @@ export function offer(): Fields {
   const events = all((each) => each.handlers.keys());
   const followsTurns = live.size > 0 || events.some((event) => event.startsWith("turn_"));
   if (followsTurns) events.push("agent_start", "turn_end");
+  if (events.includes("message_update")) events.push("message_start");
   if (isAnimated()) events.push("agent_start", "agent_end");
   return {
     tools: all((each) => each.tools.values()).map((tool) => ({
@@ -83,5 +73,5 @@ export function offer(): Fields {
 }
 
 export function offerAgain(): void {
-  if (!isLoading) notify("register", offer());
+  if (hasLoaded) notify("register", offer());
 }

@@ -21,8 +21,13 @@ export function wrapTextWithAnsi(text: string, width: number): string[] {
   let used = 0;
   for (const each of graphemes(text)) {
     const needed = WIDE.test(each) ? 2 : 1;
-    if (each === "\n" || used + needed > width) [used] = [0, rows.push("")];
-    if (each !== "\n") [rows[rows.length - 1], used] = [rows.at(-1) + each, used + needed];
+    if (each === "\n" || used + needed > width) {
+      rows.push("");
+      used = 0;
+    }
+    if (each === "\n") continue;
+    rows[rows.length - 1] += each;
+    used += needed;
   }
   return rows;
 }

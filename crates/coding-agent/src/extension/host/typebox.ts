@@ -20,6 +20,12 @@ function reshaped(schema: Schema, change: (name: string, field: Schema) => Schem
   return object(Object.fromEntries(fields.filter(([, field]) => field)));
 }
 
+/** An enum of numbers also maps each number back to its name. */
+function valuesOf(members: Fields): unknown[] {
+  const values = Object.values(members);
+  return Array.isArray(members) ? values : values.filter((value) => typeof members[value] !== "number");
+}
+
 export const Type = {
   String: simple("string"),
   Number: simple("number"),
@@ -31,7 +37,7 @@ export const Type = {
   Unsafe: (schema?: Fields) => ({ ...schema }),
   Never: (options?: Fields) => ({ not: {}, ...options }),
   Literal: (value: unknown, options?: Fields) => ({ type: typeof value, const: value, ...options }),
-  Enum: (values: Fields, options?: Fields) => ({ enum: Object.values(values), ...options }),
+  Enum: (values: Fields, options?: Fields) => ({ enum: valuesOf(values), ...options }),
   Array: (items: Schema, options?: Fields) => ({ type: "array", items, ...options }),
   Tuple: (items: Schema[], options?: Fields) => ({
     type: "array",

@@ -4,12 +4,22 @@ import { execFileSync } from "node:child_process";
 import { stripVTControlCharacters as plain } from "node:util";
 import { notify, request } from "./channel.ts";
 import { BorderedLoader, built, keyboard, linesOf, SelectList, type SettingsList, theme } from "./components.ts";
+import { degrade, degradeOnScreen } from "./gaps.ts";
 import { setLook, setWorkingIndicator } from "./look.ts";
-import { degrade, degradeOnScreen, greeting, live, offerAgain, report } from "./registry.ts";
+import { greeting, live, offerAgain, report } from "./registry.ts";
 import type { Callback, Component, Fields, Loose } from "./types.ts";
 
-const SCREEN_ONLY = `setEditorComponent addAutocompleteProvider setWorkingVisible setToolsExpanded
-  onTerminalInput`.split(/\s+/);
+/** The methods that have no effect, and what each returns. */
+const INERT: Fields = {
+  setEditorComponent: undefined,
+  addAutocompleteProvider: undefined,
+  setWorkingVisible: undefined,
+  setToolsExpanded: undefined,
+  onTerminalInput: () => {},
+  getEditorText: "",
+  getAllThemes: [],
+  getTheme: undefined,
+};
 
 const CLOSING_KEYS = new Set(["escape", "enter", "return", "ctrl+c", "q"]);
 
@@ -137,12 +147,12 @@ export function createUi(occasion?: AbortSignal): Fields {
     return options[shown.indexOf(await dialog("select", title, { options: shown }, limits))];
   };
   const setEditorText = (text: string) => display("set_editor_text", { text });
-  const ignored = (name: string) => () => {
+  const inert = (name: string) => () => {
     degradeOnScreen(`ctx.ui.${name}()`);
-    return () => {};
+    return INERT[name];
   };
   return {
-    ...Object.fromEntries(SCREEN_ONLY.map((name) => [name, ignored(name)])),
+    ...Object.fromEntries(Object.keys(INERT).map((name) => [name, inert(name)])),
     theme,
     select,
     confirm: async (title: string, message = "", limits?: Fields) =>
@@ -161,12 +171,12 @@ export function createUi(occasion?: AbortSignal): Fields {
       greeting.mode === "tui" && factory && show(linesOf(factory(screen, theme)).join("\n")),
     setTitle: (title: string) => display("setTitle", { title }),
     setEditorText,
-    pasteToEditor: setEditorText,
-    getEditorText: () => "",
+    pasteToEditor(text: string) {
+      degradeOnScreen("pasting beside the editor's text");
+      setEditorText(text);
+    },
     getEditorComponent: () => undefined,
     getToolsExpanded: () => false,
-    getAllThemes: () => [],
-    getTheme: () => undefined,
     setWorkingMessage: (text?: string) => setLook("workingMessage", text),
     setWorkingIndicator(options?: Fields) {
       setWorkingIndicator(options);

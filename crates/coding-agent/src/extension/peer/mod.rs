@@ -162,7 +162,11 @@ impl Peer {
                 Err(format!("it gave no answer within {} s", self.allowance(patience).as_secs()))
             }
         };
-        answer.map_err(|reason| ExtensionFault { extension: self.name.clone(), occasion, reason })
+        answer.map_err(|reason| self.fault(&occasion, reason))
+    }
+
+    pub(super) fn fault(&self, occasion: &str, reason: String) -> ExtensionFault {
+        ExtensionFault { extension: self.name.clone(), occasion: occasion.into(), reason }
     }
 
     pub(super) async fn stop_if_hung(&self) {
@@ -274,6 +278,7 @@ impl Drop for Peer {
     }
 }
 
+/// Cancels a request that is given up before its answer.
 struct Wanted<'a>(&'a Peer, u64);
 
 impl Drop for Wanted<'_> {

@@ -156,7 +156,9 @@ impl Owner {
         let message = Message::Custom(CustomMessage { timestamp: ai::now_ms(), ..parse(params["message"].take())? });
         let (is_running, starts_run) = (self.turns.is_running(), params["triggerTurn"] == true);
         let waiting = match queue {
-            _ if params["deliverAs"] == "nextTurn" || is_running && !starts_run => &mut self.queues.context,
+            _ if params["deliverAs"] == "nextTurn" || is_running && params["triggerTurn"] == false => {
+                &mut self.queues.context
+            }
             Queue::Steering if is_running => &mut self.queues.steering,
             Queue::FollowUp if is_running => &mut self.queues.follow_up,
             _ if starts_run && !self.liaison.is_closing => return self.start(vec![message]),

@@ -1,0 +1,134 @@
+//! The parts of upstream's API that its examples leave out. Each works, or the user hears that it does not.
+
+use crate::site::*;
+
+/// What the user is told when a command with this body runs after one prompt.
+fn told_by(body: &str) -> String {
+    let rig = rig();
+    let say = "const say = (...all) => ctx.ui.notify(JSON.stringify(all));";
+    rig.extend("probe", &format!(r#"pi.registerCommand("probe", {{ async handler(_, ctx) {{ {say} {body} }} }});"#));
+    rig.prompts(&["go", "/probe"]).err
+}
+
+#[test]
+fn each_missing_part_is_named_once() {
+    let told = told_by(
+        r#"const { SessionManager } = require("@earendil-works/pi-coding-agent");
+        const uses = [pi.getSettings, pi.appendUsage, pi.appendUsage, pi.getMcpServers, ctx.sessionManager.getHeader,
+            () => ctx.scopedModels, ctx.modelRegistry.getApiKeyAndHeaders, () => SessionManager.create(),
+            () => pi.registerProvider("late", {})];
+        for (const use of uses) try { use() } catch (error) { say(error.message) }"#,
+    );
+    let names = "pi.getSettings() pi.appendUsage() pi.getMcpServers() ctx.sessionManager.getHeader() ctx.scopedModels \
+                 ctx.modelRegistry.getApiKeyAndHeaders() SessionManager.create() pi.registerProvider()";
+    for name in names.split(' ') {
+        assert_eq!(told.matches(&format!("probe.ts uses {name}")).count(), 1, "{name} in {told}");
+    }
+    assert_holds(&told, &["pi.getSettings() is not available"]);
+    assert!(!told.contains("not a function"), "{told}");
+}
+
+#[test]
+fn an_answer_that_has_no_effect_is_reported() {
+    let rig = rig();
+    let body = r#"pi.on("user_bash", () => {}); pi.on("project_trust", () => {});
+        pi.on("turn_end", () => ({ continue: true }));
+        pi.on("before_agent_start", (event) => { event.systemPromptOptions.selectedTools.pop() });
+        pi.on("context", () => ({ messages: [{ role: "nobody" }] }));
+        pi.on("tool_result", () => ({ content: [{ type: "film" }] }));"#;
+    rig.extend("odd", body);
+    rig.server.says([bash("true"), Reply::text("done")]);
+    let told = [
+        "the event user_bash and the event project_trust",
+        "`continue` in an answer to turn_end",
+        "systemPromptOptions.selectedTools",
+        "context: `messages` in its answer is malformed",
+        "tool_result: its answer is malformed",
+    ];
+    assert_holds(&rig.run(&["-p", "go"]).ok().err, &told);
+}
+
+#[test]
+fn a_hidden_tool_is_not_offered_and_registering_one_so_withdraws_it() {
+    let rig = rig();
+    let body = r#"const add = (name, exposure, execute) => pi.registerTool({ name, exposure, execute, parameters: Type.Object({}) });
+        add("never", "hidden");
+        add("once", "direct", () => { add("once", "hidden"); return said("gone") });"#;
+    rig.extend("shy", body);
+    rig.server.says([Reply::call("once", json!({})), Reply::text("done"), Reply::text("done")]);
+    rig.run(&["-p", "go", "again"]).ok();
+    let [first, last] = [&rig.server.requests()[0], &rig.server.last()].map(|it| it.body["tools"].to_string());
+    assert!(first.contains(r#""once""#) && !first.contains(r#""never""#) && !last.contains(r#""once""#));
+}
+
+#[test]
+fn additions_to_the_system_prompt_arrive_and_do_not_pile_up() {
+    let rig = rig();
+    let body = r#"pi.on("before_agent_start", ({ systemPromptOptions: options }, ctx) => {
+        options.promptGuidelines.push("Mind the gap.");
+        options.appendSystemPrompt += "Last words.";
+        return { systemPrompt: `${ctx.getSystemPrompt()} Arr.` };
+    });"#;
+    rig.extend("adds", body);
+    rig.prompts(&["one", "two"]);
+    let sent = rig.server.last().body.to_string();
+    assert_eq!(["- Mind the gap.", "Last words.", "Arr."].map(|text| sent.matches(text).count()), [1; 3]);
+}
+
+#[test]
+fn a_message_sent_during_a_run_steers_it_unless_it_says_otherwise() {
+    for (options, requests) in [("{}", 2), ("{ deliverAs: 'followUp' }", 2), ("{ triggerTurn: false }", 1)] {
+        let rig = rig();
+        let send = format!("pi.sendMessage({{ customType: 'note', content: 'and this' }}, {options})");
+        rig.extend("sends", &format!("const stop = pi.on('turn_end', () => {{ stop(); {send} }});"));
+        rig.prompts(&["go"]);
+        assert_eq!(rig.server.requests().len(), requests, "{options}");
+    }
+}
+
+#[test]
+fn an_update_carries_the_message_so_far() {
+    let rig = rig();
+    let body = r#"let text; pi.on("message_update", ({ message }) => { text = message.content[0].text });
+        pi.on("agent_end", (_, ctx) => ctx.ui.notify(`saw ${text}`));"#;
+    rig.extend("watches", body);
+    rig.server.says([Reply::text("in several pieces").chunk(3)]);
+    assert_holds(&rig.run(&["-p", "go"]).ok().err, &["saw in several pieces"]);
+}
+
+#[test]
+fn exec_reports_each_way_that_a_program_ends() {
+    let told = told_by(
+        r#"const sh = (script, options) => pi.exec("sh", ["-c", script], options);
+        const runs = [sh("printf a; exit 3"), sh("exec sleep 60", { timeout: 1 }), sh("exec yes", { maxBuffer: 1 }),
+            sh("printf b; sleep 600 &"), pi.exec("no-such-program", [], { signal: AbortSignal.abort() })];
+        const [failed, late, long, parent, absent] = await Promise.all(runs);
+        say(failed.stdout, failed.code, late.code, late.killed, long.stdout, long.truncated, parent.stdout, absent.code);"#,
+    );
+    assert_holds(&told, &[r#"["a",3,143,true,"y",true,"b",1]"#]);
+}
+
+#[test]
+fn the_tree_the_tools_and_the_theme_read_as_upstreams_do() {
+    let told = told_by(
+        r#"const { sessionManager: session, ui: { theme } } = ctx, [root] = session.getEntries();
+        pi.setLabel(root.id, "start");
+        const depth = (node) => 1 + (node.children[0] ? depth(node.children[0]) : 0), [tree] = session.getTree();
+        say(tree.label, depth(tree) === session.buildContextEntries().length, pi.getAllTools()[0].sourceInfo.source,
+            theme.style("a", { bold: true }) + theme.getFgAnsi("red") + theme.fg("red", "b"));"#,
+    );
+    assert_holds(&told, &[r#"["start",true,"builtin","ab"]"#]);
+}
+
+#[test]
+fn a_built_in_tool_keeps_to_the_folder_and_the_prefix_that_it_was_made_with() {
+    let rig = rig();
+    rig.put("inner/only-here", "");
+    let body = r#"const { createBashTool, createLsTool } = require("@earendil-works/pi-coding-agent");
+        pi.registerTool(createLsTool(`${process.cwd()}/inner`));
+        pi.registerTool(createBashTool(process.cwd(), { commandPrefix: "WORD=set" }));"#;
+    rig.extend("moved", body);
+    let results = rig.results(&["--tools", "ls,bash"], [Reply::call("ls", json!({})), bash("echo $WORD")]);
+    assert_holds(&results[0], &["only-here"]);
+    assert_eq!(results[1].trim(), "set");
+}
