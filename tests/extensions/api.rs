@@ -87,13 +87,13 @@ fn a_message_sent_during_a_run_steers_it_unless_it_says_otherwise() {
 }
 
 #[test]
-fn an_update_carries_the_message_so_far() {
+fn an_update_has_the_message_so_far_and_the_end_says_how_it_came() {
     let rig = rig();
     let body = r#"let text; pi.on("message_update", ({ message }) => { text = message.content[0].text });
-        pi.on("agent_end", (_, ctx) => ctx.ui.notify(`saw ${text}`));"#;
+        pi.on("agent_settled", ({ aborted }, ctx) => ctx.ui.notify(`saw ${text} ${aborted}`));"#;
     rig.extend("watches", body);
     rig.server.says([Reply::text("in several pieces").chunk(3)]);
-    assert_holds(&rig.run(&["-p", "go"]).ok().err, &["saw in several pieces"]);
+    assert_holds(&rig.run(&["-p", "go"]).ok().err, &["saw in several pieces false"]);
 }
 
 #[test]

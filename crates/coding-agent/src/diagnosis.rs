@@ -24,7 +24,7 @@ impl Diagnosis {
         Self { topic, health: Health::Sound, text: text.into(), fix: None }
     }
 
-    pub fn doubtful(topic: &'static str, error: Error) -> Self {
+    pub(crate) fn doubtful(topic: &'static str, error: Error) -> Self {
         Self { health: Health::Doubtful, ..Self::broken(topic, error) }
     }
 

@@ -87,15 +87,20 @@ fn update(wanted: &Update, config: &Config) -> Result<String, Error> {
         ));
     }
     chosen.retain(|package| package.is_fetched());
-    let mut failure = None;
+    // One that fails does not stop the others. The caller reports the last failure.
+    let mut outcome = Ok(if chosen.is_empty() { "There is nothing to fetch." } else { "" }.into());
     for package in &chosen {
         match packages::install(config, package.spelling(), package.is_local) {
             Ok(_) => output::print(&format!("Updated {}.", package.spelling()))?,
-            Err(error) => _ = failure.replace(error).inspect(tui::report::error),
+            Err(error) => {
+                if let Err(earlier) = &outcome {
+                    tui::report::error(earlier);
+                }
+                outcome = Err(error);
+            }
         }
     }
-    failure.map_or(Ok(()), Err)?;
-    Ok(if chosen.is_empty() { "There is nothing to fetch." } else { "" }.into())
+    outcome
 }
 
 /// After a change to the project's settings.

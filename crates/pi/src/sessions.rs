@@ -28,13 +28,13 @@ pub(crate) struct Arguments {
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     /// List this folder's sessions, newest first
-    List(Reach),
+    List(Extent),
     /// List the sessions in which all of these words were said
     Search {
         #[arg(required = true)]
         words: Vec<String>,
         #[command(flatten)]
-        reach: Reach,
+        extent: Extent,
     },
     /// Write a session as upstream's JSONL, as Markdown or as one HTML page
     Export {
@@ -56,7 +56,7 @@ enum Command {
 }
 
 #[derive(Debug, clap::Args)]
-struct Reach {
+struct Extent {
     /// Those of every folder
     #[arg(long)]
     all: bool,
@@ -66,11 +66,11 @@ struct Reach {
 }
 
 pub(crate) async fn run(Arguments { command, json }: &Arguments, config: &Config) -> Result<ExitCode, Error> {
-    let scope = |reach: &Reach| Scope { all: reach.all, limit: reach.limit };
+    let scope = |extent: &Extent| Scope { all: extent.all, limit: extent.limit };
     let text = match command {
-        Command::List(reach) => listing(&archive::list(&config.folders, scope(reach))?, reach, *json),
-        Command::Search { words, reach } => {
-            listing(&archive::search(&config.folders, &words.join(" "), scope(reach))?, reach, *json)
+        Command::List(extent) => listing(&archive::list(&config.folders, scope(extent))?, extent, *json),
+        Command::Search { words, extent } => {
+            listing(&archive::search(&config.folders, &words.join(" "), scope(extent))?, extent, *json)
         }
         Command::Export { session, output, format } => {
             let by_extension = || output.as_ref()?.extension()?.to_str()?.parse().ok();
@@ -114,12 +114,12 @@ fn save(export: &Export, path: &Path, json: bool) -> Result<String, Error> {
     })
 }
 
-fn listing(sessions: &[SessionSummary], reach: &Reach, json: bool) -> String {
+fn listing(sessions: &[SessionSummary], extent: &Extent, json: bool) -> String {
     if json {
         return to_json(&sessions);
     }
     if sessions.is_empty() {
-        notice(if reach.all {
+        notice(if extent.all {
             "no session was found"
         } else {
             "no session was found here; --all looks in every folder"
@@ -131,7 +131,7 @@ fn listing(sessions: &[SessionSummary], reach: &Reach, json: bool) -> String {
         let (age, cost) = (age(modified.as_millisecond()), format!("${cost:.2}"));
         let title = line(name.as_ref().unwrap_or(first_prompt), TITLE_COLUMNS);
         text += &format!("{id:width$}  {age:>4} ago  {messages:>4} messages  {cost:>7}  {title}\n");
-        for detail in reach.all.then_some(cwd).into_iter().chain(snippet) {
+        for detail in extent.all.then_some(cwd).into_iter().chain(snippet) {
             text += &format!("    {}\n", line(detail, LINE_COLUMNS));
         }
     }

@@ -31,7 +31,7 @@ pub fn find(folders: &Folders, wanted: &str) -> Result<Option<String>, Error> {
 /// The id to open or create, with all that upstream has of it in the store. `None` leaves it to chance.
 pub(crate) fn choose(
     folders: &Folders,
-    store: &mut Store,
+    store: &Store,
     choice: &SessionChoice,
     notices: &mut Vec<String>,
 ) -> Result<Option<String>, Error> {
@@ -45,6 +45,8 @@ pub(crate) fn choose(
         SessionChoice::Id(id) => check_id(id).map(|()| Some(id.clone()))?,
         _ => project.latest()?,
     };
-    id.iter().try_for_each(|id| import(&project, id, notices))?;
+    if let Some(id) = &id {
+        import(&project, id, notices)?;
+    }
     Ok(id)
 }

@@ -49,8 +49,7 @@ enum Extent {
 impl Journal {
     pub(super) fn open(folders: &Folders, choice: &SessionChoice, notices: &mut Vec<String>) -> Result<Self, Error> {
         let store = (*choice != SessionChoice::Unsaved).then(|| SharedStore::open(&folders.state())).transpose()?;
-        let id =
-            store.as_ref().map(|store| archive::choose(folders, &mut store.lock(), choice, notices)).transpose()?;
+        let id = store.as_ref().map(|store| archive::choose(folders, &store.lock(), choice, notices)).transpose()?;
         let header = archive::new_header(folders, id.flatten());
         let lock = store.as_ref().map(|_| SessionLock::take(&folders.state(), &header.id)).transpose()?;
         Self::read(store, lock, header, Extent::InView)

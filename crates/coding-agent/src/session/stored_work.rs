@@ -43,7 +43,7 @@ pub fn direct_stored_work(folders: &Folders, choice: &SessionChoice, command: Wo
 }
 
 fn find(folders: &Folders, choice: &SessionChoice) -> Result<(Store, String), Error> {
-    let mut store = Store::open(&folders.state())?;
-    let id = archive::choose(folders, &mut store, choice, &mut Vec::new())?;
+    let store = Store::open(&folders.state())?;
+    let id = archive::choose(folders, &store, choice, &mut Vec::new())?;
     Ok((store, id.ok_or_else(no_session)?))
 }

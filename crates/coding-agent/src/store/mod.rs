@@ -103,7 +103,7 @@ impl Store {
     /// The number of events in a stream.
     pub(crate) fn length(&self, stream: &str) -> Result<i64, Error> {
         let query = "SELECT coalesce(max(seq) + 1, 0) FROM events WHERE stream = ?1";
-        self.connection.query_row(query, [stream], |row| row.get(0)).map_err(|error| self.unreadable(error))
+        Ok(self.rows(query, [stream], |row| row.get(0))?.pop().unwrap_or(0))
     }
 
     pub(crate) fn header<T: DeserializeOwned>(&self, stream: &str) -> Result<Option<T>, Error> {

@@ -53,7 +53,6 @@ impl Store {
         let statement = "INSERT INTO summaries (stream, files, entries, modified, body) VALUES (?1, ?2, ?3, ?4, ?5) \
                          ON CONFLICT (stream) DO UPDATE SET files = ?2, entries = ?3, modified = ?4, body = ?5";
         self.run(statement, params![stream, row.files, row.entries, row.modified, row.body])?;
-        // A new row's key may have been another's, if the projections were emptied by hand.
         let statement = "INSERT INTO backlog (key, entries) SELECT key, ?2 FROM summaries WHERE stream = ?1 \
                          ON CONFLICT DO UPDATE SET entries = min(entries, ?2)";
         self.run(statement, params![stream, counted])

@@ -183,8 +183,9 @@ impl Owner {
         let (extensions, hooks, stop) = (self.extensions(), self.bench.hooks.clone(), self.liaison.stop.clone());
         let is_awaited = extensions.listens("agent_settled") || !hooks.settings.agent_settled.is_empty();
         if was_prompted && is_awaited && !self.liaison.is_closing {
+            let aborted = matches!(settled, SessionEvent::AgentSettled { aborted: true, .. });
             self.liaison.errands.spawn(async move {
-                extensions.tell("agent_settled", json!({})).await;
+                extensions.tell("agent_settled", json!({"aborted": aborted})).await;
                 Done::Notices(hooks.after_settling(&stop).await)
             });
         }
