@@ -103,7 +103,7 @@ impl Tree {
     }
 
     /// The path, back to the first entry that the latest compaction kept.
-    pub fn since_compaction(&self) -> impl Iterator<Item = &Arc<Entry>> {
+    fn since_compaction(&self) -> impl Iterator<Item = &Arc<Entry>> {
         let (mut first_kept, mut is_past) = (None, false);
         self.path().take_while(move |entry| {
             if let EntryKind::Compaction(compaction) = &entry.kind {

@@ -77,7 +77,7 @@ impl ModelRegistry {
         Ok(model)
     }
 
-    pub async fn by_default(&self, settings: &Settings) -> Result<(Arc<Model>, Option<ThinkingLevel>), Error> {
+    pub(crate) async fn by_default(&self, settings: &Settings) -> Result<(Arc<Model>, Option<ThinkingLevel>), Error> {
         let named = match (settings.default_provider.as_deref(), &settings.default_model) {
             (provider, Some(pattern)) => self.find(provider, pattern, None).await,
             (Some(provider), None) => self.default_of(provider).await.map(|model| (model, None)),

@@ -84,7 +84,7 @@ impl HostStateStore {
     }
 
     /// `None` until `pi models fitness` has measured it here.
-    pub fn fitness_of(&self, model: &Model) -> Option<Fitness> {
+    pub(crate) fn fitness_of(&self, model: &Model) -> Option<Fitness> {
         self.record_of(model).fitness
     }
 
@@ -106,7 +106,7 @@ impl HostStateStore {
     }
 
     /// For asking before tokens are spent on something that could not be kept.
-    pub fn require_writable(&self) -> Result<(), Error> {
+    pub(super) fn require_writable(&self) -> Result<(), Error> {
         match self.role {
             Role::Root => Ok(()),
             Role::Worker => {

@@ -74,7 +74,7 @@ impl ModelRegistry {
         Some(self.take(listing).await)
     }
 
-    pub async fn default_of(&self, provider: &str) -> Result<Arc<Model>, Error> {
+    pub(super) async fn default_of(&self, provider: &str) -> Result<Arc<Model>, Error> {
         let provider = self.known_provider(provider)?;
         let listings = self.listings(provider).await;
         let at = listings.iter().position(is_default).unwrap_or(0);
