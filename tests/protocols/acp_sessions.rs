@@ -136,3 +136,14 @@ fn an_id_that_looks_like_a_path_is_unknown_too() {
     let rig = rig();
     assert_eq!(Editor::new(&rig).attach("session/load", "../gone.jsonl", &rig.repo)["error"]["code"], -32002);
 }
+
+#[test]
+fn a_slip_in_a_projects_settings_reaches_the_editor() {
+    let rig = rig();
+    rig.settings(json!({"defaultProjectTrust": "always"}));
+    rig.put(".pi/settings.json", r#"{"defaultModle": "m"}"#);
+    let mut pi = Editor::new(&rig);
+    let session = pi.session(&rig.repo);
+    pi.turn(&session, "go");
+    assert_holds(&pi.text(&session, "agent_thought_chunk"), &["defaultModle (did you mean defaultModel?)"]);
+}
