@@ -190,3 +190,15 @@ fn each_tier_gets_its_own_rules_and_keeps_them_for_the_session() {
     assert_eq!(taught(&["-p", "Where?", "Fix it", "Where?"]), "low low");
     assert_eq!(taught(&["--model", "low", "-p", "Where?", "/model top", "Where?"]), "low");
 }
+
+#[test]
+fn with_retries_switched_off_a_failed_tier_is_left_at_once() {
+    let rig = tiers();
+    rig.server
+        .script(|request| if request.model == "mid" { Reply::error(503, "busy") } else { Reply::text("answered") });
+    let mut pi = testkit::Driver::start(rig.command(&["--mode", "rpc"]));
+    pi.send(json!({"type": "set_auto_retry", "enabled": false}));
+    pi.send(json!({"type": "prompt", "message": "Implement retries"}));
+    pi.expect(|event| event["type"] == "agent_settled");
+    assert_eq!(models(&rig), "mid top");
+}

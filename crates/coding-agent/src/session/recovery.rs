@@ -1,8 +1,10 @@
 //! Decides, once for each failed reply, what happens next.
 
 use agent::host::Recovery;
+use agent::retry::RetryPolicy;
 use ai::{Failure, FailureKind};
 
+use crate::config::Settings;
 use crate::models::Choice;
 use crate::session::turn::Shared;
 
@@ -29,6 +31,14 @@ impl ForegroundRecoveryController {
         self.spent.clear();
     }
 
+    pub(super) fn is_retrying(&self, settings: &Settings) -> bool {
+        self.retries.unwrap_or(settings.retries())
+    }
+
+    pub(super) fn policy(&self, settings: &Settings) -> RetryPolicy {
+        settings.retry_policy_if(self.is_retrying(settings))
+    }
+
     /// In order: a retry, then the user's next fallback model, then a smaller request.
     pub(super) async fn decide(
         &mut self,
@@ -38,12 +48,13 @@ impl ForegroundRecoveryController {
         shared: &Shared,
     ) -> Remedy {
         let settings = &shared.config.settings;
-        let retry = settings.retry_policy_if(self.retries.unwrap_or(settings.retries())).recovery(failure, attempt);
+        let policy = self.policy(settings);
+        let retry = policy.recovery(failure, attempt);
         // With somewhere else to go, a very long wait counts as an outage.
-        let is_soon = matches!(retry, Recovery::Retry { delay, .. } if delay <= 2 * settings.retry_policy().max_delay);
+        let is_soon = matches!(retry, Recovery::Retry { delay, .. } if delay <= 2 * policy.max_delay);
         match failure.kind {
             _ if is_soon => {}
-            FailureKind::Quota | FailureKind::Throttle | FailureKind::Transient => {
+            _ if is_outage(failure) => {
                 self.spent.push(current.model.to_string());
                 for pattern in &settings.fallback_models {
                     let Ok((model, thinking)) = shared.registry.find(None, pattern, None).await else { continue };
@@ -61,4 +72,9 @@ impl ForegroundRecoveryController {
         }
         Remedy::Same(retry)
     }
+}
+
+/// The provider is at fault, and not the request.
+pub(super) fn is_outage(failure: &Failure) -> bool {
+    matches!(failure.kind, FailureKind::Quota | FailureKind::Throttle | FailureKind::Transient)
 }

@@ -182,7 +182,7 @@ impl Owner {
     /// Returns whether a higher tier takes over from one whose request has failed.
     pub(super) fn route_past_failure(&mut self, failure: &Failure, attempt: u32) -> bool {
         let Some(Leg { route, .. }) = &self.router.leg else { return false };
-        let policy = self.shared.config.settings.retry_policy();
+        let policy = self.recovery.policy(&self.shared.config.settings);
         let will_retry =
             matches!(policy.recovery(failure, attempt), Recovery::Retry { delay, .. } if delay <= policy.max_delay);
         let has_had_its_tries = match route.tier {

@@ -6,7 +6,7 @@ use agent::host::Recovery;
 use agent::queue::{Queue, Waiting};
 use agent::run::Outcome;
 use agent::tree::{Entry, EntryKind};
-use ai::{Failure, FailureKind, Message};
+use ai::{Failure, Message};
 
 use crate::api::hints::ASK_FOR_THE_REST;
 use crate::api::{Event, Prompt, RoutingOutcome, SessionEvent};
@@ -14,7 +14,7 @@ use crate::error::Error;
 use crate::memory::reflection;
 use crate::session::answer::AnswerCheck;
 use crate::session::owner::Owner;
-use crate::session::recovery::Remedy;
+use crate::session::recovery::{Remedy, is_outage};
 use crate::session::rewind::is_prompt;
 use crate::session::turn::{Finished, PlanReply, Report, Work};
 use crate::tools::memory;
@@ -208,8 +208,7 @@ impl Owner {
 
     async fn recover(&mut self, failure: &Failure, attempt: u32) -> Recovery {
         // A worker keeps its model, and its waits are stored, so the crew retries it.
-        let is_outage = matches!(failure.kind, FailureKind::Quota | FailureKind::Throttle | FailureKind::Transient);
-        if is_outage && self.duty.is_some() {
+        if is_outage(failure) && self.duty.is_some() {
             return Recovery::GiveUp;
         } else if self.route_past_failure(failure, attempt) {
             return Recovery::Changed;

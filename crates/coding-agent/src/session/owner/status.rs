@@ -15,7 +15,7 @@ impl Owner {
             steering: self.queues.steering.delivery,
             follow_up: self.queues.follow_up.delivery,
             auto_compaction: self.context.is_automatic(settings),
-            auto_retry: self.recovery.retries.unwrap_or(settings.retries()),
+            auto_retry: self.recovery.is_retrying(settings),
         }
     }
 
