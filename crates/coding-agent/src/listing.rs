@@ -1,4 +1,4 @@
-//! Names in a sentence, of a bounded length.
+//! Names in a sentence, and titles in a list, of a bounded length.
 
 const MAX_LISTED: usize = 20;
 
@@ -12,4 +12,8 @@ pub(crate) fn first_of(names: &[impl std::borrow::Borrow<str>], limit: usize) ->
         Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
         _ => names.join(", "),
     }
+}
+
+pub(crate) fn first_line(text: &str, max_chars: usize) -> String {
+    text.trim().lines().next().unwrap_or_default().chars().take(max_chars).collect()
 }

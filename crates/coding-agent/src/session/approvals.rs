@@ -100,14 +100,11 @@ impl ApprovalDesk {
         if answer == Answer::Always {
             jsonc::update(&self.file, "rules", |known| {
                 let mut rules = known.and_then(|known| known.as_array().cloned()).unwrap_or_default();
-                rules.extend(
-                    request
-                        .rules
-                        .iter()
-                        .map(|rule| json!(rule))
-                        .filter(|rule| !rules.contains(rule))
-                        .collect::<Vec<_>>(),
-                );
+                for rule in request.rules.iter().map(|rule| json!(rule)) {
+                    if !rules.contains(&rule) {
+                        rules.push(rule);
+                    }
+                }
                 Some(rules.into())
             })?;
         }
@@ -117,7 +114,9 @@ impl ApprovalDesk {
         if matches!(answer, Answer::Session | Answer::Always) {
             approvals.remember(request.rules.clone());
         }
-        _ = self.waiting.remove(&id).map(|(_, reply)| reply.send(answer.clone()));
+        if let Some((_, reply)) = self.waiting.remove(&id) {
+            _ = reply.send(answer.clone());
+        }
         Ok(SessionEvent::ApprovalResolved { id, answer: Some(answer) })
     }
 

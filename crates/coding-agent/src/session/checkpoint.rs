@@ -90,10 +90,9 @@ impl Checkpoint {
                     }
                 }
                 (_, Message::ToolResult(result)) => {
-                    calls
-                        .get(result.tool_call_id.as_str())
-                        .into_iter()
-                        .for_each(|call| checkpoint.observe(call, result, is_cut));
+                    if let Some(call) = calls.get(result.tool_call_id.as_str()) {
+                        checkpoint.observe(call, result, is_cut);
+                    }
                 }
                 _ => {}
             }
@@ -149,7 +148,9 @@ impl Checkpoint {
         // What the user attached or pasted as code is not their own voice.
         let own_words = text.rsplit("</file>").next().unwrap_or(text).split("```").step_by(2);
         for sentence in own_words.flat_map(str::lines).flat_map(|line| line.split_inclusive(". ")).map(str::trim) {
-            rule_in(sentence).into_iter().for_each(|rule| move_to_end(&mut self.rules, rule));
+            if let Some(rule) = rule_in(sentence) {
+                move_to_end(&mut self.rules, rule);
+            }
         }
         self.request.push(text.into());
     }

@@ -78,7 +78,7 @@ impl ContextPipeline {
         Some(Decision { demand, shrink, limits })
     }
 
-    /// Takes the size after shrinking, and returns whether that freed too little, if the last time it did not.
+    /// Takes the size after shrinking. Returns whether the request is still too large, and the user has yet to be told.
     pub(super) fn settle(&mut self, size: Size, limits: &WindowShares) -> bool {
         let is_still_full = size.total > limits.threshold;
         let is_news = is_still_full && self.floor == 0;

@@ -20,7 +20,6 @@ use crate::workers::line::{Directive, Handoff, Line, Setback, Signal};
 use crate::workers::rules::{Claim, Spend, TaskId};
 
 pub(super) const MAX_FILES: usize = 128;
-pub(super) const ACTIVITY_CHARS: usize = 120;
 
 pub(super) struct Duty {
     line: Line,
@@ -107,8 +106,7 @@ impl Duty {
     pub(super) fn note_stored(&self, message: &Message) {
         let call = message.as_assistant().and_then(|reply| reply.tool_calls().last());
         let activity = call.map_or("thinking".into(), |call| agent::tool::title(&call.name, &call.arguments));
-        let activity = activity.lines().next().unwrap_or_default();
-        (self.line.signal)(Signal::Doing(activity.trim().chars().take(ACTIVITY_CHARS).collect()));
+        (self.line.signal)(Signal::doing(&activity));
     }
 
     pub(super) fn hand_off(self, journal: &Journal) -> Handoff {

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use agent::tool::BoxFuture;
-use agent::tree::EntryKind;
 use tokio::sync::mpsc;
 
-use crate::api::Header;
 use crate::config::SandboxMode;
 use crate::error::Error;
 use crate::extension::Extensions;
@@ -21,11 +19,12 @@ use crate::session::{foreign, managed};
 use crate::snapshots::Snapshots;
 use crate::workers::Common;
 use crate::workers::line::{Assignment, Handoff, Line};
+use crate::workers::rules::Contract;
 
-pub(super) const ROLE: &str = "You are a worker: another agent has handed you one task, and nobody can answer \
+const ROLE: &str = "You are a worker: another agent has handed you one task, and nobody can answer \
     questions. Do that task and no other. Others may be changing other files meanwhile. End by calling finish; if you \
     cannot go on, finish with status blocked and say why.";
-pub(super) const IN_WORKTREE: &str = "You are in a git worktree of your own. Do not commit: the host lands your files.";
+const IN_WORKTREE: &str = "You are in a git worktree of your own. Do not commit: the host lands your files.";
 
 pub(super) fn employ(common: Arc<Common>, assignment: Assignment, line: Line) -> BoxFuture<'static, Handoff> {
     Box::pin(async move {
@@ -41,6 +40,11 @@ pub(super) fn employ(common: Arc<Common>, assignment: Assignment, line: Line) ->
             (None, false) => work(&common, assignment, line).await,
         }
     })
+}
+
+/// What a worker is told of itself, whichever agent it is.
+pub(super) fn brief(contract: &Contract, writes_in_lane: bool) -> String {
+    [ROLE, if writes_in_lane { IN_WORKTREE } else { "" }, &contract.brief].join("\n")
 }
 
 /// Does the assignment in this process.
@@ -62,11 +66,10 @@ async fn open(common: &Common, assignment: Assignment, line: Line) -> Result<Own
     let grant =
         Arc::new(common.grant.for_worker(&grant, lane.as_ref().map(|lane| lane.path()), Approvals::new(to_session)));
 
-    let header = Header { id: common.stream(worker), ..common.header.clone() };
-    let mut journal = Journal::of_worker(common.store().clone(), header)?;
+    let mut journal = Journal::of_worker(common, worker)?;
     let duty = Duty::new(line, task, letters, &journal.tree);
-    for message in birth.iter().flat_map(|turns| turns.iter()).filter(|_| !journal.is_stored()).collect::<Vec<_>>() {
-        journal.stage(EntryKind::Message { message: message.clone().into() });
+    if let Some(turns) = birth.filter(|_| !journal.is_stored()) {
+        turns.iter().for_each(|message| _ = journal.stage_message(message.clone()));
     }
     // Those of any other worker are aimed at no prompt, and so record nothing.
     let snapshots = match lane.is_none() && grant.mode() != SandboxMode::ReadOnly {
@@ -74,7 +77,7 @@ async fn open(common: &Common, assignment: Assignment, line: Line) -> Result<Own
         false => Snapshots::new(grant.clone()),
     };
     let lane = lane.filter(|_| !is_verifier);
-    let brief = [ROLE, lane.as_ref().map_or("", |_| IN_WORKTREE), &contract.brief].join("\n");
+    let brief = brief(&contract, lane.is_some());
     let prompt = PromptOptions { replace: None, append: vec![brief], skip_instructions: common.skip_instructions };
     let parts = Parts {
         system: system_prompt::build(&common.config, &grant, &prompt, &[], &journal.header)?,

@@ -13,8 +13,8 @@ use crate::config::Folders;
 use crate::error::Error;
 use crate::session::past::{Past, prompt_text};
 use crate::store::{SessionLock, SharedStore};
-use crate::workers::log;
-use crate::workers::rules::{Event, Spend, State};
+use crate::workers::rules::{Event, Spend, State, WorkerId};
+use crate::workers::{Common, log};
 
 /// Fewer take too little memory to be worth the copying.
 const SHED_FROM_ENTRIES: usize = 500;
@@ -60,8 +60,9 @@ impl Journal {
         Self::read(Some(store), None, header, Extent::InView)
     }
 
-    pub(super) fn of_worker(store: SharedStore, header: Header) -> Result<Self, Error> {
-        Self::read(Some(store), None, header, Extent::Whole)
+    pub(super) fn of_worker(common: &Common, worker: WorkerId) -> Result<Self, Error> {
+        let header = Header { id: common.stream(worker), ..common.header.clone() };
+        Self::read(Some(common.store().clone()), None, header, Extent::Whole)
     }
 
     fn read(
@@ -119,7 +120,7 @@ impl Journal {
         saved
     }
 
-    pub(super) fn cost_of(kind: &EntryKind) -> Spend {
+    fn cost_of(kind: &EntryKind) -> Spend {
         let is_call = matches!(kind, EntryKind::Message { message } if matches!(**message, Message::ToolResult(_)));
         Spend { calls: is_call.into(), ..kind.usage().map(Spend::from).unwrap_or_default() }
     }
@@ -187,6 +188,10 @@ impl Journal {
         let entry = self.tree.append(kind);
         self.backlog.extend(self.store.is_some().then(|| entry.clone()));
         entry
+    }
+
+    pub(super) fn stage_message(&mut self, message: impl Into<Arc<Message>>) -> Arc<Entry> {
+        self.stage(EntryKind::Message { message: message.into() })
     }
 
     pub(super) fn hides_messages(&self) -> bool {

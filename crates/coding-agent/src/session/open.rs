@@ -109,14 +109,15 @@ pub(super) async fn owner(config: Arc<Config>, mut options: SessionOptions) -> R
     owner.record_pin();
     let has_router = owner.shared.router.is_on();
     owner.titler.is_wanted = options.front_end == FrontEnd::Tui && has_router && !owner.journal.is_stored();
-    options.editor.take().map(|editor| owner.bench.seen.buffers.editor.set(editor));
-    owner.rest.wakes_from = owner.crew.as_ref().filter(|_| options.can_ask).map(|crew| crew.state.bulletins_made);
-    // Workers that were suspended go on before any prompt.
-    if owner.crew.as_ref().is_some_and(|crew| !crew.state.workers.is_empty()) {
-        owner.aim_snapshots();
+    if let Some(editor) = options.editor.take() {
+        _ = owner.bench.seen.buffers.editor.set(editor);
     }
-    if owner.crew.as_ref().is_some_and(|crew| crew.state.workers.is_empty()) {
-        note_on_lost_tasks(&owner.journal.tree).map(|note| owner.queues.context.push(note));
+    owner.rest.wakes_from = owner.crew.as_ref().filter(|_| options.can_ask).map(|crew| crew.state.bulletins_made);
+    if owner.crew.as_ref().is_some_and(|crew| !crew.state.workers.is_empty()) {
+        // Workers that were suspended go on before any prompt.
+        owner.aim_snapshots();
+    } else if let Some(note) = owner.crew.as_ref().and_then(|_| note_on_lost_tasks(&owner.journal.tree)) {
+        _ = owner.queues.context.push(note);
     }
     owner.options = Some(options.into());
     Ok(owner)

@@ -41,9 +41,9 @@ impl OwnCommand {
         let is_error = outcome.is_err();
         let (Ok(result) | Err(ToolError(result))) = outcome;
         let output = Content::joined(&result.content);
-        let verdict = output.rsplit_once("exited with status ").map(|(_, status)| status.trim_end_matches('.'));
+        let ending = output.rsplit_once("exited with status ").map(|(_, status)| status.trim_end_matches('.'));
         let status = match &result.details {
-            _ if is_error => verdict.filter(|status| status.parse::<u8>().is_ok()).unwrap_or("unknown"),
+            _ if is_error => ending.filter(|status| status.parse::<u8>().is_ok()).unwrap_or("unknown"),
             Some(details) if details.get("jobId").is_some() => "pending",
             _ => "0",
         };

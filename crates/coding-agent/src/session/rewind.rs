@@ -107,7 +107,7 @@ impl Rewind<'_> {
                     if scope == UndoScope::Files {
                         let paths = [files.restored.as_slice(), &files.merged].concat().join(", ");
                         let note = Message::custom("undo", format!("The user took back your changes to: {paths}"));
-                        journal.stage(EntryKind::Message { message: note.into() });
+                        journal.stage_message(note);
                     }
                 })?;
             }

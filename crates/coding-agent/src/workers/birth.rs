@@ -48,7 +48,9 @@ fn turns(context: &[Visible]) -> Vec<Vec<Message>> {
             (_, Message::Assistant(reply)) if is_answer(reply) => {
                 let content = vec![Block::Text { text: reply.text(), signature: None }];
                 let answer = AssistantMessage { content, usage: Default::default(), ..reply.clone() };
-                turns.last_mut().into_iter().for_each(|turn| turn.push(Message::Assistant(answer.clone())));
+                if let Some(turn) = turns.last_mut() {
+                    turn.push(Message::Assistant(answer));
+                }
             }
             _ => {}
         }

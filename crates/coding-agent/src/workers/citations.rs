@@ -50,13 +50,13 @@ fn check(claim: Claim, grant: &Grant) -> Claim {
     let mut tally = Tally { grant, cited: 0, failed: 0 };
     let summary = tally.mark(&claim.summary);
     let findings = claim.findings.iter().map(|finding| tally.mark(finding)).collect();
-    let verdict = match tally {
+    let count = match tally {
         Tally { cited: 0, .. } => "It cites no file and line, so the host could check nothing.".into(),
         Tally { cited, failed, .. } => {
             format!("Citations that hold, as checked by the host: {} of {cited}.", cited - failed)
         }
     };
-    Claim { summary: format!("{verdict}\n\n{summary}"), findings, ..claim }
+    Claim { summary: format!("{count}\n\n{summary}"), findings, ..claim }
 }
 
 impl Tally<'_> {

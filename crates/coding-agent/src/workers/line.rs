@@ -12,6 +12,7 @@ use crate::api::{Answer, ApprovalRequest};
 use crate::error::Error;
 use crate::grant::Review;
 use crate::grant::WorkerGrant;
+use crate::listing::first_line;
 use crate::workers::Common;
 use crate::workers::rules::{Claim, Contract, Spend, TaskId, WorkerId};
 
@@ -72,6 +73,13 @@ pub(crate) struct Setback {
     pub cause: String,
     pub kind: Option<FailureKind>,
     pub retry_after: Option<Duration>,
+}
+
+impl Signal {
+    pub(crate) fn doing(activity: &str) -> Self {
+        const MAX_CHARS: usize = 120;
+        Self::Doing(first_line(activity, MAX_CHARS))
+    }
 }
 
 impl Setback {

@@ -49,7 +49,7 @@ pub(super) fn task(state: &State, id: TaskId, doing: &Doing) -> TaskView {
         verifies: task.verifies.map(|subject| subject.to_string()),
         criteria: task.terms.criteria.iter().map(criterion).collect(),
         attempts: attempts.collect(),
-        verdict: verdict(task),
+        verdict: acceptance(task),
         model: contract.map(|contract| {
             contract.harness.clone().unwrap_or_else(|| format!("{}/{}", contract.provider, contract.model))
         }),
@@ -145,7 +145,7 @@ fn standing(state: &State, id: TaskId, doing: &Doing) -> (TaskStatus, String) {
     (status, excerpt(&detail, DETAIL_BYTES).into())
 }
 
-fn verdict(task: &Task) -> Option<Acceptance> {
+fn acceptance(task: &Task) -> Option<Acceptance> {
     let was_rejected = task.attempts.last().is_some_and(|attempt| attempt.rejection.is_some());
     match task.ending() {
         Some(Ending::Completed) if task.evidence.is_empty() => Some(Acceptance::Unverified),
@@ -157,6 +157,8 @@ fn verdict(task: &Task) -> Option<Acceptance> {
 
 fn without_blanks(mut object: Value) -> Value {
     let is_blank = |value: &Value| value.is_null() || *value == "" || value.as_array().is_some_and(Vec::is_empty);
-    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !is_blank(value)));
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !is_blank(value));
+    }
     object
 }

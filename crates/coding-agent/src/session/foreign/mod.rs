@@ -6,13 +6,12 @@ mod transcript;
 
 use tokio::sync::mpsc;
 
-use crate::api::Header;
 use crate::config::Config;
 use crate::error::Error;
 use crate::grant::{Approvals, Grant};
 use crate::harness::Harnesses;
 use crate::session::SessionOptions;
-use crate::session::employ::{IN_WORKTREE, ROLE};
+use crate::session::employ::brief;
 use crate::session::journal::Journal;
 use crate::session::letters::Letters;
 use crate::workers::Common;
@@ -27,10 +26,9 @@ pub(super) async fn work(common: &Common, name: &str, assignment: Assignment, li
     let lane = lane.map(|worker| common.lane(worker)).transpose()?;
     let (to_worker, appeals) = mpsc::unbounded_channel();
     let grant = common.grant.for_worker(&grant, lane.as_ref().map(|lane| lane.path()), Approvals::new(to_worker));
-    let journal =
-        Journal::of_worker(common.store().clone(), Header { id: common.stream(worker), ..common.header.clone() })?;
+    let journal = Journal::of_worker(common, worker)?;
     let letters = Letters::new(task, letters, &journal.tree);
-    let brief = [ROLE, if lane.is_some() && !is_verifier { IN_WORKTREE } else { "" }, &contract.brief].join("\n");
+    let brief = brief(&contract, lane.is_some() && !is_verifier);
     let stint = Stint::new(name, Transcript::new(journal, letters, name, &grant), &brief, is_verifier, line);
     Ok(stint.carry_out(&harness, grant, appeals).await)
 }

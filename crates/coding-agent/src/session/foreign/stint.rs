@@ -16,7 +16,6 @@ use crate::error::Error;
 use crate::grant::Grant;
 use crate::grant::approvals::Appeal;
 use crate::harness::{Capability, Driver, Event, Fault, Harness, Permission, Session, Stop, Turn};
-use crate::session::duty::ACTIVITY_CHARS;
 use crate::tools::finish::Finish;
 use crate::workers::line::{Directive, Handoff, Line, Setback, Signal};
 use crate::workers::rules::Claim;
@@ -145,7 +144,7 @@ impl<'a> Stint<'a> {
             match event {
                 Event::Calling(call) => {
                     let activity = self.transcript.secrets.masked(call.title.lines().next().unwrap_or(&call.kind));
-                    (self.line.signal)(Signal::Doing(activity.chars().take(ACTIVITY_CHARS).collect()));
+                    (self.line.signal)(Signal::doing(&activity));
                 }
                 // It cannot be held back, so a budget that has run out closes the directives.
                 Event::Called(_) | Event::Cost(_) => (self.line.signal)(Signal::Ready(self.transcript.total())),
@@ -189,7 +188,9 @@ impl<'a> Stint<'a> {
                     None => Some(String::new()),
                 };
                 let is_allowed = self.refusal.is_none();
-                self.asked.remove(&id).into_iter().for_each(|permission| turn.answer(&permission, is_allowed));
+                if let Some(permission) = self.asked.remove(&id) {
+                    turn.answer(&permission, is_allowed);
+                }
             }
             Directive::Proceed | Directive::Reviewed(..) => {}
         }

@@ -94,13 +94,15 @@ impl Transcript {
             self.journal.stage(OwnEntry::HARNESS.with(Native { session: session.into() }));
         }
         let letters = self.letters.take(&mut self.journal);
-        letters.iter().for_each(|text| self.stage(Message::user(vec![Content::text(text)])));
+        if let Some(text) = &letters {
+            self.journal.stage_message(Message::user(vec![Content::text(text)]));
+        }
         self.journal.save().map(|()| letters)
     }
 
     /// For words of the host's own.
     pub(super) fn note(&mut self, text: String) -> Result<String, Error> {
-        self.stage(Message::custom(ORIGIN, &text));
+        self.journal.stage_message(Message::custom(ORIGIN, &text));
         self.journal.save().map(|()| text)
     }
 
@@ -132,7 +134,8 @@ impl Transcript {
 
     pub(super) fn total(&self) -> Spend {
         let mut total = self.spent_before;
-        [self.journal.spent, self.unsaved.usage.into()].into_iter().for_each(|more| total.add(more));
+        total.add(self.journal.spent);
+        total.add(self.unsaved.usage.into());
         total
     }
 
@@ -155,7 +158,7 @@ impl Transcript {
         self.stage_reply(Some(made), StopReason::ToolUse);
         let shown = call.paths.iter().map(|path| Path::new(path).strip_prefix(&self.cwd).unwrap_or(Path::new(path)));
         let has_changed = matches!(name, "edit" | "delete" | "move") && !call.has_failed;
-        self.stage(Message::ToolResult(ToolResult {
+        self.journal.stage_message(Message::ToolResult(ToolResult {
             tool_call_id: call.id.clone(),
             tool_name: name.into(),
             content: vec![Content::text(self.secrets.masked(&call.output))],
@@ -174,7 +177,7 @@ impl Transcript {
             redacted: false,
         });
         let text = (!text.is_empty()).then(|| Block::Text { text: self.secrets.masked(&text), signature: None });
-        self.stage(Message::Assistant(AssistantMessage {
+        self.journal.stage_message(Message::Assistant(AssistantMessage {
             content: [thought, text, call.map(Block::ToolCall)].into_iter().flatten().collect(),
             api: "acp".into(),
             provider: ORIGIN.into(),
@@ -185,10 +188,6 @@ impl Transcript {
             usage,
             stop_reason,
         }));
-    }
-
-    fn stage(&mut self, message: Message) {
-        self.journal.stage(EntryKind::Message { message: message.into() });
     }
 }
 

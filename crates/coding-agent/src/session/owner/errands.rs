@@ -108,10 +108,16 @@ impl Owner {
         }
         self.liaison.idle_waiters.drain(..).for_each(|waiter| waiter.answer(Ok(Value::Null)));
         if self.liaison.errands.is_empty() && matches!(self.liaison.reload, Reload::No) && !self.is_waiting() {
-            self.liaison.unsettled.take().into_iter().for_each(|settled| self.publish(settled));
+            self.publish_unsettled();
             if std::mem::take(&mut self.liaison.wants_shutdown) {
                 self.publish(SessionEvent::ShutdownRequested);
             }
+        }
+    }
+
+    fn publish_unsettled(&mut self) {
+        if let Some(settled) = self.liaison.unsettled.take() {
+            self.publish(settled);
         }
     }
 
@@ -214,7 +220,8 @@ impl Owner {
     }
 
     pub(super) fn close_dialogs(&mut self, is_over: impl Fn(&Responder) -> bool) {
-        self.liaison.showcase.close(is_over).into_iter().for_each(|closed| self.publish(closed));
+        let closed = self.liaison.showcase.close(is_over);
+        self.publish_all(closed);
     }
 
     pub(super) fn ask_leave(&mut self, departure: Departure, reply: oneshot::Sender<bool>) {
@@ -232,7 +239,7 @@ impl Owner {
 
     /// They may still read the session and add entries to it, but nobody is asked and no run starts.
     pub(super) async fn dismiss_extensions(&mut self) {
-        self.liaison.unsettled.take().into_iter().for_each(|settled| self.publish(settled));
+        self.publish_unsettled();
         let extensions = self.extensions();
         self.liaison.errands.abort_all();
         let mut farewell = std::pin::pin!(extensions.tell("session_shutdown", json!({"reason": "quit"})));

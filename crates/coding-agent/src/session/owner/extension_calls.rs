@@ -49,7 +49,8 @@ impl Owner {
                     (Some(Responder { id: None, .. }), Err(reason)) => {
                         self.tell_of(ExtensionFault { extension: peer.name.clone(), occasion: method, reason });
                     }
-                    (responder, answer) => responder.into_iter().for_each(|responder| responder.answer(answer.clone())),
+                    (Some(responder), answer) => responder.answer(answer),
+                    (None, _) => {}
                 }
             }
         }
@@ -92,7 +93,7 @@ impl Owner {
             "ui/dialog" if self.desk.can_ask && !self.liaison.is_stopping && !self.liaison.is_closing => {
                 let dialog = parse(params)?;
                 let opened = responder.take().and_then(|responder| self.liaison.showcase.open(dialog, responder));
-                opened.into_iter().for_each(|opened| self.publish(opened));
+                self.publish_all(opened);
             }
             "ui/dialog" => {}
             "ui/display" => {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::api::SessionEvent;
 use crate::error::Error;
+use crate::resources::skills::Skill;
 use crate::session::owner::Owner;
 use crate::session::owner::extension_calls::{refusal, text};
 
@@ -16,6 +17,7 @@ impl Owner {
             description["hasCredentials"] = registry.has_credentials(&model.provider).into();
             description
         };
+        let skill = |skill: &Skill| json!({"name": skill.name, "description": skill.description});
         Ok(match method {
             "session/state" => json!({
                 "id": self.journal.header.id,
@@ -25,7 +27,7 @@ impl Owner {
                 "isIdle": !self.turns.is_running(),
                 "hasPendingMessages": self.queues.steering.iter().chain(self.queues.follow_up.iter()).next().is_some(),
                 "activeTools": self.runtime.preamble.tools.iter().map(|tool| &tool.name).collect::<Vec<_>>(),
-                "skills": self.resources.skills.iter().map(|skill| json!({"name": skill.name, "description": skill.description})).collect::<Vec<_>>(),
+                "skills": Vec::from_iter(self.resources.skills.iter().map(skill)),
             }),
             "session/entries" => {
                 json!(self.entries()?.get(params["from"].as_u64().unwrap_or(0) as usize..).unwrap_or_default())
@@ -37,22 +39,7 @@ impl Owner {
                 let (tokens, window) = (status.context_tokens, status.context_window);
                 json!({"tokens": tokens, "contextWindow": window, "percent": tokens as f64 * 100.0 / window.max(1) as f64})
             }
-            "session/commands" => {
-                let own = self
-                    .shared
-                    .extensions
-                    .commands()
-                    .into_iter()
-                    .map(|own| (own.name, own.description, "extension", own.path));
-                let source = |name: &str| if name.starts_with("skill:") { "skill" } else { "prompt" };
-                let others = self
-                    .resources
-                    .commands()
-                    .into_iter()
-                    .map(|(name, about)| (name.clone(), about, source(&name), None));
-                let all = own.chain(others);
-                all.map(|(name, about, source, path)| json!({"name": name, "description": about, "source": source, "path": path})).collect()
-            }
+            "session/commands" => self.commands_for_extensions(),
             "models/find" => {
                 let found = registry.get(&text(params, "provider"), &text(params, "id")).await;
                 found.and_then(Result::ok).map(|model| described(&model)).into()
@@ -60,6 +47,17 @@ impl Owner {
             "models/list" => registry.available().await.iter().flatten().map(|model| described(model)).collect(),
             _ => return Err(refusal(format!("there is no method `{method}`"))),
         })
+    }
+
+    fn commands_for_extensions(&self) -> Value {
+        let of_extensions = self.shared.extensions.commands().into_iter().map(
+            |own| json!({"name": own.name, "description": own.description, "source": "extension", "path": own.path}),
+        );
+        let of_resources = self.resources.commands().into_iter().map(|(name, description)| {
+            let source = if name.starts_with("skill:") { "skill" } else { "prompt" };
+            json!({"name": name, "description": description, "source": source, "path": null})
+        });
+        of_extensions.chain(of_resources).collect()
     }
 
     pub(super) fn pass_to_extensions(&self, event: &SessionEvent) {

@@ -13,13 +13,13 @@ mod routing;
 mod runs;
 mod serve_duty;
 mod serving;
+mod settling;
 mod shrinking;
 mod status;
 mod work;
 
 use std::sync::Arc;
 
-use agent::tree::EntryKind;
 use tokio::sync::{mpsc, watch};
 
 use crate::api::{CompactionReason, Event, SessionEvent};
@@ -67,7 +67,7 @@ pub(super) struct Owner {
     pub notices: Vec<String>,
     /// A root has a crew, and a worker has a duty.
     pub crew: Option<Crew>,
-    pub rest: work::Rest,
+    pub rest: settling::Rest,
     pub duty: Option<Duty>,
     pub liaison: Liaison,
     /// What a root was opened with, for a reload.
@@ -101,8 +101,10 @@ impl Owner {
                 Some(reply) = self.inbox.recalls.recv() => self.recall(reply),
                 Some((title, usage)) = self.titler.next() => {
                     self.journal.spent.add(usage.into());
-                    // One that cannot be saved now goes with the next entry.
-                    _ = self.journal.name().is_none().then(|| self.set_name(title));
+                    if self.journal.name().is_none() {
+                        // One that cannot be saved now goes with the next entry.
+                        _ = self.set_name(title);
+                    }
                 }
                 Some(()) = async { self.inbox.mcp_news.as_mut()?.changed().await.ok() }, if !is_behind => {
                     self.publish(SessionEvent::CommandsChanged);
@@ -127,7 +129,9 @@ impl Owner {
         };
         self.wind_up().await;
         drop(self);
-        closed.map(|reply| reply.send(()));
+        if let Some(reply) = closed {
+            _ = reply.send(());
+        }
     }
 
     async fn wind_up(&mut self) {
@@ -155,21 +159,26 @@ impl Owner {
         // Or a resumed session would take its jobs for alive, and stop process ids that others have by then.
         let late_exits = std::iter::from_fn(|| self.inbox.job_exits.try_recv().ok()).filter_map(|exit| exit.notice);
         for exit in self.queues.context.take().into_iter().chain(late_exits) {
-            self.journal.stage(EntryKind::Message { message: exit.into() });
+            self.journal.stage_message(exit);
         }
         // A last try at whatever a full disk kept out. That failure has been reported already.
         _ = self.journal.save_if_stored();
     }
 
     fn note_job_exit(&mut self, exit: JobExit) {
-        exit.notice.map(|notice| self.queues.context.push(notice));
+        if let Some(note) = exit.notice {
+            _ = self.queues.context.push(note);
+        }
         self.publish(exit.event);
     }
 
     fn consider(&mut self, appeal: Appeal) {
         match &mut self.duty {
             Some(duty) => duty.pass_on(appeal),
-            None => self.desk.hear(appeal, None).into_iter().for_each(|event| self.publish(event)),
+            None => {
+                let event = self.desk.hear(appeal, None);
+                self.publish_all(event);
+            }
         }
     }
 
@@ -183,6 +192,10 @@ impl Owner {
         self.liaison.is_stopping &= !matches!(event, SessionEvent::AgentSettled { .. });
         self.pass_to_extensions(&event);
         self.audience.publish(Event::Session(event));
+    }
+
+    fn publish_all(&mut self, events: impl IntoIterator<Item = SessionEvent>) {
+        events.into_iter().for_each(|event| self.publish(event));
     }
 
     fn notify(&mut self, message: String) {

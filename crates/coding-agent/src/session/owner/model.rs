@@ -38,7 +38,9 @@ impl Owner {
         self.choice = choice;
         if is_resized || taught != self.bench.system.learned {
             self.refresh_runtime();
-            self.runtime.crowding(window).into_iter().for_each(|message| self.notify(message));
+            if let Some(message) = self.runtime.crowding(window) {
+                self.notify(message);
+            }
         }
         if level != before {
             self.publish(SessionEvent::ThinkingLevelChanged { level });

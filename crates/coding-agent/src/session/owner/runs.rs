@@ -1,4 +1,4 @@
-//! The owner's part in a run: taking prompts, serving the run's requests, and settling it.
+//! The owner's part in a run: taking prompts, and serving the run's requests.
 
 use std::sync::Arc;
 
@@ -8,7 +8,6 @@ use agent::run::Outcome;
 use agent::tree::{Entry, EntryKind};
 use ai::{Failure, Message};
 
-use crate::api::hints::ASK_FOR_THE_REST;
 use crate::api::{Event, Prompt, RoutingOutcome, SessionEvent};
 use crate::error::Error;
 use crate::memory::reflection;
@@ -16,7 +15,7 @@ use crate::session::answer::AnswerCheck;
 use crate::session::owner::Owner;
 use crate::session::recovery::{Remedy, is_outage};
 use crate::session::rewind::is_prompt;
-use crate::session::turn::{Finished, PlanReply, Report, Work};
+use crate::session::turn::{PlanReply, Report, Work};
 use crate::tools::memory;
 use crate::window::Window;
 use crate::workers::Crew;
@@ -75,7 +74,7 @@ impl Owner {
         let context = overview.into_iter().chain(self.queues.context.iter().cloned());
         let messages: Vec<_> = context.chain(bulletins).chain(prompts).collect();
         let entries: Vec<_> = self.deliver(delivery, |journal| {
-            messages.into_iter().map(|message| journal.stage(EntryKind::Message { message: message.into() })).collect()
+            messages.into_iter().map(|message| journal.stage_message(message)).collect()
         })?;
         self.stir();
         self.queues.context.take_all();
@@ -172,7 +171,7 @@ impl Owner {
     }
 
     pub(super) fn commit(&mut self, message: Arc<Message>) -> Result<(), Error> {
-        let entry = self.journal.stage(EntryKind::Message { message: message.clone() });
+        let entry = self.journal.stage_message(message.clone());
         let mut delivery = None;
         if let Message::ToolResult(result) = &*message {
             self.note_steps(result);
@@ -251,69 +250,12 @@ impl Owner {
         messages
     }
 
-    fn dequeue(&mut self, queue: Queue) -> Vec<Message> {
+    pub(super) fn dequeue(&mut self, queue: Queue) -> Vec<Message> {
         let messages = self.queues.of(queue).take();
         if !messages.is_empty() {
             self.publish_queues();
         }
         messages
-    }
-
-    fn finish(&mut self, mut finished: Finished) {
-        self.turns.finished(&mut finished);
-        self.context.forget_overflow();
-        self.abandon_compaction();
-        self.end_routing(match finished.outcome {
-            Ok(Some(Outcome::Done) | None) => RoutingOutcome::Done,
-            Ok(Some(Outcome::Cancelled)) => RoutingOutcome::Aborted,
-            _ => RoutingOutcome::Failed,
-        });
-        if self.titler.is_wanted && finished.outcome == Ok(Some(Outcome::Done)) && self.journal.name().is_none() {
-            self.titler.ask(self.shared.clone(), self.journal.first_prompt().unwrap_or_default());
-        }
-        self.consider_waiting_appeals();
-        self.desk.withdraw(None).into_iter().for_each(|withdrawn| self.publish(withdrawn));
-        finished.changes.into_iter().for_each(|changes| self.publish(SessionEvent::FilesChanged(changes)));
-        // What was queued as the run ended, or behind one that failed, still gets its turn.
-        let mut queued = [Queue::Steering, Queue::FollowUp].into_iter().map(|queue| self.dequeue(queue));
-        match queued.find(|messages| !messages.is_empty()) {
-            Some(messages) => self.start(messages).unwrap_or_else(|error| self.stay_put(Err(error))),
-            None if self.context.has_demand() && finished.outcome.is_ok() => {
-                self.turns.start(self.history(), Work::Shrink)
-            }
-            None => self.come_to_rest(finished.outcome),
-        }
-    }
-
-    pub(super) fn settle(&mut self, outcome: Result<Option<Outcome>, Error>) {
-        // The user may have run a command of their own since the answer.
-        let is_aside = |message: &Message| matches!(message, Message::Custom(_)) && outcome == Ok(Some(Outcome::Done));
-        let last = self.journal.tree.latest(|kind| kind.message().filter(|message| !is_aside(message)));
-        let reply = last.as_deref().and_then(Message::as_assistant);
-        let text =
-            reply.filter(|reply| reply.is_complete() && reply.tool_calls().next().is_none()).map(|reply| reply.text());
-        let aborted = outcome == Ok(Some(Outcome::Cancelled));
-        let (check, was_prompted) = (self.answer.take(), outcome != Ok(None));
-        let (answer, error) = match (outcome, &check) {
-            (Ok(Some(Outcome::Done)), Some(check)) => match check.accept(&text.unwrap_or_default()) {
-                Ok(json) => (Some(json), None),
-                Err(error) => (None, Some(error)),
-            },
-            (Ok(Some(Outcome::Done)), None) => (text, None),
-            (Ok(Some(Outcome::Cancelled) | None), _) => (None, None),
-            (Ok(Some(Outcome::Failed(failure))), _) => (None, Some(failure.into())),
-            (Ok(Some(Outcome::CutOff)), _) => {
-                let hint = format!("{ASK_FOR_THE_REST}, or raise the model's maxTokens in models.json");
-                (
-                    text.filter(|_| check.is_none()),
-                    Some(Error::failed("the reply was cut off at the model's output limit", hint)),
-                )
-            }
-            // An answer that could not be saved is still worth having.
-            (Err(error), _) => (text.filter(|_| check.is_none()), Some(error)),
-        };
-        self.journal.shed();
-        self.conclude(SessionEvent::AgentSettled { aborted, answer, error }, was_prompted);
     }
 
     fn publish_queues(&mut self) {

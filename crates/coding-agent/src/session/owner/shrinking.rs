@@ -106,6 +106,25 @@ impl Owner {
         Ok(history)
     }
 
+    /// What a compaction carries over besides the conversation.
+    fn open_work(&self) -> String {
+        const MAX_TASKS: usize = 20;
+
+        let steps = self.steps().iter().map(|step| format!("\n- {} {}", step.status.mark(), step.text)).collect();
+        let state = self.crew.as_ref().map(|crew| &crew.state);
+        let goal = state.and_then(|state| Some(state.task(state.open_goal()?)));
+        let goal =
+            goal.map(|goal| format!("\n{}", agent::compact::excerpt(&goal.letters[0], 2000))).unwrap_or_default();
+        let tasks = state.iter().flat_map(|state| state.open_tasks()).filter(|(_, task)| task.worker.is_some());
+        let tasks = tasks.take(MAX_TASKS).map(|(id, task)| format!("\n- {id}: {}", task.title())).collect();
+        let sections = [("The goal", goal), ("Your step list", steps), ("Tasks that workers have open", tasks)];
+        sections
+            .iter()
+            .filter(|(_, body)| !body.is_empty())
+            .map(|(title, body)| format!("\n\n## {title}{body}"))
+            .collect()
+    }
+
     /// For a run that ended in the middle of one.
     pub(super) fn abandon_compaction(&mut self) {
         if let Some(reason) = self.compacting.take() {

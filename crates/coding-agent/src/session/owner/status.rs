@@ -3,6 +3,7 @@
 use ai::Message;
 
 use crate::api::{Reach, SessionView, Status, Switches};
+use crate::listing::first_line;
 use crate::session::owner::Owner;
 use crate::session::turn;
 
@@ -54,7 +55,7 @@ impl Owner {
             command_files: self.resources.command_files(),
             id: self.journal.header.id.clone(),
             name: self.journal.name(),
-            title: title.trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect(),
+            title: first_line(&title, TITLE_CHARS),
             is_stored: self.journal.is_stored(),
             model: self.choice.model.clone(),
             thinking: self.choice.thinking(&self.shared.config.settings),

@@ -57,7 +57,7 @@ pub(crate) struct Crew {
     changed: BTreeSet<TaskId>,
     requests_told: usize,
     news: Vec<News>,
-    pub(super) doing: HashMap<TaskId, String>,
+    pub(super) doing: view::Doing,
     pub(super) calls: Calls,
 }
 
@@ -117,7 +117,7 @@ impl Crew {
     /// Takes every step that is due, and returns the events to save.
     pub(crate) fn plan(&mut self) -> Vec<Event> {
         if self.halted.is_some() {
-            self.state.running.clone().into_iter().for_each(|task| _ = self.decide(Command::Suspend(task)));
+            self.suspend_all();
             self.due.clear();
         }
         while self.halted.is_none() {
@@ -195,7 +195,7 @@ impl Crew {
     /// Returns once every worker has stopped. What they were doing goes on when the session does.
     pub(crate) async fn close(&mut self) {
         self.halted.get_or_insert(Error::failed("the session is closed", "open it again"));
-        self.state.running.clone().into_iter().for_each(|task| _ = self.decide(Command::Suspend(task)));
+        self.suspend_all();
         self.underway.clear();
         for (_, chore) in self.latest.drain() {
             _ = chore.await;
@@ -204,6 +204,12 @@ impl Crew {
             if let Report::Ended(..) | Report::Done(_) = report {
                 self.hear(vec![report], Spend::default());
             }
+        }
+    }
+
+    fn suspend_all(&mut self) {
+        for task in self.state.running.clone() {
+            _ = self.decide(Command::Suspend(task));
         }
     }
 

@@ -32,7 +32,11 @@ impl Crew {
         let Command::Examined(task, fence, Examination::Checked { trees, .. }) = report else { return false };
         let chore = Chore::Examine(*task, *fence);
         let had_company = self.underway.get(&chore).is_some_and(|underway| underway.had_company);
-        had_company && trees.0 != trees.1 && self.checks_workspace(chore) && self.underway.remove(&chore).is_some()
+        let is_disturbed = had_company && trees.0 != trees.1 && self.checks_workspace(chore);
+        if is_disturbed {
+            self.underway.remove(&chore);
+        }
+        is_disturbed
     }
 
     fn checks_workspace(&self, chore: Chore) -> bool {

@@ -54,12 +54,8 @@ impl Crew {
         let mut cursor = Some(i64::try_from(cursor).unwrap_or(i64::MAX));
         while let Some(at) = cursor.filter(|_| max.is_none_or(|max| messages.len() < max.max(1))) {
             let page = self.common.transcript(worker, at, 1)?;
-            match page
-                .messages
-                .first()
-                .map(|message| plain(message))
-                .map(|message| (message.to_string().len(), message))
-            {
+            let message = page.messages.first().map(|message| plain(message));
+            match message.map(|message| (message.to_string().len(), message)) {
                 Some((size, _)) if size > MESSAGE_BYTES => omitted += 1,
                 Some((size, _)) if size > room => break,
                 Some((size, message)) => {

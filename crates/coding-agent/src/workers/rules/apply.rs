@@ -227,7 +227,9 @@ impl State {
     }
 
     fn update_attempt(&mut self, task: TaskId, update: impl FnOnce(&mut Attempt)) {
-        self.tasks[task.0].attempts.last_mut().map(update);
+        if let Some(attempt) = self.tasks[task.0].attempts.last_mut() {
+            update(attempt);
+        }
     }
 
     /// Approval is not authority: the worker waits until policy has compiled its grant again.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Actor, Claim, Contract, Fence, Limits, RequestId, Research, Spend, TaskId, Terms, WorkerId};
 use crate::grant::{Authority, WorkerGrant};
+use crate::listing::first_line;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct State {
@@ -275,7 +276,7 @@ impl Task {
 
     pub fn title(&self) -> String {
         const TITLE_CHARS: usize = 80;
-        self.letters[0].trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect()
+        first_line(&self.letters[0], TITLE_CHARS)
     }
 
     pub(crate) fn needs_evidence(&self) -> bool {
