@@ -25,6 +25,8 @@ pub(super) struct Journal {
     pub tree: Tree,
     /// What was compacted away, before this start or in bulk since. `None` if the tree is whole.
     past: Option<Past>,
+    /// How many of the tree's first entries are those records.
+    past_records: usize,
     pub store: Option<SharedStore>,
     /// A worker's stream is covered by its root's.
     _lock: Option<SessionLock>,
@@ -84,6 +86,7 @@ impl Journal {
             header,
             tree,
             past: None,
+            past_records: 0,
             store,
             _lock: lock,
             stored,
@@ -142,26 +145,16 @@ impl Journal {
         if !self.has_compacted || self.tree.entries().len() < SHED_FROM_ENTRIES || !can_be_read_again {
             return;
         }
-        let (mut usage, before) = (self.past_usage(), self.tree.entries().to_vec());
         // After a failure it only keeps more in memory.
         self.has_compacted = self.load(Extent::InView).is_err();
-        for gone in before.iter().filter(|entry| self.tree.get(&entry.id).is_none()) {
-            usage += gone.kind.usage().unwrap_or_default();
-        }
-        if let Some(past) = &mut self.past {
-            past.set_usage(usage);
-        }
     }
 
     /// Of the whole session, on every branch.
     pub(super) fn usage(&self) -> Usage {
-        let mut total = self.past_usage();
-        self.tree.entries().iter().filter_map(|entry| entry.kind.usage()).for_each(|usage| total += usage);
+        let mut total = self.past.as_ref().map(Past::usage).unwrap_or_default();
+        let since = &self.tree.entries()[self.past_records..];
+        since.iter().filter_map(|entry| entry.kind.usage()).for_each(|usage| total += usage);
         total
-    }
-
-    fn past_usage(&self) -> Usage {
-        self.past.as_ref().map(|past| past.usage(&self.tree)).unwrap_or_default()
     }
 
     pub(super) fn first_prompt(&self) -> Option<String> {
@@ -269,10 +262,9 @@ impl Journal {
         })?;
         let first_read = self.stored - entries.len() as i64;
         let past = (first_read > 1).then(|| Past::new(store.clone(), self.header.id.clone(), first_read));
-        if let Some(past) = &past {
-            entries.extend(past.records(next_on_path.as_deref())?);
-        }
-        self.past = past;
+        let records = past.as_ref().map(|past| past.records(next_on_path.as_deref())).transpose()?.unwrap_or_default();
+        (self.past, self.past_records) = (past, records.len());
+        entries.extend(records);
         self.tree = Tree::default();
         let unsaved = self.backlog.iter().map(|entry| Entry::clone(entry));
         entries.into_iter().rev().chain(unsaved).for_each(|entry| _ = self.tree.insert(entry));
@@ -345,22 +337,24 @@ mod tests {
 
     #[test]
     fn a_journal_that_is_resumed_or_has_shed_its_past_shows_what_the_whole_one_does() {
-        let mut with_past = 0;
-        for seed in 0..40 {
+        let mut tallies = 0;
+        for seed in 0..20 {
             let (store, mut rng) = (SharedStore::from(Store::in_memory()), fastrand::Rng::with_seed(seed));
             let header = Header { version: 3, id: "a".into(), timestamp: agent::tree::now(), cwd: String::new() };
             let mut live = Journal::under_lock(store.clone(), header.clone()).unwrap();
-            (0..SHED_FROM_ENTRIES).for_each(|_| grow(&mut live, &mut rng));
-            live.save().unwrap();
-            let (whole, resumed) = (shown(&live), Journal::under_lock(store, header).unwrap());
-            assert_eq!(shown(&resumed), whole, "seed {seed}");
-            live.shed();
-            assert_eq!(shown(&live), whole, "seed {seed}");
-            assert_eq!(live.tree.entries().len(), resumed.tree.entries().len());
-            with_past += usize::from(live.past.is_some());
-            live.load_all().unwrap();
-            assert_eq!((live.tree.entries().len(), shown(&live)), (SHED_FROM_ENTRIES, whole));
+            for length in [SHED_FROM_ENTRIES, 2 * SHED_FROM_ENTRIES] {
+                (0..SHED_FROM_ENTRIES).for_each(|_| grow(&mut live, &mut rng));
+                live.save().unwrap();
+                let (whole, resumed) = (shown(&live), Journal::under_lock(store.clone(), header.clone()).unwrap());
+                assert_eq!(shown(&resumed), whole, "seed {seed}");
+                live.shed();
+                assert_eq!(shown(&live), whole, "seed {seed}");
+                assert_eq!(live.tree.entries().len(), resumed.tree.entries().len());
+                live.load_all().unwrap();
+                assert_eq!((live.tree.entries().len(), shown(&live)), (length, whole));
+            }
+            tallies += store.lock().length("a/tallies").unwrap();
         }
-        assert!(with_past > 20);
+        assert!(tallies > 20);
     }
 }

@@ -2,20 +2,23 @@
 
 use std::sync::OnceLock;
 
-use agent::tree::{Entry, EntryKind, Tree};
+use agent::tree::{Entry, EntryKind};
 use ai::{Content, Message, Usage};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::error::Error;
 use crate::session::own_entry::OwnEntry;
 use crate::store::{SharedStore, Store};
+
+/// Fewer are added up again faster than a tally is saved.
+const ENTRIES_PER_TALLY: i64 = 256;
 
 pub(super) struct Past {
     store: SharedStore,
     stream: String,
     /// The number of the first entry that is not past.
     end: i64,
-    /// Of the entries that are not in the journal's tree.
     usage: OnceLock<Usage>,
     first_prompt: OnceLock<Option<String>>,
 }
@@ -25,19 +28,12 @@ struct Identity {
     id: String,
 }
 
-/// Where an entry has its usage. This is read several times faster than a whole entry.
-#[derive(Deserialize)]
-struct Bill<'a> {
-    id: &'a str,
-    usage: Option<Usage>,
-    #[serde(borrow)]
-    message: Option<MessageBill<'a>>,
-}
-
-#[derive(Deserialize)]
-struct MessageBill<'a> {
-    role: &'a str,
-    usage: Option<Usage>,
+/// The usage of all entries before number `end`. Tallies have a stream of their own, and only save reading.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", rename = "tally")]
+struct Tally {
+    end: i64,
+    usage: Usage,
 }
 
 impl Past {
@@ -68,24 +64,9 @@ impl Past {
         Ok(records)
     }
 
-    /// `loaded` is the journal's tree. It is only shown, so what cannot be read counts for nothing.
-    pub(super) fn usage(&self, loaded: &Tree) -> Usage {
-        *self.usage.get_or_init(|| {
-            let mut total = Usage::default();
-            _ = self.store.lock().scan(&self.stream, 1..self.end, |body| {
-                if let Ok(Bill { id, usage, message }) = serde_json::from_str(body) {
-                    let of_reply = message.filter(|message| message.role == "assistant").and_then(|reply| reply.usage);
-                    total += usage.or(of_reply).filter(|_| loaded.get(id).is_none()).unwrap_or_default();
-                }
-                Ok(())
-            });
-            total
-        })
-    }
-
-    /// Spares [`usage`](Self::usage) its reading.
-    pub(super) fn set_usage(&mut self, usage: Usage) {
-        self.usage = usage.into();
+    /// On every branch. It is only shown, so a past that cannot be read counts for nothing.
+    pub(super) fn usage(&self) -> Usage {
+        *self.usage.get_or_init(|| self.add_up().unwrap_or_default())
     }
 
     pub(super) fn first_prompt(&self) -> Option<String> {
@@ -98,6 +79,26 @@ impl Past {
             prompt
         };
         self.first_prompt.get_or_init(|| (1..self.end).find_map(prompt_at)).clone()
+    }
+
+    fn add_up(&self) -> Result<Usage, Error> {
+        let (store, tallies) = (self.store.lock(), Store::substream(&self.stream, "tallies"));
+        let (count, mut known) = (store.length(&tallies)?, None);
+        // After a branch, the past may end earlier than it once did.
+        store.read_back(&tallies, 0..count, |tally: Tally| {
+            known = (tally.end <= self.end).then_some(tally);
+            known.is_none()
+        })?;
+        let Tally { end: counted_to, mut usage } = known.unwrap_or(Tally { end: 1, usage: Usage::default() });
+        store.read_back(&self.stream, counted_to..self.end, |entry: Entry| {
+            usage += entry.kind.usage().unwrap_or_default();
+            true
+        })?;
+        if self.end - counted_to >= ENTRIES_PER_TALLY {
+            // If it cannot be saved, the next start adds them up again.
+            _ = store.insert(&tallies, count, &json!(Tally { end: self.end, usage }).to_string());
+        }
+        Ok(usage)
     }
 
     /// The header's number, 0, if there is no such entry.
