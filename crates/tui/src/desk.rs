@@ -31,10 +31,10 @@ pub struct Desk {
     pub session: Result<AgentSession, Error>,
     /// Opens the current session again, as it is now.
     pub launch: Launch,
-    pub orders: mpsc::UnboundedSender<Order>,
+    pub orders: mpsc::UnboundedSender<ScreenOrder>,
 }
 
-pub enum Order {
+pub enum ScreenOrder {
     Open(Box<dyn Dialog>),
     /// A dim line in the transcript.
     Note(String),
@@ -93,14 +93,14 @@ impl Launch {
 }
 
 impl Desk {
-    pub fn order(&self, order: Order) {
+    pub fn order(&self, order: ScreenOrder) {
         // It fails only while the program is ending.
         _ = self.orders.send(order);
     }
 
     pub async fn reopen(&self, launch: Launch) -> Result<AgentSession, Error> {
         let (reply, opened) = oneshot::channel();
-        self.order(Order::Reopen(Box::new(launch), reply));
+        self.order(ScreenOrder::Reopen(Box::new(launch), reply));
         opened.await.map_err(|_| Error::failed("pi is closing", "start it again"))?
     }
 }

@@ -14,7 +14,7 @@ const LEAST_COST: f64 = 0.0005;
 #[derive(Default)]
 pub(crate) struct Roster {
     /// Goals too, by the number in their ids, which is their age.
-    tasks: BTreeMap<usize, Task>,
+    tasks: BTreeMap<usize, RosterTask>,
     pub requests: Vec<WorkRequest>,
     pub is_paused: bool,
     pub cost: f64,
@@ -22,7 +22,7 @@ pub(crate) struct Roster {
     pub is_stale: bool,
 }
 
-pub(crate) struct Task {
+pub(crate) struct RosterTask {
     pub view: TaskView,
     heard_at: Instant,
     /// Whether the user has had a look since its status changed.
@@ -33,7 +33,7 @@ pub(crate) struct Task {
 
 /// The most urgent first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Need {
+pub(crate) enum Urgency {
     Waiting,
     Failed,
     Running,
@@ -55,7 +55,7 @@ impl Roster {
         let mut old = std::mem::take(&mut self.tasks);
         for view in board.goal.into_iter().chain(board.tasks) {
             let number = number(&view.id);
-            self.tasks.insert(number, Task::after(old.remove(&number).as_ref(), view));
+            self.tasks.insert(number, RosterTask::after(old.remove(&number).as_ref(), view));
         }
         (self.requests, self.is_paused, self.cost, self.is_stale) =
             (board.requests, board.is_paused, board.cost, false);
@@ -65,7 +65,7 @@ impl Roster {
         let old = self.tasks.get(&number(&view.id));
         self.is_stale |= old.is_none_or(|old| old.view.status != view.status) || !self.requests.is_empty();
         self.cost += view.cost - old.map_or(0.0, |old| old.view.cost);
-        self.tasks.insert(number(&view.id), Task::after(old, view));
+        self.tasks.insert(number(&view.id), RosterTask::after(old, view));
     }
 
     pub(crate) fn mark_seen(&mut self) {
@@ -80,19 +80,19 @@ impl Roster {
     }
 
     /// Oldest first.
-    pub(crate) fn tasks(&self) -> impl DoubleEndedIterator<Item = &Task> {
+    pub(crate) fn tasks(&self) -> impl DoubleEndedIterator<Item = &RosterTask> {
         self.tasks.values()
     }
 
-    pub(crate) fn task(&self, id: &str) -> Option<&Task> {
+    pub(crate) fn task(&self, id: &str) -> Option<&RosterTask> {
         self.tasks.get(&number(id))
     }
 
-    pub(crate) fn goal(&self) -> Option<&Task> {
+    pub(crate) fn goal(&self) -> Option<&RosterTask> {
         self.tasks().rfind(|task| task.is_goal())
     }
 
-    pub(crate) fn latest_of(&self, worker: &str) -> Option<&Task> {
+    pub(crate) fn latest_of(&self, worker: &str) -> Option<&RosterTask> {
         self.tasks().rfind(|task| task.view.agent_id.as_deref() == Some(worker))
     }
 
@@ -107,8 +107,8 @@ impl Roster {
 
     pub(crate) fn live_workers(&self) -> Option<String> {
         // Otherwise all that a task could be waiting for has stopped.
-        let is_moving = self.tasks().any(|task| !task.is_goal() && task.need() == Need::Running);
-        let is_live = |task: &&Task| match task.view.status {
+        let is_moving = self.tasks().any(|task| !task.is_goal() && task.urgency() == Urgency::Running);
+        let is_live = |task: &&RosterTask| match task.view.status {
             TaskStatus::Running | TaskStatus::Suspended | TaskStatus::Verifying => true,
             TaskStatus::Queued => is_moving || task.view.depends_on.is_empty(),
             _ => false,
@@ -121,11 +121,11 @@ impl Roster {
 
     /// Whether a timer is running.
     pub(crate) fn is_ticking(&self) -> bool {
-        self.tasks().any(Task::is_running)
+        self.tasks().any(RosterTask::is_running)
     }
 }
 
-impl Task {
+impl RosterTask {
     fn after(old: Option<&Self>, view: TaskView) -> Self {
         let same = old.filter(|old| old.view.status == view.status);
         let (is_seen, is_asking) = same.map_or((false, false), |old| (old.is_seen, old.is_asking));
@@ -140,37 +140,37 @@ impl Task {
         !self.is_goal() && self.view.status == TaskStatus::Running
     }
 
-    pub(crate) fn need(&self) -> Need {
+    pub(crate) fn urgency(&self) -> Urgency {
         match self.view.status {
-            _ if self.is_asking => Need::Waiting,
-            TaskStatus::NeedsApproval | TaskStatus::Interrupted => Need::Waiting,
-            TaskStatus::Failed | TaskStatus::Blocked => Need::Failed,
-            TaskStatus::Running | TaskStatus::Verifying | TaskStatus::Suspended => Need::Running,
-            TaskStatus::Queued | TaskStatus::Paused => Need::Queued,
-            TaskStatus::Completed | TaskStatus::Cancelled => Need::Done,
+            _ if self.is_asking => Urgency::Waiting,
+            TaskStatus::NeedsApproval | TaskStatus::Interrupted => Urgency::Waiting,
+            TaskStatus::Failed | TaskStatus::Blocked => Urgency::Failed,
+            TaskStatus::Running | TaskStatus::Verifying | TaskStatus::Suspended => Urgency::Running,
+            TaskStatus::Queued | TaskStatus::Paused => Urgency::Queued,
+            TaskStatus::Completed | TaskStatus::Cancelled => Urgency::Done,
         }
     }
 
     /// The root is told of a failure at once, so that stays until the user too has moved on.
     pub(crate) fn deserves_row(&self) -> bool {
-        match self.need() {
-            Need::Waiting => true,
+        match self.urgency() {
+            Urgency::Waiting => true,
             _ if self.view.verifies.is_some() || self.view.status == TaskStatus::Cancelled => false,
-            Need::Failed => self.view.is_unread || !self.is_seen,
-            Need::Done => self.view.is_unread,
-            Need::Running | Need::Queued => true,
+            Urgency::Failed => self.view.is_unread || !self.is_seen,
+            Urgency::Done => self.view.is_unread,
+            Urgency::Running | Urgency::Queued => true,
         }
     }
 
     /// Tells the state without colour.
     pub(crate) fn sign(&self) -> (char, Role) {
-        match self.need() {
-            Need::Waiting => ('!', Role::Warning),
-            Need::Failed => ('x', Role::Error),
-            Need::Running => ('*', Role::Accent),
-            Need::Queued => ('·', Role::Dim),
-            Need::Done if self.view.status == TaskStatus::Cancelled => ('-', Role::Dim),
-            Need::Done => ('+', Role::Success),
+        match self.urgency() {
+            Urgency::Waiting => ('!', Role::Warning),
+            Urgency::Failed => ('x', Role::Error),
+            Urgency::Running => ('*', Role::Accent),
+            Urgency::Queued => ('·', Role::Dim),
+            Urgency::Done if self.view.status == TaskStatus::Cancelled => ('-', Role::Dim),
+            Urgency::Done => ('+', Role::Success),
         }
     }
 
@@ -195,10 +195,12 @@ impl Task {
     /// What it is doing, or else its status and the reason.
     pub(crate) fn activity(&self) -> String {
         let detail = &self.view.detail;
-        match self.need() {
+        match self.urgency() {
             _ if detail.is_empty() || self.view.status == TaskStatus::NeedsApproval => self.status().into(),
-            Need::Running if self.is_goal() => format!("{}, {detail}", self.status()),
-            Need::Running if matches!(self.view.status, TaskStatus::Running | TaskStatus::Verifying) => detail.clone(),
+            Urgency::Running if self.is_goal() => format!("{}, {detail}", self.status()),
+            Urgency::Running if matches!(self.view.status, TaskStatus::Running | TaskStatus::Verifying) => {
+                detail.clone()
+            }
             _ => format!("{}: {detail}", self.status()),
         }
     }

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use coding_agent::api::{Answer, Command, DialogAnswer, PendingApproval, Question as Asked, WorkCommand, WorkRequest};
+use coding_agent::api::{Answer, Command, DialogAnswer, PendingApproval, Question, WorkCommand, WorkRequest};
 use coding_agent::session::SessionChoice;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use crate::app::App;
 use crate::desk::Launch;
-use crate::dialogs::{Approval, Choice, Dialog, Question};
+use crate::dialogs::{ApprovalDialog, ChoiceDialog, Dialog, QuestionDialog};
 use crate::terminal;
 use crate::theme::Role;
 
@@ -54,7 +54,7 @@ impl App {
         let whom = asker.as_ref().map(|asker| format!(", for {asker}")).unwrap_or_default();
         self.ask(
             Subject::Call(id, worker),
-            |reply| Approval::new(request, asker, reply),
+            |reply| ApprovalDialog::new(request, asker, reply),
             move |answer| {
                 let receipt = Some(format!("{}{whom}: {action}", verdict(&answer)));
                 Outcome::Answer { command: Command::Answer(id, answer), receipt }
@@ -62,9 +62,9 @@ impl App {
         );
     }
 
-    pub(super) fn ask_question(&mut self, id: u64, question: Asked) {
+    pub(super) fn ask_question(&mut self, id: u64, question: Question) {
         let outcome = move |answer| Outcome::Answer { command: Command::Reply(id, answer), receipt: None };
-        self.ask(Subject::Call(id, None), |reply| Question::new(question, reply), outcome);
+        self.ask(Subject::Call(id, None), |reply| QuestionDialog::new(question, reply), outcome);
     }
 
     pub(super) fn ask_for_extension<T: Send + 'static, D: Dialog + 'static>(
@@ -82,7 +82,7 @@ impl App {
     }
 
     pub(super) fn ask_about_plan(&mut self) {
-        self.ask(Subject::Plan, Choice::about_plan, |is_accepted| Outcome::Plan { is_accepted });
+        self.ask(Subject::Plan, ChoiceDialog::about_plan, |is_accepted| Outcome::Plan { is_accepted });
     }
 
     /// Shows the stored requests that are new, and takes away those that wait no longer.
@@ -97,7 +97,7 @@ impl App {
             let (answers, detail) = ([("y yes", true), ("n no", false)], question.clone());
             self.ask(
                 Subject::Request(id.clone()),
-                |reply| Choice::between(&title, &detail, answers, reply).postponable(),
+                |reply| ChoiceDialog::between(&title, &detail, answers, reply).postponable(),
                 move |is_approved| Outcome::Answer {
                     command: Command::Work(WorkCommand::Answer { request: id.clone(), is_approved }),
                     receipt: Some(format!("{}: {question}", if is_approved { "Allowed" } else { "Refused" })),

@@ -4,7 +4,7 @@ use coding_agent::api::{DialogAnswer, DialogKind, ExtensionDisplay, LookPart, Pe
 use ratatui::text::Line;
 
 use crate::app::App;
-use crate::dialogs::{Choice, Field, Input, Page, Question};
+use crate::dialogs::{ChoiceDialog, Field, InputDialog, PageDialog, QuestionDialog};
 use crate::theme::Role;
 use crate::{terminal, text};
 
@@ -76,23 +76,31 @@ impl App {
         match dialog.kind {
             DialogKind::Select { options } => {
                 let question = coding_agent::api::Question { question: title, options };
-                self.ask_for_extension(id, |reply| Question::new(question, reply).of_extension(), DialogAnswer::Value);
+                self.ask_for_extension(
+                    id,
+                    |reply| QuestionDialog::new(question, reply).of_extension(),
+                    DialogAnswer::Value,
+                );
             }
             DialogKind::Confirm { message } => {
                 let answers = [("y yes", true), ("n no", false)];
                 self.ask_for_extension(
                     id,
-                    |reply| Choice::between(&title, &message, answers, reply),
+                    |reply| ChoiceDialog::between(&title, &message, answers, reply),
                     DialogAnswer::Confirmed,
                 );
             }
             DialogKind::Input { placeholder } => {
                 let title = placeholder.map_or(title.clone(), |example| format!("{title} ({example})"));
-                self.ask_for_extension(id, |reply| Input::new(title, Field::default(), reply), DialogAnswer::Value);
+                self.ask_for_extension(
+                    id,
+                    |reply| InputDialog::new(title, Field::default(), reply),
+                    DialogAnswer::Value,
+                );
             }
             DialogKind::Editor { prefill } => {
                 let (keys, cwd) = (self.keys.clone(), self.launch.folders.cwd.clone());
-                let page = |reply| Page::new(title, &prefill.unwrap_or_default(), keys, cwd, reply);
+                let page = |reply| PageDialog::new(title, &prefill.unwrap_or_default(), keys, cwd, reply);
                 self.ask_for_extension(id, page, DialogAnswer::Value);
             }
         }

@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::app::footer::Footer;
 use crate::app::{App, strip};
-use crate::roster::Task;
+use crate::roster::RosterTask;
 use crate::terminal::{self, Frame, Painter};
 use crate::text;
 use crate::theme::Role;
@@ -129,7 +129,7 @@ impl App {
         let roster = Some(self.roster.borrow()).filter(|_| self.dialogs.is_empty());
         let steps = if roster.is_some() && self.visit.is_none() { steps } else { &[] };
         let mut lines = strip::lines(roster.as_deref(), steps, jobs, self.size.0, &self.theme);
-        let has_tasks = roster.is_some_and(|roster| roster.tasks().any(Task::deserves_row));
+        let has_tasks = roster.is_some_and(|roster| roster.tasks().any(RosterTask::deserves_row));
         if (has_tasks || jobs.is_empty() && !lines.is_empty()) && self.size.1 >= 2 * ROOMY_ROWS {
             let hint = if has_tasks { format!("{} opens the board", self.board_key()) } else { String::new() };
             lines.insert(0, self.rule(None, &hint));

@@ -33,7 +33,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use crate::desk::{Launch, Order};
+use crate::desk::{Launch, ScreenOrder};
 use crate::dialogs::Dialog;
 use crate::editor::Editor;
 use crate::keys::Keymap;
@@ -81,7 +81,7 @@ struct App {
     status: Option<Status>,
     status_is_stale: bool,
     branch: Option<String>,
-    orders: mpsc::UnboundedSender<Order>,
+    orders: mpsc::UnboundedSender<ScreenOrder>,
 
     mode: TuiMode,
     /// `None` while another program has the terminal.
@@ -175,7 +175,7 @@ pub async fn run(
         theme,
         editor,
     };
-    theme_error.map(|error| app.orders.send(Order::Error(error)));
+    theme_error.map(|error| app.orders.send(ScreenOrder::Error(error)));
     app.transcript.name_keys(&app.keys);
     app.draw();
     let status = tokio::select! {
@@ -196,7 +196,7 @@ impl App {
         &mut self,
         start: Start,
         notices: Vec<String>,
-        mut orders: mpsc::UnboundedReceiver<Order>,
+        mut orders: mpsc::UnboundedReceiver<ScreenOrder>,
         woken: &Notify,
     ) -> Result<ExitCode, Error> {
         let catch = |number| signal(SignalKind::from_raw(number)).map_err(cannot_start);

@@ -6,30 +6,30 @@ use coding_agent::Error;
 
 use crate::app::{App, Unfinished, outside};
 use crate::commands;
-use crate::desk::{Desk, Order};
+use crate::desk::{Desk, ScreenOrder};
 use crate::theme::Role;
 
 impl App {
-    pub(super) async fn obey(&mut self, order: Order) {
+    pub(super) async fn obey(&mut self, order: ScreenOrder) {
         match order {
-            Order::Open(dialog) => self.dialogs.push(dialog),
-            Order::Note(text) => {
+            ScreenOrder::Open(dialog) => self.dialogs.push(dialog),
+            ScreenOrder::Note(text) => {
                 self.doubt_roster();
                 self.shown().note(Role::Dim, &text);
             }
-            Order::Error(error) => self.shown().error(&error),
-            Order::Markdown(source) => self.transcript.markdown(&source),
-            Order::Draft(text) => self.editor.prepend(&text),
-            Order::Attach(image) => self.editor.attach_image(image),
-            Order::Copy(text) => outside::copy(text),
-            Order::Reopen(launch, reply) => _ = reply.send(self.reopen(*launch).await),
-            Order::ScopeModels(patterns) => self.launch.scoped_models = Some(patterns),
-            Order::Refresh => self.reload_settings(),
-            Order::Redraw => {}
-            Order::Board => self.open_board(),
-            Order::Visit(worker) => self.start_visit(worker),
-            Order::Detach => self.detach().await,
-            Order::Quit => self.exit = Some(ExitCode::SUCCESS),
+            ScreenOrder::Error(error) => self.shown().error(&error),
+            ScreenOrder::Markdown(source) => self.transcript.markdown(&source),
+            ScreenOrder::Draft(text) => self.editor.prepend(&text),
+            ScreenOrder::Attach(image) => self.editor.attach_image(image),
+            ScreenOrder::Copy(text) => outside::copy(text),
+            ScreenOrder::Reopen(launch, reply) => _ = reply.send(self.reopen(*launch).await),
+            ScreenOrder::ScopeModels(patterns) => self.launch.scoped_models = Some(patterns),
+            ScreenOrder::Refresh => self.reload_settings(),
+            ScreenOrder::Redraw => {}
+            ScreenOrder::Board => self.open_board(),
+            ScreenOrder::Visit(worker) => self.start_visit(worker),
+            ScreenOrder::Detach => self.detach().await,
+            ScreenOrder::Quit => self.exit = Some(ExitCode::SUCCESS),
         }
     }
 
@@ -57,6 +57,6 @@ impl App {
 
     pub(super) fn spawn(&self, task: impl Future<Output = Result<(), Error>> + Send + 'static) {
         let orders = self.orders.clone();
-        tokio::spawn(async move { task.await.map_err(|error| _ = orders.send(Order::Error(error))) });
+        tokio::spawn(async move { task.await.map_err(|error| _ = orders.send(ScreenOrder::Error(error))) });
     }
 }

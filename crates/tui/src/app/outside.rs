@@ -12,7 +12,7 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use crate::app::App;
-use crate::desk::Order;
+use crate::desk::ScreenOrder;
 use crate::terminal::{self, Modes, Painter};
 use crate::theme::Role;
 
@@ -75,7 +75,12 @@ impl App {
         self.spawn(async move {
             let failed = |reason| Error::failed(format!("cannot paste an image: {reason}"), "paste its path instead");
             let image = read_image(paste).await.map_err(failed)?;
-            desk.order(image.map_or_else(|| Order::Note("There is no image on the clipboard.".into()), Order::Attach));
+            desk.order(
+                image.map_or_else(
+                    || ScreenOrder::Note("There is no image on the clipboard.".into()),
+                    ScreenOrder::Attach,
+                ),
+            );
             Ok(())
         });
     }

@@ -5,7 +5,7 @@ use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use crate::roster::{Need, Roster, Task};
+use crate::roster::{Roster, RosterTask, Urgency};
 use crate::text;
 use crate::theme::{Role, Theme};
 
@@ -33,7 +33,7 @@ pub(super) fn lines(
 ) -> Vec<Line<'static>> {
     let tasks = roster.into_iter().flat_map(Roster::tasks).filter(|task| task.deserves_row());
     let (goals, mut tasks): (Vec<_>, Vec<_>) = tasks.partition(|task| task.is_goal());
-    tasks.sort_by_key(|task| task.need());
+    tasks.sort_by_key(|task| task.urgency());
     let goal = goals.last().map(|goal| Row::of_task(goal, width).line(0, 0, width, theme));
 
     let count = tasks.len() + jobs.len();
@@ -43,7 +43,7 @@ pub(super) fn lines(
     let widest = |part: fn(&Row) -> &String| rows.iter().map(|row| part(row).width()).max().unwrap_or(0);
     let (names, meters) = (widest(|row| &row.name), widest(|row| &row.meters));
     let rest = (shown < count).then(|| {
-        let needy = match tasks.iter().skip(shown).filter(|task| task.need() <= Need::Failed).count() {
+        let needy = match tasks.iter().skip(shown).filter(|task| task.urgency() <= Urgency::Failed).count() {
             0 => String::new(),
             needy => format!(", {needy} of them stuck"),
         };
@@ -70,7 +70,7 @@ fn step_line(steps: &[Step], width: u16, theme: &Theme) -> Option<Line<'static>>
 }
 
 impl Row {
-    fn of_task(task: &Task, width: u16) -> Self {
+    fn of_task(task: &RosterTask, width: u16) -> Self {
         Self { sign: task.sign(), name: task.name(), detail: task.activity(), meters: task.meters(width >= WIDE) }
     }
 

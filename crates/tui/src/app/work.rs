@@ -5,8 +5,8 @@ use coding_agent::api::{Command, Prompt, TaskStatus, WorkCommand};
 
 use crate::app::App;
 use crate::commands;
-use crate::desk::Order;
-use crate::dialogs::Board;
+use crate::desk::ScreenOrder;
+use crate::dialogs::BoardDialog;
 use crate::keys::action;
 use crate::roster::Roster;
 use crate::text;
@@ -70,11 +70,11 @@ impl App {
         }
         self.roster.send_modify(Roster::mark_seen);
         let desk = self.desk();
-        self.dialogs.push(Box::new(Board::new(self.roster.subscribe(), move |act| {
+        self.dialogs.push(Box::new(BoardDialog::new(self.roster.subscribe(), move |act| {
             let desk = desk.clone();
-            tokio::spawn(
-                async move { commands::act(&desk, act).await.map_err(|error| desk.order(Order::Error(error))) },
-            );
+            tokio::spawn(async move {
+                commands::act(&desk, act).await.map_err(|error| desk.order(ScreenOrder::Error(error)))
+            });
         })));
     }
 

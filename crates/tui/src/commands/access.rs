@@ -6,7 +6,7 @@ use coding_agent::config::{self, SandboxMode};
 
 use crate::commands::flow::{Flow, unknown_argument};
 use crate::desk::Desk;
-use crate::dialogs::{Choice, Item};
+use crate::dialogs::{ChoiceDialog, Item};
 
 const MODES: [(SandboxMode, &str); 3] = [
     (SandboxMode::ReadOnly, "changes nothing unasked"),
@@ -72,7 +72,7 @@ pub(super) async fn trust(desk: &Desk, argument: &str) -> Flow {
             let folder = desk.launch.folders.cwd.display();
             let detail = format!("{folder}\nIts settings, skills and prompts can run commands as you.");
             let answers = [("y yes", (true, true)), ("o only this time", (true, false)), ("d don't", (false, true))];
-            desk.ask(|reply| Choice::between("Trust this project?", &detail, answers, reply)).await?
+            desk.ask(|reply| ChoiceDialog::between("Trust this project?", &detail, answers, reply)).await?
         }
         _ => return Err(unknown_argument(argument, "answer yes or no").into()),
     };

@@ -3,8 +3,8 @@
 use coding_agent::api::{Rewound, UndoScope};
 
 use crate::commands::flow::{Flow, unknown_argument};
-use crate::desk::{Desk, Order};
-use crate::dialogs::{Choice, Review};
+use crate::desk::{Desk, ScreenOrder};
+use crate::dialogs::{ChoiceDialog, ReviewDialog};
 use crate::text;
 
 pub(super) async fn review(desk: &Desk, argument: &str) -> Flow {
@@ -15,7 +15,7 @@ pub(super) async fn review(desk: &Desk, argument: &str) -> Flow {
     if diffs.is_empty() {
         return desk.say("The agent has changed no files");
     }
-    desk.order(Order::Open(Box::new(Review::new(diffs))));
+    desk.order(ScreenOrder::Open(Box::new(ReviewDialog::new(diffs))));
     Ok(())
 }
 
@@ -31,7 +31,7 @@ pub(super) async fn undo(desk: &Desk, argument: &str) -> Flow {
     let undone = desk.live()?.undo(scope, false).await?;
     desk.say(format!("Took back {}", account(&undone)))?;
     if scope != UndoScope::Files {
-        desk.order(Order::Draft(undone.prompt));
+        desk.order(ScreenOrder::Draft(undone.prompt));
     }
     Ok(())
 }
@@ -50,7 +50,7 @@ async fn ask_scope(desk: &Desk) -> Flow<UndoScope> {
     } else {
         vec![("b both", UndoScope::Both), ("f files", UndoScope::Files), ("c conversation", UndoScope::Conversation)]
     };
-    desk.ask(|reply| Choice::between("Take back the last prompt?", &account(&preview), answers, reply)).await
+    desk.ask(|reply| ChoiceDialog::between("Take back the last prompt?", &account(&preview), answers, reply)).await
 }
 
 /// The prompt, and a line for each file.

@@ -7,8 +7,8 @@ use coding_agent::session::{AgentSession, SessionChoice};
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use crate::desk::{Desk, Launch, Order};
-use crate::dialogs::{Choice, Dialog, Field, Input, Item, Picker};
+use crate::desk::{Desk, Launch, ScreenOrder};
+use crate::dialogs::{ChoiceDialog, Dialog, Field, InputDialog, Item, Picker};
 use crate::keys::Keymap;
 use crate::roster::Roster;
 
@@ -71,7 +71,7 @@ impl Desk {
 
     /// A command's last word.
     pub(super) fn say(&self, note: impl Into<String>) -> Flow {
-        self.order(Order::Note(note.into()));
+        self.order(ScreenOrder::Note(note.into()));
         Ok(())
     }
 
@@ -92,7 +92,7 @@ impl Desk {
 
     pub(super) async fn ask<T, D: Dialog + 'static>(&self, dialog: impl FnOnce(oneshot::Sender<T>) -> D) -> Flow<T> {
         let (reply, outcome) = oneshot::channel();
-        self.order(Order::Open(Box::new(dialog(reply))));
+        self.order(ScreenOrder::Open(Box::new(dialog(reply))));
         outcome.await.map_err(|_| Stop::Cancelled)
     }
 
@@ -108,11 +108,11 @@ impl Desk {
     pub(super) async fn input(&self, title: &str, start: &str) -> Flow<String> {
         let mut field = Field::default();
         field.paste(start);
-        self.ask(|reply| Input::new(title.into(), field, reply)).await
+        self.ask(|reply| InputDialog::new(title.into(), field, reply)).await
     }
 
     pub(super) async fn agrees(&self, title: &str, detail: &str) -> Flow<bool> {
-        self.ask(|reply| Choice::between(title, detail, [("y yes", true), ("n no", false)], reply)).await
+        self.ask(|reply| ChoiceDialog::between(title, detail, [("y yes", true), ("n no", false)], reply)).await
     }
 
     pub(super) async fn confirm(&self, title: &str, detail: &str) -> Flow {

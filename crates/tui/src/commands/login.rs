@@ -10,8 +10,8 @@ use coding_agent::models::{self, Keyless, ModelRegistry, Redirect, Visit};
 use serde::de::IgnoredAny;
 
 use crate::commands::flow::Flow;
-use crate::desk::{Desk, Order};
-use crate::dialogs::{Field, Input, Item};
+use crate::desk::{Desk, ScreenOrder};
+use crate::dialogs::{Field, InputDialog, Item};
 
 pub(super) async fn login(desk: &Desk, argument: &str) -> Flow {
     let mut launch = desk.leave().await?;
@@ -35,7 +35,7 @@ pub(super) async fn login(desk: &Desk, argument: &str) -> Flow {
             format!("{name} will use {credentials}")
         }
         None => {
-            let key = desk.ask(|reply| Input::new(format!("API key for {name}"), Field::hidden(), reply)).await?;
+            let key = desk.ask(|reply| InputDialog::new(format!("API key for {name}"), Field::hidden(), reply)).await?;
             if key.is_empty() {
                 return Err(Error::usage("no key was given", "run /login again, and paste it").into());
             }
@@ -65,7 +65,7 @@ pub(super) async fn visit(desk: &Desk, attempt: &Visit) -> Flow<Redirect> {
         "Sign in at the page that is opening:"
     } else {
         // An address that wraps over several rows is hard to select.
-        desk.order(Order::Copy(attempt.url.to_string()));
+        desk.order(ScreenOrder::Copy(attempt.url.to_string()));
         "Open this page, and sign in:"
     };
     desk.say(format!("{lead}\n{}\n{}", attempt.url, Visit::INSTRUCTIONS))?;
@@ -73,7 +73,7 @@ pub(super) async fn visit(desk: &Desk, attempt: &Visit) -> Flow<Redirect> {
         loop {
             match attempt.pasted(&desk.input("Waiting for the browser, or for its last address", "").await?) {
                 Ok(approval) => return Flow::Ok(approval),
-                Err(error) => desk.order(Order::Error(error)),
+                Err(error) => desk.order(ScreenOrder::Error(error)),
             }
         }
     };
@@ -81,7 +81,7 @@ pub(super) async fn visit(desk: &Desk, attempt: &Visit) -> Flow<Redirect> {
         approval = attempt.redirected() => approval?,
         approval = pasted => approval?,
     };
-    desk.order(Order::Redraw);
+    desk.order(ScreenOrder::Redraw);
     Ok(approval)
 }
 

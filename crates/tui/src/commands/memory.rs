@@ -4,7 +4,7 @@ use coding_agent::memory::{Change, ChangeStatus, Decision, Memory, NoteScope};
 
 use crate::commands::flow::{Flow, unknown_argument};
 use crate::desk::Desk;
-use crate::dialogs::{Choice, Item};
+use crate::dialogs::{ChoiceDialog, Item};
 
 const USAGE: &str = "/memory reviews the proposals; /memory accept, reject and rollback take a change's number";
 
@@ -27,7 +27,7 @@ pub(super) async fn review(desk: &Desk, argument: &str) -> Flow {
                 let (title, detail) = (format!("Accept proposal {}?", change.id), change.edit.to_string());
                 let answers = [("y yes", Some(Decision::Accept)), ("n no", Some(Decision::Reject)), ("s skip", None)];
                 if let Some(decision) =
-                    desk.ask(|reply| Choice::between(&title, &detail, answers, reply).postponable()).await?
+                    desk.ask(|reply| ChoiceDialog::between(&title, &detail, answers, reply).postponable()).await?
                 {
                     decide(desk, decision, Some(change.id)).await?;
                 }

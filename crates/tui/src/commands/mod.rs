@@ -19,7 +19,7 @@ mod work;
 use coding_agent::Error;
 
 use crate::commands::flow::{Flow, finish};
-use crate::desk::{Desk, Order};
+use crate::desk::{Desk, ScreenOrder};
 use crate::dialogs::Act;
 
 pub async fn run(desk: Desk, name: &'static str, argument: String) -> Result<(), Error> {
@@ -73,7 +73,7 @@ async fn dispatch(desk: &Desk, name: &str, argument: &str) -> Flow {
         "research" => work::research(desk, argument).await,
         "memory" => memory::review(desk, argument).await,
         "workers" => {
-            desk.order(Order::Board);
+            desk.order(ScreenOrder::Board);
             Ok(())
         }
         "compact" | "init" => desk.call(name, argument).await,

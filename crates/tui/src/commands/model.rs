@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::commands::flow::{Flow, unknown_argument};
 use crate::commands::reports::tokens;
-use crate::desk::{Desk, Order};
+use crate::desk::{Desk, ScreenOrder};
 use crate::dialogs::{Item, Picker};
 
 pub(super) async fn choose(desk: &Desk, pattern: &str) -> Flow {
@@ -53,7 +53,7 @@ pub(super) async fn scope(desk: &Desk, patterns: &str) -> Flow {
         }
     }
     let names = if patterns.is_empty() { "every model".into() } else { patterns.join(", ") };
-    desk.order(Order::ScopeModels(patterns));
+    desk.order(ScreenOrder::ScopeModels(patterns));
     desk.say(format!("Cycling through {names}"))
 }
 
@@ -80,7 +80,7 @@ pub(super) async fn cycle_thinking(desk: &Desk) -> Flow {
 async fn set(desk: &Desk, pattern: String) -> Flow {
     if desk.session.is_ok() {
         desk.send(Command::SetModel(pattern)).await?;
-        desk.order(Order::Refresh);
+        desk.order(ScreenOrder::Refresh);
         let status = desk.status().await?;
         return desk.say(if status.is_pinned {
             format!("Model: {}", status.model)

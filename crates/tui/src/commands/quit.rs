@@ -4,8 +4,8 @@ use ai::Message;
 use coding_agent::api::SessionView;
 
 use crate::commands::flow::{Flow, ends_jobs};
-use crate::desk::{Desk, Order};
-use crate::dialogs::Choice;
+use crate::desk::{Desk, ScreenOrder};
+use crate::dialogs::ChoiceDialog;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Way {
@@ -17,8 +17,8 @@ enum Way {
 pub(super) async fn quit(desk: &Desk) -> Flow {
     match if desk.session.is_ok() { choose(desk).await? } else { Way::Exit } {
         Way::Stay => {}
-        Way::Background => desk.order(Order::Detach),
-        Way::Exit => desk.order(Order::Quit),
+        Way::Background => desk.order(ScreenOrder::Detach),
+        Way::Exit => desk.order(ScreenOrder::Quit),
     }
     Ok(())
 }
@@ -41,7 +41,7 @@ async fn choose(desk: &Desk) -> Flow<Way> {
     }
     let answers = [("n stay", Way::Stay), ("b go on in the background", Way::Background), ("y exit", Way::Exit)];
     let answers = answers.into_iter().filter(|(_, way)| can_go_on || *way != Way::Background);
-    desk.ask(|reply| Choice::between("Quit?", &detail.join("\n"), answers, reply)).await
+    desk.ask(|reply| ChoiceDialog::between("Quit?", &detail.join("\n"), answers, reply)).await
 }
 
 /// Not so while only a `!` command or a compaction runs.

@@ -3,7 +3,7 @@
 use coding_agent::slash;
 
 use crate::commands::flow::Flow;
-use crate::desk::{Desk, Order};
+use crate::desk::{Desk, ScreenOrder};
 use crate::text;
 
 const BAR_CELLS: u64 = 12;
@@ -15,7 +15,7 @@ pub(super) async fn help(desk: &Desk) -> Flow {
     let own = own.iter().map(|(name, about)| [format!("/{name}"), about.clone()]);
     // A table whose rows wrap is ruled throughout, which would make this one twice as long.
     let item = |[usage, about]: [String; 2]| format!("- **{}**: {}\n", cell(usage.trim()), cell(&about));
-    desk.order(Order::Markdown(built_in.chain(own).map(item).collect()));
+    desk.order(ScreenOrder::Markdown(built_in.chain(own).map(item).collect()));
     Ok(())
 }
 
@@ -72,7 +72,7 @@ pub(super) fn tokens(count: u64) -> String {
 fn show<const N: usize>(desk: &Desk, head: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Flow {
     let lines = [head.map(String::from), ["---"; N].map(String::from)].into_iter().chain(rows);
     let table = lines.map(|cells| format!("| {} |\n", cells.map(|text| cell(&text)).join(" | "))).collect();
-    desk.order(Order::Markdown(table));
+    desk.order(ScreenOrder::Markdown(table));
     Ok(())
 }
 

@@ -12,8 +12,8 @@ use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 
 use crate::commands::flow::{Flow, Stop};
-use crate::desk::{Desk, Order};
-use crate::dialogs::{Item, Picked, Picker, Reaction, Search};
+use crate::desk::{Desk, ScreenOrder};
+use crate::dialogs::{Item, Picked, Picker, Query, Reaction};
 use crate::keys::{Keymap, action};
 
 /// Others are found by searching.
@@ -48,7 +48,7 @@ pub(super) async fn resume(desk: &Desk, words: &str) -> Flow {
 }
 
 async fn choose(desk: &Desk, words: &str) -> Flow<SessionChoice> {
-    let search = watch::Sender::new(Search { text: words.into(), is_wide: false });
+    let search = watch::Sender::new(Query { text: words.into(), is_wide: false });
     let (keys, listing) = (desk.keys().await?, watch::Sender::default());
     loop {
         let Picked { value: session, action, .. } = pick(desk, &keys, &search, &listing).await?;
@@ -59,7 +59,7 @@ async fn choose(desk: &Desk, words: &str) -> Flow<SessionChoice> {
             Some(_) => delete(desk, session).await,
         };
         if let Err(Stop::Failed(error)) = done {
-            desk.order(Order::Error(error));
+            desk.order(ScreenOrder::Error(error));
         }
     }
 }
@@ -91,7 +91,7 @@ async fn delete(desk: &Desk, session: SessionSummary) -> Flow {
 async fn pick(
     desk: &Desk,
     keys: &Keymap,
-    search: &watch::Sender<Search>,
+    search: &watch::Sender<Query>,
     listing: &watch::Sender<Listing>,
 ) -> Flow<Picked<SessionSummary>> {
     let wanted = || (search.borrow().clone(), *listing.borrow());
@@ -109,7 +109,7 @@ async fn pick(
                 _ = listings.changed() => {}
             }
             _ = results.send(find(desk, wanted()).await?).await;
-            desk.order(Order::Redraw);
+            desk.order(ScreenOrder::Redraw);
         }
     };
     tokio::select! {
@@ -156,7 +156,7 @@ impl Listing {
     }
 }
 
-async fn find(desk: &Desk, (Search { text, is_wide }, listing): (Search, Listing)) -> Flow<Vec<Item<SessionSummary>>> {
+async fn find(desk: &Desk, (Query { text, is_wide }, listing): (Query, Listing)) -> Flow<Vec<Item<SessionSummary>>> {
     let current = desk.status().await.map(|status| status.id).ok();
     // The store's own limit keeps the newest.
     let scope =

@@ -9,7 +9,7 @@ use coding_agent::config::Folders;
 use coding_agent::session::SessionChoice;
 
 use crate::commands::flow::{Flow, Stop};
-use crate::desk::{Desk, Order};
+use crate::desk::{Desk, ScreenOrder};
 
 pub(super) async fn new(desk: &Desk) -> Flow {
     let mut launch = desk.depart(Departure::New).await?;
@@ -38,7 +38,7 @@ pub(super) async fn copy_answer(desk: &Desk) -> Flow {
     let messages = desk.view().await?.messages;
     let answers = messages.iter().filter_map(|message| Some(message.as_assistant()?.text()));
     match answers.rev().find(|text| !text.is_empty()) {
-        Some(text) => desk.order(Order::Copy(text)),
+        Some(text) => desk.order(ScreenOrder::Copy(text)),
         None => desk.say("There is no answer to copy yet")?,
     }
     Ok(())

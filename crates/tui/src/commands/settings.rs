@@ -5,7 +5,7 @@ use coding_agent::config::jsonc;
 use serde_json::{Value, json};
 
 use crate::commands::flow::{Flow, unknown_argument};
-use crate::desk::{Desk, Order};
+use crate::desk::{Desk, ScreenOrder};
 use crate::dialogs::Item;
 use crate::theme::Theme;
 
@@ -83,6 +83,6 @@ pub(super) async fn change(desk: &Desk, argument: &str) -> Flow {
     if let Some(launch) = launch {
         desk.reopen(launch).await?;
     }
-    desk.order(Order::Refresh);
+    desk.order(ScreenOrder::Refresh);
     desk.say(format!("{}: {value}", setting.about))
 }

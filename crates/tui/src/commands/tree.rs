@@ -8,8 +8,8 @@ use coding_agent::session::SessionChoice;
 use crate::commands::flow::{Flow, Stop};
 use crate::commands::outline::{Outline, View, prompt};
 use crate::commands::sessions::stored_id;
-use crate::desk::{Desk, Order};
-use crate::dialogs::{Choice, Picked, Picker};
+use crate::desk::{Desk, ScreenOrder};
+use crate::dialogs::{ChoiceDialog, Picked, Picker};
 use crate::keys::{Keymap, action};
 
 const HINTS: [(&str, &str); 3] = [(action::LABEL, "label"), (action::NEXT_FILTER, "filter"), (action::FOLD, "fold")];
@@ -43,10 +43,10 @@ pub(super) async fn navigate(desk: &Desk) -> Flow {
     let detail = "Files stay as they are; /undo takes those back.";
     let answers = [("g just go", false), ("s summarise the branch left", true)];
     let summarise = !settings.branch_summary.skip_prompt
-        && desk.ask(|reply| Choice::between("Go there?", detail, answers, reply)).await?;
+        && desk.ask(|reply| ChoiceDialog::between("Go there?", detail, answers, reply)).await?;
     let to = if prompt.is_some() { entry.parent_id.clone() } else { Some(entry.id.clone()) };
     desk.send(Command::Branch { to, summarise }).await?;
-    prompt.into_iter().for_each(|prompt| desk.order(Order::Draft(prompt)));
+    prompt.into_iter().for_each(|prompt| desk.order(ScreenOrder::Draft(prompt)));
     Ok(())
 }
 
@@ -81,6 +81,6 @@ pub(super) async fn fork(desk: &Desk) -> Flow {
         None => SessionChoice::New,
     };
     desk.switch_to(launch, choice).await?;
-    desk.order(Order::Draft(prompt(entry).unwrap_or_default()));
+    desk.order(ScreenOrder::Draft(prompt(entry).unwrap_or_default()));
     desk.say("This is a fork; /resume has the original")
 }

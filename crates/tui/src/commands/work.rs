@@ -4,8 +4,8 @@ use coding_agent::api::{Command, TaskStatus, TaskView, WorkCommand};
 use coding_agent::slash::GOAL_USAGE;
 
 use crate::commands::flow::Flow;
-use crate::desk::{Desk, Order};
-use crate::dialogs::{Act, Choice};
+use crate::desk::{Desk, ScreenOrder};
+use crate::dialogs::{Act, ChoiceDialog};
 use crate::roster::Roster;
 
 pub(super) async fn goal(desk: &Desk, argument: &str) -> Flow {
@@ -19,7 +19,7 @@ pub(super) async fn goal(desk: &Desk, argument: &str) -> Flow {
             return desk
                 .call("goal", argument)
                 .await
-                .inspect_err(|_| desk.order(Order::Draft(format!("/goal {argument}"))));
+                .inspect_err(|_| desk.order(ScreenOrder::Draft(format!("/goal {argument}"))));
         }
     };
     let roster = Roster::from(desk.live()?.board().await?);
@@ -44,7 +44,7 @@ pub(super) async fn hand_over(desk: &Desk, name: &str, argument: &str, note: &st
 pub(super) async fn act(desk: &Desk, act: Act) -> Flow {
     match act {
         Act::Open(TaskView { agent_id: Some(worker), .. }) => {
-            desk.order(Order::Visit(worker));
+            desk.order(ScreenOrder::Visit(worker));
             Ok(())
         }
         Act::Open(_) => goal(desk, "").await,
@@ -76,7 +76,7 @@ async fn retire(desk: &Desk, TaskView { id, title, status, worktree, .. }: TaskV
     let discard = if worktree && status != TaskStatus::Completed {
         let detail = format!("{title}\nIts work has not landed. Once discarded, it cannot be brought back.");
         let answers = [("k keep the work on its branch", false), ("d discard the work", true)];
-        desk.ask(|reply| Choice::between(&title_of_box, &detail, answers, reply)).await?
+        desk.ask(|reply| ChoiceDialog::between(&title_of_box, &detail, answers, reply)).await?
     } else {
         desk.confirm(&title_of_box, &format!("{title}\nIt takes no more tasks. Its transcript stays.")).await?;
         false

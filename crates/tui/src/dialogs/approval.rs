@@ -6,7 +6,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use tokio::sync::oneshot;
 
-use crate::dialogs::frame::{Frame, body_width, take_bottom};
+use crate::dialogs::border::{Border, body_width, take_bottom};
 use crate::dialogs::press::Press;
 use crate::dialogs::reply::Reply;
 use crate::dialogs::scroll::Scroll;
@@ -14,7 +14,7 @@ use crate::dialogs::{Dialog, Field};
 use crate::render::{self, Row};
 use crate::theme::{Role, Theme};
 
-pub struct Approval {
+pub struct ApprovalDialog {
     request: Scroll,
     can_last: bool,
     /// Open once the user has said no.
@@ -22,7 +22,7 @@ pub struct Approval {
     reply: Reply<Answer>,
 }
 
-impl Approval {
+impl ApprovalDialog {
     /// `worker` names who asks, if the root does not.
     pub fn new(request: ApprovalRequest, worker: Option<String>, reply: oneshot::Sender<Answer>) -> Self {
         Self {
@@ -43,17 +43,17 @@ impl Approval {
         }
     }
 
-    fn frame(&self) -> Frame<'static> {
+    fn border(&self) -> Border<'static> {
         let keys: &[&str] = match (&self.reason, self.can_last) {
             (Some(_), _) => &["enter refuse, with or without a reason"],
             (None, true) => &["y once", "s this session", "a always here", "n no, say why", "esc no"],
             (None, false) => &["y once", "n no, say why", "esc no"],
         };
-        Frame { title: "Allow this?", keys }
+        Border { title: "Allow this?", keys }
     }
 }
 
-impl Dialog for Approval {
+impl Dialog for ApprovalDialog {
     fn key(&mut self, key: KeyEvent) {
         match (key.into(), &mut self.reason) {
             (Press::Cancel, _) => self.reply.close(Some(Answer::No { reason: String::new() })),
@@ -79,11 +79,11 @@ impl Dialog for Approval {
 
     fn height(&mut self, width: u16, available: u16) -> u16 {
         let rows = self.request.length(body_width(width)) + usize::from(self.reason.is_some());
-        self.frame().height(rows, width, available)
+        self.border().height(rows, width, available)
     }
 
     fn render(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) -> Option<Position> {
-        let mut body = self.frame().render(area, buffer, theme);
+        let mut body = self.border().render(area, buffer, theme);
         let cursor = self.reason.as_ref().map(|reason| reason.render(take_bottom(&mut body, 1), buffer, theme));
         self.request.render(body, buffer, theme);
         cursor

@@ -11,10 +11,10 @@ use ratatui::widgets::Widget;
 use tokio::sync::watch;
 
 use crate::dialogs::Dialog;
-use crate::dialogs::frame::{Frame, list_row, take_bottom, window_start};
+use crate::dialogs::border::{Border, list_row, take_bottom, window_start};
 use crate::dialogs::press::Press;
 use crate::render;
-use crate::roster::{Need, Roster, Task};
+use crate::roster::{Roster, RosterTask, Urgency};
 use crate::text;
 use crate::theme::{Role, Theme};
 
@@ -35,7 +35,7 @@ pub enum Act {
     PauseAll(bool),
 }
 
-pub(crate) struct Board {
+pub(crate) struct BoardDialog {
     roster: watch::Receiver<Roster>,
     act: Box<dyn Fn(Act) + Send>,
     /// An id, so that a key acts on the task that was chosen however the list has changed since.
@@ -44,21 +44,21 @@ pub(crate) struct Board {
     is_closed: bool,
 }
 
-impl Board {
+impl BoardDialog {
     /// Opens on the task that needs the user most.
     pub(crate) fn new(roster: watch::Receiver<Roster>, act: impl Fn(Act) + Send + 'static) -> Self {
         let neediest =
-            |roster: &Roster| Some(roster.tasks().min_by_key(|task| (task.is_goal(), task.need()))?.view.id.clone());
+            |roster: &Roster| Some(roster.tasks().min_by_key(|task| (task.is_goal(), task.urgency()))?.view.id.clone());
         let chosen = neediest(&roster.borrow());
         Self { roster, act: Box::new(act), chosen, is_filtered: false, is_closed: false }
     }
 
     /// Each task with its depth.
-    fn rows<'a>(&self, roster: &'a Roster) -> Vec<(usize, &'a Task)> {
+    fn rows<'a>(&self, roster: &'a Roster) -> Vec<(usize, &'a RosterTask)> {
         if self.is_filtered {
-            return roster.tasks().filter(|task| task.need() <= Need::Failed).map(|task| (0, task)).collect();
+            return roster.tasks().filter(|task| task.urgency() <= Urgency::Failed).map(|task| (0, task)).collect();
         }
-        let mut children: HashMap<Option<&str>, Vec<&Task>> = HashMap::new();
+        let mut children: HashMap<Option<&str>, Vec<&RosterTask>> = HashMap::new();
         for task in roster.tasks() {
             let parent = task.view.verifies.as_deref().or(task.view.depends_on.last().map(String::as_str));
             children.entry(parent.filter(|id| roster.task(id).is_some())).or_default().push(task);
@@ -76,7 +76,7 @@ impl Board {
         rows
     }
 
-    fn position(&self, rows: &[(usize, &Task)]) -> Option<usize> {
+    fn position(&self, rows: &[(usize, &RosterTask)]) -> Option<usize> {
         rows.iter().position(|(_, task)| Some(&task.view.id) == self.chosen.as_ref())
     }
 
@@ -101,7 +101,7 @@ impl Board {
     }
 }
 
-impl Dialog for Board {
+impl Dialog for BoardDialog {
     fn key(&mut self, key: KeyEvent) {
         match key.into() {
             Press::Cancel | Press::Key(KeyCode::Char('w')) => self.is_closed = true,
@@ -132,7 +132,7 @@ impl Dialog for Board {
         self.step(0);
         let rows = self.roster.borrow().tasks().count().clamp(1, LIST_ROWS) + usize::from(FACT_ROWS);
         // What a key did is told in the transcript, so some of that stays in view.
-        Frame { title: "", keys: &self.keys() }.height(rows, width, available - available / 6)
+        Border { title: "", keys: &self.keys() }.height(rows, width, available - available / 6)
     }
 
     fn render(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) -> Option<Position> {
@@ -147,7 +147,7 @@ impl Dialog for Board {
             rows.len(),
             text::dollars(roster.cost),
         );
-        let mut body = Frame { title: &title, keys: &keys }.render(area, buffer, theme);
+        let mut body = Border { title: &title, keys: &keys }.render(area, buffer, theme);
         let Some(chosen) = chosen else {
             Line::styled("  nothing needs you", theme.style(Role::Dim)).render(body, buffer);
             return None;

@@ -6,14 +6,14 @@ use ratatui::layout::{Position, Rect};
 use tokio::sync::oneshot;
 
 use crate::dialogs::Dialog;
-use crate::dialogs::frame::{Frame, body_width};
+use crate::dialogs::border::{Border, body_width};
 use crate::dialogs::press::Press;
 use crate::dialogs::reply::Reply;
 use crate::dialogs::scroll::Scroll;
 use crate::render;
 use crate::theme::{Role, Theme};
 
-pub struct Choice<T> {
+pub struct ChoiceDialog<T> {
     title: String,
     detail: Scroll,
     keys: Vec<&'static str>,
@@ -22,7 +22,7 @@ pub struct Choice<T> {
     reply: Reply<T>,
 }
 
-impl Choice<bool> {
+impl ChoiceDialog<bool> {
     /// Asks whether a plan may be carried out.
     pub fn about_plan(reply: oneshot::Sender<bool>) -> Self {
         let answers = [("y yes, carry it out", true), ("n no, keep planning", false)];
@@ -30,7 +30,7 @@ impl Choice<bool> {
     }
 }
 
-impl<T> Choice<T> {
+impl<T> ChoiceDialog<T> {
     /// Each answer begins with its key, as in `y yes`. Esc stands for `n`, or cancels if there is no such answer.
     pub fn between(
         title: &str,
@@ -57,12 +57,12 @@ impl<T> Choice<T> {
         self.keys.iter().zip(&self.values).find(|(key, _)| key.starts_with(letter)).map(|(_, value)| value)
     }
 
-    fn frame(&self) -> Frame<'_> {
-        Frame { title: &self.title, keys: &self.keys }
+    fn border(&self) -> Border<'_> {
+        Border { title: &self.title, keys: &self.keys }
     }
 }
 
-impl<T: Copy + Send> Dialog for Choice<T> {
+impl<T: Copy + Send> Dialog for ChoiceDialog<T> {
     fn key(&mut self, key: KeyEvent) {
         match key.into() {
             Press::Cancel => self.reply.close(self.answer('n').copied().filter(|_| !self.can_wait)),
@@ -77,11 +77,11 @@ impl<T: Copy + Send> Dialog for Choice<T> {
 
     fn height(&mut self, width: u16, available: u16) -> u16 {
         let rows = self.detail.length(body_width(width));
-        self.frame().height(rows.max(1), width, available)
+        self.border().height(rows.max(1), width, available)
     }
 
     fn render(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) -> Option<Position> {
-        let body = self.frame().render(area, buffer, theme);
+        let body = self.border().render(area, buffer, theme);
         self.detail.render(body, buffer, theme);
         None
     }

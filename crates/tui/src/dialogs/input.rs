@@ -5,29 +5,29 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use tokio::sync::oneshot;
 
-use crate::dialogs::frame::Frame;
+use crate::dialogs::border::Border;
 use crate::dialogs::press::Press;
 use crate::dialogs::reply::Reply;
 use crate::dialogs::{Dialog, Field};
 use crate::theme::Theme;
 
-pub struct Input {
+pub struct InputDialog {
     title: String,
     field: Field,
     reply: Reply<String>,
 }
 
-impl Input {
+impl InputDialog {
     pub fn new(title: String, field: Field, reply: oneshot::Sender<String>) -> Self {
         Self { title, field, reply: Reply::new(reply) }
     }
 
-    fn frame(&self) -> Frame<'_> {
-        Frame { title: &self.title, keys: &["enter save", "esc cancel"] }
+    fn border(&self) -> Border<'_> {
+        Border { title: &self.title, keys: &["enter save", "esc cancel"] }
     }
 }
 
-impl Dialog for Input {
+impl Dialog for InputDialog {
     fn key(&mut self, key: KeyEvent) {
         match key.into() {
             Press::Cancel => self.reply.close(None),
@@ -45,11 +45,11 @@ impl Dialog for Input {
     }
 
     fn height(&mut self, width: u16, available: u16) -> u16 {
-        self.frame().height(1, width, available)
+        self.border().height(1, width, available)
     }
 
     fn render(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) -> Option<Position> {
-        let body = self.frame().render(area, buffer, theme);
+        let body = self.border().render(area, buffer, theme);
         Some(self.field.render(body, buffer, theme))
     }
 }

@@ -2,9 +2,9 @@
 
 mod approval;
 mod board;
+mod border;
 mod choice;
 mod field;
-mod frame;
 mod input;
 mod page;
 mod picker;
@@ -20,16 +20,16 @@ use ratatui::layout::{Position, Rect};
 
 use crate::theme::Theme;
 
-pub use approval::Approval;
+pub use approval::ApprovalDialog;
 pub use board::Act;
-pub(crate) use board::Board;
-pub use choice::Choice;
+pub(crate) use board::BoardDialog;
+pub use choice::ChoiceDialog;
 pub use field::Field;
-pub use input::Input;
-pub use page::Page;
-pub use picker::{Item, Picked, Picker, Reaction, Search};
-pub use question::Question;
-pub use review::Review;
+pub use input::InputDialog;
+pub use page::PageDialog;
+pub use picker::{Item, Picked, Picker, Query, Reaction};
+pub use question::QuestionDialog;
+pub use review::ReviewDialog;
 
 /// Drawn in the editor's place. It reports its outcome on a channel of its own.
 pub trait Dialog: Send {

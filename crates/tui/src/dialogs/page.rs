@@ -9,7 +9,7 @@ use ratatui::layout::{Position, Rect};
 use tokio::sync::oneshot;
 
 use crate::dialogs::Dialog;
-use crate::dialogs::frame::{Frame, body_width};
+use crate::dialogs::border::{Border, body_width};
 use crate::dialogs::press::Press;
 use crate::dialogs::reply::Reply;
 use crate::editor::Editor;
@@ -18,13 +18,13 @@ use crate::theme::Theme;
 
 const KEYS: [&str; 3] = ["enter save", "ctrl+j new line", "esc cancel"];
 
-pub struct Page {
+pub struct PageDialog {
     title: String,
     editor: Editor,
     reply: Reply<String>,
 }
 
-impl Page {
+impl PageDialog {
     pub fn new(title: String, text: &str, keys: Arc<Keymap>, cwd: PathBuf, reply: oneshot::Sender<String>) -> Self {
         let mut editor = Editor::new(keys, cwd, None, Arc::new(|| {}));
         editor.set_text(text);
@@ -32,7 +32,7 @@ impl Page {
     }
 }
 
-impl Dialog for Page {
+impl Dialog for PageDialog {
     fn key(&mut self, key: KeyEvent) {
         match key.into() {
             Press::Cancel => self.reply.close(None),
@@ -51,11 +51,11 @@ impl Dialog for Page {
 
     fn height(&mut self, width: u16, available: u16) -> u16 {
         let rows = self.editor.height(body_width(width), available).max(1);
-        Frame { title: &self.title, keys: &KEYS }.height(rows.into(), width, available)
+        Border { title: &self.title, keys: &KEYS }.height(rows.into(), width, available)
     }
 
     fn render(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) -> Option<Position> {
-        let body = Frame { title: &self.title, keys: &KEYS }.render(area, buffer, theme);
+        let body = Border { title: &self.title, keys: &KEYS }.render(area, buffer, theme);
         (!body.is_empty()).then(|| self.editor.render(body, buffer, theme))
     }
 }

@@ -8,7 +8,7 @@ use ratatui::text::Line;
 use ratatui::widgets::Widget;
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::dialogs::frame::{Frame, list_row, take_bottom, take_top, window_start};
+use crate::dialogs::border::{Border, list_row, take_bottom, take_top, window_start};
 use crate::dialogs::press::Press;
 use crate::dialogs::reply::Reply;
 use crate::dialogs::{Dialog, Field};
@@ -67,7 +67,7 @@ type Controls<T> = Box<dyn FnMut(&KeyEvent, Option<&T>, &str) -> Option<Reaction
 
 /// What is wanted of a picker whose items are found elsewhere.
 #[derive(Clone, Default)]
-pub struct Search {
+pub struct Query {
     pub text: String,
     /// Tab turns this on and off.
     pub is_wide: bool,
@@ -76,7 +76,7 @@ pub struct Search {
 enum Kind<T> {
     One,
     Many,
-    Searched(watch::Sender<Search>, mpsc::Receiver<Vec<Item<T>>>),
+    Searched(watch::Sender<Query>, mpsc::Receiver<Vec<Item<T>>>),
 }
 
 pub struct Picker<T> {
@@ -141,7 +141,7 @@ impl<T: Clone> Picker<T> {
     pub fn searched(
         mut self,
         tab: &'static str,
-        wanted: watch::Sender<Search>,
+        wanted: watch::Sender<Query>,
         found: mpsc::Receiver<Vec<Item<T>>>,
     ) -> Self {
         self.query.paste(&wanted.borrow().text);
@@ -253,14 +253,14 @@ impl<T: Clone + Send> Dialog for Picker<T> {
     fn height(&mut self, width: u16, available: u16) -> u16 {
         self.take_found();
         let rows = 1 + self.items.len().clamp(1, LIST_ROWS) + usize::from(self.preview_rows());
-        Frame { title: &self.title, keys: &self.hints() }.height(rows, width, available)
+        Border { title: &self.title, keys: &self.hints() }.height(rows, width, available)
     }
 
     fn render(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) -> Option<Position> {
         let is_wide = matches!(&self.kind, Kind::Searched(wanted, _) if wanted.borrow().is_wide);
         let (reach, count) = (if is_wide { ", everywhere" } else { "" }, self.matches.len());
         let title = format!("{}{reach} {}/{count}", self.title, count.min(self.chosen + 1));
-        let mut body = Frame { title: &title, keys: &self.hints() }.render(area, buffer, theme);
+        let mut body = Border { title: &title, keys: &self.hints() }.render(area, buffer, theme);
         let query_rows = u16::from(body.height > 1);
         let cursor = self.query.render(take_top(&mut body, query_rows), buffer, theme);
         let dim = theme.style(Role::Dim);

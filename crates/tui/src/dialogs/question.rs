@@ -6,7 +6,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use tokio::sync::oneshot;
 
-use crate::dialogs::frame::{Frame, body_width, take_bottom};
+use crate::dialogs::border::{Border, body_width, take_bottom};
 use crate::dialogs::press::Press;
 use crate::dialogs::reply::Reply;
 use crate::dialogs::scroll::Scroll;
@@ -14,12 +14,12 @@ use crate::dialogs::{Dialog, Field};
 use crate::render;
 use crate::theme::{Role, Theme};
 
-const FRAME: Frame =
-    Frame { title: "The model asks", keys: &["1-9 or ↑↓ enter choose", "or type an answer", "esc skip"] };
-const EXTENSIONS_FRAME: Frame =
-    Frame { title: "An extension asks", keys: &["1-9 or ↑↓ enter choose", "esc cancel"] };
+const BORDER: Border =
+    Border { title: "The model asks", keys: &["1-9 or ↑↓ enter choose", "or type an answer", "esc skip"] };
+const EXTENSIONS_BORDER: Border =
+    Border { title: "An extension asks", keys: &["1-9 or ↑↓ enter choose", "esc cancel"] };
 
-pub struct Question {
+pub struct QuestionDialog {
     /// An extension takes only its own options.
     is_closed_list: bool,
     question: api::Question,
@@ -29,7 +29,7 @@ pub struct Question {
     reply: Reply<String>,
 }
 
-impl Question {
+impl QuestionDialog {
     pub fn new(question: api::Question, reply: oneshot::Sender<String>) -> Self {
         Self {
             is_closed_list: false,
@@ -45,8 +45,8 @@ impl Question {
         Self { is_closed_list: true, ..self }
     }
 
-    fn frame(&self) -> Frame<'static> {
-        if self.is_closed_list { EXTENSIONS_FRAME } else { FRAME }
+    fn border(&self) -> Border<'static> {
+        if self.is_closed_list { EXTENSIONS_BORDER } else { BORDER }
     }
 
     fn choose(&mut self, option: usize) {
@@ -63,7 +63,7 @@ impl Question {
     }
 }
 
-impl Dialog for Question {
+impl Dialog for QuestionDialog {
     fn key(&mut self, key: KeyEvent) {
         match key.into() {
             Press::Cancel => self.reply.close(None),
@@ -91,11 +91,11 @@ impl Dialog for Question {
     }
 
     fn height(&mut self, width: u16, available: u16) -> u16 {
-        self.frame().height(self.text.length(body_width(width)) + usize::from(!self.is_closed_list), width, available)
+        self.border().height(self.text.length(body_width(width)) + usize::from(!self.is_closed_list), width, available)
     }
 
     fn render(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) -> Option<Position> {
-        let mut body = self.frame().render(area, buffer, theme);
+        let mut body = self.border().render(area, buffer, theme);
         let cursor = (!self.is_closed_list).then(|| self.answer.render(take_bottom(&mut body, 1), buffer, theme));
         self.text.render(body, buffer, theme);
         cursor

@@ -7,7 +7,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::widgets::Widget;
 
 use crate::dialogs::Dialog;
-use crate::dialogs::frame::{Frame, list_row, take_top, window_start};
+use crate::dialogs::border::{Border, list_row, take_top, window_start};
 use crate::dialogs::press::Press;
 use crate::dialogs::scroll::Scroll;
 use crate::render;
@@ -22,13 +22,13 @@ struct File {
     is_reviewed: bool,
 }
 
-pub struct Review {
+pub struct ReviewDialog {
     files: Vec<File>,
     /// `None` once closed.
     current: Option<usize>,
 }
 
-impl Review {
+impl ReviewDialog {
     pub fn new(diffs: Vec<FileDiff>) -> Self {
         let file = |FileDiff { path, patch, added, removed }| File {
             path,
@@ -40,7 +40,7 @@ impl Review {
     }
 }
 
-impl Dialog for Review {
+impl Dialog for ReviewDialog {
     fn key(&mut self, key: KeyEvent) {
         let Some(at) = self.current else { return };
         let count = self.files.len();
@@ -81,7 +81,7 @@ impl Dialog for Review {
         let (current, count) = (self.current?, self.files.len());
         let reviewed = self.files.iter().filter(|file| file.is_reviewed).count();
         let title = format!("Changes, {reviewed} of {count} reviewed");
-        let mut body = Frame { title: &title, keys: &KEYS }.render(area, buffer, theme);
+        let mut body = Border { title: &title, keys: &KEYS }.render(area, buffer, theme);
         let list_rows = count.min((body.height / 4).max(1).into()) as u16;
         let list = take_top(&mut body, list_rows);
         let visible = self.files.iter().enumerate().skip(window_start(current, count, list.height));

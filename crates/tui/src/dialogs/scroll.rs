@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 use ratatui::widgets::Widget;
 
-use crate::dialogs::frame::take_bottom;
+use crate::dialogs::border::take_bottom;
 use crate::dialogs::press::Press;
 use crate::render::Row;
 use crate::theme::{Role, Theme};

@@ -36,7 +36,7 @@ pub(crate) enum Protocol {
 
 /// The cells that an image takes, and their size in pixels.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Placement {
+pub(crate) struct Footprint {
     pub id: u32,
     columns: u32,
     rows: u32,
@@ -72,7 +72,7 @@ impl Protocol {
     }
 }
 
-impl Placement {
+impl Footprint {
     pub(crate) fn fit(id: u32, (width, height): (u32, u32), max_columns: u16) -> Self {
         let cell = cell_pixels().unwrap_or(TYPICAL_CELL);
         let (columns, rows) = (f64::from(width) / f64::from(cell.0), f64::from(height) / f64::from(cell.1));
@@ -105,7 +105,7 @@ impl Placement {
 
 impl Graphics {
     /// Fails if the image cannot be decoded.
-    pub(crate) fn add(&mut self, protocol: Protocol, place: Placement, bytes: &[u8]) -> Option<()> {
+    pub(crate) fn add(&mut self, protocol: Protocol, place: Footprint, bytes: &[u8]) -> Option<()> {
         let encode = match protocol {
             Protocol::Kitty => return kitty(place, bytes, &mut self.unsent),
             Protocol::Iterm => iterm,
@@ -133,7 +133,7 @@ fn cell_pixels() -> Option<(u32, u32)> {
     each(size.ws_xpixel, size.ws_col).zip(each(size.ws_ypixel, size.ws_row))
 }
 
-fn kitty(Placement { id, columns, rows, .. }: Placement, bytes: &[u8], output: &mut Vec<u8>) -> Option<()> {
+fn kitty(Footprint { id, columns, rows, .. }: Footprint, bytes: &[u8], output: &mut Vec<u8>) -> Option<()> {
     let data = match image::guess_format(bytes).ok()? {
         ImageFormat::Png => BASE64_STANDARD.encode(bytes),
         _ => BASE64_STANDARD.encode(png(&image::load_from_memory(bytes).ok()?)?),

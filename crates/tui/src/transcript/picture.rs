@@ -8,7 +8,7 @@ use image::ImageReader;
 
 use super::cell::Look;
 use crate::render::Row;
-use crate::terminal::graphics::{Graphics, PROTOCOL, Placement, Protocol};
+use crate::terminal::graphics::{Footprint, Graphics, PROTOCOL, Protocol};
 use crate::theme::Role;
 
 const MAX_COLUMNS: u16 = 60;
@@ -17,7 +17,7 @@ pub(super) struct Picture {
     image: ai::Image,
     id: u32,
     /// How it was last encoded, and whether for the main screen: in kitty each screen keeps its own images.
-    encoded: Option<(Placement, bool)>,
+    encoded: Option<(Footprint, bool)>,
 }
 
 impl Picture {
@@ -35,7 +35,7 @@ impl Picture {
             return look.plain(Role::Dim, "[image]");
         };
         let drawn = PROTOCOL.and_then(|protocol| {
-            let place = Placement::fit(self.id, (width, height), look.width().min(MAX_COLUMNS));
+            let place = Footprint::fit(self.id, (width, height), look.width().min(MAX_COLUMNS));
             let wanted = Some((place, look.is_scrollback && protocol == Protocol::Kitty));
             if self.encoded != wanted {
                 graphics.add(protocol, place, &bytes)?;

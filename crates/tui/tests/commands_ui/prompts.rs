@@ -1,12 +1,12 @@
 //! The dialogs that the model's work brings up.
 
 use coding_agent::api::{self, Answer, ApprovalRequest, Reach, Rule};
-use pirs_tui::dialogs::{Approval, Choice, Dialog, Question};
+use pirs_tui::dialogs::{ApprovalDialog, ChoiceDialog, Dialog, QuestionDialog};
 use tokio::sync::oneshot::{self, Receiver};
 
 use crate::screen::{draw, draw_at_every_small_size, press};
 
-fn approval(command: &str, patterns: &[&str]) -> (Approval, Receiver<Answer>) {
+fn approval(command: &str, patterns: &[&str]) -> (ApprovalDialog, Receiver<Answer>) {
     let request = ApprovalRequest {
         action: "use the network".into(),
         detail: command.into(),
@@ -15,7 +15,7 @@ fn approval(command: &str, patterns: &[&str]) -> (Approval, Receiver<Answer>) {
         flag: String::new(),
     };
     let (reply, answer) = oneshot::channel();
-    (Approval::new(request, None, reply), answer)
+    (ApprovalDialog::new(request, None, reply), answer)
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn a_question_takes_a_digit_arrows_or_words() {
     for (keys, expected) in [("2", "blue"), ("↓↓↑\n", "red"), ("all 2\n", "all 2")] {
         let (reply, mut answer) = oneshot::channel();
         let question = api::Question { question: "Which?".into(), options: vec!["red".into(), "blue".into()] };
-        let mut dialog = Question::new(question, reply);
+        let mut dialog = QuestionDialog::new(question, reply);
         draw_at_every_small_size(&mut dialog);
         press(&mut dialog, keys);
         assert_eq!(answer.try_recv().unwrap(), expected);
@@ -73,7 +73,7 @@ fn a_question_takes_a_digit_arrows_or_words() {
 fn only_y_accepts_a_plan() {
     for (keys, expected) in [("y", true), ("\nn", false), ("\x1b", false)] {
         let (reply, mut answer) = oneshot::channel();
-        press(&mut Choice::about_plan(reply), keys);
+        press(&mut ChoiceDialog::about_plan(reply), keys);
         assert_eq!(answer.try_recv(), Ok(expected));
     }
 }

@@ -6,7 +6,7 @@ use coding_agent::config::Folders;
 use coding_agent::session::{AgentSession, SessionChoice};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use pirs_tui::commands;
-use pirs_tui::desk::{Desk, Launch, Order};
+use pirs_tui::desk::{Desk, Launch, ScreenOrder};
 use pirs_tui::dialogs::Dialog;
 use pirs_tui::theme::Theme;
 use ratatui::buffer::Buffer;
@@ -23,7 +23,7 @@ pub(crate) struct Screen {
     /// Notes, tables and errors.
     pub said: String,
     pub draft: String,
-    orders: mpsc::UnboundedReceiver<Order>,
+    orders: mpsc::UnboundedReceiver<ScreenOrder>,
     command: Option<JoinHandle<Result<(), Error>>>,
 }
 
@@ -104,20 +104,20 @@ impl Screen {
         }
     }
 
-    async fn take(&mut self, order: Order) {
+    async fn take(&mut self, order: ScreenOrder) {
         match order {
-            Order::Open(dialog) => self.dialog = Some(dialog),
-            Order::Note(text) | Order::Markdown(text) | Order::Copy(text) => self.said += &text,
-            Order::Draft(text) => self.draft = text,
-            Order::ScopeModels(patterns) => self.desk.launch.scoped_models = Some(patterns),
-            Order::Reopen(launch, reply) => {
+            ScreenOrder::Open(dialog) => self.dialog = Some(dialog),
+            ScreenOrder::Note(text) | ScreenOrder::Markdown(text) | ScreenOrder::Copy(text) => self.said += &text,
+            ScreenOrder::Draft(text) => self.draft = text,
+            ScreenOrder::ScopeModels(patterns) => self.desk.launch.scoped_models = Some(patterns),
+            ScreenOrder::Reopen(launch, reply) => {
                 if let Ok(session) = &self.desk.session {
                     session.close().await;
                 }
                 (self.desk.session, self.desk.launch) = (open(&launch).await, *launch);
                 _ = reply.send(self.desk.session.clone());
             }
-            Order::Quit => self.said += "quit",
+            ScreenOrder::Quit => self.said += "quit",
             _ => {}
         }
     }

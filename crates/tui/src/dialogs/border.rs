@@ -12,13 +12,13 @@ use crate::theme::{Role, Theme};
 
 const GAP: &str = "   ";
 
-pub(super) struct Frame<'a> {
+pub(super) struct Border<'a> {
     pub title: &'a str,
     /// Each is a key and what it does, such as `esc close`.
     pub keys: &'a [&'a str],
 }
 
-impl Frame<'_> {
+impl Border<'_> {
     pub(super) fn height(&self, rows: usize, width: u16, available: u16) -> u16 {
         (1 + rows + self.key_lines(body_width(width)).len()).min(available.into()) as u16
     }
