@@ -52,7 +52,6 @@ impl QuestionDialog {
     fn choose(&mut self, option: usize) {
         self.chosen = option.min(self.question.options.len().saturating_sub(1));
         // Where it does not all fit, the window moves with the choice.
-
         self.text = lay_out(&self.question, self.chosen);
         self.text.top = self.chosen;
     }

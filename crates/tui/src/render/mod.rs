@@ -13,4 +13,4 @@ mod wrap;
 pub use diff::{diff, hunk_starts};
 pub use markdown::{Markdown, markdown};
 pub use row::{Joint, Row};
-pub use wrap::{plain, wrap};
+pub use wrap::{output, plain, wrap};

@@ -29,8 +29,13 @@ pub fn wrap(line: Line<'_>, width: u16) -> Vec<Row> {
     filler.rows
 }
 
-/// Text such as a command's output: colours are dropped, and of a line that was overwritten only the last state stays.
+/// Every character is shown, so that no command or name can hide a part of itself from the user.
 pub fn plain(text: &str, style: Style, width: u16) -> Vec<Row> {
+    text.lines().flat_map(|line| wrap(Line::styled(line, style), width)).collect()
+}
+
+/// A program's output: colours are dropped, and of a line that was overwritten only the last state stays.
+pub fn output(text: &str, style: Style, width: u16) -> Vec<Row> {
     let rows = |line: &str| {
         let line = without_colours(line);
         wrap(Line::styled(line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default(), style), width)

@@ -217,8 +217,7 @@ impl Look {
     }
 
     pub(super) fn plain(&self, role: Role, text: &str) -> Vec<Row> {
-        // Unlike a program's output, a command or a name must not hide its start behind a carriage return.
-        render::plain(&text::inert(text), self.theme.style(role), self.width())
+        render::plain(text, self.theme.style(role), self.width())
     }
 
     pub(super) fn tally(&self, added: usize, removed: usize) -> Vec<Span<'static>> {

@@ -31,7 +31,7 @@ pub(super) fn tail(output: &str, look: &Look) -> Vec<Row> {
     let lines: Vec<_> = output.trim_end().lines().collect();
     let (earlier, last) = lines.split_at(lines.len().saturating_sub(limit));
     let mut rows: Vec<_> =
-        last.iter().flat_map(|line| render::plain(line, look.theme.style(Role::Dim), look.width())).collect();
+        last.iter().flat_map(|line| render::output(line, look.theme.style(Role::Dim), look.width())).collect();
     let hidden = earlier.len() + rows.drain(..rows.len().saturating_sub(limit)).count();
     indented([left_out(hidden, "earlier line", &look), rows].concat())
 }

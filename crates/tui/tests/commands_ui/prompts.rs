@@ -38,6 +38,20 @@ fn an_approval_shows_the_command_the_reason_and_the_rule() {
 }
 
 #[test]
+fn no_part_of_what_is_asked_hides_behind_a_control_character() {
+    let (sly, whole) = ("rm x #\rls \x1b[1;2m", "rm x #␍ls ␛[1;2m");
+    let question = api::Question { question: "Which?".into(), options: vec![sly.into()] };
+    let dialogs: [&mut dyn Dialog; 3] = [
+        &mut approval(sly, &[]).0,
+        &mut ChoiceDialog::between("Accept?", sly, [("y yes", true)], oneshot::channel().0),
+        &mut QuestionDialog::new(question, oneshot::channel().0),
+    ];
+    for dialog in dialogs {
+        assert!(draw(dialog, 40, 20).contains(whole));
+    }
+}
+
+#[test]
 fn nothing_is_approved_unseen() {
     let (mut dialog, mut answer) = approval(&("true\n".repeat(30) + "the-last-line"), &[]);
     let mut seen = String::new();

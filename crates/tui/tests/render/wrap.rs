@@ -1,6 +1,6 @@
 //! Wrapping, and plain text.
 
-use pirs_tui::render::{plain, wrap};
+use pirs_tui::render::{output, plain, wrap};
 use ratatui::style::Style;
 
 use crate::{copied, shown};
@@ -22,6 +22,6 @@ fn copying_undoes_the_wrapping_at_any_width() {
 
 #[test]
 fn command_output_keeps_its_text_and_loses_its_effects() {
-    let output = "\x1b[1;31mred\x1b[0m\tx\r\n10%\r\x1b[K99%\r\na\x1b[2J\x1b]0;t\x07b";
-    assert_eq!(shown(&plain(output, Style::new(), 40)), ["red x", "99%", "a␛[2J␛]0;t␇b"]);
+    let printed = "\x1b[1;31mred\x1b[0m\tx\r\n10%\r\x1b[K99%\r\na\x1b[2J\x1b]0;t\x07b";
+    assert_eq!(shown(&output(printed, Style::new(), 40)), ["red x", "99%", "a␛[2J␛]0;t␇b"]);
 }
