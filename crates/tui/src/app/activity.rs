@@ -1,6 +1,7 @@
 //! What the session is busy with, and which messages wait to land.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::time::Duration;
 
 use ai::Delta;
@@ -16,12 +17,28 @@ use crate::theme::{Role, Theme};
 const MAX_PENDING_ROWS: usize = 4;
 
 #[derive(Default)]
+enum Doing {
+    #[default]
+    Working,
+    Waiting,
+    Thinking,
+    Writing,
+    /// The model is writing a call of this tool.
+    Preparing(String),
+    Running(String),
+    Compacting,
+    Retrying {
+        at: Option<Instant>,
+        reason: String,
+    },
+}
+
+#[derive(Default)]
 pub(super) struct Activity {
     since: Option<Instant>,
     /// When the session was last at rest. Waiting for workers does not end this.
     unsettled_since: Option<Instant>,
-    doing: String,
-    retry_at: Option<Instant>,
+    doing: Doing,
     steering: Vec<String>,
     follow_up: Vec<String>,
     /// The `!` and `/compact` lines that wait for the run to end.
@@ -36,7 +53,7 @@ impl Activity {
     }
 
     pub(super) fn is_in_command(&self) -> bool {
-        self.doing == "Running bash"
+        matches!(&self.doing, Doing::Running(tool) if tool == "bash")
     }
 
     pub(super) fn steers(&self) -> usize {
@@ -54,25 +71,25 @@ impl Activity {
 
     pub(super) fn start(&mut self) {
         if !self.is_running() {
-            self.set("Working");
+            self.set(Doing::Working);
         }
     }
 
     pub(super) fn hear(&mut self, event: &Event) {
         match event {
-            Event::Run(RunEvent::TurnStart) => self.set("Waiting for the model"),
+            Event::Run(RunEvent::TurnStart) => self.set(Doing::Waiting),
             Event::Run(RunEvent::MessageUpdate { delta, .. }) => match delta {
-                Delta::ThinkingStart { .. } => self.set("Thinking"),
-                Delta::TextStart { .. } => self.set("Writing"),
-                Delta::ToolcallStart { tool_name, .. } => self.set(&format!("Preparing {tool_name}")),
+                Delta::ThinkingStart { .. } => self.set(Doing::Thinking),
+                Delta::TextStart { .. } => self.set(Doing::Writing),
+                Delta::ToolcallStart { tool_name, .. } => self.set(Doing::Preparing(tool_name.clone())),
                 _ => {}
             },
-            Event::Run(RunEvent::ToolExecutionStart { tool_name, .. }) => self.set(&format!("Running {tool_name}")),
+            Event::Run(RunEvent::ToolExecutionStart { tool_name, .. }) => self.set(Doing::Running(tool_name.clone())),
             Event::Run(RunEvent::AutoRetryStart { attempt, max_attempts, delay_ms, error_message }) => {
-                self.set(&format!("({attempt} of {max_attempts}): {error_message}"));
-                self.retry_at = Instant::now().checked_add(Duration::from_millis(*delay_ms));
+                let at = Instant::now().checked_add(Duration::from_millis(*delay_ms));
+                self.set(Doing::Retrying { at, reason: format!("({attempt} of {max_attempts}): {error_message}") });
             }
-            Event::Session(SessionEvent::CompactionStart { .. }) => self.set("Compacting"),
+            Event::Session(SessionEvent::CompactionStart { .. }) => self.set(Doing::Compacting),
             Event::Session(SessionEvent::QueueUpdate { steering, follow_up }) => {
                 (self.steering, self.follow_up) = (steering.clone(), follow_up.clone());
             }
@@ -92,19 +109,15 @@ impl Activity {
     /// Nothing while the session is idle. The arguments are an extension's.
     pub(super) fn label(&self, indicator: Option<String>, message: Option<String>) -> Option<(Role, String)> {
         let clock = text::clock(self.since?.elapsed());
-        let wait = self.retry_at.map(|at| at.saturating_duration_since(Instant::now()).as_secs_f64().ceil());
-        Some(match wait {
-            Some(0.0) => (Role::Warning, format!("Retrying {}", self.doing)),
-            Some(wait) => (Role::Warning, format!("Retry in {wait}s {}", self.doing)),
-            None => {
-                let indicator = indicator.map(|indicator| indicator + " ").unwrap_or_default();
-                (Role::Accent, format!("{indicator}{} {clock}", message.as_ref().unwrap_or(&self.doing)))
-            }
-        })
+        if let Doing::Retrying { .. } = self.doing {
+            return Some((Role::Warning, self.doing.to_string()));
+        }
+        let indicator = indicator.map(|indicator| indicator + " ").unwrap_or_default();
+        Some((Role::Accent, format!("{indicator}{} {clock}", message.unwrap_or_else(|| self.doing.to_string()))))
     }
 
     pub(super) fn pending(&self, width: u16, keys: &Keymap, theme: &Theme) -> Vec<Line<'static>> {
-        let steer = if self.doing.starts_with("Running") { " after this tool: " } else { " after this reply: " };
+        let steer = if matches!(self.doing, Doing::Running(_)) { " after this tool: " } else { " after this reply: " };
         let steering = self.steering.iter().map(|message| (steer, message));
         let later = self.follow_up.iter().chain(&self.held_commands);
         let all = steering.chain(later.map(|message| (" when finished: ", message)));
@@ -130,9 +143,27 @@ impl Activity {
         rows
     }
 
-    fn set(&mut self, doing: &str) {
+    fn set(&mut self, doing: Doing) {
         self.unsettled_since.get_or_insert(*self.since.get_or_insert_with(Instant::now));
         self.is_unseen = false;
-        (self.doing, self.retry_at) = (doing.into(), None);
+        self.doing = doing;
+    }
+}
+
+impl fmt::Display for Doing {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Working => out.write_str("Working"),
+            Self::Waiting => out.write_str("Waiting for the model"),
+            Self::Thinking => out.write_str("Thinking"),
+            Self::Writing => out.write_str("Writing"),
+            Self::Preparing(tool) => write!(out, "Preparing {tool}"),
+            Self::Running(tool) => write!(out, "Running {tool}"),
+            Self::Compacting => out.write_str("Compacting"),
+            Self::Retrying { at, reason } => match at.and_then(|at| at.checked_duration_since(Instant::now())) {
+                Some(wait) => write!(out, "Retry in {}s {reason}", wait.as_secs_f64().ceil()),
+                None => write!(out, "Retrying {reason}"),
+            },
+        }
     }
 }
