@@ -13,7 +13,7 @@ use crate::stage::files_under;
 /// In each of these two lists, a name uses only those before it.
 const CRATES: &str = "pirs-ai pirs-agent pirs-coding-agent pirs-tui pirs-cli pirs-fuzz";
 const MODULES: &str = "
-    error disk diagnosis wording listing markdown window images commands web
+    error disk diagnosis wording listing markdown call_title window images commands web
     config api slash process git store grant sandbox
     packages snapshots lanes memory resources models tools mcp extension runtime routing
     harness workers archive session unattended doctor";

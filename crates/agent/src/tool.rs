@@ -52,12 +52,6 @@ pub fn subject(arguments: &Map<String, Value>) -> Option<&str> {
     ["command", "pattern", "path", "url"].iter().find_map(|name| arguments.get(*name)?.as_str())
 }
 
-/// A call in a few words, such as `$ make` or `read a.rs`.
-pub fn title(tool: &str, arguments: &Map<String, Value>) -> String {
-    let subject = subject(arguments);
-    format!("{} {}", if tool == "bash" { "$" } else { tool }, subject.unwrap_or_default())
-}
-
 impl Call {
     /// A call that nothing watches or cancels.
     pub fn new(arguments: Value) -> Self {

@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod archive;
+pub mod call_title;
 pub mod commands;
 pub mod config;
 mod diagnosis;

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::io;
 use std::time::{Duration, Instant};
 
-use agent::tool::title;
 use ai::{Content, Delta};
 use coding_agent::api::{Event, ExtensionDisplay, RunEvent, SessionEvent, TaskStatus, extension_failure};
+use coding_agent::call_title::title;
 
 use crate::report::{self, paint};
 use crate::text::{counted, line, route};
@@ -67,7 +67,6 @@ impl Progress {
             }
             Event::Session(SessionEvent::FilesChanged(changes)) if self.is_drawn && !changes.files.is_empty() => {
                 let (files, added, removed) = (counted(changes.files.len(), "file"), changes.added, changes.removed);
-
                 return self.print(DIM, &format!("{files} changed, +{added} -{removed}; see `pi diff`, or `pi undo`"));
             }
             Event::Session(SessionEvent::AgentWaiting) if self.is_drawn => {
@@ -108,16 +107,17 @@ impl Progress {
                 }
             }
             RunEvent::ToolExecutionStart { tool_call_id, tool_name, args } => {
-                self.calls.insert(tool_call_id.clone(), title(tool_name, args));
-                self.set(title(tool_name, args));
+                let title = title(tool_name, args);
+                self.calls.insert(tool_call_id.clone(), title.clone());
+                self.set(title);
             }
-            RunEvent::ToolExecutionEnd { tool_call_id, result, is_error, .. } => {
+            RunEvent::ToolExecutionEnd { tool_call_id, tool_name, result, is_error, .. } => {
                 let title = self.calls.remove(tool_call_id).unwrap_or_default();
                 self.print(DIM, &title);
                 if *is_error {
                     let text = Content::joined(&result.content);
                     // A command's verdict is its last line; any other tool says what went wrong first.
-                    let reason = if title.starts_with('$') { text.lines().last() } else { text.lines().next() };
+                    let reason = if tool_name == "bash" { text.lines().last() } else { text.lines().next() };
                     self.print(RED, &format!("! {}", reason.unwrap_or_default()));
                 }
                 self.redraw();

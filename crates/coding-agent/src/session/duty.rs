@@ -105,7 +105,7 @@ impl Duty {
 
     pub(super) fn note_stored(&self, message: &Message) {
         let call = message.as_assistant().and_then(|reply| reply.tool_calls().last());
-        let activity = call.map_or("thinking".into(), |call| agent::tool::title(&call.name, &call.arguments));
+        let activity = call.map_or("thinking".into(), |call| crate::call_title::title(&call.name, &call.arguments));
         (self.line.signal)(Signal::doing(&activity));
     }
 

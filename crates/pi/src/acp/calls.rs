@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use agent::tool::subject;
 use agent_client_protocol_schema::v1 as acp;
 use ai::Content;
+use coding_agent::call_title;
 use coding_agent::config::Folders;
 use serde_json::{Map, Value};
 
@@ -32,8 +32,9 @@ impl Call {
             "steps" => acp::ToolKind::Think,
             _ => acp::ToolKind::Other,
         };
-        let words = [name].into_iter().chain(subject(arguments).into_iter().flat_map(str::split_whitespace));
-        let title: String = words.collect::<Vec<_>>().join(" ").chars().take(MAX_TITLE_CHARS).collect();
+        let title = call_title::title(name, arguments);
+        let title: String =
+            title.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(MAX_TITLE_CHARS).collect();
         let text = |name| arguments.get(name).and_then(Value::as_str);
         let path = text("path").map(|path| cwd.join(Folders::expand_home(path)).components().collect::<PathBuf>());
         let path = path.filter(|path| kind != acp::ToolKind::Other && path.to_str().is_some());

@@ -6,6 +6,7 @@ use agent::tool::Output;
 use agent::tree::ShellNote;
 use ai::Content;
 use coding_agent::api::OWN_COMMAND;
+use coding_agent::call_title;
 use ratatui::text::Span;
 use serde_json::{Map, Value};
 
@@ -50,17 +51,9 @@ enum State {
 
 impl Call {
     pub(super) fn start(id: &str, tool: &str, arguments: &Map<String, Value>) -> Self {
-        let argument = |name: &str| arguments.get(name)?.as_str();
-        let subject = match (argument("pattern"), argument("path")) {
-            _ if let Some(subject) = work::subject(tool, arguments) => subject,
-            (Some(pattern), Some(path)) => format!("{pattern} in {path}"),
-            _ => match agent::tool::subject(arguments) {
-                Some(subject) => subject.trim().into(),
-                None if arguments.is_empty() => String::new(),
-                None => Value::Object(arguments.clone()).to_string(),
-            },
-        };
-        let change = argument("content").filter(|_| tool == "write").map(|content| Change::Content(content.into()));
+        let content = arguments.get("content").and_then(Value::as_str).filter(|_| tool == "write");
+        let (subject, change) =
+            (call_title::subject(tool, arguments), content.map(|text| Change::Content(text.into())));
         let state = State::Running(Instant::now());
         Self { id: id.into(), output: String::new(), tool: tool.into(), subject, change, state }
     }
@@ -149,8 +142,7 @@ impl Call {
     fn heading(&self, look: &Look) -> Vec<Row> {
         let verb = match self.tool.as_str() {
             "bash" if self.id.starts_with(OWN_COMMAND) => "!".into(),
-            "bash" => "$".into(),
-            tool => text::line(tool, 32),
+            tool => text::line(call_title::verb(tool), 32),
         };
         let verb = look.span(if self.has_failed() { Role::Error } else { Role::Accent }, verb + " ");
         let status = self.status(look);

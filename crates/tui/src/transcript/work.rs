@@ -1,37 +1,10 @@
-//! Puts into words what is written for models: calls about workers and steps, and their answers.
+//! Puts into words what is written for models: the answers of the tools for workers and steps.
 
 use coding_agent::api::Step;
 use coding_agent::workers::retell;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::text::counted;
-
-pub(super) fn subject(tool: &str, arguments: &Map<String, Value>) -> Option<String> {
-    let argument = |name: &str| arguments.get(name)?.as_str().filter(|text| !text.is_empty());
-    let words =
-        |name: &str| arguments.get(name).and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
-    Some(match tool {
-        "delegate" => {
-            let head = [argument("action"), argument("taskId").or(argument("agentId")), argument("profile")];
-            let head = head.into_iter().flatten().collect::<Vec<_>>().join(" ").replace("follow_up", "follow up");
-            let instructions = argument("instructions").or(argument("message"));
-            instructions.map_or(head.clone(), |instructions| format!("{head}: {}", instructions.trim()))
-        }
-        "memory" => {
-            let parts = [argument("action"), argument("name"), argument("text").or(argument("old"))];
-            parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
-        }
-        "steps" => String::new(),
-        "finish" => {
-            let verdict = argument("verdict").or(argument("status")).map(|verdict| format!("{verdict}: "));
-            let findings: String = words("findings").map(|finding| format!("\n- {finding}")).collect();
-            format!("{}{}{findings}", verdict.unwrap_or_default(), argument("summary")?)
-        }
-        "run_process" => [argument("executable")?].into_iter().chain(words("args")).collect::<Vec<_>>().join(" "),
-        "python" => argument("code")?.trim().into(),
-        _ => return None,
-    })
-}
 
 /// A line for each.
 pub(super) fn steps(details: &Value) -> Option<String> {
