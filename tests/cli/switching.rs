@@ -50,17 +50,17 @@ const SETTINGS: &str = "defaultProvider defaultModel defaultThinkingLevel modelT
     compaction.enabled compaction.reserveTokens compaction.keepRecentTokens compaction.modelOverrides \
     branchSummary.skipPrompt theme tuiMode images.blockImages httpProxy httpIdleTimeoutMs retry.enabled \
     retry.maxRetries retry.baseDelayMs retry.maxAgentDelayMs retry.provider.timeoutMs retry.provider.maxRetryDelayMs \
-    shellPath shellCommandPrefix packages extensions skills prompts themes enableSkillCommands";
+    shellPath shellCommandPrefix packages extensions skills prompts themes enableSkillCommands \
+    autocompleteMaxVisible editorPaddingX fullscreenCopyOnSelect fullscreenExitOutput fullscreenWheelScrollLines \
+    terminal.imageWidthCells terminal.images terminal.showImages terminal.showTerminalProgress terminal.trueColor";
 
 /// Each with a value that asks for something.
 const LACKING_SETTINGS: &str = r#"branchSummary.reserveTokens=1 cacheWarming="idle" codemode.mode="only"
     codemode.inlineBudget=9 enableAnalytics=true images.autoResize=false npmCommand=["bun"] retry.provider.maxRetries=2
-    transport="websocket" websocketConnectTimeoutMs=1 websockets=true autocompleteMaxVisible=9 editorPaddingX=2
-    fullscreenCopyOnSelect=false fullscreenExitOutput="resume-hint" fullscreenScrollbar="always"
-    fullscreenWheelScrollLines=9 markdown.codeBlockIndent="" markdown.mermaid="final" markdown.showLinkUrls=false
-    notices.cacheMisses=true notices.cacheWarming=true notices.compactionCosts=true notices.reasoningDrops=true
-    outputPad=0 showCacheMissNotices=true showHardwareCursor=false terminal.hyperlinks=true terminal.imageWidthCells=9
-    terminal.images="kitty" terminal.showImages=false terminal.showTerminalProgress=true terminal.trueColor=true"#;
+    transport="websocket" websocketConnectTimeoutMs=1 websockets=true fullscreenScrollbar="always"
+    markdown.codeBlockIndent="" markdown.mermaid="final" notices.cacheMisses=true notices.cacheWarming=true
+    notices.compactionCosts=true notices.reasoningDrops=true outputPad=0 showCacheMissNotices=true
+    showHardwareCursor=false terminal.hyperlinks=true"#;
 
 const LACKING_VARIABLES: &str = "PI_CACHE_RETENTION PI_CODEMODE_MAX_WORKERS PI_EXPERIMENTAL PI_PACKAGE_DIR \
     PI_HYPERLINKS PI_PROGRAM_STATUS PI_TUI_ESC_TIMEOUT";
@@ -145,7 +145,7 @@ fn one_notice_names_slips_and_leaves_the_harmless_alone() {
         "extensionChangelogVersions": {"a": "1"}, "collapseChangelog": true, "selfUpdateCommand": ["x"],
         "sessionShareDestination": "gist", "quietStartup": true, "transport": "sse", "enableAnalytics": false,
         "terminal": {"clearOnShrink": true}, "warnings": {"anthropicExtraUsage": false}, "//": "a comment",
-        "editorPaddingX": 2,
+        "outputPad": 0,
     }));
     assert_eq!(notices(&rig, &[]), "");
     rig.settings(json!({

@@ -6,7 +6,7 @@ use coding_agent::mcp;
 use serde_json::{Value, json};
 use testkit::{Driver, Reply, Rig};
 use tui::keys::Keymap;
-use tui::theme::Theme;
+use tui::theme::{Appearance, Theme};
 
 use crate::pages::Page;
 use crate::stage::*;
@@ -155,7 +155,7 @@ fn rpc_dialog(rig: &Rig, block: &str) {
 
 fn theme(rig: &Rig, block: &str) {
     rig.put_own("themes/own.json", block);
-    Theme::load(&config(rig), Some("own"), None).unwrap();
+    Theme::load(&config(rig), &Default::default(), Some("own"), Appearance::detect(None, |_| None)).unwrap();
 }
 
 fn task(rig: &Rig, block: &str) {

@@ -14,8 +14,13 @@ fn put_red_bitmap(rig: &Rig) {
 
 /// Shows an image whose path is pasted and sent in one go.
 fn written(protocol: &str) -> String {
+    written_with(protocol, json!({}))
+}
+
+fn written_with(protocol: &str, terminal: serde_json::Value) -> String {
     let mut rig = rig();
     rig.env("PI_IMAGE_PROTOCOL", protocol);
+    rig.settings(json!({"terminal": terminal}));
     put_red_bitmap(&rig);
     rig.server.says([Reply::text("a red one")]);
     let mut screen = launch(&rig, &[]);
@@ -49,7 +54,25 @@ fn sixel_rows_are_a_cell_high_and_transparent() {
 }
 
 #[test]
-fn typing_goes_on_while_the_clipboard_is_read() {
+fn the_settings_outrank_the_environment() {
+    assert!(written_with("none", json!({"images": "kitty", "imageWidthCells": 2})).contains(",c=2,r=2,"));
+    for terminal in [json!({"images": false}), json!({"showImages": false})] {
+        assert!(written_with("kitty", terminal).contains("[image 28x40]"));
+    }
+}
+
+#[test]
+fn a_dropped_file_may_come_as_an_encoded_url() {
+    let rig = rig();
+    put_red_bitmap(&rig);
+    std::fs::rename(rig.repo.join("red.bmp"), rig.repo.join("röd 1.bmp")).unwrap();
+    let mut screen = launch(&rig, &[]);
+    screen.write(&format!("\x1b[200~file://{}/r%C3%B6d%201.bmp\x1b[201~", rig.repo.display()));
+    screen.shows("> [image 1]");
+}
+
+#[test]
+fn typing_goes_on_while_the_clipboard_is_read_for_an_image_or_text() {
     let mut rig = rig();
     put_red_bitmap(&rig);
     rig.put("wl-paste", "#!/bin/sh\nuntil [ -e go ]; do sleep 0.02; done; cat red.bmp");
@@ -62,4 +85,7 @@ fn typing_goes_on_while_the_clipboard_is_read() {
     screen.shows("> look:");
     rig.put("go", "");
     screen.shows("> look: [image 1]");
+    rig.put("red.bmp", " and words");
+    screen.write("\x16");
+    screen.shows("> look: [image 1] and words");
 }

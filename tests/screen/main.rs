@@ -7,6 +7,7 @@ mod exits;
 mod held;
 mod images;
 mod jobs;
+mod keys;
 mod lists;
 mod queued;
 mod quitting;
@@ -48,4 +49,17 @@ fn last_prompt(rig: &Rig) -> String {
 fn answers(screen: &mut Screen, text: &str) {
     screen.shows(text);
     screen.hides("escape stops");
+}
+
+/// An answer of a hundred rows, `row 1.` to `row 100.`, under a prompt and a blank row.
+fn with_numbered_rows(rig: &Rig) -> Screen {
+    rig.server.says([Reply::text(&(1..=100).map(|row| format!("row {row}.\n")).collect::<String>())]);
+    let mut screen = launch(rig, &["count"]);
+    answers(&mut screen, "row 100.");
+    screen
+}
+
+#[track_caller]
+fn starts_with(screen: &mut Screen, text: &str) {
+    screen.until(text, |screen| screen.text().trim_start().starts_with(text));
 }

@@ -9,6 +9,7 @@ use coding_agent::session::{AgentSession, SessionChoice, SessionOptions};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::dialogs::Dialog;
+use crate::keys::Keymap;
 
 const PLANNING: &str =
     "The user wants a plan before any change. Look at what you need, change nothing, and end with the plan.";
@@ -31,6 +32,7 @@ pub struct Desk {
     pub session: Result<AgentSession, Error>,
     /// Opens the current session again, as it is now.
     pub launch: Launch,
+    pub keys: Arc<Keymap>,
     pub orders: mpsc::UnboundedSender<ScreenOrder>,
 }
 
@@ -42,6 +44,7 @@ pub enum ScreenOrder {
     Markdown(String),
     /// Goes ahead of whatever is in the editor.
     Draft(String),
+    Paste(String),
     Attach(ai::Image),
     Copy(String),
     /// Closes the session and opens another, or the same one differently. If that fails, the old one is opened again.
@@ -49,6 +52,7 @@ pub enum ScreenOrder {
     ScopeModels(Vec<String>),
     /// Settings have been saved, or the session has changed in a way that no event tells of.
     Refresh,
+    Rebind(Arc<Keymap>),
     /// A dialog has something new to show.
     Redraw,
     Board,

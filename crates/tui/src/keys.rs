@@ -32,21 +32,33 @@ actions! {
     ANSWER "app.approval.answer" "alt+a" "Answer a waiting approval",
     WORKERS "app.workers.open" "alt+w" "Open the board of workers",
     EXTERNAL_EDITOR "app.editor.external" "ctrl+g" "Edit the draft in your own editor",
-    PASTE_IMAGE "app.clipboard.pasteImage" "ctrl+v" "Paste an image",
-    COPY_ANSWER "app.message.copy" "ctrl+x" "Copy the last answer",
+    PASTE "app.clipboard.pasteImage" "ctrl+v" "Paste an image, or else text",
+    COPY_ANSWER "app.message.copy" "ctrl+x" "Copy the last answer; in /tree, the entry",
+    COPY_SELECTION "tui.input.copy" "ctrl+c" "Copy the selection, if selecting does not",
     SELECT_MODEL "app.model.select" "ctrl+l" "Choose a model",
     NEXT_MODEL "app.model.cycleForward" "ctrl+p" "Next model",
     PREVIOUS_MODEL "app.model.cycleBackward" "shift+ctrl+p alt+p" "Previous model",
     CYCLE_THINKING "app.thinking.cycle" "shift+tab" "Next thinking level",
     TOGGLE_THINKING "app.thinking.toggle" "ctrl+t" "Fold or unfold thinking",
     EXPAND_TOOLS "app.tools.expand" "ctrl+o" "Fold or unfold tool output",
+    NEW_SESSION "app.session.new" "" "Start a new session",
+    OPEN_TREE "app.session.tree" "" "Open /tree",
+    FORK "app.session.fork" "" "Open /fork",
+    RESUME "app.session.resume" "" "Open /resume",
     PAGE_UP "tui.altScreen.pageUp" "pageUp" "Scroll the transcript up",
     PAGE_DOWN "tui.altScreen.pageDown" "pageDown" "Scroll the transcript down",
+    HALF_PAGE_UP "tui.altScreen.halfPageUp" "" "Scroll half a page up",
+    HALF_PAGE_DOWN "tui.altScreen.halfPageDown" "" "Scroll half a page down",
+    LINE_UP "tui.altScreen.lineUp" "" "Scroll a row up",
+    LINE_DOWN "tui.altScreen.lineDown" "" "Scroll a row down",
     TOP "tui.altScreen.top" "ctrl+home" "Go to the start of the transcript",
     BOTTOM "tui.altScreen.bottom" "ctrl+end" "Go to the end of the transcript",
     PREVIOUS_PROMPT "tui.altScreen.previousPrompt" "ctrl+shift+up ctrl+up" "Scroll to the previous prompt",
     NEXT_PROMPT "tui.altScreen.nextPrompt" "ctrl+shift+down ctrl+down" "Scroll to the next prompt",
     SEARCH "tui.altScreen.search" "ctrl+shift+f alt+s" "Search the transcript",
+    NEXT_MATCH "tui.altScreen.searchNext" "enter ctrl+g" "Search: the next match, further back",
+    PREVIOUS_MATCH "tui.altScreen.searchPrevious" "shift+enter ctrl+shift+g" "Search: the match before",
+    CLOSE_SEARCH "tui.altScreen.searchClose" "escape" "Search: close it",
     SEARCH_HISTORY "tui.editor.historySearch" "ctrl+r" "Search earlier prompts",
     OLDER "tui.editor.historyPrevious" "" "Recall an older prompt",
     NEWER "tui.editor.historyNext" "" "Recall a newer prompt",
@@ -77,6 +89,13 @@ actions! {
     LIST_PAGE_DOWN "tui.select.pageDown" "pageDown" "Move a page down in a list",
     CONFIRM "tui.select.confirm" "enter" "Choose from a list",
     CANCEL "tui.select.cancel" "escape ctrl+c" "Close a list",
+    SAVE_MODELS "app.models.save" "ctrl+s" "/model, /scoped-models: choose, and save it",
+    SAVE_THINKING "app.thinking.save" "ctrl+s" "/thinking: choose, and save it",
+    MARK_ALL "app.models.enableAll" "ctrl+a" "/scoped-models: mark all that are listed",
+    MARK_NONE "app.models.clearAll" "ctrl+x" "/scoped-models: unmark all that are listed",
+    MARK_PROVIDER "app.models.toggleProvider" "ctrl+p" "/scoped-models: mark or unmark the provider",
+    MOVE_UP "app.models.reorderUp" "alt+up" "/scoped-models: move the model up",
+    MOVE_DOWN "app.models.reorderDown" "alt+down" "/scoped-models: move the model down",
     SORT_SESSIONS "app.session.toggleSort" "ctrl+s" "/resume: change the order",
     NAMED_SESSIONS "app.session.toggleNamedFilter" "ctrl+n" "/resume: only named sessions, or all",
     SESSION_PATHS "app.session.togglePath" "ctrl+p" "/resume: show or hide folders",
@@ -132,6 +151,19 @@ impl Keymap {
     pub fn is(&self, key: &KeyEvent, id: &str) -> bool {
         let pressed = Chord::new(key.code, key.modifiers);
         key.kind != KeyEventKind::Release && self.keys(id).iter().any(|(chord, _)| *chord == pressed)
+    }
+
+    /// The key that a dialog's list knows for the `tui.select` action that this one is bound to, or else the same key.
+    pub(crate) fn for_list(&self, key: KeyEvent) -> KeyEvent {
+        let usual = [
+            (action::LIST_UP, KeyCode::Up),
+            (action::LIST_DOWN, KeyCode::Down),
+            (action::LIST_PAGE_UP, KeyCode::PageUp),
+            (action::LIST_PAGE_DOWN, KeyCode::PageDown),
+            (action::CONFIRM, KeyCode::Enter),
+            (action::CANCEL, KeyCode::Esc),
+        ];
+        usual.into_iter().find(|(id, _)| self.is(&key, id)).map_or(key, |(_, code)| code.into())
     }
 
     /// The action's first key, or nothing if it has none.

@@ -16,3 +16,4 @@ mod terminal;
 pub mod text;
 pub mod theme;
 pub mod transcript;
+mod words;

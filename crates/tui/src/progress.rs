@@ -9,7 +9,8 @@ use coding_agent::api::{Event, ExtensionDisplay, RunEvent, SessionEvent, TaskSta
 use coding_agent::call_title::title;
 
 use crate::report::{self, paint};
-use crate::text::{counted, line, route};
+use crate::text::line;
+use crate::words::{counted, route};
 
 pub(crate) const CLEAR_LINE: &str = "\r\x1b[K";
 const DIM: &str = "2";

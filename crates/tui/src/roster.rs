@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use coding_agent::api::{Acceptance, Board, TaskStatus, TaskView, WorkRequest};
 
-use crate::text::{self, counted};
 use crate::theme::Role;
+use crate::words::{self, counted};
 
 /// Less would be shown as nothing.
 const LEAST_COST: f64 = 0.0005;
@@ -209,8 +209,8 @@ impl RosterTask {
     pub(crate) fn meters(&self, shows_cost: bool) -> String {
         let since = if self.is_running() { self.heard_at.elapsed() } else { Duration::ZERO };
         let time = Duration::from_millis(self.view.active_ms) + since;
-        let time = (!time.is_zero()).then(|| text::clock(time));
-        let cost = (shows_cost && self.view.cost >= LEAST_COST).then(|| text::dollars(self.view.cost));
+        let time = (!time.is_zero()).then(|| words::clock(time));
+        let cost = (shows_cost && self.view.cost >= LEAST_COST).then(|| words::dollars(self.view.cost));
         time.into_iter().chain(cost).collect::<Vec<_>>().join("  ")
     }
 
@@ -230,7 +230,7 @@ impl RosterTask {
         let circumstances = [
             (!view.attempts.is_empty())
                 .then(|| counted(view.attempts.len(), if self.is_goal() { "round" } else { "attempt" })),
-            (view.tokens > 0).then(|| text::dollars(view.cost)),
+            (view.tokens > 0).then(|| words::dollars(view.cost)),
             listed("after", &view.depends_on),
             view.verifies.as_ref().map(|subject| format!("verifies {subject}")),
             view.worktree.then(|| "in a worktree".into()),

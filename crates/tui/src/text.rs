@@ -1,7 +1,6 @@
 //! Makes outside text safe to show: whatever a model, a tool or a file name holds, it stays text.
 
 use std::borrow::Cow;
-use std::time::Duration;
 
 use unicode_width::UnicodeWidthChar;
 
@@ -31,26 +30,6 @@ pub fn line(text: &str, columns: usize) -> String {
         line.push(c);
     }
     line
-}
-
-pub fn clock(time: Duration) -> String {
-    match time.as_secs() {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds @ ..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
-        seconds => format!("{}h {:02}m", seconds / 3600, seconds / 60 % 60),
-    }
-}
-
-pub fn route(tier: coding_agent::config::Tier, model: &str, reason: &str) -> String {
-    format!("routed to the {} tier, {model}: {reason}", tier.name())
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-pub fn dollars(cost: f64) -> String {
-    format!("${cost:.*}", if cost > 0.0 && cost < 0.1 { 3 } else { 2 })
 }
 
 /// Overrides of the text's direction, which can make a command read as another.

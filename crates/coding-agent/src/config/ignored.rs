@@ -5,7 +5,7 @@ use serde::{Deserializer, forward_to_deserialize_any};
 use serde_json::Value;
 
 use crate::config::routing::ResearchSettings;
-use crate::config::screen::BranchSummary;
+use crate::config::screen::{BranchSummary, TerminalSettings};
 use crate::config::settings::{
     CompactionOverride, CompactionSettings, Images, ProviderRetry, ResourceLists, Retry, ToolRepair,
 };
@@ -42,16 +42,11 @@ const UNSUPPORTED: [(&str, &str); 11] = [
 ];
 
 /// The same, for those that matter only on the screen.
-const UNSUPPORTED_ON_SCREEN: [(&str, &str); 25] = [
-    ("autocompleteMaxVisible", "5"),
-    ("editorPaddingX", "0"),
-    ("fullscreenCopyOnSelect", "true"),
-    ("fullscreenExitOutput", "transcript"),
+const UNSUPPORTED_ON_SCREEN: [(&str, &str); 15] = [
     ("fullscreenScrollbar", "auto hidden"),
-    ("fullscreenWheelScrollLines", "auto"),
     ("markdown.codeBlockIndent", "  "),
     ("markdown.mermaid", "off"),
-    ("markdown.showLinkUrls", "true"),
+    ("markdown.showLinkUrls", "true false"),
     ("notices.cacheMisses", "false"),
     ("notices.cacheWarming", "false"),
     ("notices.compactionCosts", "false"),
@@ -62,11 +57,6 @@ const UNSUPPORTED_ON_SCREEN: [(&str, &str); 25] = [
     ("showHardwareCursor", "true"),
     ("terminal.clearOnShrink", "true false"),
     ("terminal.hyperlinks", "auto false"),
-    ("terminal.imageWidthCells", "60"),
-    ("terminal.images", "auto"),
-    ("terminal.showImages", "true"),
-    ("terminal.showTerminalProgress", "false"),
-    ("terminal.trueColor", "auto"),
     ("warnings.anthropicExtraUsage", "true false"),
 ];
 
@@ -157,6 +147,7 @@ fn keys_in(section: &str) -> Vec<&'static str> {
         "researchLane." => keys_of::<ResearchSettings>().into(),
         "retry." => keys_of::<Retry>().into(),
         "retry.provider." => keys_of::<ProviderRetry>().into(),
+        "terminal." => keys_of::<TerminalSettings>().into(),
         "thinkingBudgets." => keys_of::<ai::ThinkingBudgets>().into(),
         "toolRepair." => keys_of::<ToolRepair>().into(),
         "packages." => [keys_of::<PackageLists>(), &["source", "autoload"]].concat(),

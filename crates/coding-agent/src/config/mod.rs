@@ -27,7 +27,7 @@ pub use ignored::Ignored;
 pub(crate) use packages::{PackageEntry, PackageLists};
 pub use routing::{RouterSettings, Tier};
 pub use sandbox::{SandboxMode, SandboxSettings};
-pub use screen::{DoubleEscape, TreeFilter, TuiMode};
+pub use screen::{DoubleEscape, ExitOutput, InlineImages, TerminalSettings, TreeFilter, TuiMode};
 pub use settings::Settings;
 pub use trust::save_trust;
 

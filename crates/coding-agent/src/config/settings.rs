@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::config::harnesses::HarnessSettings;
 use crate::config::hooks::HookSettings;
 use crate::config::routing::{ResearchSettings, RouterSettings};
-use crate::config::screen::{BranchSummary, DoubleEscape, TreeFilter, TuiMode};
+use crate::config::screen::{BranchSummary, DoubleEscape, ExitOutput, OrAuto, TerminalSettings, TreeFilter, TuiMode};
 use crate::config::trust::DefaultTrust;
 use crate::config::workers::{WorkerSettings, WorktreeSettings};
 use crate::config::{PackageEntry, SandboxSettings, files, jsonc, legacy, schema};
@@ -53,8 +53,20 @@ pub struct Settings {
     pub tui_mode: Option<TuiMode>,
     /// The command that Ctrl+G runs.
     pub external_editor: Option<String>,
-    /// Start with thinking folded.
-    pub hide_thinking_block: bool,
+    /// Whether thinking is folded to one line at first.
+    pub(super) hide_thinking_block: Option<bool>,
+    /// The rows of the editor's list of completions, from 3 to 20.
+    pub(super) autocomplete_max_visible: Option<u16>,
+    /// More blank columns on each side of the editor, up to 3.
+    pub(super) editor_padding_x: u16,
+    /// Whether text is copied as soon as the mouse has selected it.
+    pub(super) fullscreen_copy_on_select: Option<bool>,
+    /// What the full screen leaves in scrollback.
+    pub fullscreen_exit_output: ExitOutput,
+    /// The rows that one step of the wheel scrolls, from 1 to 100.
+    pub(super) fullscreen_wheel_scroll_lines: OrAuto<u16>,
+    /// What the terminal can show.
+    pub terminal: TerminalSettings,
     /// What Esc twice opens, in an empty editor.
     pub double_escape_action: DoubleEscape,
     /// What /tree lists at first.

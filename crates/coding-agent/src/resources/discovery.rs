@@ -77,7 +77,7 @@ pub(super) fn clash(name: &str, kept: &Path, dropped: &Path) -> String {
     format!("{} is left out, because {} is also named `{name}`", dropped.display(), kept.display())
 }
 
-fn discover(kind: Kind, config: &Config, notices: &mut Vec<String>) -> Result<Vec<Found>, Error> {
+pub(super) fn discover(kind: Kind, config: &Config, notices: &mut Vec<String>) -> Result<Vec<Found>, Error> {
     let home = config.home.as_deref();
     let mut found = Vec::new();
     // An untrusted project has no layer of settings, and so no folders either.
@@ -93,6 +93,7 @@ fn discover(kind: Kind, config: &Config, notices: &mut Vec<String>) -> Result<Ve
                 (&layer.skills, usual)
             }
             Kind::Extensions => (&layer.extensions, vec![layer.folder.join("extensions")]),
+            Kind::Themes => (&layer.themes, vec![layer.folder.join("themes")]),
             _ => (&layer.prompts, vec![layer.folder.join("prompts")]),
         };
         // Upstream's own extensions are features of pi here.

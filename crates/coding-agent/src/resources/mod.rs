@@ -13,13 +13,12 @@ pub mod templates;
 mod themes;
 
 pub use discovery::Sources;
-pub(crate) use discovery::{Found, find};
+pub(crate) use discovery::find;
 pub(crate) use entry_files::is_program;
-pub use themes::theme_files;
+pub use themes::ThemeFiles;
 
 use crate::error::Error;
 use crate::resources::packaged::packaged;
-use crate::resources::path_list::PathList;
 use crate::resources::skills::Skill;
 use crate::resources::templates::Template;
 use crate::slash;

@@ -1,33 +1,57 @@
-//! Where theme files are found. The screen reads them.
+//! Which theme files a session may use. The screen reads their colours.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::config::Config;
-use crate::config::profile::Kind;
-use crate::resources::{Found, PathList, packaged};
+use serde::Deserialize;
 
-/// In order of rank: the flags', a trusted project's, the owner's, the packages'.
-pub fn theme_files(config: &Config) -> Vec<PathBuf> {
-    let mut files: Vec<_> = config.folders.themes.iter().flat_map(|place| files_at(place)).collect();
-    if config.folders.skips_usual_themes {
-        return files;
-    }
-    for layer in config.settings.resource_lists.iter().rev() {
-        let Ok(list) = PathList::parse(&layer.folder, &layer.themes) else { continue };
-        let usual = layer.folder.join("themes");
-        let found = list.added.iter().chain([&usual]).flat_map(|place| files_at(place));
-        files.extend(found.filter(|path| {
-            let name = path.file_stem().unwrap_or_default().to_string_lossy().into();
-            list.keeps(&Found { name, path: path.clone() })
-        }));
-    }
-    files.extend(packaged(Kind::Themes, config, &mut Vec::new()));
-    files
+use crate::config::profile::{Kind, Profile};
+use crate::config::{Config, jsonc};
+use crate::error::Error;
+use crate::resources::discovery::{Found, discover, search};
+
+pub struct ThemeFiles {
+    /// In order of rank: the flags', a trusted project's, the owner's, the packages'.
+    admitted: Vec<Found>,
+    withheld: Vec<Found>,
 }
 
-fn files_at(place: &Path) -> Vec<PathBuf> {
-    match place.read_dir() {
-        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
-        Err(_) => place.is_file().then(|| place.into()).into_iter().collect(),
+#[derive(Deserialize)]
+struct Heading {
+    name: Option<String>,
+}
+
+impl ThemeFiles {
+    /// Opens none of them.
+    pub fn find(config: &Config, profile: Option<&Profile>) -> Result<Self, Error> {
+        let given = config.folders.themes.iter();
+        let mut files: Vec<_> = given.flat_map(|place| search(Kind::Themes, place, &mut Vec::new())).collect();
+        if !config.folders.skips_usual_themes {
+            files.extend(discover(Kind::Themes, config, &mut Vec::new())?);
+        }
+        let admits = |file: &Found| {
+            profile.is_none_or(|profile| profile.admits(Kind::Themes, &[&file.name, &file.path.to_string_lossy()]))
+        };
+        let (admitted, withheld) = files.into_iter().partition(admits);
+        Ok(Self { admitted, withheld })
+    }
+
+    /// Those of the files, sorted.
+    pub fn names(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.admitted.iter().map(|file| file.name.clone()).collect();
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    /// The file of that name, or else the one that gives it as its `name`, which is what upstream saves.
+    pub fn path_of(&self, name: &str) -> Option<&Path> {
+        let declares =
+            |file: &&Found| jsonc::read::<Heading>(&file.path).is_ok_and(|it| it.name.as_deref() == Some(name));
+        let file = self.admitted.iter().find(|file| file.name == name);
+        Some(&file.or_else(|| self.admitted.iter().find(declares))?.path)
+    }
+
+    pub fn withholds(&self, name: &str) -> bool {
+        self.withheld.iter().any(|file| file.name == name)
     }
 }

@@ -23,9 +23,9 @@ pub const COMMANDS: &[Slash] = &[
     slash("model", "[pattern|auto]", "Choose the model"),
     slash("thinking", "[level]", "Choose how hard the model thinks"),
     slash("scoped-models", "[patterns]", "Choose the models to cycle through"),
-    slash("settings", "", "Change common settings"),
-    slash("login", "[provider]", "Store an API key"),
-    slash("logout", "[provider]", "Remove a stored key"),
+    slash("settings", "[key] [value]", "Change common settings"),
+    slash("login", "[provider]", "Store an API key, or sign in"),
+    slash("logout", "[provider]", "Remove a stored key or login"),
     slash("new", "", "Start a new session"),
     slash("resume", "[words]", "Find an earlier session and continue it"),
     slash("name", "[name]", "Name this session"),
@@ -52,7 +52,7 @@ pub const COMMANDS: &[Slash] = &[
     slash("export", "[file]", "Write this session to a file"),
     slash("import", "<file>", "Continue the session in a JSONL file"),
     slash("init", "", "Have the model write AGENTS.md"),
-    slash("reload", "", "Read the profile, resources and extensions again"),
+    slash("reload", "", "Read the keys, profile, resources and extensions again"),
     slash("trust", "[yes|no]", "Decide whether to use this project's .pi folder"),
     slash("hotkeys", "", "List the keys"),
     slash("quit", "", "Leave pi"),
@@ -67,6 +67,9 @@ const LACKING: [(&str, &str); 6] = [
     ("debug", "start pi with PI_LOG=debug, and read logs/pi.log in the agent folder"),
     ("radius", "/login lists the providers that pi has"),
 ];
+
+/// What other programs call a command that pi has.
+const SYNONYMS: [(&str, &str); 4] = [("exit", "quit"), ("clear", "new"), ("config", "settings"), ("cost", "session")];
 
 /// Common names for a template or an extension's command, which the user's own keeps.
 const YIELDING: [&str; 6] = ["plan", "goal", "memory", "research", "review", "workers"];
@@ -98,7 +101,9 @@ pub fn refuse_unknown<'a>(text: &str, others: impl Iterator<Item = &'a str>) -> 
         return Ok(());
     }
     refuse_lacking(text)?;
-    let closest = spelling::closest(name, &known).map(|closest| format!("did you mean /{closest}?"));
+    let synonym = SYNONYMS.iter().find(|(other, _)| *other == name).map(|(_, ours)| *ours);
+    let closest =
+        synonym.or_else(|| spelling::closest(name, &known)).map(|closest| format!("did you mean /{closest}?"));
     let hint = closest.unwrap_or_else(|| "/help lists them; to send this as it is, put a space in front".into());
     Err(Error::usage(format!("there is no command /{name}"), hint))
 }
@@ -121,6 +126,7 @@ mod tests {
     fn a_slip_is_refused_but_a_path_or_a_template_is_not() {
         let check = |text| refuse_unknown(text, ["tidy"].into_iter()).map_err(|error| error.hint);
         assert!(check("/modle opus").unwrap_err().contains("did you mean /model?"));
+        assert!(check("/exit").unwrap_err().contains("did you mean /quit?"));
         assert!(check("/").is_err() && check("/zzzz").is_err());
         for text in ["/tidy src", "/usr/bin/env is missing", "/tmp is full", " /modle", "plain"] {
             assert_eq!(check(text), Ok(()), "{text}");

@@ -13,6 +13,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::keys::{Keymap, action};
 use crate::text;
 use crate::theme::{Role, Theme};
+use crate::words;
 
 const MAX_PENDING_ROWS: usize = 4;
 
@@ -108,7 +109,7 @@ impl Activity {
 
     /// Nothing while the session is idle. The arguments are an extension's.
     pub(super) fn label(&self, indicator: Option<String>, message: Option<String>) -> Option<(Role, String)> {
-        let clock = text::clock(self.since?.elapsed());
+        let clock = words::clock(self.since?.elapsed());
         if let Doing::Retrying { .. } = self.doing {
             return Some((Role::Warning, self.doing.to_string()));
         }

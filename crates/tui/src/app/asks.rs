@@ -179,16 +179,12 @@ impl App {
             // Or the run would wait for an answer that cannot be given any more.
             Subject::Call(_, None) => self.stop().await,
             Subject::Call(_, Some(_)) => {
-                let view = async { self.session.clone()?.subscribe().await }.await;
-                let waiting = view.into_iter().flat_map(|(view, _)| view.approvals);
+                let waiting = self.view().await.into_iter().flat_map(|view| view.approvals);
                 waiting.for_each(|pending| self.ask_approval(pending));
             }
             Subject::Request(id) => self.postponed.push(id),
-            Subject::Dialog(id) => {
-                // It may have timed out meanwhile.
-                _ = async { self.session.clone()?.send(Command::AnswerDialog(id, DialogAnswer::Cancelled)).await }
-                    .await;
-            }
+            // It may have timed out meanwhile.
+            Subject::Dialog(id) => _ = self.try_send(Command::AnswerDialog(id, DialogAnswer::Cancelled)).await,
             Subject::Plan => {}
         }
     }

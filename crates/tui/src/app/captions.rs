@@ -67,7 +67,7 @@ impl App {
         match self.asks.front() {
             _ if !self.dialogs.is_empty() => String::new(),
             _ if self.is_primed(action::CLEAR) => format!("{} again quits", key(action::CLEAR)),
-            _ if self.search.is_some() => "enter or up: earlier, down: later, escape: close".into(),
+            _ if self.search.is_some() => format!("up: earlier, down: later, {}: close", key(action::CLOSE_SEARCH)),
             Some(ask) if ask.takes_keys_from.is_none() => format!("{} answers", key(action::ANSWER)),
             Some(_) => format!("{} goes to the editor", key(action::ANSWER)),
             None if self.visit.is_some() => format!("{} goes back", key(action::INTERRUPT)),
@@ -82,10 +82,14 @@ impl App {
         }
     }
 
+    pub(super) fn is_working(&self) -> bool {
+        self.activity.is_running() || self.roster.borrow().live().is_some()
+    }
+
     pub(super) fn window_title(&self) -> String {
         let state = match () {
             () if !self.asks.is_empty() || !self.postponed.is_empty() => " (needs you)",
-            () if self.activity.is_running() || self.roster.borrow().live().is_some() => " (working)",
+            () if self.is_working() => " (working)",
             () if self.activity.is_unseen => " (done)",
             () => "",
         };

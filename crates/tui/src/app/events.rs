@@ -8,6 +8,7 @@ use coding_agent::session::Events;
 use crate::app::App;
 use crate::app::asks::BELL;
 use crate::theme::Role;
+use crate::words;
 use crate::{terminal, text};
 
 /// After a shorter run, the user is still looking.
@@ -55,7 +56,7 @@ impl App {
         match event {
             SessionEvent::Notice { message } => self.transcript.note(Role::Warning, &message),
             SessionEvent::RoutingStart { tier, model, reason } => {
-                self.transcript.note(Role::Dim, &text::route(tier, &model, &reason));
+                self.transcript.note(Role::Dim, &words::route(tier, &model, &reason));
             }
             SessionEvent::ResearchEnd { report, failure, .. } => {
                 report.iter().for_each(|report| self.transcript.markdown(report));

@@ -26,8 +26,8 @@ impl App {
             ExtensionDisplay::SetLook { part: LookPart::ThinkingLabel, text } => self.transcript.label_thinking(text),
             ExtensionDisplay::SetLook { part: LookPart::Theme, text: None } => {}
             ExtensionDisplay::SetLook { part: LookPart::Theme, text: name } => {
-                self.theme_flag = name;
-                _ = self.choose_theme().inspect_err(|error| self.transcript.error(error));
+                self.theme_override = name;
+                self.choose_theme();
             }
             _ => {
                 let at = self.displays.iter().position(|shown| shown.place() == display.place());

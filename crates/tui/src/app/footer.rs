@@ -10,6 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::text;
 use crate::theme::{Role, Theme};
+use crate::words;
 
 const GAP: &str = "  ";
 const MAX_FIELD_COLUMNS: usize = 48;
@@ -67,13 +68,13 @@ impl Footer<'_> {
         let thinking = Some(status.thinking).filter(|level| *level != ThinkingLevel::Off);
         let thinking = thinking.map(|level| format!(":{}", level.name())).unwrap_or_default();
         fields.push((Field::Model, Role::Dim, format!("{}{thinking}", status.model.id)));
-        let full = (status.context_tokens.saturating_mul(100)).div_ceil(status.context_window.max(1));
+        let full = words::percent(status.context_tokens, status.context_window);
         fields.push((Field::Context, if full > 80 { Role::Warning } else { Role::Dim }, format!("ctx {full}%")));
         let hits = status.usage.cache_read.saturating_mul(100).checked_div(status.usage.prompt_tokens());
         fields.extend(hits.map(|hits| (Field::Cache, Role::Dim, format!("cache {hits}%"))));
-        fields.push((Field::Cost, Role::Dim, text::dollars(status.usage.cost.total + self.workers_cost)));
+        fields.push((Field::Cost, Role::Dim, words::dollars(status.usage.cost.total + self.workers_cost)));
         fields.extend(
-            (!status.jobs.is_empty()).then(|| (Field::Jobs, Role::Accent, text::counted(status.jobs.len(), "job"))),
+            (!status.jobs.is_empty()).then(|| (Field::Jobs, Role::Accent, words::counted(status.jobs.len(), "job"))),
         );
         fields
     }

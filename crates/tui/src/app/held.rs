@@ -10,7 +10,7 @@ impl App {
     pub(super) async fn run_when_idle(&mut self, line: &str) -> bool {
         let Some(command) = command(line) else { return false };
         if !self.activity.is_running() {
-            match async { self.session.clone()?.send(command).await }.await {
+            match self.try_send(command).await {
                 Ok(()) => {
                     self.activity.start();
                     return true;
@@ -28,7 +28,7 @@ impl App {
 
     /// A worker's end may have started a run whose events are still on their way.
     async fn is_woken(&self) -> bool {
-        async { self.session.clone()?.subscribe().await }.await.is_ok_and(|(view, _)| view.is_running)
+        self.view().await.is_ok_and(|view| view.is_running)
     }
 
     pub(super) async fn run_held_command(&mut self) {

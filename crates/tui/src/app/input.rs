@@ -4,24 +4,29 @@ use std::time::Duration;
 
 use coding_agent::api::Command;
 use coding_agent::config::{DoubleEscape, TuiMode};
-use crossterm::event::{KeyCode, KeyEvent, MouseEventKind};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
 use tokio::time::Instant;
 
-use crate::app::{App, outside};
+use crate::app::{App, clipboard};
 use crate::commands;
-use crate::dialogs::{Dialog, Field};
+use crate::dialogs::Dialog;
 use crate::editor::Handled;
 use crate::keys::action;
 use crate::terminal::Input;
 use crate::transcript::Transcript;
 
 const SECOND_PRESS_WITHIN: Duration = Duration::from_secs(1);
-
-#[derive(Default)]
-pub(super) struct Search {
-    pub query: Field,
-    pub is_found: bool,
-}
+/// How much faster the wheel scrolls with Alt.
+const FAST_WHEEL: i32 = 5;
+/// The actions that stand for a slash command.
+const COMMAND_KEYS: [(&str, &str); 6] = [
+    (action::COPY_ANSWER, "copy"),
+    (action::SELECT_MODEL, "model"),
+    (action::NEW_SESSION, "new"),
+    (action::OPEN_TREE, "tree"),
+    (action::FORK, "fork"),
+    (action::RESUME, "resume"),
+];
 
 impl App {
     pub(super) async fn take_input(&mut self, input: Input) {
@@ -41,14 +46,10 @@ impl App {
                 Some(dialog) => dialog.paste(&text),
                 None => self.editor.paste(&text),
             },
-            Input::Mouse(event) => match (self.dialogs.last_mut(), event.kind) {
-                (Some(dialog), MouseEventKind::ScrollUp) => dialog.key(KeyCode::Up.into()),
-                (Some(dialog), MouseEventKind::ScrollDown) => dialog.key(KeyCode::Down.into()),
-                _ => self.shown().mouse(event).into_iter().for_each(outside::copy),
-            },
+            Input::Mouse(event) => self.mouse(event),
             Input::Background(colour) => {
                 self.background = Some(colour);
-                _ = self.choose_theme();
+                self.choose_theme();
             }
         }
     }
@@ -82,7 +83,7 @@ impl App {
             return ask.takes_keys_from = ask.takes_keys_from.xor(Some(Instant::now()));
         }
         if let Some(dialog) = self.focused_dialog() {
-            return dialog.key(key);
+            return dialog.key(if dialog.is_list() { keys.for_list(key) } else { key });
         }
         if self.editor.has_popup() && self.search.is_none() {
             match self.editor.key(key) {
@@ -96,20 +97,10 @@ impl App {
         }
         match () {
             () if self.search.is_some() => self.search_key(key),
-            () if is(action::INTERRUPT) && self.visit.is_some() => self.end_visit(),
-            () if is(action::INTERRUPT) && self.activity.is_running() => self.stop_and_offer().await,
-            () if is(action::INTERRUPT) && self.roster.borrow().is_checking_goal() => self.stop().await,
-            () if is(action::INTERRUPT) && primed && self.editor.is_empty() => {
-                match self.config.settings.double_escape_action {
-                    DoubleEscape::Tree => self.run_command("tree", ""),
-                    DoubleEscape::Fork => self.run_command("fork", ""),
-                    DoubleEscape::None => {}
-                }
-            }
-            () if is(action::INTERRUPT) => {
-                self.tell_what_runs();
-                self.primed = Some((action::INTERRUPT, Instant::now()));
-            }
+            // They have no default keys, so the user has chosen them over whatever else has those keys.
+            () if is(action::OLDER) || is(action::NEWER) => _ = self.editor.key(key),
+            () if (is(action::COPY_SELECTION) || is(action::COPY_ANSWER)) && self.copy_selection() => {}
+            () if is(action::INTERRUPT) => self.interrupt(primed).await,
             () if is(action::CLEAR) && primed => self.run_command("quit", ""),
             () if is(action::CLEAR) => {
                 self.editor.clear();
@@ -120,9 +111,8 @@ impl App {
             () if is(action::FOLLOW_UP) => self.submit(Command::FollowUp).await,
             () if is(action::DEQUEUE) => self.take_back_queued().await,
             () if is(action::EXTERNAL_EDITOR) => self.edit_outside().await,
-            () if is(action::PASTE_IMAGE) => self.paste_image(),
-            () if is(action::COPY_ANSWER) => self.run_command("copy", ""),
-            () if is(action::SELECT_MODEL) => self.run_command("model", ""),
+            () if is(action::PASTE) => self.paste_clipboard(),
+            () if let Some((_, name)) = COMMAND_KEYS.into_iter().find(|(id, _)| is(id)) => self.run_command(name, ""),
             () if is(action::NEXT_MODEL) => self.spawn(commands::cycle_model(self.desk(), true)),
             () if is(action::PREVIOUS_MODEL) => self.spawn(commands::cycle_model(self.desk(), false)),
             () if is(action::CYCLE_THINKING) => self.spawn(commands::cycle_thinking(self.desk())),
@@ -131,6 +121,51 @@ impl App {
             () if matches!(self.editor.key(key), Handled::Submit) => self.submit(Command::Steer).await,
             () => {}
         }
+    }
+
+    /// Ends the nearest thing that can be ended. With nothing to end, a second press opens a command.
+    async fn interrupt(&mut self, is_second: bool) {
+        if self.visit.is_some() {
+            self.end_visit();
+        } else if self.activity.is_running() {
+            self.stop_and_offer().await;
+        } else if self.roster.borrow().is_checking_goal() {
+            self.stop().await;
+        } else if is_second && self.editor.is_empty() {
+            match self.config.settings.double_escape_action {
+                DoubleEscape::Tree => self.run_command("tree", ""),
+                DoubleEscape::Fork => self.run_command("fork", ""),
+                DoubleEscape::None => {}
+            }
+        } else {
+            self.tell_what_runs();
+            self.primed = Some((action::INTERRUPT, Instant::now()));
+        }
+    }
+
+    fn mouse(&mut self, event: MouseEvent) {
+        let (arrow, direction) = match event.kind {
+            MouseEventKind::ScrollUp => (KeyCode::Up, -1),
+            MouseEventKind::ScrollDown => (KeyCode::Down, 1),
+            _ => {
+                let selected = self.shown().mouse(event);
+                return selected.filter(|_| self.config.settings.copies_on_select()).map_or((), clipboard::copy);
+            }
+        };
+        let speed = if event.modifiers.contains(KeyModifiers::ALT) { FAST_WHEEL } else { 1 };
+        let rows = direction * speed * i32::from(self.config.settings.wheel_rows());
+        match self.dialogs.last_mut() {
+            Some(dialog) => dialog.key(arrow.into()),
+            None => self.shown().scroll(rows),
+        }
+    }
+
+    /// Says whether a selection was waiting to be copied.
+    fn copy_selection(&mut self) -> bool {
+        let is_by_key = !self.config.settings.copies_on_select();
+        let Some(text) = is_by_key.then(|| self.shown().take_selection()).flatten() else { return false };
+        clipboard::copy(text);
+        true
     }
 
     fn toggle(&mut self, fold: fn(&mut Transcript) -> bool) {
@@ -143,6 +178,11 @@ impl App {
     fn move_view(&mut self, is: impl Fn(&'static str) -> bool) -> bool {
         match () {
             () if is(action::PAGE_UP) || is(action::PAGE_DOWN) => self.shown().page(is(action::PAGE_DOWN)),
+            () if is(action::HALF_PAGE_UP) || is(action::HALF_PAGE_DOWN) => {
+                self.shown().half_page(is(action::HALF_PAGE_DOWN));
+            }
+            () if is(action::LINE_UP) => self.shown().scroll(-1),
+            () if is(action::LINE_DOWN) => self.shown().scroll(1),
             () if is(action::TOP) => self.shown().top(),
             () if is(action::BOTTOM) => self.shown().bottom(),
             () if is(action::PREVIOUS_PROMPT) => self.shown().jump_to_prompt(false),
@@ -151,29 +191,6 @@ impl App {
             () => return false,
         }
         true
-    }
-
-    fn search_key(&mut self, key: KeyEvent) {
-        match key.code {
-            _ if self.keys.is(&key, action::CANCEL) => {
-                self.edit_query(|query| *query = Field::default());
-                self.search = None;
-            }
-            KeyCode::Enter | KeyCode::Up => _ = self.shown().next_match(false),
-            KeyCode::Down => _ = self.shown().next_match(true),
-            _ => self.edit_query(|query| _ = query.key(key)),
-        }
-    }
-
-    fn edit_query(&mut self, edit: impl FnOnce(&mut Field)) {
-        if let Some(mut search) = self.search.take() {
-            let before = search.query.text().to_owned();
-            edit(&mut search.query);
-            if search.query.text() != before {
-                search.is_found = self.shown().search(search.query.text());
-            }
-            self.search = Some(search);
-        }
     }
 
     pub(super) fn is_primed(&self, id: &str) -> bool {

@@ -1,7 +1,7 @@
 //! Shares the rows out, from the bottom up, and draws a frame.
 
 use coding_agent::api::Placement;
-use coding_agent::config::TuiMode;
+use coding_agent::config::{ExitOutput, TuiMode};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
@@ -27,9 +27,19 @@ impl App {
             bytes.extend(format!("\x1b]0;{title}\x07").as_bytes());
             self.title = title;
         }
+        bytes.extend(self.show_progress(self.config.settings.terminal.show_terminal_progress && self.is_working()));
         let shown = self.visit.as_ref().map_or(&self.transcript, |visit| &visit.transcript);
         bytes.extend(self.painter.paint(&frame, shown.graphics()).as_bytes());
         terminal::write(&bytes);
+    }
+
+    /// The bytes that start or end the moving bar in the terminal's tab, if it is not so already.
+    pub(super) fn show_progress(&mut self, is_shown: bool) -> &'static [u8] {
+        match (std::mem::replace(&mut self.shows_progress, is_shown), is_shown) {
+            (false, true) => b"\x1b]9;4;3\x07",
+            (true, false) => b"\x1b]9;4;0\x07",
+            _ => b"",
+        }
     }
 
     fn compose(&mut self) -> Frame {
@@ -37,7 +47,7 @@ impl App {
         let mut foot = self.widgets(Placement::BelowEditor);
         foot.truncate(usize::from(height / 4));
         foot.push(self.footer());
-        let mut left = height;
+        let (mut left, (_, editor_width)) = (height, self.editor_columns());
         let mut take = |wanted: &mut dyn FnMut(u16) -> u16| {
             let rows = wanted(left).min(left);
             left -= rows;
@@ -51,9 +61,7 @@ impl App {
         let input = take(&mut |left| match (self.dialogs.last_mut(), &self.search) {
             (Some(dialog), _) => dialog.height(width, left),
             (None, Some(_)) => 1,
-            (None, None) => {
-                self.editor.height(width - margin(width), (left / if is_asking { 4 } else { 2 }).max(1)).max(1)
-            }
+            (None, None) => self.editor.height(editor_width, (left / if is_asking { 4 } else { 2 }).max(1)).max(1),
         });
         let ask = take(&mut |left| match self.asks.front_mut().filter(|_| is_asking) {
             Some(ask) => ask.dialog.height(width, left - left / 6),
@@ -116,10 +124,16 @@ impl App {
                 Some(search.query.render(field, buffer, &self.theme))
             }
             (None, None) => {
-                let x = margin(area.width);
-                Some(self.editor.render(Rect { x, width: area.width - x, ..area }, buffer, &self.theme))
+                let (x, width) = self.editor_columns();
+                Some(self.editor.render(Rect { x, width, ..area }, buffer, &self.theme))
             }
         }
+    }
+
+    /// Its first column and its width. Without padding, it lines up with the transcript's prompts.
+    fn editor_columns(&self) -> (u16, u16) {
+        let (width, padding) = (self.size.0, self.config.settings.editor_padding());
+        if width > 8 + 2 * padding { (1 + padding, width - 1 - 2 * padding) } else { (0, width) }
     }
 
     fn strip(&self) -> Vec<Line<'static>> {
@@ -161,8 +175,11 @@ impl App {
     /// Leaves the conversation, any unsent draft and the way back in the terminal's own scrollback.
     pub(super) fn print_farewell(&mut self, suspended: Option<String>) {
         let width = self.size.0;
-        let mut lines = self.transcript.take_settled(width, &self.theme);
-        lines.extend(self.transcript.unsettled(width, &self.theme));
+        let mut lines = Vec::new();
+        if self.mode == TuiMode::Regular || self.config.settings.fullscreen_exit_output == ExitOutput::Transcript {
+            lines = self.transcript.take_settled(width, &self.theme);
+            lines.extend(self.transcript.unsettled(width, &self.theme));
+        }
         terminal::write(&self.transcript.take_output());
         let mut farewell = Painter::scrollback(&lines, width, self.transcript.graphics());
         if !self.editor.is_empty() {
@@ -174,9 +191,4 @@ impl App {
         }
         terminal::write(farewell.as_bytes());
     }
-}
-
-/// Lines the editor up with the transcript's prompts.
-fn margin(width: u16) -> u16 {
-    (width > 8).into()
 }

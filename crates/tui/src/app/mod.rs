@@ -3,6 +3,7 @@
 mod activity;
 mod asks;
 mod captions;
+mod clipboard;
 mod doze;
 mod events;
 mod extensions;
@@ -13,6 +14,8 @@ mod layout;
 mod offer;
 mod orders;
 mod outside;
+mod preferences;
+mod search;
 mod session;
 mod strip;
 mod submit;
@@ -39,7 +42,7 @@ use crate::editor::Editor;
 use crate::keys::Keymap;
 use crate::roster::Roster;
 use crate::terminal::{self, Keyboard, Modes, Painter};
-use crate::theme::Theme;
+use crate::theme::{Appearance, Theme};
 use crate::transcript::Transcript;
 use activity::Activity;
 use asks::Ask;
@@ -92,9 +95,13 @@ struct App {
     /// Until then the size is in doubt, and a frame in `regular` mode could not be erased again.
     resizing_until: Option<Instant>,
     title: String,
+    shows_progress: bool,
     keys: Arc<Keymap>,
     theme: Theme,
-    theme_flag: Option<String>,
+    /// What a flag or an extension has chosen, in place of the setting.
+    theme_override: Option<String>,
+    /// What was last reported, so that it is not said again at each reload.
+    theme_error: Option<Error>,
     background: Option<[u8; 3]>,
 
     transcript: Transcript,
@@ -110,7 +117,7 @@ struct App {
     displays: Vec<ExtensionDisplay>,
     /// The stored requests that the user has put off.
     postponed: Vec<String>,
-    search: Option<input::Search>,
+    search: Option<search::SearchBar>,
     /// A key that does something else if it is pressed again soon.
     primed: Option<(&'static str, Instant)>,
     offer: Option<offer::Offer>,
@@ -129,11 +136,11 @@ pub async fn run(
     let keys = Arc::new(Keymap::load(&config.folders.agent, &mut notices)?);
     // A wrong flag ends the start. A wrong setting is reported on screen, where it can be changed.
     let name = start.theme.as_deref().or(config.settings.theme.as_deref());
-    let name = Theme::admitted(&config, &launch.options.grant, name);
-    let (theme, theme_error) = match Theme::load(&config, name.as_deref(), None) {
+    let load = |name| Theme::load(&config, &launch.options.grant, name, Appearance::of(&config, None));
+    let (theme, theme_error) = match load(name) {
         Ok(theme) => (theme, None),
         Err(error) if start.theme.is_some() => return Err(error),
-        Err(error) => (Theme::load(&config, None, None)?, Some(error)),
+        Err(error) => (load(None)?, Some(error)),
     };
     let ((orders, inbox), woken) = (mpsc::unbounded_channel(), Arc::new(Notify::new()));
     let (wake, history) = (woken.clone(), config.folders.state().join("history.jsonl"));
@@ -147,12 +154,14 @@ pub async fn run(
         size: terminal::size(),
         resizing_until: None,
         title: String::new(),
+        shows_progress: false,
         session: Err(Error::failed("the session is not open yet", "try again")),
         events: None,
         status: None,
         status_is_stale: false,
         branch: None,
-        theme_flag: start.theme.clone(),
+        theme_override: start.theme.clone(),
+        theme_error: theme_error.clone(),
         background: None,
         transcript: Transcript::default(),
         visit: None,
@@ -177,6 +186,7 @@ pub async fn run(
     };
     theme_error.map(|error| app.orders.send(ScreenOrder::Error(error)));
     app.transcript.name_keys(&app.keys);
+    app.follow_settings(None);
     app.draw();
     let status = tokio::select! {
         status = app.serve(start, notices, inbox, &woken) => status,
@@ -280,15 +290,6 @@ impl App {
         self.size = terminal::size();
         self.resizing_until = (self.mode == TuiMode::Regular).then(|| Instant::now() + RESIZE_PAUSE);
         terminal::write(self.painter.resized(self.size.0).as_bytes());
-    }
-
-    /// A theme that cannot be loaded gives way to the default one.
-    fn choose_theme(&mut self) -> Result<(), Error> {
-        let name = self.theme_flag.as_deref().or(self.config.settings.theme.as_deref());
-        let name = Theme::admitted(&self.config, &self.launch.options.grant, name);
-        let chosen = Theme::load(&self.config, name.as_deref(), self.background);
-        self.theme = chosen.clone().or_else(|_| Theme::load(&self.config, None, self.background)).unwrap_or_default();
-        chosen.map(drop)
     }
 
     /// Gives the terminal back first, so that a second signal finds nothing left to restore.

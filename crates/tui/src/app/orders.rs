@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use coding_agent::Error;
 
-use crate::app::{App, Unfinished, outside};
+use crate::app::{App, Unfinished, clipboard};
 use crate::commands;
 use crate::desk::{Desk, ScreenOrder};
 use crate::theme::Role;
@@ -20,11 +20,13 @@ impl App {
             ScreenOrder::Error(error) => self.shown().error(&error),
             ScreenOrder::Markdown(source) => self.transcript.markdown(&source),
             ScreenOrder::Draft(text) => self.editor.prepend(&text),
+            ScreenOrder::Paste(text) => self.editor.paste(&text),
             ScreenOrder::Attach(image) => self.editor.attach_image(image),
-            ScreenOrder::Copy(text) => outside::copy(text),
+            ScreenOrder::Copy(text) => clipboard::copy(text),
             ScreenOrder::Reopen(launch, reply) => _ = reply.send(self.reopen(*launch).await),
             ScreenOrder::ScopeModels(patterns) => self.launch.scoped_models = Some(patterns),
             ScreenOrder::Refresh => self.reload_settings(),
+            ScreenOrder::Rebind(keys) => self.bind_keys(keys),
             ScreenOrder::Redraw => {}
             ScreenOrder::Board => self.open_board(),
             ScreenOrder::Visit(worker) => self.start_visit(worker),
@@ -38,7 +40,7 @@ impl App {
         self.exit = Some(ExitCode::SUCCESS);
         self.refresh_status().await;
         self.refresh_work().await;
-        if self.activity.is_running() || self.roster.borrow().live().is_some() {
+        if self.is_working() {
             let (queued, with_images) =
                 self.take_queued().await.into_iter().partition(|prompt| prompt.images.is_empty());
             self.give_back(with_images);
@@ -47,7 +49,8 @@ impl App {
     }
 
     pub(super) fn desk(&self) -> Desk {
-        Desk { session: self.session.clone(), launch: self.launch.clone(), orders: self.orders.clone() }
+        let (session, launch) = (self.session.clone(), self.launch.clone());
+        Desk { session, launch, keys: self.keys.clone(), orders: self.orders.clone() }
     }
 
     pub(super) fn run_command(&self, name: &'static str, argument: &str) {

@@ -20,9 +20,6 @@ impl App {
             Err(error) if error.kind == ErrorKind::NoKey => self.run_command("login", ""),
             Err(error) => return Err(error),
         }
-        if self.config.settings.hide_thinking_block {
-            self.transcript.toggle_thinking();
-        }
         notices.iter().for_each(|notice| self.transcript.note(Role::Warning, notice));
         if let Some(name) = start.name {
             self.send(Command::SetName(name)).await;
@@ -137,26 +134,17 @@ impl App {
         self.status.as_ref().map_or(&[], |status| &status.commands)
     }
 
-    pub(super) fn reload_settings(&mut self) {
-        match self.launch.config() {
-            Ok(config) => {
-                if config.settings.theme != self.config.settings.theme {
-                    self.theme_flag = None;
-                }
-                if config.settings.hide_thinking_block != self.config.settings.hide_thinking_block {
-                    self.transcript.toggle_thinking();
-                }
-                self.config = config.into();
-                _ = self.choose_theme().inspect_err(|error| self.transcript.error(error));
-            }
-            Err(error) => self.transcript.error(&error),
-        }
-        self.status_is_stale = true;
-    }
-
     /// Says whether the session took it. If not, the user is told why.
     pub(super) async fn send(&mut self, command: Command) -> bool {
-        let sent = async { self.session.clone()?.send(command).await }.await;
-        sent.inspect_err(|error| self.shown().error(error)).is_ok()
+        self.try_send(command).await.inspect_err(|error| self.shown().error(error)).is_ok()
+    }
+
+    pub(super) async fn try_send(&self, command: Command) -> Result<(), Error> {
+        self.session.clone()?.send(command).await
+    }
+
+    /// How the session stands now, which may be ahead of the events that have been heard.
+    pub(super) async fn view(&self) -> Result<SessionView, Error> {
+        Ok(self.session.clone()?.subscribe().await?.0)
     }
 }

@@ -8,6 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::roster::{Roster, RosterTask, Urgency};
 use crate::text;
 use crate::theme::{Role, Theme};
+use crate::words;
 
 const MAX_ROWS: usize = 4;
 const GAP: &str = "  ";
@@ -76,7 +77,7 @@ impl Row {
 
     fn of_job(job: &Job) -> Self {
         let (name, detail) = (format!("$ {}", job.command), job.last_line.borrow().clone());
-        Self { sign: ('*', Role::Accent), name, detail, meters: text::clock(job.started.elapsed()) }
+        Self { sign: ('*', Role::Accent), name, detail, meters: words::clock(job.started.elapsed()) }
     }
 
     /// `names` and `meters` are the widths of columns that it shares with other rows.

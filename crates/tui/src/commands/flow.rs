@@ -9,7 +9,6 @@ use tokio::sync::oneshot;
 
 use crate::desk::{Desk, Launch, ScreenOrder};
 use crate::dialogs::{ChoiceDialog, Dialog, Field, InputDialog, Item, Picker};
-use crate::keys::Keymap;
 use crate::roster::Roster;
 
 pub(super) type Flow<T = ()> = Result<T, Stop>;
@@ -117,10 +116,6 @@ impl Desk {
 
     pub(super) async fn confirm(&self, title: &str, detail: &str) -> Flow {
         self.agrees(title, detail).await?.then_some(()).ok_or(Stop::Cancelled)
-    }
-
-    pub(super) async fn keys(&self) -> Flow<Keymap> {
-        self.on_disk(|config| Keymap::load(&config.folders.agent, &mut Vec::new())).await
     }
 
     /// A warning, if closing the session would hold up any work.

@@ -41,7 +41,7 @@ pub async fn act(desk: &Desk, act: Act) -> Result<(), Error> {
 async fn dispatch(desk: &Desk, name: &str, argument: &str) -> Flow {
     match name {
         "help" => reports::help(desk).await,
-        "hotkeys" => reports::hotkeys(desk).await,
+        "hotkeys" => reports::hotkeys(desk),
         "session" => reports::session(desk).await,
         "context" => reports::context(desk).await,
         "model" => model::choose(desk, argument).await,
@@ -77,7 +77,7 @@ async fn dispatch(desk: &Desk, name: &str, argument: &str) -> Flow {
             Ok(())
         }
         "compact" | "init" => desk.call(name, argument).await,
-        "reload" => desk.send(coding_agent::api::Command::Reload).await,
+        "reload" => settings::reload(desk).await,
         "quit" => quit::quit(desk).await,
         _ => Err(Error::usage(format!("there is no command /{name}"), "/help lists them").into()),
     }

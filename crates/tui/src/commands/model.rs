@@ -9,9 +9,22 @@ use coding_agent::models::{ModelRegistry, Round, next_thinking_level, thinking_l
 use serde_json::json;
 
 use crate::commands::flow::{Flow, unknown_argument};
-use crate::commands::reports::tokens;
 use crate::desk::{Desk, ScreenOrder};
-use crate::dialogs::{Item, Picker};
+use crate::dialogs::{Item, Picked, Picker, Reaction, Stroke};
+use crate::keys::action;
+use crate::words::tokens;
+
+const AS_DEFAULT: &str = "also the default";
+const SCOPE_HINTS: [(&str, &str); 5] = [
+    (action::MARK_ALL, "all"),
+    (action::MARK_NONE, "none"),
+    (action::MARK_PROVIDER, "provider"),
+    (action::MOVE_UP, "move"),
+    (action::SAVE_MODELS, "also save"),
+];
+
+/// A model to cycle through, and the thinking level that its pattern gave it.
+type InScope = (Arc<Model>, Option<ThinkingLevel>);
 
 pub(super) async fn choose(desk: &Desk, pattern: &str) -> Flow {
     if !pattern.is_empty() {
@@ -19,10 +32,12 @@ pub(super) async fn choose(desk: &Desk, pattern: &str) -> Flow {
     }
     let current = desk.status().await.map(|status| status.model.to_string()).unwrap_or_default();
     let available = models(desk).await?.available;
+    let item = |model: &Arc<Model>| Item::new(model.clone(), model.to_string(), note(model));
     let items = available.iter().map(|model| item(model).marked(model.to_string() == current)).collect();
-    let picked = desk.ask(|reply| Picker::new("Model", items, reply).shortcut('s', "ctrl+s also the default")).await?;
+    let picker = |reply| Picker::new("Model", items, reply).also_picked_by(&desk.keys, action::SAVE_MODELS, AS_DEFAULT);
+    let picked = desk.ask(picker).await?;
     set(desk, picked.value.to_string()).await?;
-    if picked.by_shortcut {
+    if picked.action.is_some() {
         desk.save_setting("defaultProvider", json!(picked.value.provider)).await?;
         desk.save_setting("defaultModel", json!(picked.value.id)).await?;
         desk.say("Saved as the default")?;
@@ -41,14 +56,9 @@ pub(super) async fn cycle(desk: &Desk, forward: bool) -> Flow {
 pub(super) async fn scope(desk: &Desk, patterns: &str) -> Flow {
     let mut patterns: Vec<_> = patterns.split([',', ' ']).filter(|each| !each.is_empty()).map(String::from).collect();
     if patterns.is_empty() {
-        let Round { available, scoped } = models(desk).await?;
-        let items = available.iter().map(|model| item(model).marked(scoped.iter().any(|(each, _)| each == model)));
-        let items = items.collect();
-        let picked = desk
-            .ask(|reply| Picker::new("Models to cycle", items, reply).many().shortcut('s', "ctrl+s also save"))
-            .await?;
-        patterns = picked.marked.iter().map(ToString::to_string).collect();
-        if picked.by_shortcut {
+        let picked = pick_scope(desk).await?;
+        patterns = picked.marked.iter().map(pattern).collect();
+        if picked.action.is_some() {
             desk.save_setting("enabledModels", json!(patterns)).await?;
         }
     }
@@ -57,16 +67,52 @@ pub(super) async fn scope(desk: &Desk, patterns: &str) -> Flow {
     desk.say(format!("Cycling through {names}"))
 }
 
+/// Those in scope come first, in the order of the cycle.
+async fn pick_scope(desk: &Desk) -> Flow<Picked<InScope>> {
+    let Round { available, scoped } = models(desk).await?;
+    let others = available.into_iter().filter(|model| scoped.iter().all(|(each, _)| each != model));
+    let row = |entry: InScope| Item::new(entry.clone(), pattern(&entry), note(&entry.0));
+    let marked = scoped.iter().map(|entry| row(entry.clone()).marked(true));
+    let items = marked.chain(others.map(|model| row((model, None)))).collect();
+    desk.ask(|reply| Picker::new("Models to cycle", items, reply).many().controlled(&desk.keys, &SCOPE_HINTS, react))
+        .await
+}
+
+fn react(stroke: &Stroke<InScope>) -> Option<Reaction<InScope>> {
+    Some(match () {
+        () if stroke.is(action::SAVE_MODELS) => Reaction::Pick(action::SAVE_MODELS),
+        () if stroke.is(action::MARK_ALL) => Reaction::MarkAll(true),
+        () if stroke.is(action::MARK_NONE) => Reaction::MarkAll(false),
+        () if stroke.is(action::MARK_PROVIDER) => Reaction::MarkAlike(|one, other| one.0.provider == other.0.provider),
+        () if stroke.is(action::MOVE_UP) => Reaction::Move(-1),
+        () if stroke.is(action::MOVE_DOWN) => Reaction::Move(1),
+        () => return None,
+    })
+}
+
+fn pattern((model, level): &InScope) -> String {
+    level.map_or_else(|| model.to_string(), |level| format!("{model}:{}", level.name()))
+}
+
 pub(super) async fn thinking(desk: &Desk, argument: &str) -> Flow {
     let status = desk.status().await?;
-    let item = |level: ThinkingLevel| Item::new(level.name().into(), level.name(), "").marked(level == status.thinking);
+    let item = |level: ThinkingLevel| Item::new(level, level.name(), "").marked(level == status.thinking);
     let items = thinking_levels(&status.model).into_iter().map(item).collect();
-    let name = desk.given_or_picked(argument, "Thinking", items).await?;
-    let level = name.parse().map_err(|hint| unknown_argument(&name, hint))?;
+    let (level, is_saved) = if argument.is_empty() {
+        let picker = |reply| Picker::new("Thinking", items, reply);
+        let picked =
+            desk.ask(|reply| picker(reply).also_picked_by(&desk.keys, action::SAVE_THINKING, AS_DEFAULT)).await?;
+        (picked.value, picked.action.is_some())
+    } else {
+        (argument.parse().map_err(|hint| unknown_argument(argument, hint))?, false)
+    };
     desk.send(Command::SetThinking(level)).await?;
+    if is_saved {
+        desk.save_setting("defaultThinkingLevel", json!(level.name())).await?;
+    }
     let nearest = status.model.clamp(level);
     let reason = if nearest == level { String::new() } else { format!(", as {} lacks {}", status.model, level.name()) };
-    desk.say(format!("Thinking: {}{reason}", nearest.name()))
+    desk.say(format!("Thinking: {}{reason}{}", nearest.name(), if is_saved { ", saved as the default" } else { "" }))
 }
 
 pub(super) async fn cycle_thinking(desk: &Desk) -> Flow {
@@ -106,9 +152,7 @@ async fn models(desk: &Desk) -> Flow<Round> {
     Ok(round)
 }
 
-fn item(model: &Arc<Model>) -> Item<Arc<Model>> {
+fn note(model: &Model) -> String {
     let (window, prices) = (tokens(model.context_window), &model.cost);
-    let note =
-        if prices.output > 0.0 { format!("{window}, ${} in, ${} out", prices.input, prices.output) } else { window };
-    Item::new(model.clone(), model.to_string(), note)
+    if prices.output > 0.0 { format!("{window}, ${} in, ${} out", prices.input, prices.output) } else { window }
 }

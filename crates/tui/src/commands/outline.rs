@@ -6,12 +6,11 @@ use std::sync::Arc;
 use agent::tree::{Entry, EntryKind};
 use ai::{Content, Message};
 use coding_agent::config::TreeFilter;
-use crossterm::event::KeyEvent;
 use jiff::Timestamp;
 
-use crate::commands::resume::age;
-use crate::dialogs::{Item, Reaction};
-use crate::keys::{Keymap, action};
+use crate::dialogs::{Item, Reaction, Stroke};
+use crate::keys::action;
+use crate::words::age;
 
 /// The part of a message that is searched and previewed.
 const EXCERPT_BYTES: usize = 400;
@@ -73,7 +72,8 @@ impl Outline {
         let mut nearest = HashMap::<&str, Option<usize>>::new();
         for entry in entries {
             current = entry.parent_id.as_deref().and_then(|parent| *nearest.get(parent)?);
-            if let Some((speaker, excerpt)) = words(entry) {
+            if let Some((speaker, text)) = said(entry) {
+                let excerpt = text[..text.floor_char_boundary(EXCERPT_BYTES)].into();
                 points.push(Point { entry: entry.clone(), parent: current, label: None, speaker, excerpt });
                 current = Some(points.len() - 1);
             } else if let EntryKind::Label { target_id, label } = &entry.kind
@@ -140,18 +140,13 @@ impl View {
         (title.into(), items.collect(), position(chosen).or(current).unwrap_or(0))
     }
 
-    pub(super) fn react(
-        &mut self,
-        outline: &Outline,
-        keys: &Keymap,
-        key: &KeyEvent,
-        mut chosen: Option<usize>,
-    ) -> Option<Reaction<usize>> {
-        let (is, before) = (|id| keys.is(key, id), self.filter);
+    pub(super) fn react(&mut self, outline: &Outline, stroke: &Stroke<usize>) -> Option<Reaction<usize>> {
+        let (is, before, mut chosen) = (|id| stroke.is(id), self.filter, stroke.chosen.copied());
         let toggled = |filter| if before == filter { Filter::Said } else { filter };
         let turned = |steps| FILTERS[(before as usize + steps) % FILTERS.len()];
         match () {
             () if is(action::LABEL) => return Some(Reaction::Pick(action::LABEL)),
+            () if is(action::COPY_ANSWER) => return Some(Reaction::Pick(action::COPY_ANSWER)),
             () if is(action::LABEL_TIMES) => self.shows_label_times ^= true,
             () if is(action::FOLD) => chosen = chosen.map(|at| self.fold(outline, at)),
             () if is(action::UNFOLD) => chosen = chosen.map(|at| self.unfold(outline, at)),
@@ -228,6 +223,12 @@ impl View {
     }
 }
 
+impl Point {
+    pub(super) fn whole_text(&self) -> String {
+        said(&self.entry).map(|(_, text)| text).unwrap_or_default()
+    }
+}
+
 impl Row {
     fn starts_branch(&self) -> bool {
         self.is_root || self.has_siblings
@@ -240,19 +241,16 @@ pub(super) fn prompt(entry: &Entry) -> Option<String> {
 }
 
 /// Who said what. A reply that calls tools is no point, since its results would be left behind.
-fn words(entry: &Entry) -> Option<(Speaker, String)> {
-    let said = |speaker, text: &str| Some((speaker, text[..text.floor_char_boundary(EXCERPT_BYTES)].into()));
-    match &entry.kind {
-        EntryKind::Compaction(compaction) => said(Speaker::Summary, &compaction.summary),
-        EntryKind::BranchSummary { summary, .. } => said(Speaker::Summary, summary),
+fn said(entry: &Entry) -> Option<(Speaker, String)> {
+    Some(match &entry.kind {
+        EntryKind::Compaction(compaction) => (Speaker::Summary, compaction.summary.clone()),
+        EntryKind::BranchSummary { summary, .. } => (Speaker::Summary, summary.clone()),
         EntryKind::Message { message } => match &**message {
-            Message::Assistant(reply) if reply.tool_calls().next().is_some() => None,
-            Message::Assistant(reply) => {
-                said(Speaker::Model, &reply.text()).filter(|(_, text): &(_, String)| !text.is_empty())
-            }
-            Message::ToolResult(result) => said(Speaker::Tool, &Content::joined(&result.content)),
-            _ => said(Speaker::User, &prompt(entry)?),
+            Message::Assistant(reply) if reply.tool_calls().next().is_some() => return None,
+            Message::Assistant(reply) => (Speaker::Model, Some(reply.text()).filter(|text| !text.is_empty())?),
+            Message::ToolResult(result) => (Speaker::Tool, Content::joined(&result.content).into()),
+            _ => (Speaker::User, prompt(entry)?),
         },
-        _ => None,
-    }
+        _ => return None,
+    })
 }

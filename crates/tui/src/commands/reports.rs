@@ -5,6 +5,7 @@ use coding_agent::slash;
 use crate::commands::flow::Flow;
 use crate::desk::{Desk, ScreenOrder};
 use crate::text;
+use crate::words::{self, tokens};
 
 const BAR_CELLS: u64 = 12;
 const CELL_COLUMNS: usize = 200;
@@ -19,10 +20,8 @@ pub(super) async fn help(desk: &Desk) -> Flow {
     Ok(())
 }
 
-pub(super) async fn hotkeys(desk: &Desk) -> Flow {
-    // Any fault in keybindings.json was reported at the start.
-    let keymap = desk.keys().await?;
-    show(desk, ["Keys", "What they do"], keymap.all().into_iter().map(|(keys, about)| [keys, about.into()]))
+pub(super) fn hotkeys(desk: &Desk) -> Flow {
+    show(desk, ["Keys", "What they do"], desk.keys.all().into_iter().map(|(keys, about)| [keys, about.into()]))
 }
 
 pub(super) async fn session(desk: &Desk) -> Flow {
@@ -50,23 +49,14 @@ pub(super) async fn session(desk: &Desk) -> Flow {
 pub(super) async fn context(desk: &Desk) -> Flow {
     let status = desk.status().await?;
     let window = status.context_window.max(1);
-    let free = ("free".into(), window.saturating_sub(status.context_tokens));
+    let free = ("Free".into(), window.saturating_sub(status.context_tokens));
     let rows = status.breakdown.into_iter().chain([free]).map(|(part, size)| {
         let filled = (size * BAR_CELLS).div_ceil(window).min(BAR_CELLS);
         let bar = "█".repeat(filled as usize) + &"░".repeat((BAR_CELLS - filled) as usize);
         [part, tokens(size), bar]
     });
-    let used = format!("{}% of {}", status.context_tokens * 100 / window, tokens(window));
+    let used = format!("{}% of {}", words::percent(status.context_tokens, window), tokens(window));
     show(desk, ["Context", "Tokens", &used], rows)
-}
-
-pub(super) fn tokens(count: u64) -> String {
-    match count {
-        ..1000 => count.to_string(),
-        1000..10_000 => format!("{:.1}k", count as f64 / 1e3),
-        10_000..1_000_000 => format!("{}k", count / 1000),
-        _ => format!("{:.1}M", count as f64 / 1e6),
-    }
 }
 
 fn show<const N: usize>(desk: &Desk, head: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Flow {

@@ -3,18 +3,16 @@
 use std::cmp::Reverse;
 
 use coding_agent::Error;
-use coding_agent::api::Command;
-use coding_agent::api::Departure;
+use coding_agent::api::{Command, Departure};
 use coding_agent::archive::{self, Scope, SessionSummary};
 use coding_agent::session::{AgentSession, SessionChoice};
-use crossterm::event::KeyEvent;
-use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 
 use crate::commands::flow::{Flow, Stop};
 use crate::desk::{Desk, ScreenOrder};
-use crate::dialogs::{Item, Picked, Picker, Query, Reaction};
-use crate::keys::{Keymap, action};
+use crate::dialogs::{Item, Picked, Picker, Query, Reaction, Stroke};
+use crate::keys::action;
+use crate::words::age;
 
 /// Others are found by searching.
 const LIMIT: usize = 500;
@@ -49,9 +47,9 @@ pub(super) async fn resume(desk: &Desk, words: &str) -> Flow {
 
 async fn choose(desk: &Desk, words: &str) -> Flow<SessionChoice> {
     let search = watch::Sender::new(Query { text: words.into(), is_wide: false });
-    let (keys, listing) = (desk.keys().await?, watch::Sender::default());
+    let listing = watch::Sender::default();
     loop {
-        let Picked { value: session, action, .. } = pick(desk, &keys, &search, &listing).await?;
+        let Picked { value: session, action, .. } = pick(desk, &search, &listing).await?;
         let done = match action {
             None if is_here(desk, &session) => return Ok(SessionChoice::Existing(session.id)),
             None => return Ok(SessionChoice::Fork { source: session.id, id: None }),
@@ -90,17 +88,16 @@ async fn delete(desk: &Desk, session: SessionSummary) -> Flow {
 /// Searches while the picker is open. Keys typed during one search make only one more.
 async fn pick(
     desk: &Desk,
-    keys: &Keymap,
     search: &watch::Sender<Query>,
     listing: &watch::Sender<Listing>,
 ) -> Flow<Picked<SessionSummary>> {
     let wanted = || (search.borrow().clone(), *listing.borrow());
     let (mut searches, mut listings, (results, found)) = (search.subscribe(), listing.subscribe(), mpsc::channel(1));
     let (items, title) = (find(desk, wanted()).await?, wanted().1.title());
-    let (own_keys, own_listing) = (keys.clone(), listing.clone());
+    let own_listing = listing.clone();
     let picked = desk.ask(|reply| {
         let picker = Picker::new(&title, items, reply).searched("tab all folders", search.clone(), found);
-        picker.controlled(keys, &HINTS, move |key, _, typed| react(&own_keys, key, typed, &own_listing))
+        picker.controlled(&desk.keys, &HINTS, move |stroke| react(stroke, &own_listing))
     });
     let searching = async {
         loop {
@@ -118,16 +115,11 @@ async fn pick(
     }
 }
 
-fn react(
-    keys: &Keymap,
-    key: &KeyEvent,
-    typed: &str,
-    listing: &watch::Sender<Listing>,
-) -> Option<Reaction<SessionSummary>> {
-    let (is, mut next) = (|id| keys.is(key, id), *listing.borrow());
+fn react(stroke: &Stroke<SessionSummary>, listing: &watch::Sender<Listing>) -> Option<Reaction<SessionSummary>> {
+    let (is, mut next) = (|id| stroke.is(id), *listing.borrow());
     match () {
         () if is(action::RENAME_SESSION) => return Some(Reaction::Pick(action::RENAME_SESSION)),
-        () if is(action::DELETE_SESSION) || is(action::DELETE_SESSION_IF_EMPTY) && typed.is_empty() => {
+        () if is(action::DELETE_SESSION) || is(action::DELETE_SESSION_IF_EMPTY) && stroke.typed.is_empty() => {
             return Some(Reaction::Pick(action::DELETE_SESSION));
         }
         () if is(action::SORT_SESSIONS) => {
@@ -194,13 +186,4 @@ fn title(session: &SessionSummary) -> &str {
 
 fn is_here(desk: &Desk, session: &SessionSummary) -> bool {
     desk.launch.folders.cwd == std::path::Path::new(&session.cwd)
-}
-
-pub(super) fn age(time: Timestamp) -> String {
-    match Timestamp::now().duration_since(time).as_mins() {
-        ..1 => "now".into(),
-        minutes @ 1..60 => format!("{minutes}m ago"),
-        minutes @ 60..1440 => format!("{}h ago", minutes / 60),
-        minutes => format!("{}d ago", minutes / 1440),
-    }
 }

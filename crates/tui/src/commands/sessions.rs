@@ -38,10 +38,14 @@ pub(super) async fn copy_answer(desk: &Desk) -> Flow {
     let messages = desk.view().await?.messages;
     let answers = messages.iter().filter_map(|message| Some(message.as_assistant()?.text()));
     match answers.rev().find(|text| !text.is_empty()) {
-        Some(text) => desk.order(ScreenOrder::Copy(text)),
-        None => desk.say("There is no answer to copy yet")?,
+        Some(text) => copy(desk, "the last answer", text),
+        None => desk.say("There is no answer to copy yet"),
     }
-    Ok(())
+}
+
+pub(super) fn copy(desk: &Desk, what: &str, text: String) -> Flow {
+    desk.order(ScreenOrder::Copy(text));
+    desk.say(format!("Copied {what}"))
 }
 
 /// The extension gives the format.

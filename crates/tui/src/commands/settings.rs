@@ -1,12 +1,14 @@
-//! The few settings that people change, saved in the owner's settings.json.
+//! Saves the few settings that people change, and reads the owner's files again.
 
 use ai::ThinkingLevel;
+use coding_agent::api::Command;
 use coding_agent::config::jsonc;
 use serde_json::{Value, json};
 
 use crate::commands::flow::{Flow, unknown_argument};
 use crate::desk::{Desk, ScreenOrder};
 use crate::dialogs::Item;
+use crate::keys::Keymap;
 use crate::theme::Theme;
 
 struct Setting {
@@ -59,9 +61,9 @@ impl Setting {
 
 /// Takes `[key [value]]`, and asks for what is missing.
 pub(super) async fn change(desk: &Desk, argument: &str) -> Flow {
-    let (file, themes): (Value, _) = desk
-        .on_disk(|config| Ok((jsonc::read(&config.folders.agent.join("settings.json"))?, Theme::names(&config))))
-        .await?;
+    let grant = desk.launch.options.grant.clone();
+    let file: Value = desk.on_disk(|config| jsonc::read(&config.folders.agent.join("settings.json"))).await?;
+    let themes = desk.on_disk(move |config| Ok(Theme::names(&config, &grant))).await?;
     let settings = Setting::all(themes);
     let (key, value) = argument.split_once(' ').unwrap_or((argument, ""));
 
@@ -85,4 +87,17 @@ pub(super) async fn change(desk: &Desk, argument: &str) -> Flow {
     }
     desk.order(ScreenOrder::Refresh);
     desk.say(format!("{}: {value}", setting.about))
+}
+
+/// The keys are the screen's to read. The session reads the rest.
+pub(super) async fn reload(desk: &Desk) -> Flow {
+    let (keys, notices) = desk
+        .on_disk(|config| {
+            let mut notices = Vec::new();
+            Ok((Keymap::load(&config.folders.agent, &mut notices)?, notices))
+        })
+        .await?;
+    desk.order(ScreenOrder::Rebind(keys.into()));
+    notices.into_iter().try_for_each(|notice| desk.say(notice))?;
+    desk.send(Command::Reload).await
 }

@@ -6,11 +6,11 @@ use coding_agent::api::{Command, Departure};
 use coding_agent::session::SessionChoice;
 
 use crate::commands::flow::{Flow, Stop};
-use crate::commands::outline::{Outline, View, prompt};
-use crate::commands::sessions::stored_id;
+use crate::commands::outline::{Outline, Point, View, prompt};
+use crate::commands::sessions::{copy, stored_id};
 use crate::desk::{Desk, ScreenOrder};
 use crate::dialogs::{ChoiceDialog, Picked, Picker};
-use crate::keys::{Keymap, action};
+use crate::keys::action;
 
 const HINTS: [(&str, &str); 3] = [(action::LABEL, "label"), (action::NEXT_FILTER, "filter"), (action::FOLD, "fold")];
 
@@ -18,23 +18,20 @@ pub(super) async fn navigate(desk: &Desk) -> Flow {
     desk.require_idle().await?;
     let settings = desk.on_disk(|config| Ok(config.settings)).await?;
     let view = Arc::new(Mutex::new(View::filtered(settings.tree_filter_mode)));
-    let (keys, mut chosen) = (desk.keys().await?, None);
+    let mut chosen = None;
     let (entry, is_current) = loop {
         let outline = Arc::new(Outline::of(&desk.live()?.entries().await?));
         if outline.points.is_empty() {
             return desk.say("Nothing has been said yet");
         }
-        let picked = pick(desk, &keys, outline.clone(), Arc::clone(&view), chosen).await?;
+        let picked = pick(desk, outline.clone(), Arc::clone(&view), chosen).await?;
         let point = &outline.points[picked.value];
         chosen = Some(picked.value);
-        if picked.action.is_none() {
-            break (point.entry.clone(), outline.current == chosen);
+        match picked.action {
+            None => break (point.entry.clone(), outline.current == chosen),
+            Some(action::LABEL) => label(desk, point).await?,
+            Some(_) => copy(desk, "the entry", point.whole_text())?,
         }
-        let label = match desk.input("Label", point.label.as_ref().map_or("", |(label, _)| label)).await {
-            Err(Stop::Cancelled) => continue,
-            label => Some(label?).filter(|label| !label.is_empty()),
-        };
-        desk.send(Command::Label { entry: point.entry.id.clone(), label }).await?;
     };
     let prompt = prompt(&entry);
     if is_current && prompt.is_none() {
@@ -50,19 +47,26 @@ pub(super) async fn navigate(desk: &Desk) -> Flow {
     Ok(())
 }
 
+/// Cancelling goes back to the tree.
+async fn label(desk: &Desk, point: &Point) -> Flow {
+    let label = match desk.input("Label", point.label.as_ref().map_or("", |(label, _)| label)).await {
+        Err(Stop::Cancelled) => return Ok(()),
+        label => Some(label?).filter(|label| !label.is_empty()),
+    };
+    desk.send(Command::Label { entry: point.entry.id.clone(), label }).await
+}
+
 /// The view outlasts the picker, which closes while a label is typed.
 async fn pick(
     desk: &Desk,
-    keys: &Keymap,
     outline: Arc<Outline>,
     view: Arc<Mutex<View>>,
     chosen: Option<usize>,
 ) -> Flow<Picked<usize>> {
     let (title, items, position) = view.lock().unwrap_or_else(PoisonError::into_inner).list(&outline, chosen);
-    let own_keys = keys.clone();
     desk.ask(|reply| {
-        Picker::new(&title, items, reply).opened_at(position).controlled(keys, &HINTS, move |key, chosen, _| {
-            view.lock().unwrap_or_else(PoisonError::into_inner).react(&outline, &own_keys, key, chosen.copied())
+        Picker::new(&title, items, reply).opened_at(position).controlled(&desk.keys, &HINTS, move |stroke| {
+            view.lock().unwrap_or_else(PoisonError::into_inner).react(&outline, stroke)
         })
     })
     .await

@@ -17,6 +17,7 @@ use crate::render;
 use crate::roster::{Roster, RosterTask, Urgency};
 use crate::text;
 use crate::theme::{Role, Theme};
+use crate::words;
 
 const LIST_ROWS: usize = 10;
 const FACT_ROWS: u16 = 5;
@@ -124,6 +125,10 @@ impl Dialog for BoardDialog {
         }
     }
 
+    fn is_list(&self) -> bool {
+        true
+    }
+
     fn is_closed(&self) -> bool {
         self.is_closed
     }
@@ -145,7 +150,7 @@ impl Dialog for BoardDialog {
             if roster.is_paused { ", all paused" } else { "" },
             chosen.map_or(0, |at| at + 1),
             rows.len(),
-            text::dollars(roster.cost),
+            words::dollars(roster.cost),
         );
         let mut body = Border { title: &title, keys: &keys }.render(area, buffer, theme);
         let Some(chosen) = chosen else {

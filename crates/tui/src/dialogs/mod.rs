@@ -27,6 +27,7 @@ pub use choice::ChoiceDialog;
 pub use field::Field;
 pub use input::InputDialog;
 pub use page::PageDialog;
+pub(crate) use picker::Stroke;
 pub use picker::{Item, Picked, Picker, Query, Reaction};
 pub use question::QuestionDialog;
 pub use review::ReviewDialog;
@@ -36,6 +37,11 @@ pub trait Dialog: Send {
     fn key(&mut self, key: KeyEvent);
 
     fn paste(&mut self, _text: &str) {}
+
+    /// A list is sent the usual keys in place of those that the user has bound to `tui.select` actions.
+    fn is_list(&self) -> bool {
+        false
+    }
 
     /// It is dropped once this is true.
     fn is_closed(&self) -> bool;

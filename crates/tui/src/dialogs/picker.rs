@@ -1,5 +1,7 @@
 //! A list to pick from, which typing narrows.
 
+use std::sync::Arc;
+
 use crossterm::event::{KeyCode, KeyEvent};
 use frizbee::{Config, Matcher};
 use ratatui::buffer::Buffer;
@@ -43,8 +45,6 @@ impl<T> Item<T> {
 
 pub struct Picked<T> {
     pub value: T,
-    /// The picker's shortcut was pressed in place of Enter.
-    pub by_shortcut: bool,
     /// The action whose key was pressed in place of Enter.
     pub action: Option<&'static str>,
     pub marked: Vec<T>,
@@ -60,10 +60,30 @@ pub enum Reaction<T> {
         items: Vec<Item<T>>,
         chosen: usize,
     },
+    /// Marks, or unmarks, all that match what is typed.
+    MarkAll(bool),
+    /// Marks all that are like the chosen one by this test, or unmarks them if they are marked already.
+    MarkAlike(fn(&T, &T) -> bool),
+    /// Swaps the chosen item with the one this many rows below it.
+    Move(isize),
 }
 
-/// Sees each key first, with the chosen value and what has been typed.
-type Controls<T> = Box<dyn FnMut(&KeyEvent, Option<&T>, &str) -> Option<Reaction<T>> + Send>;
+/// A key, as the caller's controls see it.
+pub(crate) struct Stroke<'a, T> {
+    keys: &'a Keymap,
+    key: &'a KeyEvent,
+    pub chosen: Option<&'a T>,
+    pub typed: &'a str,
+}
+
+impl<T> Stroke<'_, T> {
+    pub(crate) fn is(&self, action: &str) -> bool {
+        self.keys.is(self.key, action)
+    }
+}
+
+/// Sees each key first.
+type Controls<T> = Box<dyn FnMut(&Stroke<T>) -> Option<Reaction<T>> + Send>;
 
 /// What is wanted of a picker whose items are found elsewhere.
 #[derive(Clone, Default)]
@@ -82,9 +102,8 @@ enum Kind<T> {
 pub struct Picker<T> {
     title: String,
     kind: Kind<T>,
-    keys: Vec<String>,
-    controls: Option<Controls<T>>,
-    shortcut: Option<char>,
+    hints: Vec<String>,
+    controls: Option<(Arc<Keymap>, Controls<T>)>,
     items: Vec<Item<T>>,
     /// Positions in `items`, best match first.
     matches: Vec<usize>,
@@ -99,9 +118,8 @@ impl<T: Clone> Picker<T> {
         Self {
             title: title.into(),
             kind: Kind::One,
-            keys: vec!["enter choose".into(), "esc close".into()],
+            hints: vec!["enter choose".into(), "esc close".into()],
             controls: None,
-            shortcut: None,
             matches: (0..items.len()).collect(),
             chosen: items.iter().position(|item| item.is_marked).unwrap_or(0),
             items,
@@ -110,19 +128,19 @@ impl<T: Clone> Picker<T> {
         }
     }
 
-    /// Ctrl and this letter also pick.
-    pub(crate) fn shortcut(self, letter: char, hint: &'static str) -> Self {
-        Self { shortcut: Some(letter), ..self.hint(hint) }
+    /// The action's key also picks. `word` says what else it does.
+    pub(crate) fn also_picked_by(self, keys: &Arc<Keymap>, action: &'static str, word: &str) -> Self {
+        self.controlled(keys, &[(action, word)], move |stroke| stroke.is(action).then_some(Reaction::Pick(action)))
     }
 
     /// Each hint is an action and a word for what it does.
     pub(crate) fn controlled(
         mut self,
-        keys: &Keymap,
+        keys: &Arc<Keymap>,
         hints: &[(&str, &str)],
-        controls: impl FnMut(&KeyEvent, Option<&T>, &str) -> Option<Reaction<T>> + Send + 'static,
+        controls: impl FnMut(&Stroke<T>) -> Option<Reaction<T>> + Send + 'static,
     ) -> Self {
-        self.controls = Some(Box::new(controls));
+        self.controls = Some((keys.clone(), Box::new(controls)));
         let bound = hints.iter().map(|(id, word)| (keys.label(id), word)).filter(|(key, _)| !key.is_empty());
         bound.fold(self, |picker, (key, word)| picker.hint(&format!("{key} {word}")))
     }
@@ -133,7 +151,8 @@ impl<T: Clone> Picker<T> {
     }
 
     /// Tab marks and unmarks.
-    pub fn many(self) -> Self {
+    pub fn many(mut self) -> Self {
+        self.hints[0] = "enter done".into();
         Self { kind: Kind::Many, ..self.hint("tab mark") }
     }
 
@@ -149,12 +168,12 @@ impl<T: Clone> Picker<T> {
     }
 
     fn hint(mut self, key: &str) -> Self {
-        self.keys.insert(self.keys.len() - 1, key.into());
+        self.hints.insert(self.hints.len() - 1, key.into());
         self
     }
 
     fn hints(&self) -> Vec<&str> {
-        self.keys.iter().map(String::as_str).collect()
+        self.hints.iter().map(String::as_str).collect()
     }
 
     fn choose(&mut self, position: usize) {
@@ -164,17 +183,38 @@ impl<T: Clone> Picker<T> {
     /// Says whether the caller's controls took the key.
     fn react(&mut self, key: &KeyEvent) -> bool {
         let chosen = self.matches.get(self.chosen).map(|at| &self.items[*at].value);
-        match self.controls.as_mut().and_then(|controls| controls(key, chosen, self.query.text())) {
-            Some(Reaction::Pick(action)) => self.pick(false, Some(action)),
+        let Some((keys, controls)) = &mut self.controls else { return false };
+        match controls(&Stroke { keys, key, chosen, typed: self.query.text() }) {
+            Some(Reaction::Pick(action)) => self.pick(Some(action)),
             Some(Reaction::Retitle(title)) => self.title = title,
             Some(Reaction::Show { title, items, chosen }) => {
                 (self.title, self.items) = (title, items);
                 self.narrow();
                 self.choose(chosen);
             }
+            Some(Reaction::MarkAll(is_marked)) => {
+                self.matches.iter().for_each(|at| self.items[*at].is_marked = is_marked)
+            }
+            Some(Reaction::MarkAlike(are_alike)) => self.mark_alike(are_alike),
+            Some(Reaction::Move(rows)) => self.move_chosen(rows),
             None => return false,
         }
         true
+    }
+
+    fn mark_alike(&mut self, are_alike: fn(&T, &T) -> bool) {
+        let Some(chosen) = self.matches.get(self.chosen).map(|at| self.items[*at].value.clone()) else { return };
+        let alike: Vec<_> = self.items.iter_mut().filter(|item| are_alike(&item.value, &chosen)).collect();
+        let is_marked = !alike.iter().all(|item| item.is_marked);
+        alike.into_iter().for_each(|item| item.is_marked = is_marked);
+    }
+
+    fn move_chosen(&mut self, rows: isize) {
+        let from = self.chosen;
+        self.step(rows);
+        if from != self.chosen {
+            self.items.swap(self.matches[from], self.matches[self.chosen]);
+        }
     }
 
     fn narrow(&mut self) {
@@ -212,10 +252,10 @@ impl<T: Clone> Picker<T> {
         }
     }
 
-    fn pick(&mut self, by_shortcut: bool, action: Option<&'static str>) {
+    fn pick(&mut self, action: Option<&'static str>) {
         if let Some(at) = self.matches.get(self.chosen) {
             let marked = self.items.iter().filter(|item| item.is_marked).map(|item| item.value.clone()).collect();
-            self.reply.close(Some(Picked { value: self.items[*at].value.clone(), by_shortcut, action, marked }));
+            self.reply.close(Some(Picked { value: self.items[*at].value.clone(), action, marked }));
         }
     }
 
@@ -229,8 +269,7 @@ impl<T: Clone + Send> Dialog for Picker<T> {
         match key.into() {
             _ if self.react(&key) => {}
             Press::Cancel => self.reply.close(None),
-            Press::Key(KeyCode::Enter) => self.pick(false, None),
-            Press::Control(letter) if self.shortcut == Some(letter) => self.pick(true, None),
+            Press::Key(KeyCode::Enter) => self.pick(None),
             Press::Key(KeyCode::Tab) => self.tab(),
             Press::Key(KeyCode::Up) | Press::Control('p') => self.step(-1),
             Press::Key(KeyCode::Down) | Press::Control('n') => self.step(1),
@@ -244,6 +283,10 @@ impl<T: Clone + Send> Dialog for Picker<T> {
     fn paste(&mut self, text: &str) {
         self.query.paste(text);
         self.narrow();
+    }
+
+    fn is_list(&self) -> bool {
+        true
     }
 
     fn is_closed(&self) -> bool {

@@ -85,6 +85,10 @@ impl Dialog for QuestionDialog {
         }
     }
 
+    fn is_list(&self) -> bool {
+        true
+    }
+
     fn is_closed(&self) -> bool {
         self.reply.is_closed()
     }

@@ -120,7 +120,7 @@ impl Editor {
             return Some(Handled::Submit);
         } else if keys.is(key, COMPLETE) || keys.is(key, CONFIRM) && chosen != text {
             self.wish(Wish::Best);
-        } else if !open.menu.steer(&keys, key) {
+        } else if !open.menu.steer(&keys, key, self.menu_rows) {
             return None;
         }
         Some(Handled::Yes)

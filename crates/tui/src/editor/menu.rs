@@ -10,7 +10,7 @@ use crate::keys::{Keymap, action};
 use crate::text;
 use crate::theme::{Role, Theme};
 
-const MAX_ROWS: usize = 8;
+pub(super) const USUAL_ROWS: u16 = 8;
 
 pub(super) struct Choice {
     pub name: String,
@@ -41,20 +41,20 @@ impl Menu {
     }
 
     /// Returns whether the key was one that moves the selection.
-    pub(super) fn steer(&mut self, keys: &Keymap, key: &KeyEvent) -> bool {
+    pub(super) fn steer(&mut self, keys: &Keymap, key: &KeyEvent, page: u16) -> bool {
         let count = self.choices.len().max(1);
         self.selected = match () {
             _ if keys.is(key, action::LIST_UP) => (self.selected + count - 1) % count,
             _ if keys.is(key, action::LIST_DOWN) => (self.selected + 1) % count,
-            _ if keys.is(key, action::LIST_PAGE_UP) => self.selected.saturating_sub(MAX_ROWS),
-            _ if keys.is(key, action::LIST_PAGE_DOWN) => (self.selected + MAX_ROWS).min(count - 1),
+            _ if keys.is(key, action::LIST_PAGE_UP) => self.selected.saturating_sub(page.into()),
+            _ if keys.is(key, action::LIST_PAGE_DOWN) => (self.selected + usize::from(page)).min(count - 1),
             _ => return false,
         };
         true
     }
 
-    pub(super) fn height(&self) -> u16 {
-        self.choices.len().min(MAX_ROWS) as u16
+    pub(super) fn height(&self, most: u16) -> u16 {
+        self.choices.len().min(most.into()) as u16
     }
 
     pub(super) fn render(&self, area: Rect, buffer: &mut Buffer, theme: &Theme) {

@@ -66,6 +66,7 @@ pub struct Editor {
     search: Option<Search>,
     commands: Vec<(String, String)>,
     completion: Option<Completion>,
+    menu_rows: u16,
     /// The start of a word whose menu the user has closed.
     dismissed: Option<usize>,
     finder: Option<Finder>,
@@ -89,11 +90,20 @@ impl Editor {
             search: None,
             commands: Vec::new(),
             completion: None,
+            menu_rows: menu::USUAL_ROWS,
             dismissed: None,
             finder: None,
             sent: VecDeque::new(),
             dropped: Vec::new(),
         }
+    }
+
+    pub(crate) fn set_keys(&mut self, keys: Arc<Keymap>) {
+        self.keys = keys;
+    }
+
+    pub(crate) fn limit_menus(&mut self, rows: Option<u16>) {
+        self.menu_rows = rows.unwrap_or(menu::USUAL_ROWS);
     }
 
     /// Each is a name without its slash, and a description.

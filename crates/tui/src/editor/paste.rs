@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use coding_agent::config::Folders;
 use coding_agent::images;
 use image::ImageFormat;
+use percent_encoding::percent_decode_str;
 
 use super::content::{Chip, Content, with_line_feeds};
 use crate::desk::Wake;
@@ -59,7 +60,7 @@ impl Dropped {
 fn image_file(pasted: &str, cwd: &Path) -> Option<(String, PathBuf)> {
     let bare = Some(pasted.trim()).filter(|path| path.len() <= MAX_PLAIN_CHARS)?;
     let unquoted = shlex::split(bare).filter(|words| words.len() == 1).and_then(|mut words| words.pop());
-    let from_url = bare.strip_prefix("file://").map(|path| path.replace("%20", " "));
+    let from_url = bare.strip_prefix("file://").map(|path| percent_decode_str(path).decode_utf8_lossy().into_owned());
     [Some(bare.to_owned()), unquoted, from_url].into_iter().flatten().find_map(|path| {
         let file = cwd.join(Folders::expand_home(&path));
         ImageFormat::from_path(&file).ok()?;

@@ -58,7 +58,7 @@ impl Editor {
                 search.revise(|query| query.truncate(query.grapheme_indices(true).next_back().map_or(0, |last| last.0)))
             }
             Some(c) => search.revise(|query| query.push(c)),
-            None => _ = search.menu.steer(&self.keys, key),
+            None => _ = search.menu.steer(&self.keys, key, self.menu_rows),
         }
         self.search = Some(search);
         Handled::Yes

@@ -55,8 +55,8 @@ impl Editor {
 
     fn popup_height(&self) -> u16 {
         match &self.search {
-            Some(search) => 1 + search.menu.height().max(1),
-            None => self.completion.as_ref().map_or(0, |completion| completion.menu.height()),
+            Some(search) => 1 + search.menu.height(self.menu_rows).max(1),
+            None => self.completion.as_ref().map_or(0, |completion| completion.menu.height(self.menu_rows)),
         }
     }
 

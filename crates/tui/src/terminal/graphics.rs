@@ -5,9 +5,9 @@
 
 use std::collections::HashMap;
 use std::io::Cursor;
-use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use coding_agent::config::InlineImages;
 use image::{ImageFormat, RgbaImage, imageops};
 use ratatui::buffer::Cell;
 use ratatui::style::{Color, Stylize};
@@ -23,9 +23,6 @@ const ROW_MARKS: [char; 16] = [
 const TYPICAL_CELL: (u32, u32) = (10, 20);
 const MAX_CELL_PIXELS: u32 = 128;
 const CHUNK_BYTES: usize = 4096;
-
-pub(crate) static PROTOCOL: LazyLock<Option<Protocol>> =
-    LazyLock::new(|| Protocol::detect(|name| std::env::var(name).unwrap_or_default()));
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Protocol {
@@ -52,12 +49,23 @@ pub(crate) struct Graphics {
 }
 
 impl Protocol {
+    /// The setting outranks the environment, which `variable` reads.
+    pub(crate) fn choose(setting: InlineImages, variable: impl Fn(&str) -> String) -> Option<Self> {
+        match setting {
+            // A placeholder names its image by its colour.
+            _ if !variable("NO_COLOR").is_empty() => None,
+            InlineImages::Kitty => Some(Self::Kitty),
+            InlineImages::Iterm2 => Some(Self::Iterm),
+            InlineImages::Sixel => Some(Self::Sixel),
+            InlineImages::Drawn(false) => None,
+            InlineImages::Drawn(true) | InlineImages::Auto => Self::detect(variable),
+        }
+    }
+
     fn detect(variable: impl Fn(&str) -> String) -> Option<Self> {
         let (term, program) = (variable("TERM"), variable("TERM_PROGRAM"));
         let is_multiplexed = !variable("TMUX").is_empty() || term.starts_with("tmux") || term.starts_with("screen");
         match variable("PI_IMAGE_PROTOCOL").to_lowercase().as_str() {
-            // A placeholder names its image by its colour.
-            _ if !variable("NO_COLOR").is_empty() => None,
             "kitty" => Some(Self::Kitty),
             "iterm2" => Some(Self::Iterm),
             "sixel" => Some(Self::Sixel),

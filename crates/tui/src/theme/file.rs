@@ -1,10 +1,10 @@
 //! Theme files, in upstream's format.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::Path;
 
 use coding_agent::Error;
-use coding_agent::config::{Config, jsonc};
+use coding_agent::config::jsonc;
 use ratatui::style::{Color, Modifier, Style};
 use serde::Deserialize;
 use serde_json::Value;
@@ -51,21 +51,9 @@ struct File {
     colors: HashMap<String, Value>,
 }
 
-/// Names and paths. Of those with one name, the first counts.
-pub(super) fn list(config: &Config) -> Vec<(String, PathBuf)> {
-    let paths = coding_agent::resources::theme_files(config).into_iter();
-    let mut themes: Vec<_> =
-        paths.filter_map(|path| Some((path.file_name()?.to_str()?.strip_suffix(".json")?.into(), path))).collect();
-    themes.sort_by(|(a, _): &(String, _), (b, _)| a.cmp(b));
-    themes
-}
-
-/// Paints the named file's colours over `theme`.
-pub(super) fn load(config: &Config, name: &str, mut theme: Theme) -> Result<Theme, Error> {
-    let (_, path) = list(config).into_iter().find(|(found, _)| found == name).ok_or_else(|| {
-        Error::usage(format!("there is no theme `{name}`"), format!("use one of: {}", Theme::names(config).join(", ")))
-    })?;
-    let file: File = jsonc::read(&path)?;
+/// Paints the file's colours over `theme`.
+pub(super) fn load(path: &Path, mut theme: Theme) -> Result<Theme, Error> {
+    let file: File = jsonc::read(path)?;
     let colour = |key: &str| {
         let unreadable = || {
             Error::usage(

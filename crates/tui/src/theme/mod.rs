@@ -9,8 +9,9 @@ use std::env;
 
 use coding_agent::Error;
 use coding_agent::config::Config;
-use coding_agent::config::profile::{Kind, Profile};
+use coding_agent::config::profile::Profile;
 use coding_agent::grant::GrantOptions;
+use coding_agent::resources::ThemeFiles;
 use ratatui::style::Style;
 
 pub use colour::Depth;
@@ -68,6 +69,15 @@ pub struct Appearance {
 }
 
 impl Appearance {
+    /// What `detect` finds, unless the settings say how many colours there are.
+    pub(crate) fn of(config: &Config, background: Option<[u8; 3]>) -> Self {
+        let detected = Self::detect(background, |name| env::var(name).ok());
+        match config.settings.terminal.has_true_colour().filter(|_| detected.depth != Depth::None) {
+            Some(is_true) => Self { depth: if is_true { Depth::True } else { Depth::Indexed }, ..detected },
+            None => detected,
+        }
+    }
+
     /// `background` is the terminal's own answer, and `variable` reads the environment.
     pub fn detect(background: Option<[u8; 3]>, variable: impl Fn(&str) -> Option<String>) -> Self {
         let variable = |name| variable(name).unwrap_or_default();
@@ -93,24 +103,13 @@ impl Default for Theme {
 }
 
 impl Theme {
-    /// `name` is a theme, or a pair of them written `light/dark`.
-    pub fn load(config: &Config, name: Option<&str>, background: Option<[u8; 3]>) -> Result<Self, Error> {
-        Self::load_for(config, name, Appearance::detect(background, |name| env::var(name).ok()))
-    }
-
-    /// The same choice, with the default in place of any file that the profile withholds.
-    pub fn admitted(config: &Config, grant: &GrantOptions, name: Option<&str>) -> Option<String> {
-        let (name, profile) = (name?, Profile::load(config, &grant.profiles, grant.profile_json.as_deref()));
-        let Ok(Some(profile)) = profile else { return Some(name.into()) };
-        let mut withheld = file::list(config);
-        withheld.dedup_by(|later, first| later.0 == first.0);
-        withheld.retain(|(name, path)| !profile.admits(Kind::Themes, &[name, &path.to_string_lossy()]));
-        let is_withheld = |half: &str| !BUILT_IN.contains(&half) && withheld.iter().any(|(name, _)| name == half);
-        let halves = name.split('/').map(|half| if is_withheld(half.trim()) { "system" } else { half });
-        Some(halves.collect::<Vec<_>>().join("/"))
-    }
-
-    pub fn load_for(config: &Config, name: Option<&str>, appearance: Appearance) -> Result<Self, Error> {
+    /// `name` is a theme, or a pair of them written `light/dark`. One that the profile withholds gives way to `system`.
+    pub fn load(
+        config: &Config,
+        grant: &GrantOptions,
+        name: Option<&str>,
+        appearance: Appearance,
+    ) -> Result<Self, Error> {
         let name = name.unwrap_or("system");
         let (light, dark) = name.split_once('/').unwrap_or((name, name));
         let system = match appearance.is_light {
@@ -122,7 +121,17 @@ impl Theme {
             "system" | "auto" => system.theme(),
             "dark" => Palette::DARK.theme(),
             "light" => Palette::LIGHT.theme(),
-            name => file::load(config, name, system.theme())?,
+            name => {
+                let files = theme_files(config, grant)?;
+                match files.path_of(name) {
+                    Some(path) => file::load(path, system.theme())?,
+                    None if files.withholds(name) => system.theme(),
+                    None => {
+                        let hint = format!("use one of: {}", Self::names(config, grant).join(", "));
+                        return Err(Error::usage(format!("there is no theme `{name}`"), hint));
+                    }
+                }
+            }
         };
         Ok(match appearance.depth {
             Depth::True => theme,
@@ -131,17 +140,19 @@ impl Theme {
         })
     }
 
-    pub fn names(config: &Config) -> Vec<String> {
-        let mut names = Vec::from(BUILT_IN.map(String::from));
-        for (name, _) in file::list(config) {
-            if !names.contains(&name) {
-                names.push(name);
-            }
-        }
-        names
+    pub fn names(config: &Config, grant: &GrantOptions) -> Vec<String> {
+        let own = theme_files(config, grant).map(|files| files.names()).unwrap_or_default();
+        let own = own.into_iter().filter(|name| !BUILT_IN.contains(&name.as_str()));
+        BUILT_IN.map(String::from).into_iter().chain(own).collect()
     }
 
     pub fn style(&self, role: Role) -> Style {
         self.0[role as usize]
     }
+}
+
+/// A broken profile is for the session to report.
+fn theme_files(config: &Config, grant: &GrantOptions) -> Result<ThemeFiles, Error> {
+    let profile = Profile::load(config, &grant.profiles, grant.profile_json.as_deref());
+    ThemeFiles::find(config, profile.ok().flatten().as_ref())
 }

@@ -14,8 +14,9 @@ use super::cell::Look;
 use super::fold::{self, INDENT};
 use super::work;
 use crate::render::{self, Row};
-use crate::text::{self, clock, counted};
+use crate::text;
 use crate::theme::Role;
+use crate::words::{clock, counted};
 
 const SUBJECT_ROWS: usize = 4;
 const RESULT_ROWS: usize = 4;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use coding_agent::api::ChangeSummary;
+use coding_agent::config::TerminalSettings;
 use ratatui::text::{Line, Span};
 
 use super::call::{self, Call};
@@ -12,8 +13,9 @@ use super::picture::Picture;
 use crate::keys::{Keymap, action};
 use crate::render::{self, Markdown, Row};
 use crate::terminal::graphics::Graphics;
-use crate::text::{self, counted};
+use crate::text;
 use crate::theme::{Role, Theme};
+use crate::words::counted;
 
 /// The columns left of every cell, where a prompt has its mark.
 pub(super) const MARGIN: &str = "   ";
@@ -71,6 +73,7 @@ pub(super) struct Look {
     pub thinking_label: Option<Arc<str>>,
     pub is_scrollback: bool,
     pub keys: Arc<UnfoldKeys>,
+    pub terminal: TerminalSettings,
 }
 
 /// The keys that hints name. One that is not bound is empty.

@@ -14,6 +14,7 @@ use super::Transcript;
 use super::call::Call;
 use super::cell::{Cell, Prose, Voice};
 use super::picture::Picture;
+use crate::words::tokens;
 
 const COMPACTED: &str = "compacted the conversation";
 
@@ -26,9 +27,8 @@ impl Transcript {
                 self.push(Cell::Changes(changes.clone()));
             }
             Event::Session(SessionEvent::CompactionEnd { result: Some(result), .. }) => {
-                let [before, after] =
-                    [result.compaction.tokens_before, result.estimated_tokens_after].map(|count| count.div_ceil(1000));
-                let title = format!("{COMPACTED} from {before}k to {after}k tokens");
+                let [before, after] = [result.compaction.tokens_before, result.estimated_tokens_after].map(tokens);
+                let title = format!("{COMPACTED} from {before} to {after} tokens");
                 self.push(Cell::Summary { title, body: result.compaction.summary.clone() });
             }
             Event::Session(_) => {}

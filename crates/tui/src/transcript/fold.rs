@@ -4,8 +4,8 @@ use ratatui::text::Span;
 
 use super::cell::Look;
 use crate::render::{self, Row};
-use crate::text::counted;
 use crate::theme::Role;
+use crate::words::counted;
 
 pub(super) const INDENT: &str = "  ";
 const TAIL_ROWS: usize = 5;

@@ -21,6 +21,7 @@ use std::collections::HashMap;
 use ai::ToolCall;
 use coding_agent::Error;
 use coding_agent::api::hints;
+use coding_agent::config::TerminalSettings;
 use ratatui::layout::Rect;
 
 use crate::keys::Keymap;
@@ -86,6 +87,18 @@ impl Transcript {
 
     pub(crate) fn name_keys(&mut self, keys: &Keymap) {
         self.restyle(Look { keys: UnfoldKeys::of(keys).into(), ..self.sheet.look().clone() });
+    }
+
+    pub(crate) fn fit_terminal(&mut self, terminal: TerminalSettings) {
+        if terminal != self.sheet.look().terminal {
+            self.restyle(Look { terminal, ..self.sheet.look().clone() });
+        }
+    }
+
+    pub(crate) fn show_thinking(&mut self, shows_thinking: bool) {
+        if shows_thinking != self.sheet.look().shows_thinking {
+            self.toggle_thinking();
+        }
     }
 
     pub fn error(&mut self, error: &Error) {

@@ -8,16 +8,14 @@ use image::ImageReader;
 
 use super::cell::Look;
 use crate::render::Row;
-use crate::terminal::graphics::{Footprint, Graphics, PROTOCOL, Protocol};
+use crate::terminal::graphics::{Footprint, Graphics, Protocol};
 use crate::theme::Role;
-
-const MAX_COLUMNS: u16 = 60;
 
 pub(super) struct Picture {
     image: ai::Image,
     id: u32,
     /// How it was last encoded, and whether for the main screen: in kitty each screen keeps its own images.
-    encoded: Option<(Footprint, bool)>,
+    encoded: Option<(Protocol, Footprint, bool)>,
 }
 
 impl Picture {
@@ -34,9 +32,10 @@ impl Picture {
         let Some((width, height)) = reader.and_then(|reader| reader.into_dimensions().ok()) else {
             return look.plain(Role::Dim, "[image]");
         };
-        let drawn = PROTOCOL.and_then(|protocol| {
-            let place = Footprint::fit(self.id, (width, height), look.width().min(MAX_COLUMNS));
-            let wanted = Some((place, look.is_scrollback && protocol == Protocol::Kitty));
+        let protocol = Protocol::choose(look.terminal.images(), |name| std::env::var(name).unwrap_or_default());
+        let drawn = protocol.and_then(|protocol| {
+            let place = Footprint::fit(self.id, (width, height), look.width().min(look.terminal.image_columns()));
+            let wanted = Some((protocol, place, look.is_scrollback && protocol == Protocol::Kitty));
             if self.encoded != wanted {
                 graphics.add(protocol, place, &bytes)?;
                 self.encoded = wanted;

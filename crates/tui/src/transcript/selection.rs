@@ -14,7 +14,6 @@ use super::Transcript;
 use super::sheet::Place;
 use crate::render::{Joint, Row};
 
-const WHEEL_ROWS: i32 = 3;
 const DOUBLE_CLICK: Duration = Duration::from_millis(400);
 /// How often a drag that rests at an edge moves the view by a row.
 const EDGE_INTERVAL: Duration = Duration::from_millis(30);
@@ -47,8 +46,6 @@ impl Transcript {
     pub fn mouse(&mut self, event: MouseEvent) -> Option<String> {
         let pointer = Position::new(event.column, event.row);
         match event.kind {
-            MouseEventKind::ScrollUp => self.scroll(-WHEEL_ROWS),
-            MouseEventKind::ScrollDown => self.scroll(WHEEL_ROWS),
             MouseEventKind::Down(MouseButton::Left) => self.selection = self.press(pointer),
             MouseEventKind::Drag(MouseButton::Left) => self.drag(pointer),
             MouseEventKind::Up(MouseButton::Left) => return self.release(),
@@ -90,9 +87,19 @@ impl Transcript {
     }
 
     fn release(&mut self) -> Option<String> {
-        let selection = self.selection.as_mut()?;
-        selection.drag = None;
-        let range = selection.range()?;
+        self.selection.as_mut()?.drag = None;
+        self.selected_text()
+    }
+
+    /// Ends the selection, and returns its text.
+    pub(crate) fn take_selection(&mut self) -> Option<String> {
+        let text = self.selected_text();
+        self.selection = None;
+        text
+    }
+
+    fn selected_text(&mut self) -> Option<String> {
+        let range = self.selection.as_ref()?.range()?;
         let rows: Vec<_> = self.sheet.rows(range.start.0).take_while(|(place, _)| *place <= range.end.0).collect();
         let text: String = reading(&rows).filter(|(point, _)| range.contains(point)).map(|(_, glyph)| glyph).collect();
         Some(text).filter(|text| !text.trim().is_empty())

@@ -62,6 +62,11 @@ impl Transcript {
         self.scroll(if down { rows } else { -rows });
     }
 
+    pub(crate) fn half_page(&mut self, down: bool) {
+        let rows = i32::from((self.area.height / 2).max(1));
+        self.scroll(if down { rows } else { -rows });
+    }
+
     pub fn top(&mut self) {
         self.scroll_to(Place::default());
     }

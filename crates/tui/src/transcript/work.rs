@@ -4,7 +4,7 @@ use coding_agent::api::Step;
 use coding_agent::workers::retell;
 use serde_json::Value;
 
-use crate::text::counted;
+use crate::words::counted;
 
 /// A line for each.
 pub(super) fn steps(details: &Value) -> Option<String> {

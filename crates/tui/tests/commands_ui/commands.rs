@@ -52,6 +52,41 @@ async fn cycling_goes_round_the_scoped_models() {
 }
 
 #[tokio::test]
+async fn the_scope_is_marked_and_ordered_by_keys_and_keeps_its_levels() {
+    let mut screen = Screen::new().await;
+    for (keys, saved) in [
+        ("\x01", json!(["test/other:high", "test/m"])),
+        ("\x10↓⇑", json!(["test/m", "test/other:high"])),
+        ("\x10\x10", json!([])),
+        ("\x01othr\x18", json!(["test/m"])),
+    ] {
+        screen.run("scoped-models", "test/other:high").await;
+        screen.run("scoped-models", "").await;
+        screen.press(&format!("{keys}\x13")).await;
+        assert_eq!(screen.saved("settings.json")["enabledModels"], saved, "{keys:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_thinking_level_is_saved_as_the_default() {
+    let mut screen = Screen::new().await;
+    screen.run("model", "test/other").await;
+    screen.run("thinking", "").await;
+    screen.press("low\x13").await;
+    assert_eq!(screen.status().await.thinking.name(), "low");
+    assert_eq!(screen.saved("settings.json")["defaultThinkingLevel"], "low");
+}
+
+#[tokio::test]
+async fn the_tree_copies_all_of_an_entry() {
+    let (mut screen, long) = (Screen::new().await, "word ".repeat(200) + "end");
+    screen.prompt("one", [Reply::text(&long)]).await;
+    screen.run("tree", "").await;
+    screen.press("\x18").await;
+    assert!(screen.said.starts_with(&long) && screen.shown().contains("Tree"));
+}
+
+#[tokio::test]
 async fn login_hides_the_key_and_opens_the_first_session() {
     let mut screen = Screen::new().await;
     screen.desk.session = Err(coding_agent::Error::usage("there is no key", ""));
@@ -172,5 +207,5 @@ async fn an_export_can_be_imported() {
     screen.run("new", "").await;
     screen.run("import", "out.jsonl").await;
     screen.run("copy", "").await;
-    assert_eq!(screen.said, "made");
+    assert_eq!(screen.said, "madeCopied the last answer");
 }

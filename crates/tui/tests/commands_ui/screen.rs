@@ -41,7 +41,7 @@ impl Screen {
         let launch =
             Launch { folders, trust: None, options: Default::default(), scoped_models: None, is_planning: false };
         let (sender, orders) = mpsc::unbounded_channel();
-        let desk = Desk { session: open(&launch).await, launch, orders: sender };
+        let desk = Desk { session: open(&launch).await, launch, keys: Default::default(), orders: sender };
         Self { rig, desk, orders, dialog: None, said: String::new(), draft: String::new(), command: None }
     }
 
@@ -127,7 +127,7 @@ async fn open(launch: &Launch) -> Result<AgentSession, Error> {
     AgentSession::open(launch.config()?, launch.options.clone()).await
 }
 
-/// Control characters stand for their keys, and so do arrows.
+/// Control characters stand for their keys, and so do arrows. A double one is held with Alt.
 pub(crate) fn press(dialog: &mut dyn Dialog, keys: &str) {
     for key in keys.chars() {
         dialog.key(match key {
@@ -135,6 +135,7 @@ pub(crate) fn press(dialog: &mut dyn Dialog, keys: &str) {
             '\t' => KeyCode::Tab.into(),
             '\x1b' => KeyCode::Esc.into(),
             '↑' => KeyCode::Up.into(),
+            '⇑' => KeyEvent::new(KeyCode::Up, KeyModifiers::ALT),
             '↓' => KeyCode::Down.into(),
             '\x01'..='\x1a' => KeyEvent::new(KeyCode::Char((key as u8 + 0x60).into()), KeyModifiers::CONTROL),
             _ => KeyCode::Char(key).into(),

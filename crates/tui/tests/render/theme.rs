@@ -26,7 +26,10 @@ fn project(files: &[(&str, Value)], trusted: bool) -> (TempDir, Config) {
 fn accent(colour: Value, depth: Depth) -> Result<Color, Error> {
     let file = json!({"vars": {"brand": "sea", "sea": "#0af", "loop": "loop"}, "colors": {"accent": colour}});
     let (_folder, config) = project(&[("agent/themes/mine.json", file)], false);
-    Ok(Theme::load_for(&config, Some("mine"), Appearance { depth, ..DARK })?.style(Role::Accent).fg.unwrap())
+    Ok(Theme::load(&config, &Default::default(), Some("mine"), Appearance { depth, ..DARK })?
+        .style(Role::Accent)
+        .fg
+        .unwrap())
 }
 
 #[test]
@@ -43,7 +46,7 @@ fn the_terminals_answer_outranks_the_environment() {
 #[test]
 fn the_background_picks_the_theme() {
     let (_folder, config) = project(&[], false);
-    let load = |name, appearance| Theme::load_for(&config, name, appearance).unwrap();
+    let load = |name, appearance| Theme::load(&config, &Default::default(), name, appearance).unwrap();
     assert_ne!(load(None, DARK), load(None, LIGHT));
     assert_eq!(load(None, LIGHT), load(Some("light"), DARK));
     assert_eq!(load(Some("dark/light"), LIGHT), load(Some("auto"), DARK));
@@ -88,21 +91,31 @@ fn a_bad_colour_is_named() {
 fn a_projects_themes_need_trust() {
     let files = [(".pi/themes/ours.json", json!({"colors": {}}))];
     let (_folder, config) = project(&files, true);
-    assert_eq!(Theme::names(&config), ["system", "dark", "light", "ours"]);
+    assert_eq!(Theme::names(&config, &Default::default()), ["system", "dark", "light", "ours"]);
     let (_folder, config) = project(&files, false);
-    assert_eq!(Theme::load_for(&config, Some("ours"), DARK).unwrap_err().hint, "use one of: system, dark, light");
+    assert_eq!(
+        Theme::load(&config, &Default::default(), Some("ours"), DARK).unwrap_err().hint,
+        "use one of: system, dark, light"
+    );
+}
+
+#[test]
+fn a_theme_is_also_known_by_the_name_inside_its_file() {
+    let theme = |name, accent| json!({"name": name, "colors": {"accent": accent}});
+    let files = [("agent/themes/a.json", theme("sea", 1)), ("agent/themes/b.json", theme("a", 2))];
+    let (_folder, config) = project(&files, false);
+    let accent = |name| Theme::load(&config, &Default::default(), Some(name), DARK).unwrap().style(Role::Accent).fg;
+    assert_eq!(["sea", "a", "b"].map(accent), [1, 1, 2].map(|index| Some(Color::Indexed(index))));
 }
 
 #[test]
 fn a_theme_that_the_profile_withholds_gives_way_to_the_default() {
-    let theme = || json!({"colors": {}});
+    let theme = || json!({"colors": {"accent": 1}});
     let (_folder, config) = project(&[(".pi/themes/day.json", theme()), (".pi/themes/night.json", theme())], true);
-    let admitted = |resources: serde_json::Value, name| {
-        let profile_json = Some(json!({"resources": resources}).to_string());
-        let grant = coding_agent::grant::GrantOptions { profile_json, ..Default::default() };
-        Theme::admitted(&config, &grant, Some(name)).unwrap()
-    };
-    assert_eq!(admitted(json!({"themes": {"allow": ["*"], "block": ["n*"]}}), "day/night"), "day/system");
-    assert_eq!(admitted(json!({}), "day/dark"), "system/dark");
-    assert_eq!(Theme::admitted(&config, &Default::default(), Some("night")).unwrap(), "night");
+    let profile_json = Some(json!({"resources": {"themes": {"allow": ["*"], "block": ["n*"]}}}).to_string());
+    let grant = coding_agent::grant::GrantOptions { profile_json, ..Default::default() };
+    let load = |name, appearance| Theme::load(&config, &grant, Some(name), appearance).unwrap();
+    assert_eq!(load("day/night", DARK), load("system", DARK));
+    assert_ne!(load("day/night", LIGHT), load("system", LIGHT));
+    assert_eq!(Theme::names(&config, &grant), ["system", "dark", "light", "day"]);
 }

@@ -2,7 +2,7 @@
 
 use agent::tool::Output;
 use crossterm::event::MouseButton::Left;
-use crossterm::event::MouseEventKind::{Down, Drag, ScrollUp, Up};
+use crossterm::event::MouseEventKind::{Down, Drag, Up};
 use pirs_tui::theme::Role;
 use ratatui::layout::Rect;
 use serde_json::json;
@@ -35,7 +35,7 @@ fn nothing_panics_and_no_control_character_is_drawn() {
                 14 => _ = screen.transcript.next_match(random.bool()),
                 15 => assert!(!screen.settled().concat().contains(char::is_control), "seed {seed}"),
                 _ => {
-                    let kind = random.choice([Down(Left), Drag(Left), Up(Left), ScrollUp]).unwrap();
+                    let kind = random.choice([Down(Left), Drag(Left), Up(Left)]).unwrap();
                     screen.mouse(kind, random.u16(..55), random.u16(..15));
                 }
             }
