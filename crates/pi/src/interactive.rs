@@ -27,7 +27,7 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
         return Err(Error::usage("--output-schema needs a prompt to apply to", "give one, and pass -p for a script"));
     }
     let launch = flags.launch(config.folders.clone(), FrontEnd::Tui);
-    let start = tui::app::Start {
+    let start = tui::app::StartOptions {
         mode: flags.tui_mode,
         theme: flags.use_theme.clone(),
         name: flags.name.clone(),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use coding_agent::api::{Acceptance, Board, TaskStatus, TaskView, WorkRequest};
 
-use crate::theme::Role;
+use crate::theme::Tone;
 use crate::words::{self, counted};
 
 /// Less would be shown as nothing.
@@ -163,14 +163,14 @@ impl RosterTask {
     }
 
     /// Tells the state without colour.
-    pub(crate) fn sign(&self) -> (char, Role) {
+    pub(crate) fn sign(&self) -> (char, Tone) {
         match self.urgency() {
-            Urgency::Waiting => ('!', Role::Warning),
-            Urgency::Failed => ('x', Role::Error),
-            Urgency::Running => ('*', Role::Accent),
-            Urgency::Queued => ('·', Role::Dim),
-            Urgency::Done if self.view.status == TaskStatus::Cancelled => ('-', Role::Dim),
-            Urgency::Done => ('+', Role::Success),
+            Urgency::Waiting => ('!', Tone::Warning),
+            Urgency::Failed => ('x', Tone::Error),
+            Urgency::Running => ('*', Tone::Accent),
+            Urgency::Queued => ('·', Tone::Dim),
+            Urgency::Done if self.view.status == TaskStatus::Cancelled => ('-', Tone::Dim),
+            Urgency::Done => ('+', Tone::Success),
         }
     }
 

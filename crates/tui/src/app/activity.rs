@@ -12,7 +12,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::keys::{Keymap, action};
 use crate::text;
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 use crate::words;
 
 const MAX_PENDING_ROWS: usize = 4;
@@ -108,13 +108,13 @@ impl Activity {
     }
 
     /// Nothing while the session is idle. The arguments are an extension's.
-    pub(super) fn label(&self, indicator: Option<String>, message: Option<String>) -> Option<(Role, String)> {
+    pub(super) fn label(&self, indicator: Option<String>, message: Option<String>) -> Option<(Tone, String)> {
         let clock = words::clock(self.since?.elapsed());
         if let Doing::Retrying { .. } = self.doing {
-            return Some((Role::Warning, self.doing.to_string()));
+            return Some((Tone::Warning, self.doing.to_string()));
         }
         let indicator = indicator.map(|indicator| indicator + " ").unwrap_or_default();
-        Some((Role::Accent, format!("{indicator}{} {clock}", message.unwrap_or_else(|| self.doing.to_string()))))
+        Some((Tone::Accent, format!("{indicator}{} {clock}", message.unwrap_or_else(|| self.doing.to_string()))))
     }
 
     pub(super) fn pending(&self, width: u16, keys: &Keymap, theme: &Theme) -> Vec<Line<'static>> {
@@ -122,7 +122,7 @@ impl Activity {
         let steering = self.steering.iter().map(|message| (steer, message));
         let later = self.follow_up.iter().chain(&self.held_commands);
         let all = steering.chain(later.map(|message| (" when finished: ", message)));
-        let dim = |words: String| Span::styled(words, theme.style(Role::Dim));
+        let dim = |words: String| Span::styled(words, theme.style(Tone::Dim));
         let row = |(when, message): (&str, &String)| {
             Line::from(vec![
                 dim(when.into()),

@@ -11,7 +11,7 @@ use crate::app::App;
 use crate::desk::Launch;
 use crate::dialogs::{ApprovalDialog, ChoiceDialog, Dialog, QuestionDialog};
 use crate::terminal;
-use crate::theme::Role;
+use crate::theme::Tone;
 
 /// A key that comes sooner than this was typed before the request could be read.
 const READING_TIME: Duration = Duration::from_millis(400);
@@ -165,7 +165,7 @@ impl App {
                 }
                 let visited = self.visit.as_mut().map(|visit| &mut visit.transcript);
                 for transcript in visited.into_iter().chain([&mut self.transcript]) {
-                    receipt.iter().for_each(|receipt| transcript.note(Role::Dim, receipt));
+                    receipt.iter().for_each(|receipt| transcript.note(Tone::Dim, receipt));
                 }
                 self.doubt_roster();
             }

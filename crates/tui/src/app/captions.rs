@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::app::App;
 use crate::keys::action;
 use crate::text;
-use crate::theme::Role;
+use crate::theme::Tone;
 
 const MAIN_KEYS: [(&str, &str); 9] = [
     (action::NEW_LINE, "new line"),
@@ -27,7 +27,7 @@ impl App {
         let mut notes = self.activity.pending(self.size.0, &self.keys, &self.theme);
         if self.offer.as_ref().is_some_and(|offer| !offer.is_accepted) {
             let offer = format!(" {} sends the steer now; any other key edits it", self.keys.label(action::SUBMIT));
-            notes.push(Line::styled(offer, self.theme.style(Role::Accent)));
+            notes.push(Line::styled(offer, self.theme.style(Tone::Accent)));
         }
         if self.editor.is_exactly("?") {
             let signs = [("/", "commands"), ("@", "files"), ("!", "run a command; !! keeps it from the model")];
@@ -36,29 +36,29 @@ impl App {
             let keys = keys.map(|(id, purpose)| (self.keys.label(id), purpose)).filter(|(key, _)| !key.is_empty());
             let rows = signs.map(|(sign, purpose)| (sign.to_owned(), purpose)).into_iter().chain(keys);
             notes.extend(rows.map(|(key, purpose)| {
-                Line::from(vec![Span::styled(format!(" {key:<14}"), self.theme.style(Role::Accent)), purpose.into()])
+                Line::from(vec![Span::styled(format!(" {key:<14}"), self.theme.style(Tone::Accent)), purpose.into()])
             }));
         }
         notes
     }
 
-    pub(super) fn state(&self) -> Option<(Role, String)> {
+    pub(super) fn state(&self) -> Option<(Tone, String)> {
         let roster = self.roster.borrow();
         match (&self.visit, self.asks.len()) {
             (Some(visit), _) => {
                 // The way back stays in view.
                 let room = usize::from(self.size.0).saturating_sub(self.hint().width() + 9).max(20);
-                Some((Role::Warning, text::line(&format!("To {}", self.name_of(&visit.worker)), room)))
+                Some((Tone::Warning, text::line(&format!("To {}", self.name_of(&visit.worker)), room)))
             }
-            (None, 2..) => Some((Role::Warning, format!("Needs you, 1 of {}", self.asks.len()))),
-            _ if !self.asks.is_empty() => Some((Role::Warning, "Needs you".into())),
+            (None, 2..) => Some((Tone::Warning, format!("Needs you, 1 of {}", self.asks.len()))),
+            _ if !self.asks.is_empty() => Some((Tone::Warning, "Needs you".into())),
             _ if self.activity.is_running() => self
                 .activity
                 .label(self.extension_look(LookPart::WorkingIndicator), self.extension_look(LookPart::WorkingMessage)),
-            _ if !self.postponed.is_empty() => Some((Role::Warning, "Needs you".into())),
-            _ if roster.is_checking_goal() => Some((Role::Dim, "Checking the goal".into())),
-            _ if roster.is_paused => Some((Role::Warning, "Workers are paused".into())),
-            _ => roster.live().map(|live| (Role::Dim, format!("Waiting for {live}"))),
+            _ if !self.postponed.is_empty() => Some((Tone::Warning, "Needs you".into())),
+            _ if roster.is_checking_goal() => Some((Tone::Dim, "Checking the goal".into())),
+            _ if roster.is_paused => Some((Tone::Warning, "Workers are paused".into())),
+            _ => roster.live().map(|live| (Tone::Dim, format!("Waiting for {live}"))),
         }
     }
 

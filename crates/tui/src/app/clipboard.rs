@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use crate::app::App;
 use crate::desk::ScreenOrder;
 use crate::terminal;
-use crate::theme::Role;
+use crate::theme::Tone;
 
 const WAIT: Duration = Duration::from_secs(2);
 
@@ -48,7 +48,7 @@ const DESKTOPS: &[Desktop] = &[
 impl App {
     pub(super) fn paste_clipboard(&mut self) {
         let Some(desktop) = Desktop::detect() else {
-            return self.transcript.note(Role::Dim, "There is no clipboard here. Paste the image's path instead.");
+            return self.transcript.note(Tone::Dim, "There is no clipboard here. Paste the image's path instead.");
         };
         let desk = self.desk();
         self.spawn(async move {

@@ -7,7 +7,7 @@ use coding_agent::session::Events;
 
 use crate::app::App;
 use crate::app::asks::BELL;
-use crate::theme::Role;
+use crate::theme::Tone;
 use crate::words;
 use crate::{terminal, text};
 
@@ -54,16 +54,16 @@ impl App {
         };
         self.status_is_stale = true;
         match event {
-            SessionEvent::Notice { message } => self.transcript.note(Role::Warning, &message),
+            SessionEvent::Notice { message } => self.transcript.note(Tone::Warning, &message),
             SessionEvent::RoutingStart { tier, model, reason } => {
-                self.transcript.note(Role::Dim, &words::route(tier, &model, &reason));
+                self.transcript.note(Tone::Dim, &words::route(tier, &model, &reason));
             }
             SessionEvent::ResearchEnd { report, failure, .. } => {
                 report.iter().for_each(|report| self.transcript.markdown(report));
-                failure.iter().for_each(|failure| self.transcript.note(Role::Warning, failure));
+                failure.iter().for_each(|failure| self.transcript.note(Tone::Warning, failure));
             }
             SessionEvent::JobEnded { command, ending, .. } => {
-                self.transcript.note(Role::Dim, &format!("The job `{}` {ending}.", text::line(&command, 40)));
+                self.transcript.note(Tone::Dim, &format!("The job `{}` {ending}.", text::line(&command, 40)));
             }
             SessionEvent::ApprovalRequested(pending) => self.ask_approval(pending),
             SessionEvent::QuestionAsked { id, question } => self.ask_question(id, question),
@@ -71,7 +71,7 @@ impl App {
             SessionEvent::DialogOpened(dialog) => self.open_extension_dialog(dialog),
             SessionEvent::DialogClosed { id } => self.withdraw_dialog(id),
             SessionEvent::ExtensionError { extension_path, event, error } => {
-                self.transcript.note(Role::Error, &extension_failure(&extension_path, &event, &error));
+                self.transcript.note(Tone::Error, &extension_failure(&extension_path, &event, &error));
             }
             SessionEvent::ShutdownRequested => self.exit = Some(std::process::ExitCode::SUCCESS),
             SessionEvent::CommandsChanged => self.reload_settings(),
@@ -84,7 +84,7 @@ impl App {
                 self.transcript.note_stop();
                 self.tell_what_runs();
                 if self.jobs() > 0 {
-                    self.transcript.note(Role::Dim, "Background jobs still run; /jobs stops them.");
+                    self.transcript.note(Tone::Dim, "Background jobs still run; /jobs stops them.");
                 }
                 self.send_what_waited().await;
             }

@@ -5,7 +5,7 @@ use ratatui::text::Line;
 
 use crate::app::App;
 use crate::dialogs::{ChoiceDialog, Field, InputDialog, PageDialog, QuestionDialog};
-use crate::theme::Role;
+use crate::theme::Tone;
 use crate::{terminal, text};
 
 const MAX_WIDGET_ROWS: usize = 10;
@@ -14,12 +14,12 @@ impl App {
     pub(super) fn display(&mut self, display: ExtensionDisplay) {
         match display {
             ExtensionDisplay::Notify { message, notify_type } => {
-                let role = match notify_type {
-                    Severity::Info => Role::Dim,
-                    Severity::Warning => Role::Warning,
-                    Severity::Error => Role::Error,
+                let tone = match notify_type {
+                    Severity::Info => Tone::Dim,
+                    Severity::Warning => Tone::Warning,
+                    Severity::Error => Tone::Error,
                 };
-                self.transcript.note(role, &message);
+                self.transcript.note(tone, &message);
             }
             ExtensionDisplay::SetEditorText { text } => self.editor.set_text(&text),
             ExtensionDisplay::Alert { title, body } => terminal::write(alert(&title, &body).as_bytes()),
@@ -53,7 +53,7 @@ impl App {
         }
         rows.extend((placement == Placement::BelowEditor && !statuses.is_empty()).then(|| statuses.join("  ")));
         let line = |row: String| format!(" {}", text::inert(&row.replace(['\n', '\t'], " ")));
-        rows.into_iter().map(|row| Line::styled(line(row), self.theme.style(Role::Dim))).collect()
+        rows.into_iter().map(|row| Line::styled(line(row), self.theme.style(Tone::Dim))).collect()
     }
 
     pub(super) fn extension_look(&self, wanted: LookPart) -> Option<String> {

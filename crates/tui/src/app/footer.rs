@@ -9,7 +9,7 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use crate::text;
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 use crate::words;
 
 const GAP: &str = "  ";
@@ -39,42 +39,42 @@ enum Field {
 
 impl Footer<'_> {
     pub(super) fn line(&self, width: u16, theme: &Theme) -> Line<'static> {
-        let inert = |(field, role, words): (Field, Role, String)| (field, role, text::line(&words, MAX_FIELD_COLUMNS));
+        let inert = |(field, tone, words): (Field, Tone, String)| (field, tone, text::line(&words, MAX_FIELD_COLUMNS));
         let mut fields: Vec<_> = self.fields().into_iter().map(inert).collect();
         while fields.iter().map(|(.., words)| words.width() + GAP.len()).sum::<usize>() > usize::from(width) + 1 {
             let least = fields.iter().map(|(field, ..)| *field).min();
             fields.retain(|(field, ..)| Some(*field) != least);
         }
-        let spans = fields.into_iter().enumerate().flat_map(|(index, (_, role, words))| {
-            [Span::raw(if index == 0 { " " } else { GAP }), Span::styled(words, theme.style(role))]
+        let spans = fields.into_iter().enumerate().flat_map(|(index, (_, tone, words))| {
+            [Span::raw(if index == 0 { " " } else { GAP }), Span::styled(words, theme.style(tone))]
         });
         spans.collect()
     }
 
-    fn fields(&self) -> Vec<(Field, Role, String)> {
+    fn fields(&self) -> Vec<(Field, Tone, String)> {
         let inside_home = self.home.and_then(|home| self.cwd.strip_prefix(home).ok());
         let path = inside_home
             .map_or(self.cwd.into(), |rest| Path::new("~").join(rest).components().collect::<std::path::PathBuf>());
-        let mut fields = vec![(Field::Path, Role::Dim, path.display().to_string())];
-        fields.extend(self.branch.map(|branch| (Field::Branch, Role::Dim, format!("({branch})"))));
+        let mut fields = vec![(Field::Path, Tone::Dim, path.display().to_string())];
+        fields.extend(self.branch.map(|branch| (Field::Branch, Tone::Dim, format!("({branch})"))));
         let Some(status) = self.status else { return fields };
 
         let network = if status.network { "+network" } else { "" };
         fields.push(match status.sandbox {
-            _ if self.is_planning => (Field::Mode, Role::Accent, "planning".into()),
-            SandboxMode::Off => (Field::Mode, Role::Warning, "no sandbox".into()),
-            mode => (Field::Mode, Role::Dim, format!("{}{network}", mode.name())),
+            _ if self.is_planning => (Field::Mode, Tone::Accent, "planning".into()),
+            SandboxMode::Off => (Field::Mode, Tone::Warning, "no sandbox".into()),
+            mode => (Field::Mode, Tone::Dim, format!("{}{network}", mode.name())),
         });
         let thinking = Some(status.thinking).filter(|level| *level != ThinkingLevel::Off);
         let thinking = thinking.map(|level| format!(":{}", level.name())).unwrap_or_default();
-        fields.push((Field::Model, Role::Dim, format!("{}{thinking}", status.model.id)));
+        fields.push((Field::Model, Tone::Dim, format!("{}{thinking}", status.model.id)));
         let full = words::percent(status.context_tokens, status.context_window);
-        fields.push((Field::Context, if full > 80 { Role::Warning } else { Role::Dim }, format!("ctx {full}%")));
+        fields.push((Field::Context, if full > 80 { Tone::Warning } else { Tone::Dim }, format!("ctx {full}%")));
         let hits = status.usage.cache_read.saturating_mul(100).checked_div(status.usage.prompt_tokens());
-        fields.extend(hits.map(|hits| (Field::Cache, Role::Dim, format!("cache {hits}%"))));
-        fields.push((Field::Cost, Role::Dim, words::dollars(status.usage.cost.total + self.workers_cost)));
+        fields.extend(hits.map(|hits| (Field::Cache, Tone::Dim, format!("cache {hits}%"))));
+        fields.push((Field::Cost, Tone::Dim, words::dollars(status.usage.cost.total + self.workers_cost)));
         fields.extend(
-            (!status.jobs.is_empty()).then(|| (Field::Jobs, Role::Accent, words::counted(status.jobs.len(), "job"))),
+            (!status.jobs.is_empty()).then(|| (Field::Jobs, Tone::Accent, words::counted(status.jobs.len(), "job"))),
         );
         fields
     }

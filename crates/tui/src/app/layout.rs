@@ -13,7 +13,7 @@ use crate::app::{App, strip};
 use crate::roster::RosterTask;
 use crate::terminal::{self, Frame, Painter};
 use crate::text;
-use crate::theme::Role;
+use crate::theme::Tone;
 
 /// Below this, the rules around the editor give their rows to the transcript.
 const ROOMY_ROWS: u16 = 8;
@@ -116,11 +116,11 @@ impl App {
             (Some(dialog), _) => dialog.render(area, buffer, &self.theme),
             (None, Some(search)) => {
                 let is_missing = !search.is_found && !search.query.text().is_empty();
-                let label = Span::styled(" Find ", self.theme.style(Role::Accent));
+                let label = Span::styled(" Find ", self.theme.style(Tone::Accent));
                 let x = (label.width() as u16).min(area.width - 1);
                 label.render(area, buffer);
                 let field = Rect { x, width: area.width - x, ..area };
-                buffer.set_style(field, self.theme.style(if is_missing { Role::Error } else { Role::Text }));
+                buffer.set_style(field, self.theme.style(if is_missing { Tone::Error } else { Tone::Text }));
                 Some(search.query.render(field, buffer, &self.theme))
             }
             (None, None) => {
@@ -152,14 +152,14 @@ impl App {
     }
 
     /// A line across the screen, with words let into each end. The hint gives way first, clause by clause.
-    fn rule(&self, state: Option<(Role, String)>, hint: &str) -> Line<'static> {
+    fn rule(&self, state: Option<(Tone, String)>, hint: &str) -> Line<'static> {
         let width = usize::from(self.size.0);
-        let dashes = |count: usize| Span::styled("─".repeat(count), self.theme.style(Role::Border));
-        let words = |role, words: &str| Span::styled(format!(" {words} "), self.theme.style(role));
-        let state = state.map(|(role, state)| words(role, &text::line(&state, width.saturating_sub(4))));
+        let dashes = |count: usize| Span::styled("─".repeat(count), self.theme.style(Tone::Border));
+        let words = |tone, words: &str| Span::styled(format!(" {words} "), self.theme.style(tone));
+        let state = state.map(|(tone, state)| words(tone, &text::line(&state, width.saturating_sub(4))));
         let room = width.saturating_sub(4 + state.as_ref().map_or(0, Span::width));
         let mut shorter = std::iter::successors(Some(hint), |hint| Some(hint.split_once(", ")?.1));
-        let hint = shorter.find(|hint| !hint.is_empty() && hint.width() + 3 <= room).map(|hint| words(Role::Dim, hint));
+        let hint = shorter.find(|hint| !hint.is_empty() && hint.width() + 3 <= room).map(|hint| words(Tone::Dim, hint));
         let middle = dashes(room - hint.as_ref().map_or(0, Span::width));
         [Some(dashes(2)), state, Some(middle), hint, Some(dashes(2))].into_iter().flatten().collect()
     }

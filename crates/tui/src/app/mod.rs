@@ -58,7 +58,7 @@ const RESIZE_PAUSE: Duration = Duration::from_millis(300);
 
 /// What the command line asks of the screen.
 #[derive(Debug, Default)]
-pub struct Start {
+pub struct StartOptions {
     pub mode: Option<TuiMode>,
     pub theme: Option<String>,
     pub name: Option<String>,
@@ -129,7 +129,7 @@ struct App {
 pub async fn run(
     config: Config,
     launch: Launch,
-    start: Start,
+    start: StartOptions,
     stop: impl Future<Output = ExitCode>,
 ) -> Result<(ExitCode, Option<Unfinished>), Error> {
     let mut notices = Vec::from_iter(start.notice.clone());
@@ -204,7 +204,7 @@ fn cannot_start(error: std::io::Error) -> Error {
 impl App {
     async fn serve(
         &mut self,
-        start: Start,
+        start: StartOptions,
         notices: Vec<String>,
         mut orders: mpsc::UnboundedReceiver<ScreenOrder>,
         woken: &Notify,

@@ -7,7 +7,7 @@ use coding_agent::Error;
 use crate::app::{App, Unfinished, clipboard};
 use crate::commands;
 use crate::desk::{Desk, ScreenOrder};
-use crate::theme::Role;
+use crate::theme::Tone;
 
 impl App {
     pub(super) async fn obey(&mut self, order: ScreenOrder) {
@@ -15,7 +15,7 @@ impl App {
             ScreenOrder::Open(dialog) => self.dialogs.push(dialog),
             ScreenOrder::Note(text) => {
                 self.doubt_roster();
-                self.shown().note(Role::Dim, &text);
+                self.shown().note(Tone::Dim, &text);
             }
             ScreenOrder::Error(error) => self.shown().error(&error),
             ScreenOrder::Markdown(source) => self.transcript.markdown(&source),

@@ -9,7 +9,7 @@ use tokio::process::Command;
 
 use crate::app::App;
 use crate::terminal::{self, Modes, Painter};
-use crate::theme::Role;
+use crate::theme::Tone;
 
 impl App {
     pub(super) fn release_terminal(&mut self) {
@@ -29,7 +29,7 @@ impl App {
     pub(super) async fn suspend(&mut self) {
         // In the session's own group there is no shell to continue it.
         if getsid(None) == Ok(getpgrp()) {
-            return self.transcript.note(Role::Dim, "There is no shell to suspend to.");
+            return self.transcript.note(Tone::Dim, "There is no shell to suspend to.");
         }
         let _lent = self.keyboard.lend().await;
         self.release_terminal();

@@ -8,19 +8,19 @@ use coding_agent::session::{AgentSession, Events, SessionChoice};
 use coding_agent::{Error, ErrorKind, slash};
 
 use crate::app::activity::Activity;
-use crate::app::{App, Start};
+use crate::app::{App, StartOptions};
 use crate::desk::Launch;
-use crate::theme::Role;
+use crate::theme::Tone;
 
 impl App {
     /// Only a missing key can be put right from inside. Any other failure ends the start.
-    pub(super) async fn begin(&mut self, start: Start, notices: Vec<String>) -> Result<(), Error> {
+    pub(super) async fn begin(&mut self, start: StartOptions, notices: Vec<String>) -> Result<(), Error> {
         match self.open(self.launch.clone(), Ok(self.config.clone())).await {
             Ok(_) => {}
             Err(error) if error.kind == ErrorKind::NoKey => self.run_command("login", ""),
             Err(error) => return Err(error),
         }
-        notices.iter().for_each(|notice| self.transcript.note(Role::Warning, notice));
+        notices.iter().for_each(|notice| self.transcript.note(Tone::Warning, notice));
         if let Some(name) = start.name {
             self.send(Command::SetName(name)).await;
         }
@@ -58,7 +58,7 @@ impl App {
             None => self.transcript.switch_session(&view.messages),
         }
         let notices = view.notices.iter().filter(|_| shown.is_none());
-        notices.for_each(|notice| self.transcript.note(Role::Warning, notice));
+        notices.for_each(|notice| self.transcript.note(Tone::Warning, notice));
         self.displays.clear();
         self.transcript.label_thinking(None);
         view.displays.into_iter().for_each(|display| self.display(display));

@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::roster::{Roster, RosterTask, Urgency};
 use crate::text;
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 use crate::words;
 
 const MAX_ROWS: usize = 4;
@@ -17,7 +17,7 @@ const WIDE: u16 = 56;
 
 struct Row {
     /// Tells the state without colour.
-    sign: (char, Role),
+    sign: (char, Tone),
     name: String,
     /// The latest word from it.
     detail: String,
@@ -48,7 +48,7 @@ pub(super) fn lines(
             0 => String::new(),
             needy => format!(", {needy} of them stuck"),
         };
-        Line::styled(format!("   and {} more{needy}", count - shown), theme.style(Role::Dim))
+        Line::styled(format!("   and {} more{needy}", count - shown), theme.style(Tone::Dim))
     });
     let rows = rows.iter().map(|row| row.line(names, meters, width, theme));
     goal.into_iter().chain(step_line(steps, width, theme)).chain(rows).chain(rest).collect()
@@ -65,8 +65,8 @@ fn step_line(steps: &[Step], width: u16, theme: &Theme) -> Option<Line<'static>>
     let left = room.saturating_sub(now.width() + GAP.len());
     let later = (!later.is_empty() && left > 12).then(|| text::line(&format!("then {later}"), left));
     Some(Line::from(vec![
-        Span::styled(now, theme.style(Role::Accent).add_modifier(Modifier::BOLD)),
-        Span::styled(format!("{GAP}{}", later.unwrap_or_default()), theme.style(Role::Dim)),
+        Span::styled(now, theme.style(Tone::Accent).add_modifier(Modifier::BOLD)),
+        Span::styled(format!("{GAP}{}", later.unwrap_or_default()), theme.style(Tone::Dim)),
     ]))
 }
 
@@ -77,7 +77,7 @@ impl Row {
 
     fn of_job(job: &Job) -> Self {
         let (name, detail) = (format!("$ {}", job.command), job.last_line.borrow().clone());
-        Self { sign: ('*', Role::Accent), name, detail, meters: words::clock(job.started.elapsed()) }
+        Self { sign: ('*', Tone::Accent), name, detail, meters: words::clock(job.started.elapsed()) }
     }
 
     /// `names` and `meters` are the widths of columns that it shares with other rows.
@@ -91,8 +91,8 @@ impl Row {
         let padding = " ".repeat(room.saturating_sub(detail.width()));
         Line::from(vec![
             Span::styled(sign, theme.style(self.sign.1)),
-            Span::styled(name, theme.style(Role::Text)),
-            Span::styled(format!("{alignment}{GAP}{detail}{padding}{GAP}{meters}"), theme.style(Role::Dim)),
+            Span::styled(name, theme.style(Tone::Text)),
+            Span::styled(format!("{alignment}{GAP}{detail}{padding}{GAP}{meters}"), theme.style(Tone::Dim)),
         ])
     }
 }

@@ -10,7 +10,7 @@ use crate::dialogs::BoardDialog;
 use crate::keys::action;
 use crate::roster::Roster;
 use crate::text;
-use crate::theme::Role;
+use crate::theme::Tone;
 use crate::transcript::Transcript;
 
 /// While there is one, the editor's messages go to this worker.
@@ -66,7 +66,7 @@ impl App {
 
     pub(super) fn open_board(&mut self) {
         if self.roster.borrow().tasks().next().is_none() && !self.roster.borrow().is_paused {
-            return self.transcript.note(Role::Dim, "There are no workers. Ask the model to delegate, or try /review.");
+            return self.transcript.note(Tone::Dim, "There are no workers. Ask the model to delegate, or try /review.");
         }
         self.roster.send_modify(Roster::mark_seen);
         let desk = self.desk();
@@ -98,7 +98,7 @@ impl App {
         }
         let is_taken = self.send(Command::Work(WorkCommand::FollowUp { task: worker, text: prompt.text })).await;
         if is_taken {
-            self.shown().note(Role::Dim, "Sent; the worker reads it before its next request.");
+            self.shown().note(Tone::Dim, "Sent; the worker reads it before its next request.");
         }
         is_taken
     }
@@ -108,7 +108,7 @@ impl App {
         let workers = self.roster.borrow().live_workers();
         if let Some(live) = workers {
             let note = format!("Still at work: {live}. {} opens the board.", self.board_key());
-            self.transcript.note(Role::Dim, &note);
+            self.transcript.note(Tone::Dim, &note);
         }
     }
 

@@ -12,7 +12,7 @@ use crate::dialogs::reply::Reply;
 use crate::dialogs::scroll::Scroll;
 use crate::dialogs::{Dialog, Field};
 use crate::render::{self, Row};
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 
 pub struct ApprovalDialog {
     request: Scroll,
@@ -91,14 +91,14 @@ impl Dialog for ApprovalDialog {
 }
 
 fn lay_out(request: &ApprovalRequest, asker: &str, width: u16, theme: &Theme) -> Vec<Row> {
-    let plain = |text: &str, role| render::plain(text, theme.style(role), width);
-    let mut rows = plain(&format!("{asker} asks to {}", request.action), Role::Text);
+    let plain = |text: &str, tone| render::plain(text, theme.style(tone), width);
+    let mut rows = plain(&format!("{asker} asks to {}", request.action), Tone::Text);
     // The rule tells what the detail is: a command could be written to pass for a diff.
     rows.extend(match request.rules[..] {
         [Rule::Write { .. }] if request.detail.contains("\n@@ ") => render::diff(&request.detail, width, theme),
-        _ => plain(&request.detail, Role::Warning),
+        _ => plain(&request.detail, Tone::Warning),
     });
-    rows.extend(plain(&format!("Why: {}", request.reason), Role::Text));
-    rows.extend(request.rules.iter().flat_map(|rule| plain(&format!("s and a allow: {rule}"), Role::Dim)));
+    rows.extend(plain(&format!("Why: {}", request.reason), Tone::Text));
+    rows.extend(request.rules.iter().flat_map(|rule| plain(&format!("s and a allow: {rule}"), Tone::Dim)));
     rows
 }

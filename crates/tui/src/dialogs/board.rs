@@ -16,7 +16,7 @@ use crate::dialogs::press::Press;
 use crate::render;
 use crate::roster::{Roster, RosterTask, Urgency};
 use crate::text;
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 use crate::words;
 
 const LIST_ROWS: usize = 10;
@@ -154,7 +154,7 @@ impl Dialog for BoardDialog {
         );
         let mut body = Border { title: &title, keys: &keys }.render(area, buffer, theme);
         let Some(chosen) = chosen else {
-            Line::styled("  nothing needs you", theme.style(Role::Dim)).render(body, buffer);
+            Line::styled("  nothing needs you", theme.style(Tone::Dim)).render(body, buffer);
             return None;
         };
         if body.height > FACT_ROWS + u16::from(rows.len() > 1) {
@@ -164,7 +164,7 @@ impl Dialog for BoardDialog {
             let lines = facts.iter().enumerate().flat_map(|(index, fact)| {
                 let room = if index == 0 { spare } else { 1 };
                 let fact = text::line(fact, usize::from(place.width) * room);
-                render::plain(&fact, theme.style(Role::Text), place.width.max(1)).into_iter().take(room)
+                render::plain(&fact, theme.style(Tone::Text), place.width.max(1)).into_iter().take(room)
             });
             lines.zip(place.rows().skip(1)).for_each(|(row, place)| row.line.render(place, buffer));
         }
@@ -173,13 +173,13 @@ impl Dialog for BoardDialog {
             let indent = if *depth == 0 { String::new() } else { "  ".repeat(depth.min(&MAX_DEPTH) - 1) + "└ " };
             let meters =
                 if place.width < WIDE { String::new() } else { format!(" {:>METER_COLUMNS$}", task.meters(true)) };
-            let (note, (sign, role)) = (format!(" {}{meters}", task.status()), task.sign());
+            let (note, (sign, tone)) = (format!(" {}{meters}", task.status()), task.sign());
             let width = place.width.saturating_sub(note.len() as u16);
             let mut line = list_row(at == chosen, &format!("{sign} {indent}"), &task.name(), "", width, theme);
             line.push_span(if at == chosen {
                 note.into()
             } else {
-                ratatui::text::Span::styled(note, theme.style(role))
+                ratatui::text::Span::styled(note, theme.style(tone))
             });
             line.render(place, buffer);
         }

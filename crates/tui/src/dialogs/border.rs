@@ -8,7 +8,7 @@ use ratatui::widgets::Widget;
 use unicode_width::UnicodeWidthStr;
 
 use crate::text;
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 
 const GAP: &str = "   ";
 
@@ -27,11 +27,11 @@ impl Border<'_> {
     pub(super) fn render(&self, area: Rect, buffer: &mut Buffer, theme: &Theme) -> Rect {
         let mut body = area;
         if body.height > 1 {
-            let border = theme.style(Role::Border);
+            let border = theme.style(Tone::Border);
             let title = text::line(self.title, area.width.saturating_sub(4).into());
             let rule = vec![
                 Span::styled("── ", border),
-                Span::styled(title, theme.style(Role::Accent)),
+                Span::styled(title, theme.style(Tone::Accent)),
                 Span::styled(format!(" {}", "─".repeat(area.width.into())), border),
             ];
             Line::from(rule).render(take_top(&mut body, 1), buffer);
@@ -41,7 +41,7 @@ impl Border<'_> {
         let rows = body.height.saturating_sub(keys.len() as u16).max(1);
         let rows = take_top(&mut body, rows);
         for (line, row) in keys.into_iter().zip(body.rows()) {
-            Line::styled(line, theme.style(Role::Dim)).render(row, buffer);
+            Line::styled(line, theme.style(Tone::Dim)).render(row, buffer);
         }
         rows
     }
@@ -90,8 +90,8 @@ pub(super) fn list_row(
     let note = text::line(note, room.saturating_sub(label.width() + 1));
     let gap = " ".repeat(room.saturating_sub(label.width() + note.width()));
     let (style, note_style) = match is_chosen {
-        true => (theme.style(Role::Selected), Style::new()),
-        false => (theme.style(Role::Text), theme.style(Role::Dim)),
+        true => (theme.style(Tone::Selected), Style::new()),
+        false => (theme.style(Tone::Text), theme.style(Tone::Dim)),
     };
     Line::from(vec![Span::raw(lead + &label + &gap), Span::styled(note, note_style)]).style(style)
 }

@@ -11,7 +11,7 @@ use crate::dialogs::press::Press;
 use crate::dialogs::reply::Reply;
 use crate::dialogs::scroll::Scroll;
 use crate::render;
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 
 pub struct ChoiceDialog<T> {
     title: String,
@@ -43,7 +43,7 @@ impl<T> ChoiceDialog<T> {
             keys.push("esc cancel");
         }
         let detail = detail.to_owned();
-        let detail = Scroll::new(move |width, theme| render::plain(&detail, theme.style(Role::Text), width));
+        let detail = Scroll::new(move |width, theme| render::plain(&detail, theme.style(Tone::Text), width));
         Self { title: title.into(), detail, keys, values, can_wait: false, reply: Reply::new(reply) }
     }
 

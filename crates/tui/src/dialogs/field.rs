@@ -12,7 +12,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::dialogs::press::Press;
 use crate::text;
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 
 const PROMPT: &str = "> ";
 
@@ -76,7 +76,7 @@ impl Field {
         }
         visible.reverse();
         visible.extend(after.graphemes(true).map(shown).take(room));
-        Line::from(vec![Span::styled(PROMPT, theme.style(Role::Accent)), visible.concat().into()]).render(area, buffer);
+        Line::from(vec![Span::styled(PROMPT, theme.style(Tone::Accent)), visible.concat().into()]).render(area, buffer);
         Position::new(area.x + ((PROMPT.len() + column) as u16).min(area.width.saturating_sub(1)), area.y)
     }
 

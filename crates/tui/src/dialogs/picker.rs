@@ -15,7 +15,7 @@ use crate::dialogs::press::Press;
 use crate::dialogs::reply::Reply;
 use crate::dialogs::{Dialog, Field};
 use crate::keys::Keymap;
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 use crate::{render, text};
 
 const LIST_ROWS: usize = 10;
@@ -306,7 +306,7 @@ impl<T: Clone + Send> Dialog for Picker<T> {
         let mut body = Border { title: &title, keys: &self.hints() }.render(area, buffer, theme);
         let query_rows = u16::from(body.height > 1);
         let cursor = self.query.render(take_top(&mut body, query_rows), buffer, theme);
-        let dim = theme.style(Role::Dim);
+        let dim = theme.style(Tone::Dim);
         let Some(chosen) = self.matches.get(self.chosen).map(|at| &self.items[*at]) else {
             Line::styled("  nothing found", dim).render(body, buffer);
             return Some(cursor);

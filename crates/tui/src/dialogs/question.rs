@@ -12,7 +12,7 @@ use crate::dialogs::reply::Reply;
 use crate::dialogs::scroll::Scroll;
 use crate::dialogs::{Dialog, Field};
 use crate::render;
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 
 const BORDER: Border =
     Border { title: "The model asks", keys: &["1-9 or ↑↓ enter choose", "or type an answer", "esc skip"] };
@@ -109,10 +109,10 @@ impl Dialog for QuestionDialog {
 fn lay_out(question: &api::Question, chosen: usize) -> Scroll {
     let api::Question { question, options } = question.clone();
     Scroll::new(move |width, theme| {
-        let mut rows = render::plain(&question, theme.style(Role::Text), width);
+        let mut rows = render::plain(&question, theme.style(Tone::Text), width);
         for (at, option) in options.iter().enumerate() {
-            let (sign, role) = if at == chosen { ('›', Role::Selected) } else { (' ', Role::Text) };
-            rows.extend(render::plain(&format!("{sign} {} {option}", at + 1), theme.style(role), width));
+            let (sign, tone) = if at == chosen { ('›', Tone::Selected) } else { (' ', Tone::Text) };
+            rows.extend(render::plain(&format!("{sign} {} {option}", at + 1), theme.style(tone), width));
         }
         rows
     })

@@ -9,7 +9,7 @@ use ratatui::widgets::Widget;
 use crate::dialogs::border::take_bottom;
 use crate::dialogs::press::Press;
 use crate::render::Row;
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 
 type Layout = Box<dyn Fn(u16, &Theme) -> Vec<Row> + Send>;
 
@@ -57,7 +57,7 @@ impl Scroll {
         let below = self.rows.len().saturating_sub(first + self.page);
         self.has_shown_end |= below == 0 && !area.is_empty();
         let rest = if below > 0 { format!("↓ {below} more (pgdn)") } else { format!("↑ {first} more (pgup)") };
-        Line::styled(rest, theme.style(Role::Dim)).render(gauge, buffer);
+        Line::styled(rest, theme.style(Tone::Dim)).render(gauge, buffer);
     }
 
     fn first(&self) -> usize {

@@ -8,7 +8,7 @@ use ratatui::widgets::Widget;
 
 use crate::keys::{Keymap, action};
 use crate::text;
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 
 pub(super) const USUAL_ROWS: u16 = 8;
 
@@ -63,14 +63,14 @@ impl Menu {
         let described = self.choices.iter().filter(|choice| !choice.detail.is_empty());
         let column = described.map(|choice| choice.name.len()).max().unwrap_or(0).min(width / 2);
         for (row, (index, choice)) in area.rows().zip(self.choices.iter().enumerate().skip(top)) {
-            let (pointer, role) = if index == self.selected { ("→ ", Role::Accent) } else { ("  ", Role::Text) };
+            let (pointer, tone) = if index == self.selected { ("→ ", Tone::Accent) } else { ("  ", Tone::Text) };
             let name = text::line(&choice.name, width);
             let used = usize::from(name.cell_width());
             let gap = column.saturating_sub(used) + 2;
             let detail = text::line(&choice.detail, width.saturating_sub(used + gap));
             Line::from_iter([
-                Span::styled(format!("{pointer}{name}"), theme.style(role)),
-                Span::styled(" ".repeat(gap) + &detail, theme.style(Role::Dim)),
+                Span::styled(format!("{pointer}{name}"), theme.style(tone)),
+                Span::styled(" ".repeat(gap) + &detail, theme.style(Tone::Dim)),
             ])
             .render(row, buffer);
         }

@@ -8,7 +8,7 @@ use super::Editor;
 use super::layout::glyphs;
 use super::search::Search;
 use crate::text;
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 
 const GUTTER: u16 = 2;
 const PLACEHOLDER: &str = "Ask anything · / commands · @ files · ! shell";
@@ -68,24 +68,24 @@ impl Editor {
         let rows = rows[top..].to_vec();
         self.view = View { top, height };
 
-        let (prompt, plain) = if self.is_shell() { (Role::Warning, Role::Warning) } else { (Role::Accent, Role::Text) };
+        let (prompt, plain) = if self.is_shell() { (Tone::Warning, Tone::Warning) } else { (Tone::Accent, Tone::Text) };
         for (index, (line, row)) in area.rows().zip(rows).enumerate() {
-            let (sign, role) = match index {
+            let (sign, tone) = match index {
                 0 if top == 0 => (">", prompt),
-                0 => ("↑", Role::Dim),
-                _ if index + 1 == height && row.next.is_some() => ("↓", Role::Dim),
-                _ => ("", Role::Dim),
+                0 => ("↑", Tone::Dim),
+                _ if index + 1 == height && row.next.is_some() => ("↓", Tone::Dim),
+                _ => ("", Tone::Dim),
             };
-            put(buffer, line, 0, sign, theme.style(role));
+            put(buffer, line, 0, sign, theme.style(tone));
             let mut x = GUTTER.into();
             for glyph in glyphs(self.field.content(), row.start..row.end) {
-                put(buffer, line, x, &glyph.shown, theme.style(if glyph.is_chip { Role::Accent } else { plain }));
+                put(buffer, line, x, &glyph.shown, theme.style(if glyph.is_chip { Tone::Accent } else { plain }));
                 x += glyph.cells;
             }
         }
         if self.is_empty() {
             let hint = text::line(PLACEHOLDER, area.width.saturating_sub(GUTTER).into());
-            put(buffer, area, GUTTER.into(), &hint, theme.style(Role::Dim));
+            put(buffer, area, GUTTER.into(), &hint, theme.style(Tone::Dim));
         }
         Position::new(area.x.saturating_add(GUTTER).saturating_add(column as u16), area.y + (row - top) as u16)
     }
@@ -93,12 +93,12 @@ impl Editor {
 
 fn render_search(search: &Search, area: Rect, buffer: &mut Buffer, theme: &Theme) -> Position {
     let query = text::inert(&search.query);
-    put(buffer, area, 0, SEARCH_LABEL, theme.style(Role::Dim));
-    put(buffer, area, SEARCH_LABEL.len(), &query, theme.style(Role::Text));
+    put(buffer, area, 0, SEARCH_LABEL, theme.style(Tone::Dim));
+    put(buffer, area, SEARCH_LABEL.len(), &query, theme.style(Tone::Text));
     let list = Rect { y: area.y + 1, height: area.height - 1, ..area };
     search.menu.render(list, buffer, theme);
     if search.menu.choices.is_empty() {
-        put(buffer, list, GUTTER.into(), "no match", theme.style(Role::Dim));
+        put(buffer, list, GUTTER.into(), "no match", theme.style(Tone::Dim));
     }
     Position::new((area.x + SEARCH_LABEL.len() as u16).saturating_add(query.cell_width()), area.y)
 }

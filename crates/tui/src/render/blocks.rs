@@ -9,7 +9,7 @@ use ratatui::text::{Line, Span};
 use super::highlight::{Listing, split_last_line};
 use super::table::Table;
 use super::{Joint, Row, wrap};
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 
 /// Lists and quotes stop indenting before they leave the text fewer cells than this.
 const NARROWEST: u16 = 8;
@@ -64,7 +64,7 @@ pub(super) fn lay_out(source: &str, width: u16, theme: &Theme, carry: &mut Carry
     targets.sort_by_key(|span| span.start);
     for span in targets {
         writer.begin_block(span.start, false);
-        writer.write(source[span].trim_end(), theme.style(Role::Dim));
+        writer.write(source[span].trim_end(), theme.style(Tone::Dim));
         writer.flush();
     }
 }
@@ -102,13 +102,13 @@ impl<'a> Writer<'a> {
             Event::End(tag) => self.end(tag),
             Event::InlineHtml(html) if matches!(&*html, "<br>" | "<br/>" | "<br />") => self.write("\n", Style::new()),
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.write(text, Style::new()),
-            Event::Code(code) => self.write(code, self.theme.style(Role::InlineCode)),
+            Event::Code(code) => self.write(code, self.theme.style(Tone::InlineCode)),
             Event::SoftBreak | Event::HardBreak => self.write("\n", Style::new()),
-            Event::TaskListMarker(true) => self.write("[x] ", self.theme.style(Role::Success)),
-            Event::TaskListMarker(false) => self.write("[ ] ", self.theme.style(Role::Dim)),
+            Event::TaskListMarker(true) => self.write("[x] ", self.theme.style(Tone::Success)),
+            Event::TaskListMarker(false) => self.write("[ ] ", self.theme.style(Tone::Dim)),
             Event::Rule => {
                 self.begin_block(at, false);
-                self.rows.push(Row::new(Span::styled("─".repeat(self.width.into()), self.theme.style(Role::Border))));
+                self.rows.push(Row::new(Span::styled("─".repeat(self.width.into()), self.theme.style(Tone::Border))));
             }
             Event::InlineMath(_) | Event::DisplayMath(_) | Event::FootnoteReference(_) => {}
         }
@@ -116,13 +116,13 @@ impl<'a> Writer<'a> {
 
     fn start(&mut self, tag: Tag<'a>, at: usize) {
         let style = match &tag {
-            Tag::Heading { level: HeadingLevel::H1, .. } => self.theme.style(Role::Heading).underlined(),
-            Tag::Heading { level: HeadingLevel::H2, .. } => self.theme.style(Role::Heading),
+            Tag::Heading { level: HeadingLevel::H1, .. } => self.theme.style(Tone::Heading).underlined(),
+            Tag::Heading { level: HeadingLevel::H2, .. } => self.theme.style(Tone::Heading),
             Tag::Heading { .. } | Tag::Strong | Tag::TableHead => Style::new().bold(),
             Tag::Emphasis => Style::new().italic(),
             Tag::Strikethrough => Style::new().crossed_out(),
-            Tag::Link { .. } | Tag::Image { .. } => self.theme.style(Role::Link),
-            Tag::BlockQuote(_) => self.theme.style(Role::Quote),
+            Tag::Link { .. } | Tag::Image { .. } => self.theme.style(Tone::Link),
+            Tag::BlockQuote(_) => self.theme.style(Tone::Quote),
             _ => Style::new(),
         };
         self.styles.push(self.style().patch(style));
@@ -138,7 +138,7 @@ impl<'a> Writer<'a> {
             }
             Tag::BlockQuote(_) => {
                 self.begin_block(at, false);
-                self.open(Span::styled("│ ", self.theme.style(Role::Border)), true);
+                self.open(Span::styled("│ ", self.theme.style(Tone::Border)), true);
             }
             Tag::List(first) => {
                 // Items that are all written `1.` still count up.
@@ -151,7 +151,7 @@ impl<'a> Writer<'a> {
                     Some(Some(number)) => format!("{}. ", std::mem::replace(number, *number + 1)),
                     _ => "- ".into(),
                 };
-                self.open(Span::styled(marker, self.theme.style(Role::Bullet)), false);
+                self.open(Span::styled(marker, self.theme.style(Tone::Bullet)), false);
             }
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
                 self.links.push((dest_url, self.text.spans.len()));
@@ -186,7 +186,7 @@ impl<'a> Writer<'a> {
                 let Some((target, start)) = self.links.pop() else { return };
                 let label: String = self.text.spans.iter().skip(start).map(|span| &*span.content).collect();
                 if !target.is_empty() && label != *target {
-                    self.write(format!(" ({target})"), self.theme.style(Role::Dim));
+                    self.write(format!(" ({target})"), self.theme.style(Tone::Dim));
                 }
             }
             _ => {}
@@ -194,7 +194,7 @@ impl<'a> Writer<'a> {
     }
 
     fn style(&self) -> Style {
-        self.styles.last().copied().unwrap_or(self.theme.style(Role::Text))
+        self.styles.last().copied().unwrap_or(self.theme.style(Tone::Text))
     }
 
     fn write(&mut self, text: impl Into<CowStr<'a>>, style: Style) {

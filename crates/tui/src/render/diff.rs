@@ -7,7 +7,7 @@ use similar::{Algorithm, DiffOp, capture_diff_slices};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{Row, wrap};
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 
 const BETWEEN_HUNKS: &str = "⋮";
 /// Comparing words is quadratic at worst, and a larger change reads as a rewrite anyway.
@@ -25,7 +25,7 @@ pub fn diff(patch: &str, width: u16, theme: &Theme) -> Vec<Row> {
     let digits = hunks.iter().flatten().map(|entry| entry.number).max().unwrap_or(0).to_string().len();
     // On a very narrow screen the numbers give way, and then the signs.
     let gutter = [digits + 3, 2].into_iter().find(|gutter| gutter * 2 <= width.into()).unwrap_or(0);
-    let dim = theme.style(Role::Dim);
+    let dim = theme.style(Tone::Dim);
     let mut rows = Vec::new();
     for hunk in &hunks {
         if !rows.is_empty() && width > 0 {
@@ -95,18 +95,18 @@ fn header(line: &str) -> Option<(Range<usize>, Range<usize>)> {
 fn marked<'a>(run: &[Entry<'a>], theme: &Theme) -> Vec<Line<'a>> {
     let mut changed = changed_words(run).into_iter();
     let line = |entry: &Entry<'a>| {
-        let (role, mark) = match entry.sign {
-            '-' => (Role::Removed, Role::RemovedWord),
-            '+' => (Role::Added, Role::AddedWord),
-            _ => (Role::Text, Role::Text),
+        let (tone, mark) = match entry.sign {
+            '-' => (Tone::Removed, Tone::RemovedWord),
+            '+' => (Tone::Added, Tone::AddedWord),
+            _ => (Tone::Text, Tone::Text),
         };
         let words: Vec<_> = words(entry.text).zip(&mut changed).collect();
         let kept: usize = words.iter().filter(|(_, changed)| !changed).map(|(word, _)| word.trim().len()).sum();
-        let span = |(word, changed)| Span::styled(word, theme.style(if changed { mark } else { role }));
+        let span = |(word, changed)| Span::styled(word, theme.style(if changed { mark } else { tone }));
         // Marks help only where enough of the line is left to set them off.
         let helps = kept > 0 && kept * 4 >= entry.text.trim().len();
         let line: Line = if helps { words.into_iter().map(span).collect() } else { Span::raw(entry.text).into() };
-        line.style(theme.style(role))
+        line.style(theme.style(tone))
     };
     run.iter().map(line).collect()
 }

@@ -7,7 +7,7 @@ use syntect::easy::ScopeRegionIterator;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
 use super::{Row, wrap};
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 
 /// Past either limit code is left plain: it is generated, and grammars are slow on it.
 const LONGEST_LINE: usize = 500;
@@ -16,28 +16,28 @@ const MOST_LINES: usize = 2000;
 static GRAMMARS: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_no_newlines);
 
 /// The first match wins, so narrower scopes come first.
-static ROLES: LazyLock<Vec<(Scope, Role)>> = LazyLock::new(|| {
+static TONES: LazyLock<Vec<(Scope, Tone)>> = LazyLock::new(|| {
     [
-        ("comment", Role::Comment),
-        ("string", Role::String),
-        ("constant", Role::Number),
-        ("keyword.operator", Role::Code),
-        ("keyword", Role::Keyword),
-        ("storage", Role::Keyword),
-        ("variable.language", Role::Keyword),
-        ("entity.name.tag", Role::Keyword),
-        ("entity.name.function", Role::Function),
-        ("variable.function", Role::Function),
-        ("support.function", Role::Function),
-        ("support.macro", Role::Function),
-        ("entity", Role::Type),
-        ("support", Role::Type),
-        ("markup.heading", Role::Heading),
-        ("markup.inserted", Role::Added),
-        ("markup.deleted", Role::Removed),
+        ("comment", Tone::Comment),
+        ("string", Tone::String),
+        ("constant", Tone::Number),
+        ("keyword.operator", Tone::Code),
+        ("keyword", Tone::Keyword),
+        ("storage", Tone::Keyword),
+        ("variable.language", Tone::Keyword),
+        ("entity.name.tag", Tone::Keyword),
+        ("entity.name.function", Tone::Function),
+        ("variable.function", Tone::Function),
+        ("support.function", Tone::Function),
+        ("support.macro", Tone::Function),
+        ("entity", Tone::Type),
+        ("support", Tone::Type),
+        ("markup.heading", Tone::Heading),
+        ("markup.inserted", Tone::Added),
+        ("markup.deleted", Tone::Removed),
     ]
     .into_iter()
-    .filter_map(|(scope, role)| Some((Scope::new(scope).ok()?, role)))
+    .filter_map(|(scope, tone)| Some((Scope::new(scope).ok()?, tone)))
     .collect()
 });
 
@@ -67,7 +67,7 @@ impl Highlighter {
     /// The rows of the block's next line.
     pub(super) fn rows(&mut self, line: &str, width: u16, theme: &Theme) -> Vec<Row> {
         let margin = if width > 8 { "  " } else { "" };
-        let spans = self.spans(line, theme).unwrap_or_else(|| vec![Span::styled(line, theme.style(Role::Code))]);
+        let spans = self.spans(line, theme).unwrap_or_else(|| vec![Span::styled(line, theme.style(Tone::Code))]);
         wrap(Line::from(spans), width - margin.len() as u16).into_iter().map(|row| row.indent(margin.into())).collect()
     }
 
@@ -83,13 +83,13 @@ impl Highlighter {
         self.lines += 1;
         let parser = self.parser.as_mut().filter(|_| line.len() <= LONGEST_LINE && self.lines <= MOST_LINES)?;
         let changes = parser.parse_line(line, &GRAMMARS).ok()?;
-        let role_of = |scope: &Scope| ROLES.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope)).map(|found| found.1);
+        let tone_of = |scope: &Scope| TONES.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope)).map(|found| found.1);
         let mut spans = Vec::new();
         for (text, change) in ScopeRegionIterator::new(&changes, line) {
             self.scopes.apply(change).ok()?;
             if !text.is_empty() {
-                let role = self.scopes.as_slice().iter().rev().find_map(role_of);
-                spans.push(Span::styled(text.to_owned(), theme.style(role.unwrap_or(Role::Code))));
+                let tone = self.scopes.as_slice().iter().rev().find_map(tone_of);
+                spans.push(Span::styled(text.to_owned(), theme.style(tone.unwrap_or(Tone::Code))));
             }
         }
         Some(spans)

@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Row, wrap};
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 
 const GAP: usize = 2;
 /// A longer word may be broken to keep the columns.
@@ -27,7 +27,7 @@ impl Table<'_> {
         let mut rows = Vec::new();
         for (index, record) in records.into_iter().enumerate() {
             if index == 1 || index > 1 && wraps {
-                rows.push(Row::new(Span::styled(rule.clone(), theme.style(Role::Border))));
+                rows.push(Row::new(Span::styled(rule.clone(), theme.style(Tone::Border))));
             }
             rows.extend(record);
         }

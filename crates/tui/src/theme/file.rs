@@ -9,39 +9,39 @@ use ratatui::style::{Color, Modifier, Style};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Role, Theme, colour};
+use super::{Theme, Tone, colour};
 
-const FOREGROUNDS: &[(&str, Role)] = &[
-    ("text", Role::Text),
-    ("muted", Role::Dim),
-    ("accent", Role::Accent),
-    ("success", Role::Success),
-    ("warning", Role::Warning),
-    ("error", Role::Error),
-    ("borderMuted", Role::Border),
-    ("userMessageText", Role::User),
-    ("thinkingText", Role::Thinking),
-    ("toolDiffAdded", Role::Added),
-    ("toolDiffRemoved", Role::Removed),
-    ("mdHeading", Role::Heading),
-    ("mdLink", Role::Link),
-    ("mdQuote", Role::Quote),
-    ("mdListBullet", Role::Bullet),
-    ("mdCode", Role::InlineCode),
-    ("mdCodeBlock", Role::Code),
-    ("syntaxComment", Role::Comment),
-    ("syntaxKeyword", Role::Keyword),
-    ("syntaxFunction", Role::Function),
-    ("syntaxType", Role::Type),
-    ("syntaxString", Role::String),
-    ("syntaxNumber", Role::Number),
+const FOREGROUNDS: &[(&str, Tone)] = &[
+    ("text", Tone::Text),
+    ("muted", Tone::Dim),
+    ("accent", Tone::Accent),
+    ("success", Tone::Success),
+    ("warning", Tone::Warning),
+    ("error", Tone::Error),
+    ("borderMuted", Tone::Border),
+    ("userMessageText", Tone::User),
+    ("thinkingText", Tone::Thinking),
+    ("toolDiffAdded", Tone::Added),
+    ("toolDiffRemoved", Tone::Removed),
+    ("mdHeading", Tone::Heading),
+    ("mdLink", Tone::Link),
+    ("mdQuote", Tone::Quote),
+    ("mdListBullet", Tone::Bullet),
+    ("mdCode", Tone::InlineCode),
+    ("mdCodeBlock", Tone::Code),
+    ("syntaxComment", Tone::Comment),
+    ("syntaxKeyword", Tone::Keyword),
+    ("syntaxFunction", Tone::Function),
+    ("syntaxType", Tone::Type),
+    ("syntaxString", Tone::String),
+    ("syntaxNumber", Tone::Number),
 ];
 
-/// Each role's foreground and background.
-const HIGHLIGHTS: &[(&str, &str, Role)] = &[
-    ("text", "selectedBg", Role::Selected),
-    ("text", "selectedBg", Role::Selection),
-    ("searchMatchText", "searchMatchBg", Role::Match),
+/// Each tone's foreground and background.
+const HIGHLIGHTS: &[(&str, &str, Tone)] = &[
+    ("text", "selectedBg", Tone::Selected),
+    ("text", "selectedBg", Tone::Selection),
+    ("searchMatchText", "searchMatchBg", Tone::Match),
 ];
 
 #[derive(Deserialize)]
@@ -63,21 +63,21 @@ pub(super) fn load(path: &Path, mut theme: Theme) -> Result<Theme, Error> {
         };
         file.colors.get(key).map(|value| file.resolve(value).ok_or_else(unreadable)).transpose()
     };
-    for &(key, role) in FOREGROUNDS {
+    for &(key, tone) in FOREGROUNDS {
         if let Some(colour) = colour(key)? {
-            let style = &mut theme.0[role as usize];
+            let style = &mut theme.0[tone as usize];
             style.fg = Some(colour);
             style.add_modifier.remove(Modifier::DIM);
         }
     }
-    for &(foreground, background, role) in HIGHLIGHTS {
+    for &(foreground, background, tone) in HIGHLIGHTS {
         if let Some(background) = colour(background)?.filter(|&colour| colour != Color::Reset) {
-            theme.0[role as usize] = Style::new().fg(colour(foreground)?.unwrap_or_default()).bg(background);
+            theme.0[tone as usize] = Style::new().fg(colour(foreground)?.unwrap_or_default()).bg(background);
         }
     }
     // The format has no colours for changed words.
-    theme.0[Role::AddedWord as usize] = theme.style(Role::Added).reversed();
-    theme.0[Role::RemovedWord as usize] = theme.style(Role::Removed).reversed();
+    theme.0[Tone::AddedWord as usize] = theme.style(Tone::Added).reversed();
+    theme.0[Tone::RemovedWord as usize] = theme.style(Tone::Removed).reversed();
     Ok(theme)
 }
 

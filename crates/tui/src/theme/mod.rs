@@ -20,7 +20,7 @@ use palette::Palette;
 const BUILT_IN: [&str; 3] = ["system", "dark", "light"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum Tone {
     Text,
     Dim,
     Accent,
@@ -46,7 +46,7 @@ pub enum Role {
     Quote,
     Bullet,
     InlineCode,
-    /// What no other role claims in a code block.
+    /// What no other tone claims in a code block.
     Code,
     Comment,
     Keyword,
@@ -56,10 +56,10 @@ pub enum Role {
     Number,
 }
 
-const ROLES: usize = Role::Number as usize + 1;
+const TONES: usize = Tone::Number as usize + 1;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Theme([Style; ROLES]);
+pub struct Theme([Style; TONES]);
 
 /// What is known of the terminal's colours.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -146,8 +146,8 @@ impl Theme {
         BUILT_IN.map(String::from).into_iter().chain(own).collect()
     }
 
-    pub fn style(&self, role: Role) -> Style {
-        self.0[role as usize]
+    pub fn style(&self, tone: Tone) -> Style {
+        self.0[tone as usize]
     }
 }
 

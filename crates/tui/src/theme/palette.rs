@@ -1,8 +1,8 @@
-//! The built-in themes: a few colours each, and one table that gives them their roles.
+//! The built-in themes: a few colours each, and one table that gives them their tones.
 
 use ratatui::style::{Color, Style};
 
-use super::{ROLES, Role, Theme};
+use super::{TONES, Theme, Tone};
 
 pub(super) struct Palette {
     red: Style,
@@ -87,9 +87,9 @@ impl Palette {
     };
 
     pub(super) fn theme(&self) -> Theme {
-        use Role::*;
-        let mut styles = [PLAIN; ROLES];
-        let mut paint = |roles: &[Role], style| roles.iter().for_each(|&role| styles[role as usize] = style);
+        use Tone::*;
+        let mut styles = [PLAIN; TONES];
+        let mut paint = |tones: &[Tone], style| tones.iter().for_each(|&tone| styles[tone as usize] = style);
         paint(&[Error, Removed], self.red);
         paint(&[Warning, Number], self.yellow);
         paint(&[Success, Added, String], self.green);

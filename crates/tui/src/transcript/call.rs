@@ -15,7 +15,7 @@ use super::fold::{self, INDENT};
 use super::work;
 use crate::render::{self, Row};
 use crate::text;
-use crate::theme::Role;
+use crate::theme::Tone;
 use crate::words::{clock, counted};
 
 const SUBJECT_ROWS: usize = 4;
@@ -145,10 +145,10 @@ impl Call {
             "bash" if self.id.starts_with(OWN_COMMAND) => "!".into(),
             tool => text::line(call_title::verb(tool), 32),
         };
-        let verb = look.span(if self.has_failed() { Role::Error } else { Role::Accent }, verb + " ");
+        let verb = look.span(if self.has_failed() { Tone::Error } else { Tone::Accent }, verb + " ");
         let status = self.status(look);
         let inner = look.narrowed(verb.width() + status.iter().map(Span::width).sum::<usize>() + 2);
-        let subject = fold::head(self.subject.lines(), SUBJECT_ROWS, &inner, |text| inner.plain(Role::Text, text));
+        let subject = fold::head(self.subject.lines(), SUBJECT_ROWS, &inner, |text| inner.plain(Tone::Text, text));
         let subject = if subject.is_empty() { vec![Row::default()] } else { subject };
         look.with_status(fold::hanging(verb, subject), status)
     }
@@ -156,9 +156,9 @@ impl Call {
     fn status(&self, look: &Look) -> Vec<Span<'static>> {
         match (&self.state, &self.change) {
             (State::Running(_), _) if self.is_lookup() => Vec::new(),
-            (State::Running(since), _) => vec![look.span(Role::Accent, clock(since.elapsed()))],
+            (State::Running(since), _) => vec![look.span(Tone::Accent, clock(since.elapsed()))],
             (_, Some(Change::Content(content))) => {
-                vec![look.span(Role::Added, format!("+{}", content.lines().count()))]
+                vec![look.span(Tone::Added, format!("+{}", content.lines().count()))]
             }
             (_, Some(Change::Patch(patch))) => {
                 let count = |sign| hunks(patch).lines().filter(|line| line.starts_with(sign)).count();
@@ -169,8 +169,8 @@ impl Call {
                     ..10 => format!("  {:.1}s", took.as_secs_f32()),
                     _ => format!("  {}", clock(took)),
                 });
-                let failure = failure.clone().map(|verdict| look.span(Role::Error, verdict));
-                failure.into_iter().chain(took.map(|took| look.span(Role::Dim, took))).collect()
+                let failure = failure.clone().map(|verdict| look.span(Tone::Error, verdict));
+                failure.into_iter().chain(took.map(|took| look.span(Tone::Dim, took))).collect()
             }
         }
     }
@@ -188,9 +188,9 @@ impl Call {
             }
             _ if self.output.trim().is_empty() => Vec::new(),
             _ => {
-                let role = if self.has_failed() { Role::Error } else { Role::Dim };
+                let tone = if self.has_failed() { Tone::Error } else { Tone::Dim };
                 let rows = if self.tool == "steps" { STEP_ROWS } else { RESULT_ROWS };
-                fold::head(self.output.trim_end().lines(), rows, &inner, |text| inner.plain(role, text))
+                fold::head(self.output.trim_end().lines(), rows, &inner, |text| inner.plain(tone, text))
             }
         })
     }
@@ -207,7 +207,7 @@ pub(super) fn lookups(calls: &[Call], look: &Look) -> Vec<Row> {
         }
     });
     let summary = text::line(&counts.collect::<Vec<_>>().join(", "), look.width().into());
-    let summary = (!folded.is_empty()).then(|| Row::new(look.span(Role::Dim, summary)));
+    let summary = (!folded.is_empty()).then(|| Row::new(look.span(Tone::Dim, summary)));
     summary.into_iter().chain(open.iter().flat_map(|call| call.rows(look))).collect()
 }
 

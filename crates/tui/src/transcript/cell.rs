@@ -14,7 +14,7 @@ use crate::keys::{Keymap, action};
 use crate::render::{self, Markdown, Row};
 use crate::terminal::graphics::Graphics;
 use crate::text;
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 use crate::words::counted;
 
 /// The columns left of every cell, where a prompt has its mark.
@@ -43,7 +43,7 @@ pub(super) enum Cell {
     },
     Changes(ChangeSummary),
     Picture(Picture),
-    Note(Role, String),
+    Note(Tone, String),
     Error(coding_agent::Error),
     /// In scrollback, says why what follows does not continue what is above.
     Divider(&'static str),
@@ -100,41 +100,41 @@ impl Cell {
         match self {
             Self::Prompt(text) => {
                 let lines = text.trim_end().lines();
-                fold::head(lines, PROMPT_ROWS, look, |text| look.plain(Role::User, text))
+                fold::head(lines, PROMPT_ROWS, look, |text| look.plain(Tone::User, text))
             }
             Self::Prose(prose) => prose.folded(look),
             Self::Lookups(calls) => call::lookups(calls, look),
             Self::Call(call) => call.rows(look),
-            Self::Job { title, output } => [look.plain(Role::Dim, title), fold::tail(output, look)].concat(),
-            Self::Notice { title, report } if report.is_empty() => look.plain(Role::Accent, title),
+            Self::Job { title, output } => [look.plain(Tone::Dim, title), fold::tail(output, look)].concat(),
+            Self::Notice { title, report } if report.is_empty() => look.plain(Tone::Accent, title),
             Self::Notice { title, report } => {
                 let inner = look.narrowed(fold::INDENT.len());
-                let report = fold::head(report.lines(), REPORT_ROWS, &inner, |text| inner.plain(Role::Dim, text));
-                [look.plain(Role::Accent, title), fold::indented(report)].concat()
+                let report = fold::head(report.lines(), REPORT_ROWS, &inner, |text| inner.plain(Tone::Dim, text));
+                [look.plain(Tone::Accent, title), fold::indented(report)].concat()
             }
-            Self::Summary { title, body } if body.is_empty() => look.plain(Role::Dim, title),
+            Self::Summary { title, body } if body.is_empty() => look.plain(Tone::Dim, title),
             Self::Summary { title, body } if look.is_expanded => {
-                [look.plain(Role::Dim, title), render::markdown(body, look.width(), &look.theme)].concat()
+                [look.plain(Tone::Dim, title), render::markdown(body, look.width(), &look.theme)].concat()
             }
-            Self::Summary { title, .. } => look.titled(Role::Dim, title, &look.keys.expand),
+            Self::Summary { title, .. } => look.titled(Tone::Dim, title, &look.keys.expand),
             Self::Changes(ChangeSummary { files, added, removed }) => {
-                let mut title = vec![look.span(Role::Text, format!("{} changed ", counted(files.len(), "file")))];
+                let mut title = vec![look.span(Tone::Text, format!("{} changed ", counted(files.len(), "file")))];
                 title.extend(look.tally(*added, *removed));
-                let hint = vec![look.span(Role::Dim, "/diff review  /undo take back")];
+                let hint = vec![look.span(Tone::Dim, "/diff review  /undo take back")];
                 look.with_status(render::wrap(Line::from(title), look.width()), hint)
             }
             Self::Picture(picture) => picture.rows(look, graphics),
-            Self::Note(role, text) => look.plain(*role, text),
+            Self::Note(tone, text) => look.plain(*tone, text),
             Self::Error(error) => {
-                let mut rows = look.plain(Role::Error, &format!("error: {}", error.message));
+                let mut rows = look.plain(Tone::Error, &format!("error: {}", error.message));
                 if !error.hint.is_empty() {
-                    rows.extend(look.plain(Role::Text, &format!("hint: {}", error.hint)));
+                    rows.extend(look.plain(Tone::Text, &format!("hint: {}", error.hint)));
                 }
                 rows
             }
             Self::Divider(title) => {
                 let rule = format!("{:─<1$}", format!("── {title} "), look.width().into());
-                look.plain(Role::Accent, &rule)
+                look.plain(Tone::Accent, &rule)
             }
             Self::Dropped => Vec::new(),
         }
@@ -200,7 +200,7 @@ impl Prose {
         let Some(line) = (if self.is_live { lines.next_back() } else { lines.next() }) else { return Vec::new() };
         let label = look.thinking_label.as_deref().unwrap_or("thinking:");
         let title = format!("{label} {}", text::line(line, 500).trim_matches(['*', '#']));
-        look.titled(Role::Thinking, &title, &look.keys.thinking)
+        look.titled(Tone::Thinking, &title, &look.keys.thinking)
     }
 }
 
@@ -215,22 +215,22 @@ impl Look {
         Self { screen_width: self.screen_width.saturating_sub(columns), ..self.clone() }
     }
 
-    pub(super) fn span(&self, role: Role, text: impl Into<Cow<'static, str>>) -> Span<'static> {
-        Span::styled(text, self.theme.style(role))
+    pub(super) fn span(&self, tone: Tone, text: impl Into<Cow<'static, str>>) -> Span<'static> {
+        Span::styled(text, self.theme.style(tone))
     }
 
-    pub(super) fn plain(&self, role: Role, text: &str) -> Vec<Row> {
-        render::plain(text, self.theme.style(role), self.width())
+    pub(super) fn plain(&self, tone: Tone, text: &str) -> Vec<Row> {
+        render::plain(text, self.theme.style(tone), self.width())
     }
 
     pub(super) fn tally(&self, added: usize, removed: usize) -> Vec<Span<'static>> {
-        vec![self.span(Role::Added, format!("+{added}")), self.span(Role::Removed, format!(" -{removed}"))]
+        vec![self.span(Tone::Added, format!("+{added}")), self.span(Tone::Removed, format!(" -{removed}"))]
     }
 
     /// A single row, with the key that unfolds it.
-    fn titled(&self, role: Role, title: &str, key: &str) -> Vec<Row> {
-        let title = self.span(role, text::line(title, self.narrowed(key.len() + 2).width().into()));
-        self.with_status(vec![Row::new(title)], vec![self.span(Role::Dim, key.to_owned())])
+    fn titled(&self, tone: Tone, title: &str, key: &str) -> Vec<Row> {
+        let title = self.span(tone, text::line(title, self.narrowed(key.len() + 2).width().into()));
+        self.with_status(vec![Row::new(title)], vec![self.span(Tone::Dim, key.to_owned())])
     }
 
     /// Puts `status` at the right edge of the first row, or below the rows if there is no room.

@@ -4,7 +4,7 @@ use ratatui::text::Span;
 
 use super::cell::Look;
 use crate::render::{self, Row};
-use crate::theme::Role;
+use crate::theme::Tone;
 use crate::words::counted;
 
 pub(super) const INDENT: &str = "  ";
@@ -31,7 +31,7 @@ pub(super) fn tail(output: &str, look: &Look) -> Vec<Row> {
     let lines: Vec<_> = output.trim_end().lines().collect();
     let (earlier, last) = lines.split_at(lines.len().saturating_sub(limit));
     let mut rows: Vec<_> =
-        last.iter().flat_map(|line| render::output(line, look.theme.style(Role::Dim), look.width())).collect();
+        last.iter().flat_map(|line| render::output(line, look.theme.style(Tone::Dim), look.width())).collect();
     let hidden = earlier.len() + rows.drain(..rows.len().saturating_sub(limit)).count();
     indented([left_out(hidden, "earlier line", &look), rows].concat())
 }
@@ -50,7 +50,7 @@ pub(super) fn hanging(label: Span<'static>, rows: Vec<Row>) -> Vec<Row> {
 fn left_out(count: usize, noun: &str, look: &Look) -> Vec<Row> {
     match look.keys.expand.as_str() {
         _ if count == 0 => Vec::new(),
-        "" => look.plain(Role::Dim, &format!("… {}", counted(count, noun))),
-        key => look.plain(Role::Dim, &format!("… {} ({key})", counted(count, noun))),
+        "" => look.plain(Tone::Dim, &format!("… {}", counted(count, noun))),
+        key => look.plain(Tone::Dim, &format!("… {} ({key})", counted(count, noun))),
     }
 }

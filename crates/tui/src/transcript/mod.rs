@@ -26,7 +26,7 @@ use ratatui::layout::Rect;
 
 use crate::keys::Keymap;
 use crate::terminal::graphics::Graphics;
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 use cell::{Cell, Look, Prose, UnfoldKeys, Voice};
 use search::Search;
 use selection::Selection;
@@ -59,14 +59,14 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub fn note(&mut self, role: Role, text: &str) {
-        self.push(Cell::Note(role, text.into()));
+    pub fn note(&mut self, tone: Tone, text: &str) {
+        self.push(Cell::Note(tone, text.into()));
     }
 
     /// Once, though both a reply and its run may tell of it.
     pub(crate) fn note_stop(&mut self) {
         if !matches!(self.sheet.cells().last(), Some(Cell::Note(_, text)) if text == STOPPED) {
-            self.note(Role::Warning, STOPPED);
+            self.note(Tone::Warning, STOPPED);
         }
     }
 

@@ -9,7 +9,7 @@ use image::ImageReader;
 use super::cell::Look;
 use crate::render::Row;
 use crate::terminal::graphics::{Footprint, Graphics, Protocol};
-use crate::theme::Role;
+use crate::theme::Tone;
 
 pub(super) struct Picture {
     image: ai::Image,
@@ -30,7 +30,7 @@ impl Picture {
         let bytes = BASE64_STANDARD.decode(&self.image.data).unwrap_or_default();
         let reader = ImageReader::new(Cursor::new(&bytes)).with_guessed_format().ok();
         let Some((width, height)) = reader.and_then(|reader| reader.into_dimensions().ok()) else {
-            return look.plain(Role::Dim, "[image]");
+            return look.plain(Tone::Dim, "[image]");
         };
         let protocol = Protocol::choose(look.terminal.images(), |name| std::env::var(name).unwrap_or_default());
         let drawn = protocol.and_then(|protocol| {
@@ -42,6 +42,6 @@ impl Picture {
             }
             Some(place.placeholders().map(|cells| Row::default().indent(cells)).collect())
         });
-        drawn.unwrap_or_else(|| look.plain(Role::Dim, &format!("[image {width}x{height}]")))
+        drawn.unwrap_or_else(|| look.plain(Tone::Dim, &format!("[image {width}x{height}]")))
     }
 }

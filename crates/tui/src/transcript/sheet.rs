@@ -8,7 +8,7 @@ use ratatui::text::Span;
 use super::cell::{Cell, Look, MARGIN, Voice};
 use crate::render::Row;
 use crate::terminal::graphics::Graphics;
-use crate::theme::Role;
+use crate::theme::Tone;
 
 const MAX_LAID_OUT: usize = 1024;
 
@@ -156,9 +156,9 @@ impl Sheet {
         let Some(index) = row.checked_sub(self.gap(cell)) else { return Row::default() };
         let mut row = self.body(cell)[index].clone();
         match &self.cells[cell] {
-            Cell::Prompt(_) if index == 0 => return row.indent(self.look.span(Role::Accent, " > ")),
+            Cell::Prompt(_) if index == 0 => return row.indent(self.look.span(Tone::Accent, " > ")),
             Cell::Prose(prose) if prose.voice == Voice::Thinking && self.keeps_rows(cell) => {
-                let style = self.look.theme.style(Role::Thinking);
+                let style = self.look.theme.style(Tone::Thinking);
                 row.line.spans.iter_mut().for_each(|span| span.style = span.style.patch(style));
             }
             _ => {}

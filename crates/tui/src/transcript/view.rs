@@ -11,7 +11,7 @@ use super::cell::Cell;
 use super::selection::{Point, glyphs};
 use super::sheet::Place;
 use crate::render::Row;
-use crate::theme::{Role, Theme};
+use crate::theme::{Theme, Tone};
 
 const MORE_BELOW: &str = " ↓ more below ";
 /// The rows that stay in view when a page is turned.
@@ -37,15 +37,15 @@ impl Transcript {
             for found in search.find(&rows) {
                 let emphasis =
                     if search.is_current(&found) { Modifier::BOLD | Modifier::UNDERLINED } else { Modifier::empty() };
-                highlight(&rows, &found, theme.style(Role::Match).add_modifier(emphasis), area, buffer);
+                highlight(&rows, &found, theme.style(Tone::Match).add_modifier(emphasis), area, buffer);
             }
         }
         if let Some(selected) = self.selection.as_ref().and_then(|selection| selection.range()) {
-            highlight(&rows, &selected, theme.style(Role::Selection), area, buffer);
+            highlight(&rows, &selected, theme.style(Tone::Selection), area, buffer);
         }
         if self.top.is_some() {
             let x = area.x + area.width.saturating_sub(MORE_BELOW.chars().count() as u16);
-            let style = Style::reset().patch(theme.style(Role::Accent));
+            let style = Style::reset().patch(theme.style(Tone::Accent));
             buffer.set_stringn(x, area.bottom() - 1, MORE_BELOW, area.width.into(), style);
         }
     }

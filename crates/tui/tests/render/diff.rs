@@ -1,7 +1,7 @@
 //! Diffs.
 
 use pirs_tui::render::{diff, hunk_starts};
-use pirs_tui::theme::Role;
+use pirs_tui::theme::Tone;
 
 use crate::{THEME, copied, shown, styled};
 
@@ -31,8 +31,8 @@ fn lines_are_numbered_and_hunks_parted() {
 #[test]
 fn changed_words_are_marked_unless_the_line_was_rewritten() {
     let rows = diff(PATCH, 40, &THEME);
-    assert_eq!(styled(&rows, THEME.style(Role::RemovedWord)), ["price"]);
-    assert_eq!(styled(&rows, THEME.style(Role::AddedWord)), ["cost"]);
+    assert_eq!(styled(&rows, THEME.style(Tone::RemovedWord)), ["price"]);
+    assert_eq!(styled(&rows, THEME.style(Tone::AddedWord)), ["cost"]);
 }
 
 #[test]

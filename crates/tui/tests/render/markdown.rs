@@ -1,7 +1,7 @@
 //! What each kind of markdown looks like, and copies as.
 
 use pirs_tui::render::markdown;
-use pirs_tui::theme::Role;
+use pirs_tui::theme::Tone;
 use ratatui::style::Style;
 
 use crate::{THEME, copied, shown, styled};
@@ -15,10 +15,10 @@ fn check(source: &str, width: u16, expected: &[&str]) {
 fn marks_become_styles() {
     let rows = markdown("## Title\nsome **bold**, *slanted* and `code`", 40, &THEME);
     assert_eq!(shown(&rows), ["Title", "", "some bold, slanted and code"]);
-    assert_eq!(styled(&rows, THEME.style(Role::Heading)), ["Title"]);
+    assert_eq!(styled(&rows, THEME.style(Tone::Heading)), ["Title"]);
     assert_eq!(styled(&rows, Style::new().bold()), ["bold"]);
     assert_eq!(styled(&rows, Style::new().italic()), ["slanted"]);
-    assert_eq!(styled(&rows, THEME.style(Role::InlineCode)), ["code"]);
+    assert_eq!(styled(&rows, THEME.style(Tone::InlineCode)), ["code"]);
 }
 
 #[test]
@@ -71,10 +71,10 @@ fn code_is_highlighted_and_copies_exactly() {
     for source in [format!("```rust\n{code}```"), format!("- ```rust,no_run\n{nested}  ```")] {
         assert_eq!(copied(&markdown(&source, 16, &THEME)), code);
         let rows = markdown(&source, 40, &THEME);
-        assert_eq!(styled(&rows, THEME.style(Role::Comment)), ["/* a", "b */"]);
-        assert_eq!(styled(&rows, THEME.style(Role::Keyword)), ["fn"]);
-        assert_eq!(styled(&rows, THEME.style(Role::String)), ["\"hello\""]);
-        assert_eq!(styled(&rows, THEME.style(Role::Number)), ["42"]);
+        assert_eq!(styled(&rows, THEME.style(Tone::Comment)), ["/* a", "b */"]);
+        assert_eq!(styled(&rows, THEME.style(Tone::Keyword)), ["fn"]);
+        assert_eq!(styled(&rows, THEME.style(Tone::String)), ["\"hello\""]);
+        assert_eq!(styled(&rows, THEME.style(Tone::Number)), ["42"]);
     }
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use coding_agent::Error;
 use coding_agent::config::{Config, Folders};
-use pirs_tui::theme::{Appearance, Depth, Role, Theme};
+use pirs_tui::theme::{Appearance, Depth, Theme, Tone};
 use ratatui::style::{Color, Style};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -27,7 +27,7 @@ fn accent(colour: Value, depth: Depth) -> Result<Color, Error> {
     let file = json!({"vars": {"brand": "sea", "sea": "#0af", "loop": "loop"}, "colors": {"accent": colour}});
     let (_folder, config) = project(&[("agent/themes/mine.json", file)], false);
     Ok(Theme::load(&config, &Default::default(), Some("mine"), Appearance { depth, ..DARK })?
-        .style(Role::Accent)
+        .style(Tone::Accent)
         .fg
         .unwrap())
 }
@@ -53,7 +53,7 @@ fn the_background_picks_the_theme() {
     assert_eq!(load(None, Appearance { is_light: None, ..DARK }), Theme::default());
     let colourless = load(Some("dark"), Appearance { depth: Depth::None, ..DARK });
     assert_eq!(
-        [Role::Error, Role::Selected].map(|role| colourless.style(role)),
+        [Tone::Error, Tone::Selected].map(|role| colourless.style(role)),
         [Style::new(), Style::new().reversed()]
     );
 }
@@ -104,7 +104,7 @@ fn a_theme_is_also_known_by_the_name_inside_its_file() {
     let theme = |name, accent| json!({"name": name, "colors": {"accent": accent}});
     let files = [("agent/themes/a.json", theme("sea", 1)), ("agent/themes/b.json", theme("a", 2))];
     let (_folder, config) = project(&files, false);
-    let accent = |name| Theme::load(&config, &Default::default(), Some(name), DARK).unwrap().style(Role::Accent).fg;
+    let accent = |name| Theme::load(&config, &Default::default(), Some(name), DARK).unwrap().style(Tone::Accent).fg;
     assert_eq!(["sea", "a", "b"].map(accent), [1, 1, 2].map(|index| Some(Color::Indexed(index))));
 }
 

@@ -3,7 +3,7 @@
 use agent::tool::Output;
 use crossterm::event::MouseButton::Left;
 use crossterm::event::MouseEventKind::{Down, Drag, Up};
-use pirs_tui::theme::Role;
+use pirs_tui::theme::Tone;
 use ratatui::layout::Rect;
 use serde_json::json;
 
@@ -25,7 +25,7 @@ fn nothing_panics_and_no_control_character_is_drawn() {
                 3 => screen.message(answer(&text, random.choice(["stop", "error", "aborted"]).unwrap())),
                 4 => screen.start(tool, json!({"path": text, "content": text})),
                 5 | 6 => screen.end(tool, Output::text(text), random.bool()),
-                7 => screen.transcript.note(Role::Dim, &text),
+                7 => screen.transcript.note(Tone::Dim, &text),
                 8 => screen.area = Rect::new(random.u16(..3), random.u16(..3), random.u16(..50), random.u16(..12)),
                 9 => screen.transcript.scroll(random.i32(-30..30)),
                 10 => screen.transcript.page(random.bool()),
