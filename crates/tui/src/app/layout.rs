@@ -27,19 +27,11 @@ impl App {
             bytes.extend(format!("\x1b]0;{title}\x07").as_bytes());
             self.title = title;
         }
-        bytes.extend(self.show_progress(self.config.settings.terminal.show_terminal_progress && self.is_working()));
+        let shows_progress = self.config.settings.terminal.show_terminal_progress && self.is_working();
+        bytes.extend(self.tab_progress.show(shows_progress));
         let shown = self.visit.as_ref().map_or(&self.transcript, |visit| &visit.transcript);
         bytes.extend(self.painter.paint(&frame, shown.graphics()).as_bytes());
         terminal::write(&bytes);
-    }
-
-    /// The bytes that start or end the moving bar in the terminal's tab, if it is not so already.
-    pub(super) fn show_progress(&mut self, is_shown: bool) -> &'static [u8] {
-        match (std::mem::replace(&mut self.shows_progress, is_shown), is_shown) {
-            (false, true) => b"\x1b]9;4;3\x07",
-            (true, false) => b"\x1b]9;4;0\x07",
-            _ => b"",
-        }
     }
 
     fn compose(&mut self) -> Frame {

@@ -41,7 +41,7 @@ use crate::dialogs::Dialog;
 use crate::editor::Editor;
 use crate::keys::Keymap;
 use crate::roster::Roster;
-use crate::terminal::{self, Keyboard, Modes, Painter};
+use crate::terminal::{self, Keyboard, Modes, Painter, TabProgress};
 use crate::theme::{Appearance, Theme};
 use crate::transcript::Transcript;
 use activity::Activity;
@@ -95,7 +95,7 @@ struct App {
     /// Until then the size is in doubt, and a frame in `regular` mode could not be erased again.
     resizing_until: Option<Instant>,
     title: String,
-    shows_progress: bool,
+    tab_progress: TabProgress,
     keys: Arc<Keymap>,
     theme: Theme,
     /// What a flag or an extension has chosen, in place of the setting.
@@ -154,7 +154,7 @@ pub async fn run(
         size: terminal::size(),
         resizing_until: None,
         title: String::new(),
-        shows_progress: false,
+        tab_progress: TabProgress::default(),
         session: Err(Error::failed("the session is not open yet", "try again")),
         events: None,
         status: None,

@@ -16,7 +16,7 @@ impl App {
         if self.mode == TuiMode::Regular && self.modes.is_some() {
             terminal::write(self.painter.erase().as_bytes());
         }
-        terminal::write(self.show_progress(false));
+        terminal::write(self.tab_progress.show(false));
         self.modes = None;
     }
 

@@ -4,10 +4,12 @@ pub(crate) mod graphics;
 mod input;
 mod modes;
 mod painter;
+mod tab_progress;
 
 pub(crate) use input::{Input, Keyboard};
 pub(crate) use modes::Modes;
 pub(crate) use painter::{Frame, Painter};
+pub(crate) use tab_progress::TabProgress;
 
 /// Columns and rows. A terminal that reports none gets the usual size.
 pub(crate) fn size() -> (u16, u16) {
