@@ -30,11 +30,11 @@ pub async fn cycle_model(desk: Desk, forward: bool) -> Result<(), Error> {
     finish(model::cycle(&desk, forward).await)
 }
 
-pub async fn cycle_thinking(desk: Desk) -> Result<(), Error> {
+pub(crate) async fn cycle_thinking(desk: Desk) -> Result<(), Error> {
     finish(model::cycle_thinking(&desk).await)
 }
 
-pub async fn act(desk: &Desk, act: Act) -> Result<(), Error> {
+pub(crate) async fn act(desk: &Desk, act: Act) -> Result<(), Error> {
     finish(work::act(desk, act).await)
 }
 

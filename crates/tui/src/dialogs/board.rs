@@ -26,7 +26,7 @@ const MAX_DEPTH: usize = 4;
 const WIDE: u16 = 56;
 const METER_COLUMNS: usize = 15;
 
-pub enum Act {
+pub(crate) enum Act {
     Open(TaskView),
     Interrupt(TaskView),
     Resume(TaskView),

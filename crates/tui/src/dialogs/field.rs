@@ -17,7 +17,7 @@ use crate::theme::{Theme, Tone};
 const PROMPT: &str = "> ";
 
 #[derive(Default)]
-pub struct Field {
+pub(crate) struct Field {
     text: String,
     cursor: usize,
     is_hidden: bool,
@@ -25,16 +25,16 @@ pub struct Field {
 
 impl Field {
     /// Shows a dot for each character.
-    pub fn hidden() -> Self {
+    pub(crate) fn hidden() -> Self {
         Self { is_hidden: true, ..Self::default() }
     }
 
-    pub fn text(&self) -> &str {
+    pub(crate) fn text(&self) -> &str {
         &self.text
     }
 
     /// Returns whether the text changed.
-    pub fn key(&mut self, key: KeyEvent) -> bool {
+    pub(crate) fn key(&mut self, key: KeyEvent) -> bool {
         let (cursor, length) = (self.cursor, self.text.len());
         let (before, after) = self.text.split_at(cursor);
         let left = cursor - before.graphemes(true).next_back().map_or(0, str::len);
@@ -55,14 +55,14 @@ impl Field {
         self.text.len() != length
     }
 
-    pub fn paste(&mut self, text: &str) {
+    pub(crate) fn paste(&mut self, text: &str) {
         let text = text::inert(&text.replace(['\r', '\n', '\t'], " ")).into_owned();
         self.text.insert_str(self.cursor, &text);
         self.cursor += text.len();
     }
 
     /// Scrolls sideways to keep the cursor in view, and returns where that is.
-    pub fn render(&self, area: Rect, buffer: &mut Buffer, theme: &Theme) -> Position {
+    pub(crate) fn render(&self, area: Rect, buffer: &mut Buffer, theme: &Theme) -> Position {
         let room = usize::from(area.width).saturating_sub(PROMPT.len() + 1);
         let shown = |grapheme| if self.is_hidden { "•" } else { grapheme };
         let (before, after) = self.text.split_at(self.cursor);

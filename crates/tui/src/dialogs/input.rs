@@ -11,14 +11,14 @@ use crate::dialogs::reply::Reply;
 use crate::dialogs::{Dialog, Field};
 use crate::theme::Theme;
 
-pub struct InputDialog {
+pub(crate) struct InputDialog {
     title: String,
     field: Field,
     reply: Reply<String>,
 }
 
 impl InputDialog {
-    pub fn new(title: String, field: Field, reply: oneshot::Sender<String>) -> Self {
+    pub(crate) fn new(title: String, field: Field, reply: oneshot::Sender<String>) -> Self {
         Self { title, field, reply: Reply::new(reply) }
     }
 

@@ -21,16 +21,14 @@ use ratatui::layout::{Position, Rect};
 use crate::theme::Theme;
 
 pub use approval::ApprovalDialog;
-pub use board::Act;
-pub(crate) use board::BoardDialog;
+pub(crate) use board::{Act, BoardDialog};
 pub use choice::ChoiceDialog;
-pub use field::Field;
-pub use input::InputDialog;
-pub use page::PageDialog;
-pub(crate) use picker::Stroke;
-pub use picker::{Item, Picked, Picker, Query, Reaction};
+pub(crate) use field::Field;
+pub(crate) use input::InputDialog;
+pub(crate) use page::PageDialog;
+pub(crate) use picker::{Item, Picked, Picker, Query, Reaction, Stroke};
 pub use question::QuestionDialog;
-pub use review::ReviewDialog;
+pub(crate) use review::ReviewDialog;
 
 /// Drawn in the editor's place. It reports its outcome on a channel of its own.
 pub trait Dialog: Send {

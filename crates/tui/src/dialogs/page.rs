@@ -18,14 +18,20 @@ use crate::theme::Theme;
 
 const KEYS: [&str; 3] = ["enter save", "ctrl+j new line", "esc cancel"];
 
-pub struct PageDialog {
+pub(crate) struct PageDialog {
     title: String,
     editor: Editor,
     reply: Reply<String>,
 }
 
 impl PageDialog {
-    pub fn new(title: String, text: &str, keys: Arc<Keymap>, cwd: PathBuf, reply: oneshot::Sender<String>) -> Self {
+    pub(crate) fn new(
+        title: String,
+        text: &str,
+        keys: Arc<Keymap>,
+        cwd: PathBuf,
+        reply: oneshot::Sender<String>,
+    ) -> Self {
         let mut editor = Editor::new(keys, cwd, None, Arc::new(|| {}));
         editor.set_text(text);
         Self { title, editor, reply: Reply::new(reply) }

@@ -21,7 +21,7 @@ use crate::{render, text};
 const LIST_ROWS: usize = 10;
 const PREVIEW_ROWS: u16 = 4;
 
-pub struct Item<T> {
+pub(crate) struct Item<T> {
     pub value: T,
     pub label: String,
     pub note: String,
@@ -33,17 +33,17 @@ pub struct Item<T> {
 }
 
 impl<T> Item<T> {
-    pub fn new(value: T, label: impl Into<String>, note: impl Into<String>) -> Self {
+    pub(crate) fn new(value: T, label: impl Into<String>, note: impl Into<String>) -> Self {
         let (label, note) = (label.into(), note.into());
         Self { value, label, note, preview: String::new(), is_marked: false, indent: String::new() }
     }
 
-    pub fn marked(self, is_marked: bool) -> Self {
+    pub(crate) fn marked(self, is_marked: bool) -> Self {
         Self { is_marked, ..self }
     }
 }
 
-pub struct Picked<T> {
+pub(crate) struct Picked<T> {
     pub value: T,
     /// The action whose key was pressed in place of Enter.
     pub action: Option<&'static str>,
@@ -51,7 +51,7 @@ pub struct Picked<T> {
 }
 
 /// What a key of the caller's own does to the picker.
-pub enum Reaction<T> {
+pub(crate) enum Reaction<T> {
     Pick(&'static str),
     Retitle(String),
     /// The choice goes to the item at `chosen`, if that matches what is typed.
@@ -87,7 +87,7 @@ type Controls<T> = Box<dyn FnMut(&Stroke<T>) -> Option<Reaction<T>> + Send>;
 
 /// What is wanted of a picker whose items are found elsewhere.
 #[derive(Clone, Default)]
-pub struct Query {
+pub(crate) struct Query {
     pub text: String,
     /// Tab turns this on and off.
     pub is_wide: bool,
@@ -99,7 +99,7 @@ enum Kind<T> {
     Searched(watch::Sender<Query>, mpsc::Receiver<Vec<Item<T>>>),
 }
 
-pub struct Picker<T> {
+pub(crate) struct Picker<T> {
     title: String,
     kind: Kind<T>,
     hints: Vec<String>,
@@ -114,7 +114,7 @@ pub struct Picker<T> {
 
 impl<T: Clone> Picker<T> {
     /// Opens on the first marked item.
-    pub fn new(title: &str, items: Vec<Item<T>>, reply: oneshot::Sender<Picked<T>>) -> Self {
+    pub(crate) fn new(title: &str, items: Vec<Item<T>>, reply: oneshot::Sender<Picked<T>>) -> Self {
         Self {
             title: title.into(),
             kind: Kind::One,
@@ -151,13 +151,13 @@ impl<T: Clone> Picker<T> {
     }
 
     /// Tab marks and unmarks.
-    pub fn many(mut self) -> Self {
+    pub(crate) fn many(mut self) -> Self {
         self.hints[0] = "enter done".into();
         Self { kind: Kind::Many, ..self.hint("tab mark") }
     }
 
     /// Sends out what is typed, and shows what comes back.
-    pub fn searched(
+    pub(crate) fn searched(
         mut self,
         tab: &'static str,
         wanted: watch::Sender<Query>,

@@ -22,14 +22,14 @@ struct File {
     is_reviewed: bool,
 }
 
-pub struct ReviewDialog {
+pub(crate) struct ReviewDialog {
     files: Vec<File>,
     /// `None` once closed.
     current: Option<usize>,
 }
 
 impl ReviewDialog {
-    pub fn new(diffs: Vec<FileDiff>) -> Self {
+    pub(crate) fn new(diffs: Vec<FileDiff>) -> Self {
         let file = |FileDiff { path, patch, added, removed }| File {
             path,
             counts: format!("+{added} -{removed}"),
