@@ -164,3 +164,15 @@ fn an_rpc_client_answers_dialogs_also_about_leaving_the_session() {
     drop(input);
     Run::wait(pi).ok();
 }
+
+#[test]
+fn a_union_of_parameters_is_offered_as_one_object() {
+    let rig = rig();
+    let body = r#"const one = (name) => Type.Object({ [name]: Type.String() });
+        pi.registerTool({ name: "either", description: "d", parameters: Type.Union([one("a"), one("b")]),
+            execute: async (_, { b }) => said(b) });"#;
+    rig.extend("either", body);
+    assert_eq!(rig.results(&["--tools", "either"], [Reply::call("either", json!({"b": "taken"}))]), ["taken"]);
+    let offered = &rig.server.last().body["tools"][0]["function"]["parameters"];
+    assert_eq!(*offered, json!({"type": "object", "properties": {"a": {"type": "string"}, "b": {"type": "string"}}}));
+}

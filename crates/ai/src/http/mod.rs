@@ -14,7 +14,6 @@ use std::time::Duration;
 use reqwest::{Certificate, Client, NoProxy, Proxy, RequestBuilder, Url, redirect};
 
 use crate::auth;
-use crate::failure::FailureKind;
 
 pub(crate) use framing::Framing;
 pub(crate) use outgoing::request;
@@ -66,23 +65,16 @@ impl Transport {
 
     /// Starts a GET with these proxies and certificates. It follows no redirect and sends no cookie.
     pub fn get(&self, url: Url) -> Result<RequestBuilder, String> {
-        Ok(self.pool(&url)?.get(url))
+        Ok(self.client(&url)?.get(url))
     }
 
     /// Starts a POST, on the same terms.
     pub fn post(&self, url: Url) -> Result<RequestBuilder, String> {
-        Ok(self.pool(&url)?.post(url))
-    }
-
-    pub(crate) fn client(&self, url: &Url) -> Result<&Client, Problem> {
-        self.pool(url).map_err(|cause| {
-            Problem::new(FailureKind::Refused, "cannot be reached with these network settings", cause)
-                .with_hint("check the proxy settings, SSL_CERT_FILE and NODE_EXTRA_CA_CERTS")
-        })
+        Ok(self.client(&url)?.post(url))
     }
 
     /// The client for a URL, on the same terms.
-    pub fn pool(&self, url: &Url) -> Result<&Client, String> {
+    pub fn client(&self, url: &Url) -> Result<&Client, String> {
         let (local, secure) = (is_loopback(url), url.scheme() == "https");
         let slot = &self.clients[usize::from(local)][usize::from(secure)];
         if let Some(client) = slot.get() {
@@ -120,7 +112,8 @@ impl Transport {
 /// Whether the URL names this machine, judged without a look-up.
 pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback() || address.is_unspecified())
+    host == "localhost"
+        || host.parse().is_ok_and(|address: IpAddr| address.to_canonical().is_loopback() || address.is_unspecified())
 }
 
 /// The innermost error says what happened; the outer ones only say that something did.

@@ -21,7 +21,11 @@ pub(crate) fn request(
         sigv4::sign(keys, account.aws_region(model), &url, &body, &mut headers)
             .map_err(|error| Problem::new(FailureKind::Auth, "cannot be sent a signed request", error.to_string()))?;
     }
-    Ok((transport.client(&url)?.post(url).headers(headers).body(body), timeouts))
+    let request = transport.post(url).map_err(|cause| {
+        Problem::new(FailureKind::Refused, "cannot be reached with these network settings", cause)
+            .with_hint("check the proxy settings, SSL_CERT_FILE and NODE_EXTRA_CA_CERTS")
+    })?;
+    Ok((request.headers(headers).body(body), timeouts))
 }
 
 fn url(envelope: &Envelope, target: &Target) -> Result<Url, Problem> {

@@ -19,6 +19,7 @@ use crate::extension::{Extensions, Peer};
 use crate::grant::{Grant, Outcome};
 use crate::images;
 use crate::tools::bash::shorten;
+use crate::tools::schema::portable;
 
 /// A little more than upstream's helpers keep, which leaves room for their note on what was cut.
 const MAX_TEXT_BYTES: usize = 56 << 10;
@@ -44,7 +45,7 @@ impl Extensions {
                 if is_admitted && tools.iter().all(|tool| tool.spec().name != name) {
                     let (peer, extensions, grant) = (peer.clone(), self.clone(), grant.clone());
                     let spec = match parameters["$builtIn"].as_str().map(spec_of) {
-                        None => ToolSpec { name, description, parameters },
+                        None => ToolSpec { name, description, parameters: portable(&parameters) },
                         Some(Some(own)) if description.is_empty() => ToolSpec { name, ..own },
                         Some(Some(own)) => ToolSpec { name, description, ..own },
                         Some(None) => continue,

@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use ai::ToolSpec;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::grant::Grant;
 use crate::mcp::definition::{Definition, Exposure, identifier};
 use crate::mcp::prompts::Prompt;
+use crate::tools::schema::portable;
 
 const MAX_NAME_LENGTH: usize = 64;
 /// What is left of a name that has to end in `_` and a hash.
@@ -17,9 +18,6 @@ pub(super) const STEM_LENGTH: usize = MAX_NAME_LENGTH - 9;
 const MAX_DESCRIPTION_CHARS: usize = 4000;
 /// A front end's server that takes more of the prompt than this is searched instead.
 const MAX_BROUGHT_BYTES: usize = 16 << 10;
-const MAX_REFERENCE_DEPTH: usize = 8;
-/// References can multiply a schema, so only so many are written out.
-const MAX_REFERENCES: usize = 200;
 
 #[derive(Default)]
 pub(super) struct Catalog {
@@ -82,60 +80,6 @@ pub(super) fn offers(
     // A server's order may differ from one start to the next, and the prompt must not.
     offers.sort_by(|one, other| one.spec.name.cmp(&other.spec.name));
     offers.into_iter().map(Arc::new).collect()
-}
-
-/// A plain object at the root, and no references. It may allow more than the original; the server has the last word.
-fn portable(original: &Value) -> Value {
-    let Value::Object(mut root) = written_out(original, original, 0, &mut MAX_REFERENCES.clone()) else {
-        return json!({"type": "object", "properties": {}});
-    };
-    let mut properties = root.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
-    for combinator in ["anyOf", "oneOf", "allOf"] {
-        let Some(Value::Array(branches)) = root.shift_remove(combinator) else { continue };
-        for (name, schema) in branches.iter().filter_map(|branch| branch["properties"].as_object()).flatten() {
-            let known = properties.entry(name).or_insert_with(|| schema.clone());
-            if known != schema {
-                *known = json!({"anyOf": [known.take(), schema]});
-            }
-        }
-    }
-    root.retain(|key, value| match key.as_str() {
-        "required" => value.is_array(),
-        key => !["$schema", "$id", "not", "enum", "const"].contains(&key),
-    });
-    root.extend([("type".into(), "object".into()), ("properties".into(), properties.into())]);
-    root.into()
-}
-
-/// A reference that leads nowhere, or round in a circle, allows anything.
-fn written_out(schema: &Value, root: &Value, depth: usize, budget: &mut usize) -> Value {
-    let fields = match schema {
-        Value::Object(fields) => fields,
-        Value::Array(items) => return items.iter().map(|item| written_out(item, root, depth, budget)).collect(),
-        other => return other.clone(),
-    };
-    let mut written = Map::new();
-    for (key, value) in fields {
-        match (key.as_str(), value.as_str()) {
-            ("$defs" | "definitions", _) if std::ptr::eq(schema, root) => {}
-            ("$ref", Some(reference)) => {
-                let target = reference.strip_prefix('#').and_then(|pointer| root.pointer(pointer));
-                if let Some(target) = target.filter(|_| depth < MAX_REFERENCE_DEPTH && *budget > 0) {
-                    *budget -= 1;
-                    if let Value::Object(referred) = written_out(target, root, depth + 1, budget) {
-                        referred.into_iter().for_each(|(key, value)| _ = written.entry(key).or_insert(value));
-                    }
-                }
-            }
-            _ => _ = written.insert(key.clone(), written_out(value, root, depth, budget)),
-        }
-    }
-    // OpenAI refuses a list that does not say what it holds.
-    let is_list = |kind: &Value| kind == "array" || kind.as_array().is_some_and(|all| all.contains(&"array".into()));
-    if written.get("type").is_some_and(is_list) {
-        written.entry("items").or_insert(json!({}));
-    }
-    written.into()
 }
 
 /// What in a schema would make a provider refuse every request.

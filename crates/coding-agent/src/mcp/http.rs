@@ -54,7 +54,7 @@ pub(super) async fn transport(
     retries.max_times = Some(MAX_RECONNECTS);
     let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
     config.retry_config = Arc::new(retries);
-    let client = around.transport.pool(&url).map_err(failure)?.clone();
+    let client = around.transport.client(&url).map_err(failure)?.clone();
     let login = Login::of(definition, &around.grant.folders, &around.grant.secrets).map(Arc::new);
     Ok(StreamableHttpClientTransport::with_client(Authorized { client, login }, config))
 }

@@ -38,7 +38,7 @@ impl Messages {
                 let is_too_long = line.len() as u64 == MAX_MESSAGE_BYTES;
                 return Err(if is_too_long { "it sent a message of over 32 MiB" } else { "it ended" });
             }
-            if let Some(message) = serde_json::from_slice(&line).ok().filter(Value::is_object) {
+            if let Some(message) = ai::json::parse(&String::from_utf8_lossy(&line)).ok().filter(Value::is_object) {
                 return Ok(message);
             }
         }

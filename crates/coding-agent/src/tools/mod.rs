@@ -13,4 +13,5 @@ pub(crate) mod memory;
 pub mod process;
 pub mod python;
 pub(crate) mod recall;
+pub(crate) mod schema;
 pub(crate) mod steps;

@@ -89,7 +89,7 @@ impl<'a> Login<'a> {
     async fn call(&self, method: Method, path: &str, body: Option<Value>) -> Result<Value, String> {
         let url = address(&self.settings.address, &format!("v1/{path}"), self.settings.insecure_http)
             .map_err(|error| error.message)?;
-        let mut request = self.transport.pool(&url)?.request(method, url).timeout(TIMEOUT);
+        let mut request = self.transport.client(&url)?.request(method, url).timeout(TIMEOUT);
         // A listener with `require_request_header` refuses a request without it.
         request = request.header("X-Vault-Request", "true");
         request = self.token.iter().fold(request, |request, token| request.header("X-Vault-Token", token));

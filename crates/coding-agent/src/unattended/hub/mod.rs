@@ -135,7 +135,7 @@ impl Hub {
             Ok::<_, Error>(name.map(|name| acquired.get(name).trim().to_owned()))
         });
         let (token, path) = (token.await?, url.path().to_owned());
-        let client = self.transport.pool(&url).map_err(|reason| self.failure(&reason))?;
+        let client = self.transport.client(&url).map_err(|reason| self.failure(&reason))?;
         let mut request =
             token.iter().fold(client.request(method, url).timeout(TIMEOUT), |it, token| it.bearer_auth(token));
         if let Some(key) = body.and_then(|body| body["idempotency_key"].as_str()) {
