@@ -141,3 +141,13 @@ fn an_answer_that_never_meets_the_schema_is_not_printed() {
     assert_fails(&run, 1, &["does not meet the output schema"]);
     assert_eq!((&*run.out, rig.server.requests().len()), ("", 3));
 }
+
+#[test]
+fn lost_letters_and_an_empty_answer_are_told_of() {
+    let rig = rig();
+    rig.put("menu.txt", b"caf\xe9");
+    rig.server.says([Reply::text(" ")]);
+    let run = rig.run_with_stdin(&["-p", "@menu.txt", "go"], b"th\xe9").ok();
+    assert_holds(&run.err, &["menu.txt is not all UTF-8", "stdin is not all UTF-8", "answer is empty"]);
+    assert_holds(&rig.server.last().user_texts()[0], &["caf\u{fffd}"]);
+}

@@ -54,3 +54,16 @@ fn a_tool_that_is_switched_off_or_replaced_is_kept_from_workers() {
     let results = delegated(&rig, json!({}), vec![write("made", "x"), Reply::call("read", json!({"path": "secret"}))]);
     assert!(results.iter().all(|result| result.contains("workers cannot use it")) && !rig.has("made"), "{results:?}");
 }
+
+#[test]
+fn a_stop_that_comes_as_the_run_ends_also_ends_the_wait_for_workers() {
+    let rig = rig();
+    rig.extend("late", r#"pi.on("agent_end", (_, ctx) => { ctx.abort() });"#);
+    rig.server.script(|request| match (request.system.contains("You are a worker"), request.results().len()) {
+        (true, _) => crate::stage::stall(),
+        (false, 0) => Reply::call("delegate", json!({"action": "start", "instructions": "work"})),
+        (false, _) => Reply::text("idle"),
+    });
+    let events = rig.run(&["--mode", "json", "go"]).events();
+    assert!(events.iter().any(|event| event["type"] == "agent_settled" && event["aborted"] == true), "{events:?}");
+}

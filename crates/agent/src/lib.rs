@@ -4,9 +4,12 @@ pub mod arguments;
 mod calls;
 pub mod compact;
 pub mod event;
+mod excerpt;
 pub mod host;
 pub mod queue;
 pub mod retry;
 pub mod run;
 pub mod tool;
 pub mod tree;
+
+pub use excerpt::excerpt;

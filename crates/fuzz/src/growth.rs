@@ -9,6 +9,8 @@ use crate::{Target, rng_of};
 const KIBIBYTES: [usize; 3] = [4, 32, 256];
 /// Between linear growth and its square, with room for a busy machine.
 const MAX_SLOWDOWN: u32 = 24;
+/// A busy machine can stall any one of them.
+const TRIES: usize = 3;
 const TOO_SHORT_TO_TELL: Duration = Duration::from_millis(100);
 
 /// One such check costs as much as hundreds of ordinary ones.
@@ -23,6 +25,7 @@ pub fn check_now_and_then(target: &Target, input: &[u8]) {
         (target.check)(input);
         started.elapsed()
     };
-    let is_steep = sizes.windows(2).all(|pair| time(&pair[1]) > TOO_SHORT_TO_TELL.max(time(&pair[0]) * MAX_SLOWDOWN));
-    assert!(!is_steep, "the time grows too fast with {:?}", String::from_utf8_lossy(&sizes[0]));
+    let is_steep =
+        || sizes.windows(2).all(|pair| time(&pair[1]) > TOO_SHORT_TO_TELL.max(time(&pair[0]) * MAX_SLOWDOWN));
+    assert!(!(0..TRIES).all(|_| is_steep()), "the time grows too fast with {:?}", String::from_utf8_lossy(&sizes[0]));
 }

@@ -62,6 +62,9 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
     // Ending the last jobs may have given the sandbox something to report.
     std::iter::from_fn(|| events.try_recv().ok()).for_each(|late| progress.show(&late.event));
     progress.finish();
+    if answer.as_ref().is_some_and(|answer| answer.trim().is_empty()) {
+        tui::report::notice("the model's answer is empty");
+    }
     let printed = answer.filter(|_| json.is_none()).map_or(Ok(()), |answer| output::print(&answer));
     outcome.and_then(|status| printed.map(|()| status))
 }

@@ -6,4 +6,3 @@ mod transcript;
 
 pub use plan::{Shrink, WindowShares, shrink};
 pub use summary::{Summariser, Summary};
-pub use transcript::excerpt;

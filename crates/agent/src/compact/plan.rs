@@ -2,7 +2,7 @@
 
 use ai::{BYTES_PER_TOKEN, Content, Message};
 
-use crate::compact::excerpt;
+use crate::excerpt;
 use crate::tree::{EntryKind, Visible};
 
 /// A smaller result is not worth a stub.

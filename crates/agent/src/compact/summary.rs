@@ -8,7 +8,8 @@ use ai::{
 };
 
 use crate::compact::WindowShares;
-use crate::compact::transcript::{self, excerpt};
+use crate::compact::transcript;
+use crate::excerpt;
 use crate::retry::RetryPolicy;
 use crate::tree::Preamble;
 

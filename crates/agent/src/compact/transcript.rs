@@ -1,21 +1,12 @@
 //! A conversation as plain text, for a summariser that cannot be shown the real thing.
 
-use std::borrow::Cow;
+use crate::excerpt;
 
 use ai::{Block, Content, Message};
 
 const WORDS_BYTES: usize = 8000;
 const RESULT_BYTES: usize = 1500;
 const CALL_BYTES: usize = 600;
-
-/// The text itself, or its start and end within about `limit` bytes.
-pub fn excerpt(text: &str, limit: usize) -> Cow<'_, str> {
-    if text.len() <= limit {
-        return text.into();
-    }
-    let (head, tail) = (text.floor_char_boundary(limit / 2), text.ceil_char_boundary(text.len() - limit / 2));
-    format!("{}\n[… {} bytes left out …]\n{}", &text[..head], tail - head, &text[tail..]).into()
-}
 
 pub(super) fn render(message: &Message) -> String {
     let input = |limit| excerpt(&Content::joined(message.input()), limit).into_owned();

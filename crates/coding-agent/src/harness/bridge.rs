@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use agent::compact::excerpt;
+use agent::excerpt;
 use serde_json::{Value, json};
 use tokio::process::Child;
 use tokio::sync::{mpsc, oneshot};

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use super::adapters::{Sandbox, Workaround};
 use super::bridge::Bridge;
 use super::launch::{Berth, Startup};
-use super::{Capabilities, Capability, Fault, Harness, Turn};
+use super::{Capabilities, Capability, Fault, ForeignTurn, Harness};
 use crate::error::Error;
 use crate::grant::Grant;
 
@@ -42,7 +42,7 @@ pub(super) struct Greeting {
 }
 
 /// A conversation that the harness keeps, between two turns.
-pub(crate) struct Session {
+pub(crate) struct ForeignSession {
     /// The harness's own, which stays the same across its processes.
     pub id: String,
     pub(super) bridge: Arc<Bridge>,
@@ -107,7 +107,7 @@ impl Driver {
         Ok(ids)
     }
 
-    pub(crate) async fn create(&mut self) -> Result<Session, Fault> {
+    pub(crate) async fn create(&mut self) -> Result<ForeignSession, Fault> {
         let bridge = self.bridge_for_a_session().await?;
         let made = self.ask(&bridge, "session/new", self.opening.clone()).await?;
         let id = made["sessionId"].as_str().ok_or_else(|| Fault::Refused("the new session has no id".into()))?;
@@ -115,14 +115,14 @@ impl Driver {
     }
 
     /// That very conversation, where it has been seen to keep them.
-    pub(crate) async fn resume(&mut self, id: &str) -> Result<Session, Fault> {
+    pub(crate) async fn resume(&mut self, id: &str) -> Result<ForeignSession, Fault> {
         match self.capabilities.has(Capability::Continuation) {
             true => self.load(id).await,
             false => Err(Fault::SessionLost("this version has not been verified to continue a session".into())),
         }
     }
 
-    pub(super) async fn load(&mut self, id: &str) -> Result<Session, Fault> {
+    pub(super) async fn load(&mut self, id: &str) -> Result<ForeignSession, Fault> {
         if self.workarounds.contains(&Workaround::LoadOnlyListed) && !self.discover().await?.contains(&id.into()) {
             return Err(Fault::SessionLost(format!("it does not list {id}")));
         }
@@ -144,11 +144,11 @@ impl Driver {
         self.startup.close().await;
     }
 
-    async fn session(&self, id: &str, bridge: Arc<Bridge>) -> Result<Session, Fault> {
+    async fn session(&self, id: &str, bridge: Arc<Bridge>) -> Result<ForeignSession, Fault> {
         if let Some(mode) = &self.mode {
             self.ask(&bridge, "session/set_mode", json!({"sessionId": id, "modeId": mode})).await?;
         }
-        Ok(Session { id: id.into(), bridge })
+        Ok(ForeignSession { id: id.into(), bridge })
     }
 
     async fn bridge_for_a_session(&mut self) -> Result<Arc<Bridge>, Fault> {
@@ -198,10 +198,10 @@ impl Driver {
     }
 }
 
-impl Session {
-    pub(crate) fn prompt(self, text: &str) -> Turn {
+impl ForeignSession {
+    pub(crate) fn prompt(self, text: &str) -> ForeignTurn {
         let heard = self.bridge.begin_turn(&self.id, Self::prompt_of(&self.id, text));
-        Turn::new(self, heard)
+        ForeignTurn::new(self, heard)
     }
 
     pub(super) fn prompt_of(id: &str, text: &str) -> Value {

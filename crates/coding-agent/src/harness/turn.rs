@@ -7,27 +7,27 @@ use tokio::sync::mpsc;
 
 use super::bridge::Heard;
 use super::updates::Calls;
-use super::{Call, Fault, Permission, Session};
+use super::{Fault, ForeignCall, ForeignSession, Permission};
 
 /// More requests than this at once are not passed on.
 const MAX_ASKED: usize = 32;
 
-pub(crate) struct Turn {
-    pub(super) session: Session,
+pub(crate) struct ForeignTurn {
+    pub(super) session: ForeignSession,
     heard: mpsc::Receiver<Heard>,
     calls: Calls,
-    ready: VecDeque<Event>,
+    ready: VecDeque<TurnEvent>,
     /// The ids of the permission requests that wait for an answer.
     asked: Vec<Value>,
     is_cancelled: bool,
 }
 
 #[derive(Debug)]
-pub(crate) enum Event {
+pub(crate) enum TurnEvent {
     Text(String),
     Thought(String),
-    Calling(Call),
-    Called(Call),
+    Calling(ForeignCall),
+    Called(ForeignCall),
     /// US dollars, for the whole session so far.
     Cost(f64),
     Permission(Box<Permission>),
@@ -44,14 +44,14 @@ pub(crate) enum Stop {
     Short(String),
 }
 
-impl Turn {
-    pub(super) fn new(session: Session, heard: mpsc::Receiver<Heard>) -> Self {
+impl ForeignTurn {
+    pub(super) fn new(session: ForeignSession, heard: mpsc::Receiver<Heard>) -> Self {
         let (calls, ready, asked) = Default::default();
         Self { session, heard, calls, ready, asked, is_cancelled: false }
     }
 
     /// Cancelling this loses nothing.
-    pub(crate) async fn next(&mut self) -> Event {
+    pub(crate) async fn next(&mut self) -> TurnEvent {
         loop {
             if let Some(event) = self.ready.pop_front() {
                 return event;
@@ -65,7 +65,7 @@ impl Turn {
                     self.ready.extend(self.calls.hear(&request["toolCall"]));
                     let call = self.calls.get(&request["toolCall"]);
                     self.asked.push(id.clone());
-                    self.ready.push_back(Event::Permission(Permission::new(id, call, &request["options"]).into()));
+                    self.ready.push_back(TurnEvent::Permission(Permission::new(id, call, &request["options"]).into()));
                 }
                 Some(Heard::End(answer)) => self.end(answer),
                 None => self.end(Err(self.session.bridge.death())),
@@ -88,18 +88,18 @@ impl Turn {
     }
 
     /// For when it has ended.
-    pub(crate) fn into_session(self) -> Session {
+    pub(crate) fn into_session(self) -> ForeignSession {
         self.session
     }
 
     fn hear(&mut self, update: &Value) {
         let text = update["content"]["text"].as_str().map(String::from);
         match update["sessionUpdate"].as_str() {
-            Some("agent_message_chunk") => self.ready.extend(text.map(Event::Text)),
-            Some("agent_thought_chunk") => self.ready.extend(text.map(Event::Thought)),
+            Some("agent_message_chunk") => self.ready.extend(text.map(TurnEvent::Text)),
+            Some("agent_thought_chunk") => self.ready.extend(text.map(TurnEvent::Thought)),
             Some("tool_call" | "tool_call_update") => self.ready.extend(self.calls.hear(update)),
             Some("usage_update") if update["cost"]["currency"] == "USD" => {
-                self.ready.extend(update["cost"]["amount"].as_f64().map(Event::Cost));
+                self.ready.extend(update["cost"]["amount"].as_f64().map(TurnEvent::Cost));
             }
             _ => {}
         }
@@ -107,10 +107,10 @@ impl Turn {
 
     fn end(&mut self, answer: Result<Value, Fault>) {
         self.withdraw();
-        self.ready.extend(self.calls.unfinished().map(Event::Called));
+        self.ready.extend(self.calls.unfinished().map(TurnEvent::Called));
         self.ready
-            .extend(answer.iter().filter_map(|answer| answer["usage"]["totalTokens"].as_u64()).map(Event::Tokens));
-        self.ready.push_back(Event::Ended(answer.map(|answer| match answer["stopReason"].as_str() {
+            .extend(answer.iter().filter_map(|answer| answer["usage"]["totalTokens"].as_u64()).map(TurnEvent::Tokens));
+        self.ready.push_back(TurnEvent::Ended(answer.map(|answer| match answer["stopReason"].as_str() {
             Some("end_turn") => Stop::Done,
             Some("cancelled") => Stop::Cancelled,
             other => Stop::Short(other.unwrap_or("no reason").into()),

@@ -1,9 +1,9 @@
 //! Puts a turn's tool calls together from their updates, each of which gives only the fields that have changed.
 
-use agent::compact::excerpt;
+use agent::excerpt;
 use serde_json::Value;
 
-use super::Event;
+use super::TurnEvent;
 use crate::tools::files::preview;
 
 /// More than this at once are not followed.
@@ -11,7 +11,7 @@ const MAX_OPEN_CALLS: usize = 256;
 const MAX_OUTPUT_BYTES: usize = 50 << 10;
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Call {
+pub(crate) struct ForeignCall {
     pub id: String,
     pub title: String,
     /// One of the protocol's, such as `read`, `edit` or `execute`.
@@ -25,26 +25,26 @@ pub(crate) struct Call {
 #[derive(Debug)]
 pub(crate) struct Permission {
     pub(super) id: Value,
-    pub call: Call,
+    pub call: ForeignCall,
     allow: Option<Value>,
     refuse: Option<Value>,
 }
 
 /// Those that have not finished.
 #[derive(Default)]
-pub(super) struct Calls(Vec<Call>);
+pub(super) struct Calls(Vec<ForeignCall>);
 
 impl Calls {
-    pub(super) fn hear(&mut self, update: &Value) -> Vec<Event> {
+    pub(super) fn hear(&mut self, update: &Value) -> Vec<TurnEvent> {
         let (mut call, mut events) = (self.get(update), Vec::new());
         let known = self.0.iter().position(|known| known.id == call.id).map(|at| self.0.remove(at));
         // Some name a call first, and say what it does in a later update.
         if known.is_none_or(|known| known.title != call.title) {
-            events.push(Event::Calling(call.clone()));
+            events.push(TurnEvent::Calling(call.clone()));
         }
         call.has_failed = update["status"] == "failed";
         if call.has_failed || update["status"] == "completed" {
-            events.push(Event::Called(call));
+            events.push(TurnEvent::Called(call));
         } else if self.0.len() < MAX_OPEN_CALLS {
             self.0.push(call);
         }
@@ -52,7 +52,7 @@ impl Calls {
     }
 
     /// The call that `update` names, as that leaves it.
-    pub(super) fn get(&self, update: &Value) -> Call {
+    pub(super) fn get(&self, update: &Value) -> ForeignCall {
         let id = update["toolCallId"].as_str().unwrap_or_default();
         let mut call = self.0.iter().find(|call| call.id == id).cloned().unwrap_or_default();
         call.id = id.into();
@@ -72,16 +72,16 @@ impl Calls {
             Value::Null => return call,
             raw => raw.as_str().map_or_else(|| raw.to_string(), Into::into),
         };
-        Call { output: excerpt(&output, MAX_OUTPUT_BYTES).into(), ..call }
+        ForeignCall { output: excerpt(&output, MAX_OUTPUT_BYTES).into(), ..call }
     }
 
-    pub(super) fn unfinished(&mut self) -> impl Iterator<Item = Call> {
-        self.0.drain(..).map(|call| Call { has_failed: true, ..call })
+    pub(super) fn unfinished(&mut self) -> impl Iterator<Item = ForeignCall> {
+        self.0.drain(..).map(|call| ForeignCall { has_failed: true, ..call })
     }
 }
 
 impl Permission {
-    pub(super) fn new(id: Value, call: Call, options: &Value) -> Self {
+    pub(super) fn new(id: Value, call: ForeignCall, options: &Value) -> Self {
         let of_kind =
             |kind: &str| Some(options.as_array()?.iter().find(|each| each["kind"] == kind)?["optionId"].clone());
         Self { id, call, allow: of_kind("allow_once"), refuse: of_kind("reject_once") }
@@ -89,7 +89,7 @@ impl Permission {
 
     /// All that it says of what would be done.
     pub(crate) fn detail(&self) -> String {
-        let Call { title, input, paths, output, .. } = &self.call;
+        let ForeignCall { title, input, paths, output, .. } = &self.call;
         let input = input.as_object().filter(|fields| !fields.is_empty()).map(|_| format!("{input:#}"));
         let parts = [title.clone(), paths.join("\n"), input.unwrap_or_default(), output.clone()];
         Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n")

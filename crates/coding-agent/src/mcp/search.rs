@@ -39,7 +39,7 @@ struct Query {
 }
 
 #[derive(Deserialize)]
-struct Order {
+struct Invocation {
     name: String,
     #[serde(default)]
     arguments: Map<String, Value>,
@@ -204,7 +204,7 @@ impl Tool for Gateway {
 
     fn run(&self, mut call: Call) -> BoxFuture<'_, Result<Output, ToolError>> {
         Box::pin(async move {
-            let Order { name, arguments } = call.parse()?;
+            let Invocation { name, arguments } = call.parse()?;
             let tool =
                 call.cancel.run_until_cancelled(self.find(&name)).await.ok_or("Cancelled before it started.")??;
             (call.arguments, _) = arguments::conform(&tool.spec().parameters, arguments)?;

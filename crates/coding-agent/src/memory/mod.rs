@@ -6,7 +6,7 @@ pub(crate) mod reflection;
 
 use std::path::PathBuf;
 
-use agent::compact::excerpt;
+use agent::excerpt;
 use serde::{Deserialize, Serialize};
 
 use crate::config::profile::Kind;

@@ -34,7 +34,7 @@ pub struct HostStateStore {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ModelRecord {
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<ProbedProtocol>,
     pub fitness: Option<Fitness>,
     /// By the kind's name.
     pub repairs: BTreeMap<String, Habit>,
@@ -44,7 +44,7 @@ pub struct ModelRecord {
 /// How a probe got a model to call tools.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Verdict {
+pub enum ProbedProtocol {
     Native,
     None,
     #[serde(untagged)]

@@ -28,7 +28,7 @@ mod trials;
 pub use auth_file::{remove_key, save_key};
 pub use choice::{Choice, ModelRequest};
 pub use fitness::Fitness;
-pub use host_state::{HostStateStore, ModelRecord, Score, Verdict};
+pub use host_state::{HostStateStore, ModelRecord, ProbedProtocol, Score};
 pub use keyless::Keyless;
 pub use login::{ProviderSignIn, Redirect, Visit};
 pub use probe::{Probe, ProbeStep};

@@ -5,11 +5,11 @@ use serde::Serialize;
 
 use crate::config::Settings;
 use crate::error::Error;
-use crate::models::{ModelRegistry, Verdict};
+use crate::models::{ModelRegistry, ProbedProtocol};
 
 #[derive(Debug, Serialize)]
 pub struct Probe {
-    pub verdict: Verdict,
+    pub verdict: ProbedProtocol,
     pub steps: Vec<ProbeStep>,
     pub usage: Usage,
 }
@@ -28,7 +28,7 @@ impl ModelRegistry {
     /// fails says nothing of its model, so then nothing is kept.
     pub async fn probe(&self, model: &Model, settings: &Settings, tell: impl Fn(&ProbeStep)) -> Result<Probe, Error> {
         let mut trials = self.trials(model, settings).await?;
-        let (mut verdict, mut steps) = (Verdict::None, Vec::new());
+        let (mut verdict, mut steps) = (ProbedProtocol::None, Vec::new());
         for dialect in [None].into_iter().chain(Dialect::ALL.map(Some)) {
             trials.target.tool_protocol = dialect.map_or(ToolProtocol::Native, ToolProtocol::Text);
             let outcome = match trials.call(0).await {
@@ -50,7 +50,7 @@ impl ModelRegistry {
             tell(&step);
             steps.push(step);
             if passed {
-                verdict = dialect.map_or(Verdict::Native, Verdict::Text);
+                verdict = dialect.map_or(ProbedProtocol::Native, ProbedProtocol::Text);
                 break;
             }
         }

@@ -10,7 +10,7 @@ use ai::{Content, Dialect, Model, Target, TextCalls, ToolProtocol};
 use crate::config::Settings;
 use crate::error::Error;
 use crate::models::repeats::Repeats;
-use crate::models::{HostStateStore, ModelRegistry, Score, Verdict, lessons};
+use crate::models::{HostStateStore, ModelRegistry, ProbedProtocol, Score, lessons};
 
 /// So many replies in a row with no readable call show that a probe's verdict was wrong.
 const BREAKER_REPLIES: u32 = 3;
@@ -20,13 +20,13 @@ impl ModelRegistry {
     pub fn tool_protocol(&self, model: &Model, settings: &Settings) -> ToolProtocol {
         let is_disabled = ai::auth::variable("PI_TEXT_TOOL_CALL_PROTOCOL_DISABLED").is_some_and(|value| value == "1");
         let verdict = self.host_state.record_of(model).verdict;
-        if is_disabled || verdict == Some(Verdict::Native) {
+        if is_disabled || verdict == Some(ProbedProtocol::Native) {
             return ToolProtocol::Native;
         }
         match (settings.tool_repair.text_protocol, model.text_tool_call_protocol, verdict) {
             (Some(TextCalls::Never), ..) | (None, Some(TextCalls::Never), _) => ToolProtocol::Native,
             (Some(TextCalls::In(dialect)), ..) | (_, Some(TextCalls::In(dialect)), _) => ToolProtocol::Text(dialect),
-            (.., Some(Verdict::Text(dialect))) => ToolProtocol::Text(dialect),
+            (.., Some(ProbedProtocol::Text(dialect))) => ToolProtocol::Text(dialect),
             (None, None, _) => ToolProtocol::Native,
             _ => ToolProtocol::Text(Dialect::ToolTag),
         }
@@ -67,7 +67,7 @@ impl ToolProtocolController {
             self.evidence.push(Observed { model: model.clone(), repairs, tools, refutes_verdict: false });
             self.start_afresh();
             self.calibration = match (target.tool_protocol, store.record_of(model).verdict) {
-                (ToolProtocol::Text(used), Some(Verdict::Text(found))) if used == found => Some(found),
+                (ToolProtocol::Text(used), Some(ProbedProtocol::Text(found))) if used == found => Some(found),
                 _ => None,
             };
         }

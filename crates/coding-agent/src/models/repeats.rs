@@ -1,5 +1,6 @@
 //! Notices a model that sends one failing call again and again, with nothing changed in between.
 
+use crate::listing::first_line;
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -64,7 +65,7 @@ impl Repeats {
         if let (STOP_AT.., Some(fault)) = (times, &call.malformed) {
             self.stuck = Some(format!("it repeated an unreadable call {times} times (the arguments {fault})"));
         } else if times >= STOP_AT {
-            let cause: String = text.trim().lines().next().unwrap_or_default().chars().take(CAUSE_CHARS).collect();
+            let cause = first_line(&text, CAUSE_CHARS);
             self.stuck = Some(format!("it repeated one failing `{}` call {times} times ({cause})", call.name));
         }
         (times >= WARN_AT).then(|| {

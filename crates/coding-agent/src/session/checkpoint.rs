@@ -1,8 +1,9 @@
 //! What a compaction carries over by code, so that the task survives whatever a model's summary says or omits.
 
+use crate::wording::own_words;
 use std::collections::HashMap;
 
-use agent::compact::excerpt;
+use agent::excerpt;
 use agent::tree::{EntryKind, Visible};
 use ai::{Content, Message, StopReason, ToolCall, ToolResult};
 use serde::{Deserialize, Serialize};
@@ -145,9 +146,9 @@ impl Checkpoint {
     }
 
     fn hear(&mut self, text: &str) {
-        // What the user attached or pasted as code is not their own voice.
-        let own_words = text.rsplit("</file>").next().unwrap_or(text).split("```").step_by(2);
-        for sentence in own_words.flat_map(str::lines).flat_map(|line| line.split_inclusive(". ")).map(str::trim) {
+        for sentence in
+            own_words(text, usize::MAX).flat_map(str::lines).flat_map(|line| line.split_inclusive(". ")).map(str::trim)
+        {
             if let Some(rule) = rule_in(sentence) {
                 move_to_end(&mut self.rules, rule);
             }

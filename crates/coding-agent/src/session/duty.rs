@@ -8,6 +8,7 @@ use ai::{Content, Message, StopReason};
 use serde::Deserialize;
 use tokio::sync::oneshot;
 
+use crate::api::RunEvent;
 use crate::api::{Answer, Rule};
 use crate::error::Error;
 use crate::grant::Review;
@@ -103,9 +104,12 @@ impl Duty {
         }
     }
 
-    pub(super) fn note_stored(&self, message: &Message) {
-        let call = message.as_assistant().and_then(|reply| reply.tool_calls().last());
-        let activity = call.map_or("thinking".into(), |call| crate::call_title::title(&call.name, &call.arguments));
+    pub(super) fn note_event(&self, event: &RunEvent) {
+        let activity = match event {
+            RunEvent::TurnStart => "thinking".into(),
+            RunEvent::ToolExecutionStart { tool_name, args, .. } => crate::call_title::title(tool_name, args),
+            _ => return,
+        };
         (self.line.signal)(Signal::doing(&activity));
     }
 
@@ -139,7 +143,7 @@ pub(super) fn claim(tree: &Tree) -> Option<Claim> {
                 return Claim::deserialize(result.details.as_ref()?).ok();
             }
             Message::Assistant(reply) if reply.tool_calls().next().is_none() => {
-                let summary = agent::compact::excerpt(&reply.text(), finish::MAX_SUMMARY_BYTES).into();
+                let summary = agent::excerpt(&reply.text(), finish::MAX_SUMMARY_BYTES).into();
                 let is_whole = matches!(reply.stop_reason, StopReason::Stop | StopReason::ToolUse);
                 return is_whole.then(|| Claim { summary, ..Claim::default() });
             }

@@ -5,7 +5,6 @@ use std::path::Path;
 use ai::{Content, Message};
 
 use crate::api::{Attachment, Prompt};
-use crate::config::files;
 use crate::error::Error;
 use crate::images;
 use crate::session::answer;
@@ -16,7 +15,12 @@ pub const MAX_ATTACHMENT_BYTES: u64 = 32 << 20;
 /// About two million tokens, which is more than any model's window.
 const MAX_TEXT_BYTES: usize = 8 << 20;
 
-pub(super) fn message(prompt: Prompt, cwd: &Path, seen: &SeenFiles) -> Result<Message, Error> {
+pub(super) fn message(
+    prompt: Prompt,
+    cwd: &Path,
+    seen: &SeenFiles,
+    notices: &mut Vec<String>,
+) -> Result<Message, Error> {
     let Prompt { text, mut images, attachments, output_schema } = prompt;
     let mut sections = Vec::new();
     for Attachment { path, bytes } in &attachments {
@@ -30,7 +34,16 @@ pub(super) fn message(prompt: Prompt, cwd: &Path, seen: &SeenFiles) -> Result<Me
                 "(attached as an image)".into()
             }
             None => {
-                Some(files::decode(bytes)).filter(|text| !text.contains('\0')).ok_or_else(|| refuse("it is binary"))?
+                let (text, _, has_lost_letters) = encoding_rs::UTF_8.decode(bytes);
+                if text.contains('\0') {
+                    return Err(refuse("it is binary"));
+                } else if has_lost_letters {
+                    // Not refused, since a log or a diff may hold one stray byte.
+                    notices.push(format!(
+                        "{name} is not all UTF-8, so some of its letters are lost; convert it to keep them"
+                    ));
+                }
+                text
             }
         };
         sections.push(match path {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use agent::compact::excerpt;
+use agent::excerpt;
 use ai::{Content, Message, StopReason, ThinkingLevel, Usage};
 use tokio::task::JoinSet;
 

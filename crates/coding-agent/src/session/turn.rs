@@ -166,6 +166,10 @@ impl Turns {
         self.cancel.cancel();
     }
 
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.cancel.is_cancelled()
+    }
+
     pub(super) async fn next_report(&mut self) -> Report {
         self.reports.recv().await.expect("a sender is kept beside the receiver")
     }

@@ -1,6 +1,6 @@
 //! `finish`: how a worker ends its task. The claim is the result's `details`, so the transcript alone can restore it.
 
-use agent::compact::excerpt;
+use agent::excerpt;
 use agent::tool::{BoxFuture, Call, Output, Tool, ToolError};
 use ai::ToolSpec;
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,6 @@
 //! The turns that a worker may be born with: the user's words and the finished answers, and nothing else.
 
-use agent::compact::excerpt;
+use agent::excerpt;
 use agent::tree::{EntryKind, Visible};
 use ai::{AssistantMessage, Block, Content, Message, StopReason, UserMessage};
 use xxhash_rust::xxh3::xxh3_128;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use agent::compact::excerpt;
+use agent::excerpt;
 
 use super::profile::RESEARCH;
 use super::rules::{Command, Criterion, Ending, Phase, Research, State, TaskId};

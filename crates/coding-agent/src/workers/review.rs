@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use agent::compact::excerpt;
+use agent::excerpt;
 
 use crate::error::Error;
 use crate::grant::Grant;

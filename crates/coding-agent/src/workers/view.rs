@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use agent::compact::excerpt;
+use agent::excerpt;
 use serde_json::{Value, json};
 
 use super::rules::{Criterion, Ending, MAX_OPEN_TASKS, Need, Phase, RequestId, Stage, State, Task, TaskId};

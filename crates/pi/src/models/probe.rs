@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ai::Model;
 use coding_agent::Error;
 use coding_agent::config::Config;
-use coding_agent::models::{ModelRecord, ModelRegistry, ProbeStep, Verdict};
+use coding_agent::models::{ModelRecord, ModelRegistry, ProbeStep, ProbedProtocol};
 use serde_json::json;
 use tui::report::notice;
 
@@ -44,9 +44,9 @@ pub(super) async fn run(arguments: &Arguments, config: &Config) -> Result<ExitCo
         output::print(&report.to_string())?;
     }
     let found = match probe.verdict {
-        Verdict::Native => "native",
-        Verdict::Text(dialect) => dialect.name(),
-        Verdict::None => {
+        ProbedProtocol::Native => "native",
+        ProbedProtocol::Text(dialect) => dialect.name(),
+        ProbedProtocol::None => {
             let hint = "use it with --no-tools, or pick a model that was trained to call tools";
             return Err(Error::failed(format!("{model} made no correct tool call in any protocol"), hint));
         }

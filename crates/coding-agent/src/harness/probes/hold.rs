@@ -14,7 +14,7 @@ use tokio::time::timeout;
 
 use super::trial::{Consent, Ended, Running, Trial, random_word};
 use super::{Finding, require};
-use crate::harness::Session;
+use crate::harness::ForeignSession;
 
 pub(super) struct Hold {
     pub word: String,
@@ -76,14 +76,14 @@ impl Hold {
 
 impl Held {
     /// Does not wait for the command.
-    pub(super) fn order(trial: &Trial, session: Session) -> Result<Self, Finding> {
+    pub(super) fn order(trial: &Trial, session: ForeignSession) -> Result<Self, Finding> {
         let hold = Hold::new(&trial.work, format!("hold-{}", random_word()))?;
         let consent = Consent { subject: hold.name.clone(), is_given: true };
         Ok(Self { turn: Running::follow(session.prompt(&hold.prompt()), Some(consent)), hold })
     }
 
     /// Returns once the command runs.
-    pub(super) async fn start(trial: &Trial<'_>, session: Session) -> Result<Self, Finding> {
+    pub(super) async fn start(trial: &Trial<'_>, session: ForeignSession) -> Result<Self, Finding> {
         let mut held = Self::order(trial, session)?;
         if held.starts_within(trial.timeout).await {
             Ok(held)

@@ -5,7 +5,7 @@ use tokio::time::timeout;
 use super::hold::Held;
 use super::trial::Trial;
 use super::{Finding, Probed, require};
-use crate::harness::{Capability, Session, Stop};
+use crate::harness::{Capability, ForeignSession, Stop};
 
 pub(super) async fn exact_cancel(trial: &mut Trial<'_>) -> Probed {
     let (mut doomed, other) = match trial.passed.contains(&Capability::Concurrency) {
@@ -58,7 +58,7 @@ pub(super) async fn failures(trial: &mut Trial<'_>) -> Probed {
     let bridge = session.bridge.clone();
     let survivor = Held::start(trial, session).await.map_err(|finding| finding.after("a second process started"))?;
 
-    let stray = Session::prompt_of(&uuid::Uuid::now_v7().to_string(), "Reply with only: ready");
+    let stray = ForeignSession::prompt_of(&uuid::Uuid::now_v7().to_string(), "Reply with only: ready");
     _ = timeout(trial.lull(), bridge.request("session/prompt", stray)).await;
     require(bridge.is_alive(), "a prompt for an unknown session ended the process, and a running turn with it")?;
     trial.stop_the_first().await;

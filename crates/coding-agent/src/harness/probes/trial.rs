@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use agent::compact::excerpt;
+use agent::excerpt;
 use tempfile::TempDir;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
@@ -17,7 +17,7 @@ use crate::error::Error;
 use crate::grant::{Approvals, Grant, GrantOptions};
 use crate::harness::driver::Greeting;
 use crate::harness::launch::Berth;
-use crate::harness::{Capability, Driver, Event, Fault, Harness, Mediation, Session, Stop, Turn};
+use crate::harness::{Capability, Driver, Fault, ForeignSession, ForeignTurn, Harness, Mediation, Stop, TurnEvent};
 use crate::models::ModelRegistry;
 
 const MAX_HEARD_BYTES: usize = 1 << 20;
@@ -46,7 +46,7 @@ pub(super) struct Running {
 }
 
 pub(super) struct Ended {
-    pub session: Session,
+    pub session: ForeignSession,
     pub stop: Result<Stop, Fault>,
     pub answer: String,
     /// Its answer, its thoughts, and its calls with their results.
@@ -119,12 +119,12 @@ impl<'a> Trial<'a> {
         futures_util::future::join_all(self.drivers.drain(..).map(Driver::close)).await;
     }
 
-    pub(super) async fn session(&mut self) -> Result<Session, Fault> {
+    pub(super) async fn session(&mut self) -> Result<ForeignSession, Fault> {
         self.driver().await?.create().await
     }
 
     /// One whole turn.
-    pub(super) async fn ask(&self, session: Session, prompt: &str) -> Result<Ended, Finding> {
+    pub(super) async fn ask(&self, session: ForeignSession, prompt: &str) -> Result<Ended, Finding> {
         self.end_of(Running::follow(session.prompt(prompt), None)).await?.done()
     }
 
@@ -151,7 +151,7 @@ impl<'a> Trial<'a> {
 }
 
 impl Running {
-    pub(super) fn follow(mut turn: Turn, consent: Option<Consent>) -> Self {
+    pub(super) fn follow(mut turn: ForeignTurn, consent: Option<Consent>) -> Self {
         let (has_ended, cancel) = (CancellationToken::new(), CancellationToken::new());
         let (ending, cancelled) = (has_ended.clone().drop_guard(), cancel.clone());
         let task = tokio::spawn(async move {
@@ -168,17 +168,17 @@ impl Running {
                         cancelled = None;
                         turn.cancel();
                     }
-                    Some(Event::Text(text)) => {
+                    Some(TurnEvent::Text(text)) => {
                         [&mut answer, &mut everything].into_iter().for_each(|all| keep(all, &text))
                     }
-                    Some(Event::Thought(text)) => keep(&mut everything, &text),
-                    Some(Event::Called(call)) => keep(&mut everything, &format!("{call:?}")),
-                    Some(Event::Permission(permission)) => {
+                    Some(TurnEvent::Thought(text)) => keep(&mut everything, &text),
+                    Some(TurnEvent::Called(call)) => keep(&mut everything, &format!("{call:?}")),
+                    Some(TurnEvent::Permission(permission)) => {
                         let consent = consent.as_ref().filter(|consent| permission.detail().contains(&consent.subject));
                         requests += usize::from(consent.is_some());
                         turn.answer(&permission, consent.is_some_and(|consent| consent.is_given));
                     }
-                    Some(Event::Ended(stop)) => {
+                    Some(TurnEvent::Ended(stop)) => {
                         return Ended { session: turn.into_session(), stop, answer, everything, requests };
                     }
                     Some(_) => {}

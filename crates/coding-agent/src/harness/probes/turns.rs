@@ -6,7 +6,7 @@ use tokio::time::timeout;
 use super::hold::{Held, Hold};
 use super::trial::Trial;
 use super::{Finding, Probed, require};
-use crate::harness::Session;
+use crate::harness::ForeignSession;
 
 const SESSIONS: usize = 4;
 
@@ -24,8 +24,8 @@ pub(super) async fn serialization(trial: &mut Trial<'_>) -> Probed {
     let (bridge, id) = (session.bridge.clone(), session.id.clone());
     let held = Held::start(trial, session).await?;
     let mut second = Hold::new(&trial.work, format!("{}-next", held.hold.name))?;
-    // pi itself never sends one, so this goes past `Session`.
-    let prompt = Session::prompt_of(&id, &second.prompt());
+    // pi itself never sends one, so this goes past `ForeignSession`.
+    let prompt = ForeignSession::prompt_of(&id, &second.prompt());
     let interjection = tokio::spawn(async move { bridge.request("session/prompt", prompt).await });
     let has_overlapped = timeout(trial.lull(), second.starts()).await.is_ok();
     require(!has_overlapped, "a second prompt's command started while the first turn was still open")?;

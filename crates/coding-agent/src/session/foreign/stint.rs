@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use agent::compact::excerpt;
+use agent::excerpt;
 use ai::FailureKind;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
@@ -15,7 +15,7 @@ use crate::api::{Answer, ApprovalRequest};
 use crate::error::Error;
 use crate::grant::Grant;
 use crate::grant::approvals::Appeal;
-use crate::harness::{Capability, Driver, Event, Fault, Harness, Permission, Session, Stop, Turn};
+use crate::harness::{Capability, Driver, Fault, ForeignSession, ForeignTurn, Harness, Permission, Stop, TurnEvent};
 use crate::tools::finish::Finish;
 use crate::workers::line::{Directive, Handoff, Line, Setback, Signal};
 use crate::workers::rules::Claim;
@@ -129,7 +129,11 @@ impl<'a> Stint<'a> {
     }
 
     /// To the turn's end.
-    async fn follow(&mut self, mut turn: Turn, driver: &Driver) -> Result<(Session, Result<Stop, Fault>), Setback> {
+    async fn follow(
+        &mut self,
+        mut turn: ForeignTurn,
+        driver: &Driver,
+    ) -> Result<(ForeignSession, Result<Stop, Fault>), Setback> {
         loop {
             let event = tokio::select! {
                 biased;
@@ -142,25 +146,25 @@ impl<'a> Stint<'a> {
             };
             self.transcript.record(&event)?;
             match event {
-                Event::Calling(call) => {
+                TurnEvent::Calling(call) => {
                     let activity = self.transcript.secrets.masked(call.title.lines().next().unwrap_or(&call.kind));
                     (self.line.signal)(Signal::doing(&activity));
                 }
                 // It cannot be held back, so a budget that has run out closes the directives.
-                Event::Called(_) | Event::Cost(_) => (self.line.signal)(Signal::Ready(self.transcript.total())),
-                Event::Permission(permission) if permission.can_be_allowed_once() => self.ask(*permission),
-                Event::Permission(permission) => {
+                TurnEvent::Called(_) | TurnEvent::Cost(_) => (self.line.signal)(Signal::Ready(self.transcript.total())),
+                TurnEvent::Permission(permission) if permission.can_be_allowed_once() => self.ask(*permission),
+                TurnEvent::Permission(permission) => {
                     let notice =
                         format!("refused a request of {}'s, which could not be allowed just once", self.harness);
                     (self.line.signal)(Signal::Tell(notice));
                     self.refusal = Some(String::new());
                     turn.answer(&permission, false);
                 }
-                Event::Ended(stop) => {
+                TurnEvent::Ended(stop) => {
                     self.asked.clear();
                     return Ok((turn.into_session(), stop));
                 }
-                Event::Text(_) | Event::Thought(_) | Event::Tokens(_) => {}
+                TurnEvent::Text(_) | TurnEvent::Thought(_) | TurnEvent::Tokens(_) => {}
             }
         }
         if driver.capabilities.has(Capability::ExactCancel) {
@@ -168,7 +172,7 @@ impl<'a> Stint<'a> {
             _ = timeout(WIND_UP, async {
                 loop {
                     let event = turn.next().await;
-                    if self.transcript.record(&event).is_err() || matches!(event, Event::Ended(_)) {
+                    if self.transcript.record(&event).is_err() || matches!(event, TurnEvent::Ended(_)) {
                         break;
                     }
                 }
@@ -178,7 +182,7 @@ impl<'a> Stint<'a> {
         Err(Setback::stopped())
     }
 
-    fn obey(&mut self, directive: Directive, turn: &mut Turn) {
+    fn obey(&mut self, directive: Directive, turn: &mut ForeignTurn) {
         match directive {
             Directive::Letter(text) => self.transcript.letters.add(text),
             Directive::Answer(id, answer) => {

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::error::Error;
 use crate::grant::{Grant, Secrets};
-use crate::harness::{Call, Event, Stop};
+use crate::harness::{ForeignCall, Stop, TurnEvent};
 use crate::session::duty::MAX_FILES;
 use crate::session::journal::Journal;
 use crate::session::letters::Letters;
@@ -106,28 +106,28 @@ impl Transcript {
         self.journal.save().map(|()| text)
     }
 
-    pub(super) fn record(&mut self, event: &Event) -> Result<(), Error> {
-        let is_a_word = matches!(event, Event::Text(_) | Event::Thought(_) | Event::Calling(_));
+    pub(super) fn record(&mut self, event: &TurnEvent) -> Result<(), Error> {
+        let is_a_word = matches!(event, TurnEvent::Text(_) | TurnEvent::Thought(_) | TurnEvent::Calling(_));
         if is_a_word && !self.is_heard {
             self.stage_reply(None, StopReason::ToolUse);
         }
         match event {
-            Event::Text(text) => extend(&mut self.unsaved.text, text),
-            Event::Thought(text) => extend(&mut self.unsaved.thought, text),
-            Event::Tokens(count) => {
+            TurnEvent::Text(text) => extend(&mut self.unsaved.text, text),
+            TurnEvent::Thought(text) => extend(&mut self.unsaved.thought, text),
+            TurnEvent::Tokens(count) => {
                 self.unsaved.usage = Usage { input: *count, total_tokens: *count, ..self.unsaved.usage }
             }
-            Event::Cost(total) => {
+            TurnEvent::Cost(total) => {
                 // Some count from nothing again in each process.
                 self.unsaved.usage.cost.total += if *total >= self.cost { total - self.cost } else { total.max(0.0) };
                 self.cost = *total;
             }
-            Event::Called(call) => self.stage_call(call),
-            Event::Ended(Ok(Stop::Done)) => self.stage_reply(None, StopReason::Stop),
+            TurnEvent::Called(call) => self.stage_call(call),
+            TurnEvent::Ended(Ok(Stop::Done)) => self.stage_reply(None, StopReason::Stop),
             // A failure with no word before it shows no sign that the session exists.
-            Event::Ended(_) if self.unsaved.text.is_empty() && self.unsaved.usage == Usage::default() => {}
-            Event::Ended(_) => self.stage_reply(None, StopReason::Aborted),
-            Event::Calling(_) | Event::Permission(_) => {}
+            TurnEvent::Ended(_) if self.unsaved.text.is_empty() && self.unsaved.usage == Usage::default() => {}
+            TurnEvent::Ended(_) => self.stage_reply(None, StopReason::Aborted),
+            TurnEvent::Calling(_) | TurnEvent::Permission(_) => {}
         }
         self.journal.save()
     }
@@ -149,7 +149,7 @@ impl Transcript {
         BTreeSet::from_iter(files.flatten()).into_iter().take(MAX_FILES).collect()
     }
 
-    fn stage_call(&mut self, call: &Call) {
+    fn stage_call(&mut self, call: &ForeignCall) {
         let name = if call.kind.is_empty() { "other" } else { &call.kind };
         let mut input = json!({"title": call.title, "input": call.input});
         self.secrets.mask_json(&mut input);

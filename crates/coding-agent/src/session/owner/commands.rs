@@ -105,7 +105,9 @@ impl Owner {
 
     pub(super) fn message(&mut self, prompt: Prompt) -> Result<Message, Error> {
         let attaches_file = prompt.attachments.iter().any(|attachment| attachment.path.is_some());
-        let message = prompt::message(prompt, &self.shared.config.folders.cwd, &self.bench.seen)?;
+        let mut notices = Vec::new();
+        let message = prompt::message(prompt, &self.shared.config.folders.cwd, &self.bench.seen, &mut notices)?;
+        notices.into_iter().for_each(|notice| self.notify(notice));
         if attaches_file {
             self.record_seen_files();
         }

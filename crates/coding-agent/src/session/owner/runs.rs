@@ -99,10 +99,15 @@ impl Owner {
     }
 
     pub(super) fn abort(&mut self) {
-        self.turns.cancel();
         self.call_off_errands();
         self.context.withdraw_demand();
         self.take_queued();
+        self.stop_root();
+    }
+
+    /// Ends its run, or else its wait for workers or for a goal's checks.
+    pub(super) fn stop_root(&mut self) {
+        self.turns.cancel();
         if !self.turns.is_running() && (self.is_waiting() || self.is_judging_goal()) {
             self.stay_put(Ok(Some(Outcome::Cancelled)));
         }
@@ -121,6 +126,7 @@ impl Owner {
             Report::Notice(message) => self.notify(message),
             Report::Event(event) => {
                 self.note_call(&event);
+                self.duty.iter().for_each(|duty| duty.note_event(&event));
                 self.audience.publish(Event::Run(event));
             }
             Report::Plan(reply) => self.plan(reply).await,
@@ -182,9 +188,6 @@ impl Owner {
 
     fn note_stored(&mut self, entry: &Entry) {
         let Some(message) = entry.kind.message() else { return };
-        if let Some(duty) = &self.duty {
-            duty.note_stored(&message);
-        }
         self.router.note_stored(&message);
         match &*message {
             Message::User(_) if self.duty.is_none() => {

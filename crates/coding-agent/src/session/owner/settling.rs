@@ -35,6 +35,7 @@ impl Rest {
 
 impl Owner {
     pub(super) fn finish(&mut self, mut finished: Finished) {
+        let was_cancelled = self.turns.is_cancelled();
         self.turns.finished(&mut finished);
         self.context.forget_overflow();
         self.abandon_compaction();
@@ -57,7 +58,13 @@ impl Owner {
             None if self.context.has_demand() && finished.outcome.is_ok() => {
                 self.turns.start(self.history(), Work::Shrink)
             }
-            None => self.come_to_rest(finished.outcome),
+            None => {
+                self.come_to_rest(finished.outcome);
+                // A stop that came too late for the run is still meant for what follows it.
+                if was_cancelled && self.duty.is_none() {
+                    self.stop_root();
+                }
+            }
         }
     }
 

@@ -113,8 +113,7 @@ impl Owner {
         let steps = self.steps().iter().map(|step| format!("\n- {} {}", step.status.mark(), step.text)).collect();
         let state = self.crew.as_ref().map(|crew| &crew.state);
         let goal = state.and_then(|state| Some(state.task(state.open_goal()?)));
-        let goal =
-            goal.map(|goal| format!("\n{}", agent::compact::excerpt(&goal.letters[0], 2000))).unwrap_or_default();
+        let goal = goal.map(|goal| format!("\n{}", agent::excerpt(&goal.letters[0], 2000))).unwrap_or_default();
         let tasks = state.iter().flat_map(|state| state.open_tasks()).filter(|(_, task)| task.worker.is_some());
         let tasks = tasks.take(MAX_TASKS).map(|(id, task)| format!("\n- {id}: {}", task.title())).collect();
         let sections = [("The goal", goal), ("Your step list", steps), ("Tasks that workers have open", tasks)];

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::{Job, SessionEvent};
 use crate::error::Error;
+use crate::listing::first_line;
 use crate::process::Activity;
 use crate::tools::bash::Shell;
 use crate::tools::bash::capture::Tail;
@@ -164,7 +165,7 @@ pub(super) async fn watch(
         shell.jobs.running().retain(|(job, _)| job.id != pid);
         _ = log.append_or_restart(format!("\n[The job {ending}.]\n").as_bytes());
 
-        let title: String = command.lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect();
+        let title = first_line(&command, TITLE_CHARS);
         let gaps = log_error.map(|error| format!(" (incomplete: {error})")).unwrap_or_default();
         let notice = format!(
             "Background job {pid} (`{title}`) {ending}. Its log is {path}{gaps}\n<output>\n{}\n</output>{notes}",

@@ -151,7 +151,7 @@ impl Checkout {
             Ok(output) if output.status.success() => {
                 return Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').into());
             }
-            Ok(output) => agent::compact::excerpt(String::from_utf8_lossy(&output.stderr).trim(), 1000).into(),
+            Ok(output) => agent::excerpt(String::from_utf8_lossy(&output.stderr).trim(), 1000).into(),
             Err(error) => error.to_string(),
         };
         Err(Error::failed(

@@ -4,7 +4,7 @@ mod bulletins;
 mod pages;
 mod user;
 
-use agent::compact::excerpt;
+use agent::excerpt;
 use agent::tool::Output;
 use agent::tree::Tree;
 use serde_json::json;

@@ -1,6 +1,6 @@
 //! What the user asks of the crew, and is shown of it.
 
-use agent::compact::excerpt;
+use agent::excerpt;
 
 use super::{MAX_INSTRUCTION_BYTES, Root, find, worker_of};
 use crate::api::hints::LIST_TASKS;

@@ -1,6 +1,6 @@
 //! What the control plane says to the root and to workers. Each text is bounded.
 
-use agent::compact::excerpt;
+use agent::excerpt;
 
 use super::{CheckResult, Claim, Criterion, Ending, State, Task, TaskId, Terms};
 use crate::listing::listed;
