@@ -86,23 +86,15 @@ fn known_keys_are_masked() {
 }
 
 #[test]
-fn a_keys_command_runs_only_for_a_session_that_used_its_provider_or_names_it() {
+fn keys_that_commands_print_and_a_models_own_are_masked() {
     let rig = rig();
-    let stored = json!({"groq": {"key": "!echo \"stored-$((6*7))\""}, "xai": {"key": "!exit 3"},
-                        "zai": {"key": "!touch ~/asked"}});
-    rig.put_own("auth.json", stored.to_string());
+    rig.put_own("auth.json", r#"{"groq": {"key": "!echo stored-$((6*7))"}, "xai": {"key": "!exit 3"}}"#);
     let model = json!({"id": "m", "headers": {"x-api-key": "of-one-model"}});
     rig.provider("own", json!({"apiKey": "!echo printed-$((6*7))", "models": [model]}));
-    let switch = |provider: &str| {
-        json!({"type": "model_change", "id": provider, "parentId": null, "timestamp": "2026-01-01T00:00:00.000Z",
-               "provider": provider, "modelId": "m"})
-    };
-    let words = prompt("stored-42 printed-42 of-one-model, from echo \"stored-$((6*7))\"", None);
-    put_upstream(&rig, "s", &lines(&[header("s"), words, switch("own"), switch("xai")]));
+    put_upstream(&rig, "s", &lines(&[header("s"), prompt("stored-42 printed-42 of-one-model", None)]));
     let run = rig.run(&["sessions", "export"]).ok();
     assert_holds(&run.out, &["[masked] [masked] [masked]"]);
     assert_holds(&run.err, &["a key for xai is not masked"]);
-    assert!(!rig.has(rig.home.join("asked")));
 }
 
 #[test]

@@ -120,3 +120,11 @@ fn patterns_work_in_hooks_denials_and_kept_variables() {
     assert_eq!(rig.call("read", json!({"path": "below/private.txt"})), "nested");
     assert_holds(&rig.shell("echo ${OPENAI_API_KEY:+kept}"), &["kept"]);
 }
+
+#[test]
+fn a_file_that_is_yet_to_be_written_and_a_skill_that_a_flag_leaves_out_are_not_named() {
+    let (rig, mut settings) = (furnished(), profile(json!({"skills": {"allow": ["deploy"]}})));
+    settings["sandbox"] = json!({"writable": ["~/out.txt"]});
+    rig.settings(settings);
+    assert_eq!(notices(&rig, &["--no-skills"]), "");
+}

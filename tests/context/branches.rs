@@ -142,4 +142,14 @@ fn a_model_that_upstream_chose_on_an_abandoned_branch_is_not_resumed() {
     for flag in ["--fork", "--session"] {
         assert_eq!(rig.run(&[flag, "old.jsonl", "-p", "go on"]).ok().err, "", "{flag}");
     }
+
+    // Format 1 did not mark where such a branch begins.
+    let store = rusqlite::Connection::open(rig.store()).unwrap();
+    let marks = || store.query_row("SELECT group_concat(id) FROM events WHERE kind = 'branch'", [], |row| row.get(0));
+    let marked: String = marks().unwrap();
+    let downgrade =
+        "UPDATE events SET kind = 'message' WHERE kind = 'branch'; DROP TABLE backlog; PRAGMA user_version = 1";
+    store.execute_batch(downgrade).unwrap();
+    assert_eq!(rig.run(&["--session", "s", "-p", "go on"]).ok().err, "");
+    assert_eq!(marks(), Ok(marked));
 }

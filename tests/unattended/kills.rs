@@ -141,10 +141,9 @@ fn time_that_was_spent_before_a_kill_counts() {
     let hub = Hub::start();
     let rig = staged(&hub);
     kill_at(&rig, "request-1", Signal::KILL);
-    let path = files_under(&rig.agent_dir.join("runs")).into_iter().find(|path| path.ends_with("agent-brief.json"));
-    let mut record: Value = rig.text(path.as_ref().unwrap()).parse().unwrap();
-    record["shift_began"]["secs_since_epoch"] = 0.into();
-    rig.put(path.unwrap(), record.to_string());
+    let backdate = "UPDATE events SET body = json_set(body, '$.timestamp', '2020-01-01T00:00:00Z')
+                    WHERE body ->> '$.message.role' = 'user'";
+    assert_eq!(rusqlite::Connection::open(rig.store()).unwrap().execute(backdate, []), Ok(1));
     rig.server.forget_requests();
     assert_holds(&rig.run(&["schedule", "run"]).out, &["over-budget", "3600 s"]);
     assert_eq!(rig.server.requests().len(), 0);

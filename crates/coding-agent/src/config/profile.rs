@@ -100,9 +100,9 @@ impl Profile {
         self.rule(kind).into_iter().flat_map(|rule| &rule.block).map(Pattern::text)
     }
 
-    /// Notices of the plain names that no file has answered to so far.
-    pub(crate) fn unmatched_files(&self) -> Vec<String> {
-        LOADED_AT_START.into_iter().flat_map(|kind| self.unmatched(kind)).collect()
+    /// Notices of the plain names that no file has answered to so far, among the kinds that were `searched` for.
+    pub(crate) fn unmatched_files(&self, searched: &[Kind]) -> Vec<String> {
+        searched.iter().copied().flat_map(|kind| self.unmatched(kind)).collect()
     }
 
     fn unmatched(&self, kind: Kind) -> Vec<String> {

@@ -68,7 +68,13 @@ impl SandboxSettings {
         for (key, paths) in [("readable", &self.readable), ("writable", &self.writable)] {
             // A plain relative path may be meant for another project.
             let checked = paths.iter().filter(|path| path.starts_with(['/', '~']) || path.contains(['*', '$']));
-            for path in checked.filter(|path| !cwd.join(Folders::expand_home(path)).exists()) {
+            let is_missing = |path: &&String| {
+                let place = cwd.join(Folders::expand_home(path));
+                let can_be_made =
+                    key == "writable" && !path.contains(['*', '$']) && place.parent().is_some_and(Path::exists);
+                !place.exists() && !can_be_made
+            };
+            for path in checked.filter(is_missing) {
                 notices.push(format!(
                     "`{path}` in sandbox.{key} does not exist; give a file or folder, with no glob or variable"
                 ));

@@ -120,13 +120,13 @@ fn server_in(name: &str) -> Option<&str> {
 
 impl Grant {
     /// Notices, for when extensions, skills and templates have loaded. `added` are the extensions' tools.
-    pub(crate) fn unmatched_names(&self, added: &[String]) -> Vec<String> {
+    pub(crate) fn unmatched_names(&self, added: &[String], searched: &[Kind]) -> Vec<String> {
         // A worker loads none of those, and its root has said all that there is to say.
         if self.role == super::Role::Worker {
             return Vec::new();
         }
         let tools = self.mentions.iter().filter_map(|mention| mention.as_tool(added));
-        tools.chain(self.profile.iter().flat_map(Profile::unmatched_files)).collect()
+        tools.chain(self.profile.iter().flat_map(|profile| profile.unmatched_files(searched))).collect()
     }
 
     /// Notices. `prefixes` are how the names of each server's tools start.

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use agent::tree::{Entry, EntryKind};
 use ai::{auth, catalog};
-use serde_json::Value;
 
 use crate::grant::Secrets;
 use crate::models::ModelRegistry;
@@ -14,33 +12,6 @@ use crate::models::ModelRegistry;
 const OTHER_KEY_VARIABLES: &str = "ANTHROPIC_OAUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN CODEX_API_KEY \
     HUGGING_FACE_HUB_TOKEN GOOGLE_API_KEY AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN \
     COPILOT_GITHUB_TOKEN NVIDIA_API_KEY KIMI_API_KEY META_API_KEY XIAOMI_API_KEY CLOUDFLARE_API_KEY RADIUS_API_KEY";
-
-/// A key that is written as `!command`, and so is unknown until that has run.
-pub(crate) struct KeyCommand<'a> {
-    provider: &'a str,
-    value: &'a str,
-    /// The command as it would stand in an entry's JSON.
-    escaped: String,
-}
-
-impl KeyCommand<'_> {
-    /// Whether an entry shows that its session had the key: it used the provider, or it names the command.
-    pub(crate) fn concerns(&self, entry: &Entry, json: &str) -> bool {
-        let provider = match &entry.kind {
-            EntryKind::ModelChange { provider, .. } => Some(provider),
-            EntryKind::Message { message } => message.as_assistant().map(|reply| &reply.provider),
-            _ => None,
-        };
-        provider.is_some_and(|provider| provider == self.provider) || json.contains(&self.escaped)
-    }
-
-    /// Runs it, and adds what it prints. The error is a notice.
-    pub(crate) async fn report_to(&self, secrets: &Secrets) -> Result<(), String> {
-        let key = auth::resolve(self.value).await;
-        key.map(|key| secrets.add(last_word(&key)))
-            .map_err(|reason| format!("a key for {} is not masked, because {reason}", self.provider))
-    }
-}
 
 impl ModelRegistry {
     /// Tells `secrets` of every key that can be known without running a command, and of the others once they are.
@@ -61,12 +32,17 @@ impl ModelRegistry {
         self.secrets = secrets;
     }
 
-    pub(crate) fn key_commands(&self) -> Vec<KeyCommand<'_>> {
-        let commands = self.configured_keys().filter_map(|(provider, value)| {
-            let quoted = Value::from(value.strip_prefix('!')?.trim()).to_string();
-            Some(KeyCommand { provider, value, escaped: quoted[1..quoted.len() - 1].into() })
-        });
-        commands.collect()
+    /// Runs each key's `!command`, since any session may have read the file behind one. Returns a notice for each that fails.
+    pub(crate) async fn report_printed_secrets(&self) -> Vec<String> {
+        let mut notices = Vec::new();
+        let commands: Vec<_> = self.configured_keys().filter(|(_, value)| value.starts_with('!')).collect();
+        for (provider, command) in commands {
+            match auth::resolve(command).await {
+                Ok(key) => self.secrets.add(last_word(&key)),
+                Err(reason) => notices.push(format!("a key for {provider} is not masked, because {reason}")),
+            }
+        }
+        notices
     }
 
     /// Every key in auth.json and models.json as it is written, with its provider.

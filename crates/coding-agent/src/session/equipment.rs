@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 
 use crate::config::Config;
+use crate::config::profile::Kind;
 use crate::error::Error;
 use crate::extension::{Extensions, Incoming, Occasion};
 use crate::grant::Grant;
@@ -43,7 +44,10 @@ impl Equipment {
         let (mut skills, mut templates) = (options.skills.clone(), options.templates.clone());
         extensions.add_resources(&mut skills, &mut templates);
         let resources = Resources::load(config, grant, &skills, &templates, notices)?;
-        notices.extend(grant.unmatched_names(&extensions.tool_names()));
+        let kinds = [(Kind::Extensions, sources), (Kind::Skills, &skills), (Kind::Prompts, &templates)];
+        let searched: Vec<_> =
+            kinds.into_iter().filter(|(_, from)| !from.skip_discovery).map(|(kind, _)| kind).collect();
+        notices.extend(grant.unmatched_names(&extensions.tool_names(), &searched));
         Ok(Self { extensions: extensions.into(), registry, resources })
     }
 }

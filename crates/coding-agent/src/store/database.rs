@@ -42,7 +42,16 @@ const MIGRATIONS: [&str; 2] = [
     CREATE VIRTUAL TABLE said USING fts5 (text, tokenize = 'unicode61 remove_diacritics 2', columnsize = 0);
     CREATE TABLE watermark (event INTEGER NOT NULL) STRICT;
 ",
-    "CREATE TABLE backlog (key INTEGER PRIMARY KEY, entries INTEGER NOT NULL) STRICT;",
+    // The update marks what `Store::insert_entry` would have, in sessions that were imported before.
+    "
+    CREATE TABLE backlog (key INTEGER PRIMARY KEY, entries INTEGER NOT NULL) STRICT;
+    UPDATE events SET kind = 'branch'
+    WHERE seq > 1 AND NOT instr(stream, '/') AND kind IN ('message', 'compaction', 'context_edit')
+        AND iif(json_valid(body), body ->> 'parentId', NULL) IS NOT (
+            SELECT iif(json_valid(earlier.body), earlier.body ->> 'id', NULL) FROM events AS earlier
+            WHERE earlier.stream = events.stream AND earlier.seq = events.seq - 1
+        );
+",
 ];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
 
 use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
@@ -42,10 +41,6 @@ pub(super) struct Record {
     pub baseline: Option<Baseline>,
     /// The files that the run changed.
     pub changed: BTreeSet<String>,
-    /// When this process, or one that was killed, opened the session.
-    pub shift_began: Option<SystemTime>,
-    /// The session's time in the processes before that one.
-    pub worked: Duration,
     /// The commit that passed.
     pub verified: Option<String>,
     pub leftovers: Option<Leftovers>,

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::archive::export::transcript::Transcript;
 use crate::archive::project::{ProjectSessions, with_session};
-use crate::config::{Config, Folders};
+use crate::config::Config;
 use crate::disk::Draft;
 use crate::error::Error;
 use crate::grant::Secrets;
@@ -60,13 +60,13 @@ pub async fn export(config: &Config, wanted: Option<&str>, format: Format) -> Re
     let (folders, secrets) = (&config.folders, Arc::new(Secrets::for_export()));
     let mut registry = ModelRegistry::load(config)?;
     registry.report_secrets_to(secrets.clone());
+    let unmasked = registry.report_printed_secrets().await;
     let wanted = match wanted {
         Some(wanted) => wanted.into(),
         None => ProjectSessions::survey(folders, &Store::open(&folders.state())?)?
             .latest()?
             .ok_or_else(|| Error::usage("this folder has no session", "name one from `pi sessions list --all`"))?,
     };
-    let unmasked = run_key_commands(&registry, folders, &wanted, &secrets).await?;
     with_session(folders, &wanted, |project, id| {
         let mut header = project.header(id)?;
         // This tells an export from upstream's own file, which is never replaced.
@@ -89,28 +89,6 @@ pub async fn export(config: &Config, wanted: Option<&str>, format: Format) -> Re
         };
         Ok(Export { id: id.into(), format, content, notices: [&unmasked[..], &notices].concat() })
     })
-}
-
-/// Runs only those that concern the session, since each may ask for a password. Returns a notice for each that fails.
-async fn run_key_commands(
-    registry: &ModelRegistry,
-    folders: &Folders,
-    wanted: &str,
-    secrets: &Secrets,
-) -> Result<Vec<String>, Error> {
-    let (mut commands, mut needed, mut notices) = (registry.key_commands(), Vec::new(), Vec::new());
-    if !commands.is_empty() {
-        with_session(folders, wanted, |project, id| {
-            project.read(id, 0, |json, entry| {
-                needed.extend(commands.extract_if(.., |command| command.concerns(entry, json)));
-                Ok(())
-            })
-        })?;
-    }
-    for command in needed {
-        notices.extend(command.report_to(secrets).await.err());
-    }
-    Ok(notices)
 }
 
 /// Upstream has no preambles. As an extension's record, one keeps its place in the chain of parents.

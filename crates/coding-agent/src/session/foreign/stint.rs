@@ -208,7 +208,7 @@ impl<'a> Stint<'a> {
         };
         let request = ApprovalRequest {
             action: format!("let {} {what}", self.harness),
-            detail: self.transcript.secrets.masked(&permission.detail()),
+            detail: self.transcript.secrets.masked(permission.detail()),
             reason: format!("{} asks first, by its own rules", self.harness),
             rules: Vec::new(),
             flag: String::new(),

@@ -1,7 +1,7 @@
 //! One try at a task: goes from stage to stage, and saves its record after each.
 
 use std::collections::BTreeSet;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::Runner;
 use crate::config::Config;
@@ -22,6 +22,8 @@ pub(super) struct Attempt<'a> {
     pub checkout: Checkout,
     pub record: Record,
     pub ledger: &'a Ledger,
+    /// The time that its session took before a kill.
+    pub worked: Duration,
     config: Config,
 }
 
@@ -34,7 +36,7 @@ pub(super) struct Equipment {
 impl<'a> Attempt<'a> {
     pub(super) fn new(runner: &'a Runner, repo: &Repo, ledger: &'a Ledger, record: Record) -> Result<Self, Error> {
         let (checkout, config) = (Checkout::open(&repo.root, record.identity())?, repo.config(&runner.folders)?);
-        Ok(Self { runner, checkout, record, ledger, config })
+        Ok(Self { runner, checkout, record, ledger, worked: Duration::ZERO, config })
     }
 
     /// Goes on after a kill.
@@ -83,8 +85,6 @@ impl<'a> Attempt<'a> {
 
     async fn take_stock(&mut self) -> Result<(), Error> {
         let last_activity = self.note_effort().await?;
-        let shift = last_activity.zip(self.record.shift_began.take());
-        self.record.worked += shift.and_then(|(end, start)| end.duration_since(start).ok()).unwrap_or_default();
         if self.checkout.has_moved(self.baseline())? {
             let message = "the run was interrupted, and the checkout has moved to another branch or history since";
             let hint = format!("look for commits by {} that were never verified", self.record.identity());
@@ -113,12 +113,14 @@ impl<'a> Attempt<'a> {
 
     /// From the session's own log, so that it counts what came before a kill. Returns when that last grew.
     pub(super) async fn note_effort(&mut self) -> Result<Option<SystemTime>, Error> {
-        let Some(Effort { spent, changed, ended }) = Effort::of(&self.config, &self.record.attempt).await? else {
+        let Some(Effort { spent, changed, worked, ended }) = Effort::of(&self.config, &self.record.attempt).await?
+        else {
             return Ok(None);
         };
         self.record.report.usage = Spent { tokens: spent.tokens, cost: spent.usd, tool_calls: spent.calls };
         self.record.report.session_id = Some(self.record.attempt.clone());
         self.record.changed.extend(changed);
+        self.worked = worked;
         Ok(Some(ended))
     }
 

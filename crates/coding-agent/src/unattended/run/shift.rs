@@ -84,7 +84,7 @@ impl Attempt<'_> {
     }
 
     fn time_left(&self, budget: Budget) -> Duration {
-        budget.time().saturating_sub(self.record.worked)
+        budget.time().saturating_sub(self.worked)
     }
 
     fn mandate(&self) -> Mandate {

@@ -1,7 +1,6 @@
 //! The stages of one attempt. Each can be done again after a kill, with no second effect.
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use tokio_util::sync::CancellationToken;
 
@@ -36,8 +35,6 @@ impl Attempt<'_> {
     }
 
     pub(super) async fn work(&mut self, task: &Task, equipment: &Equipment) -> Result<Stage, Error> {
-        self.record.shift_began = Some(SystemTime::now());
-        self.ledger.save(&self.record)?;
         let ending = self.shift(task, equipment).await;
         self.note_effort().await?;
         if task.repo.allowance.harness.is_some() {
