@@ -247,7 +247,7 @@ fn a_flag_that_a_subcommand_has_no_use_for_is_never_passed_over() {
     assert_eq!(rig.run(&["--offline", "mcp", "list", "--allow-network"]).ok().err, "");
     assert_fails(&rig.run(&["run", "--sandbox", "read-only", "task.json"]), 2, &["no use for --sandbox"]);
     assert_fails(&rig.run(&["--budget-usd", "1", "schedule", "run"]), 2, &["no use for --budget-usd"]);
-    assert_fails(&rig.run(&["--name", "x", "acp"]), 2, &["the editor chooses"]);
+    assert_holds(&rig.run(&["--name", "x", "acp"]).ok().err, &["no use for --name"]);
 
     assert_fails(&rig.run(&["-p", "undo"]), 2, &["put `--` before"]);
     rig.server.says([Reply::text("asked")]);

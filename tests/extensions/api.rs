@@ -132,3 +132,12 @@ fn a_built_in_tool_keeps_to_the_folder_and_the_prefix_that_it_was_made_with() {
     assert_holds(&results[0], &["only-here"]);
     assert_eq!(results[1].trim(), "set");
 }
+
+#[test]
+fn a_message_sent_as_the_run_starts_goes_with_its_first_request() {
+    let rig = rig();
+    rig.extend("early", r#"pi.on("agent_start", () => pi.sendMessage({ customType: "x", content: "a note" }));"#);
+    rig.server.says([Reply::text("the answer")]);
+    assert_eq!(rig.run(&["-p", "go"]).ok().out, "the answer\n");
+    assert_holds(&rig.heard(), &["a note"]);
+}

@@ -78,7 +78,12 @@ impl<H: Host> Run<'_, H> {
         for prompt in added.iter() {
             announce(self.host, prompt).await;
         }
+        let mut pending = self.host.take(Queue::Steering).await;
         loop {
+            for message in pending {
+                self.history.push(record(self.host, message).await?);
+                added.extend(self.history.last().cloned());
+            }
             let Some(plan) = self.cancel.run_until_cancelled(self.host.plan(&mut self.history)).await.transpose()?
             else {
                 return Ok(Outcome::Cancelled);
@@ -113,7 +118,7 @@ impl<H: Host> Run<'_, H> {
                 None if cut_off_replies >= cut_off_limit => return Ok(Outcome::CutOff),
                 None => {}
             }
-            let mut pending = self.host.take(Queue::Steering).await;
+            pending = self.host.take(Queue::Steering).await;
             if pending.is_empty() && !is_working {
                 pending = self.host.take(Queue::FollowUp).await;
                 if pending.is_empty() {
@@ -121,10 +126,6 @@ impl<H: Host> Run<'_, H> {
                 }
             }
             self.host.emit(RunEvent::TurnStart).await;
-            for message in pending {
-                self.history.push(record(self.host, message).await?);
-                added.extend(self.history.last().cloned());
-            }
         }
     }
 

@@ -124,11 +124,11 @@ impl Settings {
     }
 
     pub fn completion_rows(&self) -> Option<u16> {
-        self.autocomplete_max_visible.map(|rows| rows.clamp(3, 20))
+        self.autocomplete_max_visible.map(|rows| rows.clamp(3, 20) as u16)
     }
 
     pub fn editor_padding(&self) -> u16 {
-        self.editor_padding_x.min(3)
+        self.editor_padding_x.clamp(0, 3) as u16
     }
 
     pub fn copies_on_select(&self) -> bool {
@@ -136,6 +136,6 @@ impl Settings {
     }
 
     pub fn wheel_rows(&self) -> u16 {
-        self.fullscreen_wheel_scroll_lines.given().map_or(3, |rows| rows.clamp(1, 100))
+        self.fullscreen_wheel_scroll_lines.given().map_or(3, |rows| rows.clamp(1, 100) as u16)
     }
 }

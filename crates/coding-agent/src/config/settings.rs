@@ -56,15 +56,15 @@ pub struct Settings {
     /// Whether thinking is folded to one line at first.
     pub(super) hide_thinking_block: Option<bool>,
     /// The rows of the editor's list of completions, from 3 to 20.
-    pub(super) autocomplete_max_visible: Option<u16>,
+    pub(super) autocomplete_max_visible: Option<i64>,
     /// More blank columns on each side of the editor, up to 3.
-    pub(super) editor_padding_x: u16,
+    pub(super) editor_padding_x: i64,
     /// Whether text is copied as soon as the mouse has selected it.
     pub(super) fullscreen_copy_on_select: Option<bool>,
     /// What the full screen leaves in scrollback.
     pub fullscreen_exit_output: ExitOutput,
     /// The rows that one step of the wheel scrolls, from 1 to 100.
-    pub(super) fullscreen_wheel_scroll_lines: OrAuto<u16>,
+    pub(super) fullscreen_wheel_scroll_lines: OrAuto<i64>,
     /// What the terminal can show.
     pub terminal: TerminalSettings,
     /// What Esc twice opens, in an empty editor.

@@ -10,15 +10,16 @@ impl ModelRegistry {
         for (setting, key) in settings.model_keys() {
             let hint = match key.split_once('/') {
                 None => Some("write it as provider/id".into()),
+                Some((provider, _)) if !may_list(provider) => None,
                 Some((provider, _)) if !self.providers().contains(&provider) => {
                     spelling::suggest(provider, self.providers())
+                        .map(|hint| format!("unless an extension adds it, {hint}"))
                 }
-                Some((provider, id)) if may_list(provider) => {
+                Some((provider, id)) => {
                     let listings = self.listings(provider).await;
                     let ids = listings.iter().map(|listing| listing.id.as_str());
                     if ids.clone().any(|known| known == id) { None } else { spelling::suggest(id, ids) }
                 }
-                Some(_) => None,
             };
             notices.extend(hint.map(|hint| format!("`{key}` in {setting} matches no model; {hint}")));
         }
@@ -31,7 +32,7 @@ impl ModelRegistry {
         for pattern in &settings.enabled_models {
             if self.round(std::slice::from_ref(pattern)).await.scoped.is_empty() {
                 notices
-                    .push(format!("`{pattern}` in enabledModels matches no usable model; `pi models list` shows them"));
+                    .push(format!("`{pattern}` in enabledModels matches no usable model, unless an extension adds one; `pi models list` shows them"));
             }
         }
         notices

@@ -48,7 +48,7 @@ struct SeatHandle {
 
 pub(crate) async fn run(flags: &Flags, folders: Folders) -> Result<ExitCode, Error> {
     let launch = Link::launch(flags, folders)?;
-    if !matches!(launch.options.session, SessionChoice::New | SessionChoice::Unsaved) || flags.name.is_some() {
+    if !matches!(launch.options.session, SessionChoice::New | SessionChoice::Unsaved) {
         return Err(Error::usage("over ACP the editor chooses the sessions", "leave out the flag that names one"));
     }
     remote::serve(async |mut incoming, outgoing| {

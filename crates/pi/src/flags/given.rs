@@ -62,7 +62,8 @@ impl Given {
             || self.name.starts_with("resource-profile");
         match command {
             _ if ALWAYS_HEEDED.contains(&self.name.as_str()) => true,
-            Subcommand::Acp | Subcommand::Doctor | Subcommand::Config { .. } => true,
+            Subcommand::Acp => self.name != "name",
+            Subcommand::Doctor | Subcommand::Config { .. } => true,
             Subcommand::Run(_) | Subcommand::Schedule(_) => self.name == "no-approve",
             Subcommand::Undo(_) | Subcommand::Mcp(_) if shapes_grant => true,
             _ => self.flag.is_global_set() && !shapes_grant,
