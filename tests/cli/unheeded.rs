@@ -43,7 +43,6 @@ fn what_has_no_effect_is_named() {
         (json!({"skills": ["-skills/depoly"]}), &["depoly is named in the settings"]),
         (json!({"themes": ["gone"]}), &["gone is named in the settings"]),
         (json!({"modelThinkingLevels": {"m": "high"}}), &["`m` in modelThinkingLevels", "provider/id"]),
-        (json!({"modelThinkingLevels": {"tset/m": "high"}}), &["`tset/m`", "`test`?"]),
         (json!({"compaction": {"modelOverrides": {"test/n": {}}}}), &["`test/n` in compaction.modelOverrides"]),
         (json!({"compaction": {"modelOverrides": {"test/m": {"enabled": false}}}}), &["test/m.enabled"]),
         (json!({"packages": [{"source": "skills", "skill": []}]}), &["packages.skill (did you mean skills?)"]),
@@ -55,10 +54,11 @@ fn what_has_no_effect_is_named() {
         rig.settings(settings);
         assert_holds(&notices(&rig, &[]), parts);
     }
-    rig.settings(json!({"enabledModels": ["test/*", "nobody/*"]}));
+    rig.settings(json!({"enabledModels": ["test/*", "nobody/*"], "modelThinkingLevels": {"tset/m": "high"}}));
     assert_holds(&notices(&rig, &["-xt", "web_*"]), &["`web_*` in the flags"]);
     let report = rig.run(&["doctor"]).out;
     assert!(report.contains("`nobody/*` in enabledModels") && !report.contains("test/*"), "{report}");
+    assert_holds(&report, &["`tset/m`", "`test`?"]);
 }
 
 #[test]

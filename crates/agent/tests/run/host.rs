@@ -108,7 +108,11 @@ impl Host for Memory {
         self.events.lock().unwrap().push(event);
     }
 
+    /// What a test has queued arrives while the first reply does.
     async fn take(&self, queue: Queue) -> Vec<Message> {
+        if self.server.requests().is_empty() {
+            return Vec::new();
+        }
         self.queues.lock().unwrap()[queue as usize].take()
     }
 }
