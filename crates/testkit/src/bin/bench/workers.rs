@@ -13,6 +13,8 @@ use crate::work::words;
 
 /// One after another in one session, each once the last has ended.
 pub(crate) fn starts(rig: &Rig, count: usize) {
+    // Each start is a round of the root's, and there are more than the default allows.
+    rig.settings(json!({"workerDelegation": {"maxRounds": 0}}));
     let (timed, times) = mpsc::channel();
     let mut ordered = Instant::now();
     rig.server.script(move |request| {
