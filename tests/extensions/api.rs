@@ -141,3 +141,15 @@ fn a_message_sent_as_the_run_starts_goes_with_its_first_request() {
     assert_eq!(rig.run(&["-p", "go"]).ok().out, "the answer\n");
     assert_holds(&rig.heard(), &["a note"]);
 }
+
+#[test]
+fn the_details_of_a_message_are_stored_and_kept_from_the_model() {
+    let rig = rig();
+    let message = "{ customType: 'x', content: 'a note', details: { mark: 'only-stored' } }";
+    let recall = "ctx.ui.notify(JSON.stringify(ctx.sessionManager.getEntries()))";
+    rig.extend("noting", &format!("pi.on('before_agent_start', () => ({{ message: {message} }}));"));
+    rig.extend("recalling", &format!("pi.registerCommand('recall', {{ handler: async (_, ctx) => {recall} }});"));
+    rig.run(&["-p", "go"]).ok();
+    assert!(rig.heard().contains("a note") && !rig.heard().contains("only-stored"));
+    assert_holds(&rig.run(&["-c", "-p", "/recall"]).ok().err, &[r#""details":{"mark":"only-stored"}"#]);
+}

@@ -58,6 +58,9 @@ pub struct CustomMessage {
     pub content: Vec<Content>,
     #[serde(default)]
     pub display: bool,
+    /// An extension's own; never sent to a model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub details: Option<Value>,
     #[serde(default)]
     pub timestamp: u64,
 }
@@ -160,8 +163,12 @@ impl Message {
     }
 
     pub fn custom(custom_type: &str, text: impl Into<String>) -> Self {
-        let content = vec![Content::text(text)];
-        Self::Custom(CustomMessage { custom_type: custom_type.into(), content, display: true, timestamp: now_ms() })
+        Self::Custom(CustomMessage::new(custom_type, vec![Content::text(text)]))
+    }
+
+    /// A custom message that only the model sees.
+    pub fn unshown(custom_type: &str, text: impl Into<String>) -> Self {
+        Self::Custom(CustomMessage { display: false, ..CustomMessage::new(custom_type, vec![Content::text(text)]) })
     }
 
     pub fn as_assistant(&self) -> Option<&AssistantMessage> {
@@ -179,6 +186,12 @@ impl Message {
             | Self::ToolResult(ToolResult { content, .. }) => content,
             Self::Assistant(_) => &[],
         }
+    }
+}
+
+impl CustomMessage {
+    pub fn new(custom_type: &str, content: Vec<Content>) -> Self {
+        Self { custom_type: custom_type.into(), content, display: true, details: None, timestamp: now_ms() }
     }
 }
 

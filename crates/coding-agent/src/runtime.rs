@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use agent::tool::Tool;
 use agent::tree::Preamble;
-use ai::{Content, CustomMessage, Message, Transport};
+use ai::{Message, Transport};
 use tokio::sync::mpsc;
 
 use crate::config::Config;
@@ -152,13 +152,7 @@ impl Workbench {
         self.grant.tools().iter().any(|tool| tool == "read").then(|| {
             let mut text = files::overview(&self.grant);
             self.grant.secrets.mask(&mut text);
-            let content = vec![Content::text(text)];
-            Message::Custom(CustomMessage {
-                custom_type: "files".into(),
-                content,
-                display: false,
-                timestamp: ai::now_ms(),
-            })
+            Message::unshown("files", text)
         })
     }
 }

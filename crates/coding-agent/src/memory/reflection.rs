@@ -1,6 +1,6 @@
 //! Notices that the user is correcting the model. A miss costs less than a false alarm, so the rules are narrow.
 
-use ai::{Content, CustomMessage, Message};
+use ai::{Content, Message};
 
 use crate::wording::Wording;
 
@@ -21,10 +21,7 @@ const MAX_WORDS: usize = 120;
 /// What goes with `prompt`, if that corrects the reply before it.
 pub(crate) fn cue(prompt: &Message, last_reply: &str) -> Option<Message> {
     let is_due = matches!(prompt, Message::User(_)) && is_correction(&Content::joined(prompt.input()), last_reply);
-    is_due.then(|| {
-        let (custom_type, content) = ("reflection".into(), vec![Content::text(CUE)]);
-        Message::Custom(CustomMessage { custom_type, content, display: false, timestamp: ai::now_ms() })
-    })
+    is_due.then(|| Message::unshown("reflection", CUE))
 }
 
 fn is_correction(prompt: &str, last_reply: &str) -> bool {

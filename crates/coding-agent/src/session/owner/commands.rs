@@ -54,9 +54,7 @@ impl Owner {
             Command::SetSwitches(switches) => self.set_switches(switches),
             Command::AddContext(context) => {
                 let content = self.message(context)?.input().to_vec();
-                let message =
-                    CustomMessage { custom_type: "context".into(), content, display: true, timestamp: ai::now_ms() };
-                if !self.queues.context.push(Message::Custom(message)) {
+                if !self.queues.context.push(Message::Custom(CustomMessage::new("context", content))) {
                     return Err(Error::usage("too much context is queued already", "send a prompt first"));
                 }
                 return Ok(());
