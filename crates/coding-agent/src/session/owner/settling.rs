@@ -4,7 +4,6 @@ use agent::queue::Queue;
 use agent::run::Outcome;
 use ai::Message;
 
-use crate::api::hints::ASK_FOR_THE_REST;
 use crate::api::{RoutingOutcome, SessionEvent};
 use crate::error::Error;
 use crate::session::owner::Owner;
@@ -143,7 +142,7 @@ impl Owner {
             Ok(Some(Outcome::Cancelled) | None) => (None, None),
             Ok(Some(Outcome::Failed(failure))) => (None, Some(failure.into())),
             Ok(Some(Outcome::CutOff)) => {
-                let hint = format!("{ASK_FOR_THE_REST}, or raise the model's maxTokens in models.json");
+                let hint = "ask for the rest with -c, or raise the model's maxTokens in models.json";
                 let error = Error::failed("the reply was cut off at the model's output limit", hint);
                 (text.filter(|_| check.is_none()), Some(error))
             }

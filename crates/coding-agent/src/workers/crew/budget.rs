@@ -1,7 +1,6 @@
 //! What binds the root and its workers together: the user's budget, or without one a number of rounds.
 
 use super::Crew;
-use crate::api::hints::PROMPT_AGAIN;
 use crate::error::Error;
 use crate::workers::rules::Spend;
 
@@ -30,7 +29,7 @@ impl Crew {
         let of_money = || usd.filter(|max| spent.usd >= *max).map(|max| format!("${:.4} of ${max}", spent.usd));
         let Some(used) = of_tokens.or_else(of_money) else { return Ok(()) };
         let error =
-            Error::failed(format!("the budget is spent: {used}"), "nothing is lost; go on with -c and a new budget");
+            Error::failed(format!("the budget is spent: {used}"), "nothing is lost; run `pi -c` with a new budget");
         self.halted.get_or_insert(error.clone());
         Err(error)
     }
@@ -46,7 +45,7 @@ impl Crew {
         (self.rounds.count, self.rounds.have_run_out) = (0, true);
         Err(Error::failed(
             format!("the model was stopped after {max} rounds of delegating with no word from you"),
-            format!("nothing is lost; {PROMPT_AGAIN}, or raise workerDelegation.maxRounds"),
+            "nothing is lost; send another prompt with -c, or raise workerDelegation.maxRounds",
         ))
     }
 
