@@ -35,6 +35,9 @@ fn what_has_no_effect_is_named() {
         (profile(json!({"tools": {"allow": ["mcp__wiki__*"]}})), &["`mcp__wiki__*`", "no MCP server"]),
         (profile(json!({"skills": {"allow": ["tidy"]}})), &["`tidy`", "none of the skills"]),
         (profile(json!({"skills": {"allow": ["*"], "block": ["depoly"]}})), &["`depoly`", "`deploy`?"]),
+        (profile(json!({"agents": {"allow": ["AGENT.md"]}})), &["`AGENT.md`", "`AGENTS.md`?"]),
+        (profile(json!({"agents": {"allow": ["*"], "block": ["CLAUD.md"]}})), &["`CLAUD.md`", "`CLAUDE.md`?"]),
+        (json!({"workerDelegation": {"orchestrationProfile": "explor"}}), &["orchestrationProfile", "`explore`?"]),
         (json!({"defaultTools": ["raed", "wirte"]}), &["`raed` in defaultTools", "`wirte`"]),
         (hook("tool_call", "Edit"), &["`Edit` in hooks", "`edit`?"]),
         (hook("tool_call", "mcp__dosc__find"), &["`mcp__docs__*`?"]),
@@ -67,6 +70,7 @@ fn what_works_or_is_meant_for_other_projects_is_left_alone() {
     for settings in [
         profile(json!({"tools": {"allow": ["{read,grep}", "python", "mcp__docs__*"], "block": ["mcp__wiki__*"]}})),
         profile(json!({"skills": {"allow": ["deploy", "team-*"], "block": ["publish"]}})),
+        profile(json!({"agents": {"allow": ["CLAUDE.md", "/elsewhere/AGENTS.md"]}})),
         hook("tool_call", "read_mcp_resource"),
         json!({"defaultTools": ["+tool_search", "-f*"], "modelThinkingLevels": {"test/m": "high"}}),
         json!({"sandbox": {"readable": [".env"], "deny": ["*.key"]}}),

@@ -16,6 +16,9 @@ use crate::error::Error;
 const KEYS: [&str; 7] = ["name", "description", "model", "thinking", "soul", "modelRouter", "resources"];
 /// In the order of [`Kind`].
 const KINDS: [&str; 6] = ["tools", "extensions", "skills", "prompts", "themes", "agents"];
+/// Of [`Kind::Agents`]. A folder contributes the first of these that it has and the gate admits.
+pub(crate) const INSTRUCTION_FILES: [&str; 5] =
+    ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"];
 const LOADED_AT_START: [Kind; 3] = [Kind::Extensions, Kind::Skills, Kind::Prompts];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -102,16 +105,23 @@ impl Profile {
 
     /// Notices of the plain names that no file has answered to so far, among the kinds that were `searched` for.
     pub(crate) fn unmatched_files(&self, searched: &[Kind]) -> Vec<String> {
-        searched.iter().copied().flat_map(|kind| self.unmatched(kind)).collect()
+        searched.iter().copied().chain([Kind::Agents]).flat_map(|kind| self.unmatched(kind)).collect()
     }
 
     fn unmatched(&self, kind: Kind) -> Vec<String> {
         let Some(rule) = self.rule(kind).filter(|_| self.admits_any(kind)) else { return Vec::new() };
         let judged = rule.judged.lock().unwrap_or_else(PoisonError::into_inner);
-        let known: Vec<_> = judged.iter().map(String::as_str).filter(|name| !name.contains('/')).collect();
-        // An MCP server's prompts, whose names hold `__`, come later.
-        let is_unmatched =
-            |name: &&str| !name.contains(['*', '?', '[', '{']) && !name.contains("__") && !judged.contains(*name);
+        let known: Vec<_> = match kind {
+            Kind::Agents => INSTRUCTION_FILES.into(),
+            _ => judged.iter().map(String::as_str).filter(|name| !name.contains('/')).collect(),
+        };
+        let is_matched = |name: &str| match kind {
+            // Another project may have that file.
+            Kind::Agents => known.contains(&name.rsplit('/').next().unwrap_or(name)),
+            // An MCP server's prompts, whose names hold `__`, come later.
+            _ => name.contains("__") || judged.contains(name),
+        };
+        let is_unmatched = |name: &&str| !name.contains(['*', '?', '[', '{']) && !is_matched(name);
         // What is blocked may well be in other projects only.
         let slips = self.blocked(kind).filter(|name| known.iter().any(|known| spelling::is_slip(name, known)));
         let notice = |name| {

@@ -2,12 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::config::profile::{Gate, Kind};
+use crate::config::profile::{Gate, INSTRUCTION_FILES, Kind};
 use crate::config::{Folders, files};
 use crate::error::Error;
-
-/// A folder contributes the first of these that it has and the gate admits.
-const NAMES: [&str; 5] = ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"];
 
 #[derive(Debug)]
 pub struct Instructions {
@@ -24,7 +21,7 @@ pub fn load(folders: &Folders, gate: &dyn Gate, notices: &mut Vec<String>) -> Re
     for folder in folders.cwd.ancestors().chain([folders.agent.as_path()]) {
         let admitted =
             |name| Some(folder.join(name)).filter(|path| path.is_file() && gate.admits(Kind::Agents, name, path));
-        let Some(path) = NAMES.into_iter().find_map(admitted) else { continue };
+        let Some(path) = INSTRUCTION_FILES.into_iter().find_map(admitted) else { continue };
         // It may be someone else's file, so an odd letter in it does not stop the start.
         let text = files::read_exactly(&path).or_else(|error| {
             notices.push(format!("{}, so some of it is lost; {}", error.message, error.hint));

@@ -12,6 +12,7 @@ use crate::grant::Grant;
 use crate::models::ModelRegistry;
 use crate::runtime::Resources;
 use crate::session::SessionOptions;
+use crate::workers;
 
 pub(super) struct Equipment {
     pub extensions: Arc<Extensions>,
@@ -48,6 +49,9 @@ impl Equipment {
         let searched: Vec<_> =
             kinds.into_iter().filter(|(_, from)| !from.skip_discovery).map(|(kind, _)| kind).collect();
         notices.extend(grant.unmatched_names(&extensions.tool_names(), &searched));
+        if grant.tools().iter().any(|tool| tool == "delegate") {
+            notices.extend(workers::fault_of_default(config));
+        }
         Ok(Self { extensions: extensions.into(), registry, resources })
     }
 }

@@ -19,4 +19,5 @@ pub(crate) use common::Common;
 pub use crew::RunBudget;
 pub(crate) use crew::{Crew, News};
 pub(crate) use desk::{Root, users_command};
+pub(crate) use profile::fault_of_default;
 pub use rules::retell;

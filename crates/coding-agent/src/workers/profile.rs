@@ -146,6 +146,12 @@ fn folders(config: &Config) -> impl Iterator<Item = PathBuf> {
     project.into_iter().chain([config.folders.agent.clone()]).map(|folder| folder.join("profiles/orchestration"))
 }
 
+/// A notice, if the profile that the settings make the default could start no worker.
+pub(crate) fn fault_of_default(config: &Config) -> Option<String> {
+    let error = WorkerProfile::load(config, config.settings.worker_delegation.orchestration_profile.as_ref()?).err()?;
+    Some(format!("workerDelegation.orchestrationProfile: {}; {}", error.message, error.hint))
+}
+
 fn names(config: &Config) -> BTreeSet<String> {
     let saved = folders(config).flat_map(|folder| jsonc::names_in(&folder));
     saved.chain(BUILT_IN.map(|(name, _)| name.into())).collect()
