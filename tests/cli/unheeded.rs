@@ -70,7 +70,7 @@ fn what_works_or_is_meant_for_other_projects_is_left_alone() {
     for settings in [
         profile(json!({"tools": {"allow": ["{read,grep}", "python", "mcp__docs__*"], "block": ["mcp__wiki__*"]}})),
         profile(json!({"skills": {"allow": ["deploy", "team-*"], "block": ["publish"]}})),
-        profile(json!({"agents": {"allow": ["CLAUDE.md", "/elsewhere/AGENTS.md"]}})),
+        profile(json!({"agents": {"allow": ["CLAUDE.md", "USER.md", "MEMORY.md", "/elsewhere/AGENTS.md"]}})),
         hook("tool_call", "read_mcp_resource"),
         json!({"defaultTools": ["+tool_search", "-f*"], "modelThinkingLevels": {"test/m": "high"}}),
         json!({"sandbox": {"readable": [".env"], "deny": ["*.key"]}}),

@@ -7,13 +7,13 @@ use coding_agent::session::{AgentSession, SessionChoice, SessionOptions};
 
 use crate::*;
 
-async fn open(rig: &Rig) -> AgentSession {
+pub(crate) async fn open(rig: &Rig) -> AgentSession {
     let folders = Folders { program: PI.into(), ..Folders::locate(Some(&rig.agent_dir), &rig.repo).unwrap() };
     let options = SessionOptions { session: SessionChoice::Latest, ..SessionOptions::default() };
     AgentSession::open(Config::load(folders, None).unwrap(), options).await.unwrap()
 }
 
-async fn settle(session: &AgentSession, command: Command) {
+pub(crate) async fn settle(session: &AgentSession, command: Command) {
     let (_, mut events) = session.subscribe().await.unwrap();
     session.send(command).await.unwrap();
     while !matches!(events.recv().await.unwrap().event, Event::Session(SessionEvent::AgentSettled { .. })) {}

@@ -1,5 +1,8 @@
 //! What follows a failed reply: a retry, another model, or a smaller request.
 
+use coding_agent::api::{Command, Queue};
+
+use crate::branches::{open, settle};
 use crate::*;
 
 fn with_spares(fallbacks: &[&str]) -> Rig {
@@ -83,4 +86,36 @@ fn fallbacks_run_out_and_are_not_for_a_refused_key() {
         assert!(run.code == 1 && run.err.contains("test/missing"), "{run:?}");
         assert_eq!(models(&rig), tried);
     }
+}
+
+#[test]
+fn a_request_over_the_allowance_moves_to_another_model_or_else_is_summarised_in_pieces() {
+    for (fallbacks, last_model) in [(&["test/second"][..], "second"), (&[], "m")] {
+        let rig = with_spares(fallbacks);
+        script(&rig, usize::MAX, Reply::text("notes"), talkative(50));
+        rig.run(&["-p", "go"]).ok();
+        rig.server.script(|request| match request.raw.len() {
+            100_000.. if request.model == "m" => Reply::error(429, "Request too large for m on tokens per min (TPM)"),
+            _ if asks_for_summary(request) => Reply::text("the model's own notes"),
+            _ => Reply::text("through"),
+        });
+        assert_eq!(rig.run(&["-c", "-p", "more"]).ok().out, "through\n");
+        let last = rig.server.last();
+        assert_eq!(last.model, last_model);
+        assert_eq!(last.user_texts().concat().contains("the model's own notes"), fallbacks.is_empty());
+    }
+}
+
+#[tokio::test]
+async fn steering_behind_a_failed_run_still_lands_one_at_a_time() {
+    let rig = rig_with_window(Wire::Completions, 100_000);
+    rig.run(&["-p", "first"]).ok();
+    rig.server.says([Reply::error(400, "no"), Reply::text("done")]);
+    let session = open(&rig).await;
+    for text in ["a", "b", "c"] {
+        session.send(Command::Enqueue(Queue::Steering, text.into())).await.unwrap();
+    }
+    settle(&session, Command::Prompt("go".into())).await;
+    let last_words = |request: &Request| request.user_texts().concat().pop().unwrap();
+    assert_eq!(rig.server.requests()[1..].iter().map(last_words).collect::<String>(), "abc");
 }

@@ -134,12 +134,13 @@ fn a_built_in_tool_keeps_to_the_folder_and_the_prefix_that_it_was_made_with() {
 }
 
 #[test]
-fn a_message_sent_as_the_run_starts_goes_with_its_first_request() {
+fn messages_sent_as_the_run_starts_go_with_its_first_request() {
     let rig = rig();
-    rig.extend("early", r#"pi.on("agent_start", () => pi.sendMessage({ customType: "x", content: "a note" }));"#);
-    rig.server.says([Reply::text("the answer")]);
+    let send = r#"for (const content of ["a note", "one more"]) pi.sendMessage({ customType: "x", content });"#;
+    rig.extend("early", &format!(r#"pi.on("agent_start", () => {{ {send} }});"#));
+    rig.server.says([Reply::text("the answer"), Reply::text("a second answer")]);
     assert_eq!(rig.run(&["-p", "go"]).ok().out, "the answer\n");
-    assert_holds(&rig.heard(), &["a note"]);
+    assert_holds(&rig.heard(), &["a note", "one more"]);
 }
 
 #[test]
@@ -152,4 +153,17 @@ fn the_details_of_a_message_are_stored_and_kept_from_the_model() {
     rig.run(&["-p", "go"]).ok();
     assert!(rig.heard().contains("a note") && !rig.heard().contains("only-stored"));
     assert_holds(&rig.run(&["-c", "-p", "/recall"]).ok().err, &[r#""details":{"mark":"only-stored"}"#]);
+}
+
+#[test]
+fn a_key_in_what_an_extension_stores_is_masked() {
+    let rig = rig();
+    let message = format!("{{ customType: 'x', content: 'key {0}', details: ['{0}'] }}", Rig::KEY);
+    let store = format!("const message = {message}; pi.sendMessage(message); pi.appendEntry('x', message);");
+    let recall = "ctx.ui.notify(String(JSON.stringify(ctx.sessionManager.getEntries()).split('[masked]').length - 1))";
+    rig.extend("storing", &format!("pi.on('before_agent_start', () => {{ {store} return {{ message }}; }});"));
+    rig.extend("recalling", &format!("pi.registerCommand('recall', {{ handler: async (_, ctx) => {recall} }});"));
+    rig.run(&["-p", "go"]).ok();
+    assert!(!rig.heard().contains(Rig::KEY));
+    assert_holds(&rig.run(&["-c", "-p", "/recall"]).ok().err, &["6"]);
 }

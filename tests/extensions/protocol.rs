@@ -169,7 +169,7 @@ fn an_rpc_client_answers_dialogs_also_about_leaving_the_session() {
 fn a_union_of_parameters_is_offered_as_one_object() {
     let rig = rig();
     let body = r#"const one = (name) => Type.Object({ [name]: Type.String() });
-        pi.registerTool({ name: "either", description: "d", parameters: { type: "object", anyOf: [one("a"), one("b")] },
+        pi.registerTool({ name: "either", description: "d", parameters: Type.Union([one("a"), one("b")]),
             execute: async (_, { b }) => said(b) });"#;
     rig.extend("either", body);
     assert_eq!(rig.results(&["--tools", "either"], [Reply::call("either", json!({"b": "taken"}))]), ["taken"]);

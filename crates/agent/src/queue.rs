@@ -42,12 +42,15 @@ impl Waiting {
         has_room
     }
 
-    /// What lands together.
+    /// What lands together. Custom messages in a row count as one, since none of them is owed a reply of its own.
     pub fn take(&mut self) -> Vec<Message> {
-        match self.delivery {
-            Delivery::All => self.take_all(),
-            Delivery::OneAtATime => self.messages.pop_front().into_iter().collect(),
-        }
+        let count = match self.delivery {
+            Delivery::All => self.messages.len(),
+            Delivery::OneAtATime => {
+                self.iter().take_while(|message| matches!(message, Message::Custom(_))).count().max(1)
+            }
+        };
+        self.messages.drain(..count.min(self.messages.len())).collect()
     }
 
     pub fn take_all(&mut self) -> Vec<Message> {

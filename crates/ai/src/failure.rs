@@ -14,6 +14,8 @@ pub enum FailureKind {
     Throttle,
     /// The request does not fit the model's context window.
     Overflow,
+    /// The request has more tokens than the account may send in a minute, so no wait lets it through.
+    OverAllowance,
     Transient,
     /// Signed reasoning was refused. Later requests leave out all that came before.
     StaleReasoning,
@@ -21,6 +23,13 @@ pub enum FailureKind {
     RejectedImage,
     /// Anything else that would fail again in the same way.
     Refused,
+}
+
+impl FailureKind {
+    /// Whether a smaller request could get through.
+    pub fn blames_size(self) -> bool {
+        matches!(self, Self::Overflow | Self::OverAllowance)
+    }
 }
 
 /// One sentence for the user, and the next step.

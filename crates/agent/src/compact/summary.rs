@@ -118,7 +118,7 @@ impl Summariser<'_> {
             self.usage += reply.usage;
             let text = reply.text();
             let failure = match failure {
-                Some(failure) if failure.kind == FailureKind::Overflow => return Err(Miss::TooLong),
+                Some(failure) if failure.kind.blames_size() => return Err(Miss::TooLong),
                 Some(Failure { kind: FailureKind::StaleReasoning | FailureKind::RejectedImage, message, .. }) => {
                     return Err(Miss::Unsendable(message));
                 }

@@ -19,6 +19,9 @@ const KINDS: [&str; 6] = ["tools", "extensions", "skills", "prompts", "themes", 
 /// Of [`Kind::Agents`]. A folder contributes the first of these that it has and the gate admits.
 pub(crate) const INSTRUCTION_FILES: [&str; 5] =
     ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"];
+/// Also of that kind.
+pub(crate) const USER_NOTES: &str = "USER.md";
+pub(crate) const PROJECT_NOTES: &str = "MEMORY.md";
 const LOADED_AT_START: [Kind; 3] = [Kind::Extensions, Kind::Skills, Kind::Prompts];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -112,7 +115,7 @@ impl Profile {
         let Some(rule) = self.rule(kind).filter(|_| self.admits_any(kind)) else { return Vec::new() };
         let judged = rule.judged.lock().unwrap_or_else(PoisonError::into_inner);
         let known: Vec<_> = match kind {
-            Kind::Agents => INSTRUCTION_FILES.into(),
+            Kind::Agents => [&INSTRUCTION_FILES[..], &[USER_NOTES, PROJECT_NOTES]].concat(),
             _ => judged.iter().map(String::as_str).filter(|name| !name.contains('/')).collect(),
         };
         let is_matched = |name: &str| match kind {

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::api::{Prompt, RunEvent};
 use crate::extension::peer::Patience;
 use crate::extension::{ExtensionFault, Extensions, Incoming, Peer};
+use crate::grant::Secrets;
 
 /// What extensions want ahead of a run.
 #[derive(Default)]
@@ -82,10 +83,11 @@ impl Extensions {
         Some(Prompt { text, images: Vec::<Image>::deserialize(&event["images"]).unwrap_or(prompt.images), ..prompt })
     }
 
-    pub(crate) async fn prepare(&self, prompt: &str, system: &str) -> Preparation {
+    pub(crate) async fn prepare(&self, prompt: &str, system: &str, secrets: &Secrets) -> Preparation {
         let mut messages = Vec::new();
         let event = json!({"prompt": prompt, "systemPrompt": system});
         let event = self.consult("before_agent_start", event, |event, mut answer| {
+            answer.get_mut("messages").into_iter().for_each(|messages| secrets.mask_json(messages));
             let added = field::<Vec<CustomMessage>>(&answer, "messages");
             field::<String>(&answer, "systemPrompt")?;
             overlay(event, &mut answer, &["systemPrompt"]);

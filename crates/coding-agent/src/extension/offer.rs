@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::extension::not_loaded;
 use crate::extension::peer::{Patience, Peer};
+use crate::tools::schema::COMBINATORS;
 
 /// The longest name that every provider takes.
 const MAX_TOOL_NAME_BYTES: usize = 64;
@@ -91,8 +92,14 @@ impl ToolEntry {
         if !is_plain || !(1..=MAX_TOOL_NAME_BYTES).contains(&self.name.len()) {
             return Some("a name is up to 64 letters, digits, _ and -");
         }
-        (self.parameters["type"] != "object").then_some("its parameters must be a JSON Schema of type object")
+        (!is_of_objects(&self.parameters)).then_some("its parameters must be a JSON Schema of type object")
     }
+}
+
+fn is_of_objects(schema: &Value) -> bool {
+    let is_object = |schema: &Value| schema["type"] == "object";
+    let branches = COMBINATORS.iter().find_map(|combinator| schema[combinator].as_array());
+    is_object(schema) || branches.is_some_and(|branches| branches.iter().all(is_object))
 }
 
 fn no_parameters() -> Value {

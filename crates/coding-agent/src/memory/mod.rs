@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use agent::excerpt;
 use serde::{Deserialize, Serialize};
 
-use crate::config::profile::Kind;
+use crate::config::profile::{Kind, PROJECT_NOTES, USER_NOTES};
 use crate::config::{Folders, files};
 use crate::error::Error;
 use crate::grant::Grant;
@@ -51,8 +51,8 @@ impl Memory {
 
     pub fn path(&self, scope: NoteScope) -> PathBuf {
         match scope {
-            NoteScope::User => self.folders.agent.join("memory/USER.md"),
-            NoteScope::Project => self.folders.state().join("memory/MEMORY.md"),
+            NoteScope::User => self.folders.agent.join("memory").join(USER_NOTES),
+            NoteScope::Project => self.folders.state().join("memory").join(PROJECT_NOTES),
         }
     }
 

@@ -39,38 +39,40 @@ impl ForegroundRecoveryController {
         settings.retry_policy_if(self.is_retrying(settings))
     }
 
-    /// In order: a retry, then the user's next fallback model, then a smaller request.
+    /// In order: a retry, then the user's next fallback model if the session `may_switch`, then a smaller request.
     pub(super) async fn decide(
         &mut self,
         failure: &Failure,
         attempt: u32,
         current: &Choice,
+        may_switch: bool,
         shared: &Shared,
     ) -> Remedy {
-        let settings = &shared.config.settings;
-        let policy = self.policy(settings);
+        let policy = self.policy(&shared.config.settings);
         let retry = policy.recovery(failure, attempt);
         // With somewhere else to go, a very long wait counts as an outage.
-        let is_soon = matches!(retry, Recovery::Retry { delay, .. } if delay <= 2 * policy.max_delay);
-        match failure.kind {
-            _ if is_soon => {}
-            _ if is_outage(failure) => {
-                self.spent.push(current.model.to_string());
-                for pattern in &settings.fallback_models {
-                    let Ok((model, thinking)) = shared.registry.find(None, pattern, None).await else { continue };
-                    if !self.spent.contains(&model.to_string()) && shared.registry.has_credentials(&model.provider) {
-                        let notice = format!("{failure}; going on with {model} in place of {}", current.model);
-                        return Remedy::Switch {
-                            to: Choice { model, wanted_thinking: thinking.or(current.wanted_thinking) },
-                            notice,
-                        };
-                    }
-                }
-            }
-            FailureKind::Overflow => return Remedy::Compact,
-            _ => {}
+        if matches!(retry, Recovery::Retry { delay, .. } if delay <= 2 * policy.max_delay) {
+            return Remedy::Same(retry);
         }
-        Remedy::Same(retry)
+        if may_switch
+            && (is_outage(failure) || failure.kind == FailureKind::OverAllowance)
+            && let Some(to) = self.next_fallback(current, shared).await
+        {
+            let notice = format!("{failure}; going on with {} in place of {}", to.model, current.model);
+            return Remedy::Switch { to, notice };
+        }
+        if failure.kind.blames_size() { Remedy::Compact } else { Remedy::Same(retry) }
+    }
+
+    async fn next_fallback(&mut self, failed: &Choice, shared: &Shared) -> Option<Choice> {
+        self.spent.push(failed.model.to_string());
+        for pattern in &shared.config.settings.fallback_models {
+            let Ok((model, thinking)) = shared.registry.find(None, pattern, None).await else { continue };
+            if !self.spent.contains(&model.to_string()) && shared.registry.has_credentials(&model.provider) {
+                return Some(Choice { model, wanted_thinking: thinking.or(failed.wanted_thinking) });
+            }
+        }
+        None
     }
 }
 

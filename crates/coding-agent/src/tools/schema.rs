@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+pub(crate) const COMBINATORS: [&str; 3] = ["anyOf", "oneOf", "allOf"];
 const MAX_REFERENCE_DEPTH: usize = 8;
 /// References can multiply a schema, so only so many are written out.
 const MAX_REFERENCES: usize = 200;
@@ -12,7 +13,7 @@ pub(crate) fn portable(original: &Value) -> Value {
         return json!({"type": "object", "properties": {}});
     };
     let mut properties = root.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
-    for combinator in ["anyOf", "oneOf", "allOf"] {
+    for combinator in COMBINATORS {
         let Some(Value::Array(branches)) = root.shift_remove(combinator) else { continue };
         for (name, schema) in branches.iter().filter_map(|branch| branch["properties"].as_object()).flatten() {
             let known = properties.entry(name).or_insert_with(|| schema.clone());

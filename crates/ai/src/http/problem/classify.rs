@@ -104,14 +104,7 @@ impl Problem {
         let kind = match status {
             Some(402) => FailureKind::Quota,
             _ if has(QUOTA_MARKS) || code == Some(ZAI_QUOTA_CODE) => FailureKind::Quota,
-            Some(429) | None if has(&[OVER_ALLOWANCE_MARK]) => {
-                let problem = Self::new(
-                    FailureKind::Quota,
-                    "allows fewer tokens a minute than this request has",
-                    words_of(error),
-                );
-                return Self { status, ..problem.with_hint("send /compact, raise that limit, or pick another model") };
-            }
+            Some(429) | None if has(&[OVER_ALLOWANCE_MARK]) => FailureKind::OverAllowance,
             Some(429) => FailureKind::Throttle,
             None if has(&["rate_limit"]) => FailureKind::Throttle,
             _ if is_declined && !has(&["image_content"]) => return Self { status, ..Self::declined(words_of(error)) },
@@ -188,7 +181,7 @@ mod tests {
             (429, per_minute, Throttle),
             (429, r#"{"error":{"message":"Too many tokens: maximum context length per minute"}}"#, Throttle),
             (429, r#"{"error":{"type":"FreeUsageLimitError"}}"#, Quota),
-            (429, "Request too large for m on tokens per min (TPM): Limit 30000, Requested 36278", Quota),
+            (429, "Request too large for m on tokens per min (TPM): Limit 30000, Requested 36278", OverAllowance),
             (403, r#"{"error":{"message":"m requires moderation on OpenAI. Your input was flagged"}}"#, Refused),
             (400, r#"{"error":{"code":"image_content_policy_violation"}}"#, RejectedImage),
             (400, r#"{"error":{"type":"exceed_context_size_error","message":"no"}}"#, Overflow),

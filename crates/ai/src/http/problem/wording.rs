@@ -71,6 +71,10 @@ impl Problem {
                 format!("cannot fit the conversation into the context window of {}", model.id),
                 "shorten the prompt or the instructions, or pick a model with a larger window with --model".into(),
             ),
+            FailureKind::OverAllowance => (
+                "allows fewer tokens a minute than this request has".into(),
+                format!("shorten the prompt, raise that limit, or {OTHER_MODEL}"),
+            ),
             FailureKind::Transient => ("failed to answer".into(), format!("try again, or {OTHER_MODEL}")),
             FailureKind::StaleReasoning => ("refused its earlier reasoning".into(), "try again with -c".into()),
             FailureKind::RejectedImage => ("refused an image".into(), "try again with -c".into()),

@@ -95,6 +95,7 @@ impl Owner {
             steering: Waiting::new(settings.steering_mode),
             follow_up: Waiting::new(settings.follow_up_mode),
             context: Waiting::new(Delivery::All),
+            is_steered: false,
         };
         let keeps_evidence = bench.grant.role() == Role::Root && journal.store.is_some();
         let router = RouterSettings::of(settings, bench.grant.profile());

@@ -168,8 +168,9 @@ impl Owner {
             return self.submit(prompt, queue).unwrap_or_else(|error| self.fail(error));
         }
         let (text, system) = (self.resources.expand(prompt.text.clone()).unwrap_or_default(), self.own_system());
+        let secrets = self.bench.grant.secrets.clone();
         self.liaison.send_ahead(async move {
-            let preparation = extensions.prepare(&text, &system).await;
+            let preparation = extensions.prepare(&text, &system, &secrets).await;
             Done::Prepared(prompt, queue, preparation)
         });
     }

@@ -64,6 +64,9 @@ impl Owner {
         mut params: Value,
         responder: &mut Option<Responder>,
     ) -> Result<Value, Error> {
+        if ["ui/display", "session/sendMessage", "session/appendEntry"].contains(&method) {
+            self.bench.grant.secrets.mask_json(&mut params);
+        }
         let queue = if params["deliverAs"] == "followUp" { Queue::FollowUp } else { Queue::Steering };
         let model = || format!("{}/{}", text(&params, "provider"), text(&params, "id"));
         match method {
@@ -96,10 +99,7 @@ impl Owner {
                 self.publish_all(opened);
             }
             "ui/dialog" => {}
-            "ui/display" => {
-                self.bench.grant.secrets.mask_json(&mut params);
-                self.display(parse(params)?);
-            }
+            "ui/display" => self.display(parse(params)?),
             "session/prompt" => {
                 let UserMessage { content, .. } = parse(json!({"content": params["content"]}))?;
                 let (prompt, may_call_command) = (Prompt::from(&content[..]), params["expandPromptTemplates"] == true);

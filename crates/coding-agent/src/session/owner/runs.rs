@@ -25,6 +25,8 @@ pub(in crate::session) struct Queues {
     pub follow_up: Waiting,
     /// Such as a job's exit. These ride along with the next request, and never cause one.
     pub context: Waiting,
+    /// The run was started with steering from the queue, so its first request gets no more.
+    pub is_steered: bool,
 }
 
 impl Owner {
@@ -215,7 +217,7 @@ impl Owner {
         } else if self.route_past_failure(failure, attempt) {
             return Recovery::Changed;
         }
-        match self.recovery.decide(failure, attempt, &self.choice, &self.shared).await {
+        match self.recovery.decide(failure, attempt, &self.choice, self.duty.is_none(), &self.shared).await {
             Remedy::Same(recovery) => recovery,
             Remedy::Compact
                 if self.context.overflowed(&self.journal.tree, &self.choice.model, &self.shared.config.settings) =>
@@ -234,7 +236,7 @@ impl Owner {
     }
 
     fn take(&mut self, queue: Queue) -> Vec<Message> {
-        let mut messages = self.dequeue(queue);
+        let mut messages = if std::mem::take(&mut self.queues.is_steered) { Vec::new() } else { self.dequeue(queue) };
         messages.extend(self.cue(&messages));
         messages.extend(self.duty.as_mut().and_then(|duty| duty.take_letters(&mut self.journal)));
         let is_last_word =

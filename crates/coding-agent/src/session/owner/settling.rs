@@ -51,9 +51,12 @@ impl Owner {
         self.publish_all(withdrawn);
         self.publish_all(finished.changes.map(SessionEvent::FilesChanged));
         // What was queued as the run ended, or behind one that failed, still gets its turn.
-        let mut queued = [Queue::Steering, Queue::FollowUp].into_iter().map(|queue| self.dequeue(queue));
-        match queued.find(|messages| !messages.is_empty()) {
-            Some(messages) => self.start(messages).unwrap_or_else(|error| self.stay_put(Err(error))),
+        let mut queued = [Queue::Steering, Queue::FollowUp].into_iter().map(|queue| (queue, self.dequeue(queue)));
+        match queued.find(|(_, messages)| !messages.is_empty()) {
+            Some((queue, messages)) => match self.start(messages) {
+                Ok(()) => self.queues.is_steered = queue == Queue::Steering,
+                Err(error) => self.stay_put(Err(error)),
+            },
             None if self.context.has_demand() && finished.outcome.is_ok() => {
                 self.turns.start(self.history(), Work::Shrink)
             }
