@@ -1,5 +1,6 @@
 //! The interactive screen, end to end in a pseudo-terminal.
 
+mod arguments;
 mod asking;
 mod commands;
 mod drawing;

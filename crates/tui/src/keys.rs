@@ -23,7 +23,7 @@ actions! {
     FOLLOW_UP "app.message.followUp" "alt+enter" "Queue for after the turn",
     DEQUEUE "app.message.dequeue" "alt+up" "Take queued messages back",
     NEW_LINE "tui.input.newLine" "shift+enter ctrl+j" "Start a new line",
-    COMPLETE "tui.input.tab" "tab" "Complete a command or path",
+    COMPLETE "tui.input.tab" "tab" "Complete a command, an argument or a path",
     INTERRUPT "app.interrupt" "escape" "Stop the turn",
     BACKGROUND "app.command.background" "alt+j" "Let the running command go on as a job",
     CLEAR "app.clear" "ctrl+c" "Clear the draft; twice to quit",

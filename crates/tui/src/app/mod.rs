@@ -233,6 +233,7 @@ impl App {
                 self.refresh_status().await;
                 self.refresh_work().await;
                 self.draw();
+                self.list_arguments();
                 (last_frame, is_changed) = (Instant::now(), false);
                 doze.after_frame((is_streaming && !self.has_background_work()).then_some(DOZE));
             }

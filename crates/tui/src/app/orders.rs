@@ -58,6 +58,13 @@ impl App {
         self.spawn(async move { commands::run(desk, name, argument).await });
     }
 
+    /// After a frame, so that a command that is sent before it is ever drawn lists nothing.
+    pub(super) fn list_arguments(&mut self) {
+        if let Some(request) = self.editor.take_argument_request() {
+            commands::list_arguments(self.desk(), request);
+        }
+    }
+
     pub(super) fn spawn(&self, task: impl Future<Output = Result<(), Error>> + Send + 'static) {
         let orders = self.orders.clone();
         tokio::spawn(async move { task.await.map_err(|error| _ = orders.send(ScreenOrder::Error(error))) });

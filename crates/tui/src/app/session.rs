@@ -9,6 +9,7 @@ use coding_agent::{Error, ErrorKind, slash};
 
 use crate::app::activity::Activity;
 use crate::app::{App, StartOptions};
+use crate::commands;
 use crate::desk::Launch;
 use crate::theme::Tone;
 
@@ -125,7 +126,9 @@ impl App {
         if before.is_none_or(|before| before.commands != self.own_commands()) {
             let own = self.own_commands();
             let built_in = slash::built_in(own).map(|command| (command.name.into(), command.about.into()));
-            self.editor.set_commands(built_in.chain(own.iter().cloned()).collect());
+            let (names, leads) = (built_in.chain(own.iter().cloned()).collect(), commands::argument_leads(own));
+            self.editor.set_argument_leads(leads);
+            self.editor.set_commands(names);
         }
     }
 

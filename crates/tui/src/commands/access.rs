@@ -4,6 +4,7 @@ use coding_agent::api::Command;
 use coding_agent::config::profile::Profile;
 use coding_agent::config::{self, SandboxMode};
 
+use crate::commands::arguments::{Values, bare};
 use crate::commands::flow::{Flow, unknown_argument};
 use crate::desk::Desk;
 use crate::dialogs::{ChoiceDialog, Item};
@@ -29,6 +30,15 @@ pub(super) async fn plan(desk: &Desk, prompt: &str) -> Flow {
         session.send(Command::FollowUp(prompt.into())).await?;
     }
     Ok(())
+}
+
+pub(super) fn modes() -> Values {
+    MODES.map(|(mode, about)| (mode.name().into(), about.into())).into()
+}
+
+pub(super) async fn profiles(desk: &Desk) -> Flow<Values> {
+    let names = desk.on_disk(|config| Ok(Profile::names(&config))).await?;
+    Ok(bare([NO_PROFILE.to_owned()].into_iter().chain(names.into_iter().filter(|name| name != NO_PROFILE))))
 }
 
 pub(super) async fn sandbox(desk: &Desk, argument: &str) -> Flow {

@@ -9,6 +9,7 @@ use coding_agent::config::jsonc;
 use coding_agent::models::{self, Keyless, ModelRegistry, Redirect, Visit};
 use serde::de::IgnoredAny;
 
+use crate::commands::arguments::Values;
 use crate::commands::flow::Flow;
 use crate::desk::{Desk, ScreenOrder};
 use crate::dialogs::{Field, InputDialog, Item};
@@ -16,7 +17,6 @@ use crate::dialogs::{Field, InputDialog, Item};
 pub(super) async fn login(desk: &Desk, argument: &str) -> Flow {
     let mut launch = desk.leave().await?;
     let registry = desk.on_disk(|config| ModelRegistry::load(&config)).await?;
-    let takes_key = |id: &&str| LocalServer::of(id).is_none() && *id != coding_agent::models::gguf::PROVIDER;
     let item =
         |id: &str| Item::new(id.into(), display_name(id), if registry.has_credentials(id) { "ready" } else { "" });
     let items = registry.providers().into_iter().filter(takes_key).map(item).collect();
@@ -49,6 +49,27 @@ pub(super) async fn login(desk: &Desk, argument: &str) -> Flow {
     }
     desk.reopen(launch).await?;
     desk.say(note)
+}
+
+pub(super) async fn providers(desk: &Desk) -> Flow<Values> {
+    let registry = desk.on_disk(|config| ModelRegistry::load(&config)).await?;
+    Ok(registry.providers().into_iter().filter(takes_key).map(named).collect())
+}
+
+pub(super) async fn stored_providers(desk: &Desk) -> Flow<Values> {
+    Ok(stored(desk).await?.keys().map(|id| named(id)).collect())
+}
+
+fn takes_key(id: &&str) -> bool {
+    LocalServer::of(id).is_none() && *id != models::gguf::PROVIDER
+}
+
+fn named(id: &str) -> (String, String) {
+    (id.into(), display_name(id).into())
+}
+
+async fn stored(desk: &Desk) -> Flow<BTreeMap<String, IgnoredAny>> {
+    desk.on_disk(|config| jsonc::read(&config.folders.agent.join("auth.json"))).await
 }
 
 /// `None` stands for an API key.
@@ -86,8 +107,7 @@ pub(super) async fn visit(desk: &Desk, attempt: &Visit) -> Flow<Redirect> {
 }
 
 pub(super) async fn logout(desk: &Desk, argument: &str) -> Flow {
-    let stored: BTreeMap<String, IgnoredAny> =
-        desk.on_disk(|config| jsonc::read(&config.folders.agent.join("auth.json"))).await?;
+    let stored = stored(desk).await?;
     if stored.is_empty() {
         return desk.say("No key is stored");
     }

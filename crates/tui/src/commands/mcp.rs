@@ -2,15 +2,22 @@
 
 use coding_agent::mcp::oauth::{self, SignIn};
 
+use crate::commands::arguments::Values;
 use crate::commands::flow::{Flow, unknown_argument};
 use crate::commands::login;
 use crate::desk::Desk;
 use crate::dialogs::Item;
 
+pub(super) const ACTIONS: [&str; 3] = ["login", "logout", "reconnect"];
+
+pub(super) async fn servers(desk: &Desk) -> Flow<Values> {
+    Ok(desk.live()?.mcp().await?.reports().into_iter().map(|each| (each.name, each.state.to_string())).collect())
+}
+
 pub(super) async fn manage(desk: &Desk, argument: &str) -> Flow {
     let servers = desk.live()?.mcp().await?;
     let (reports, (action, name)) = (servers.reports(), argument.split_once(' ').unwrap_or((argument, "")));
-    if !["", "login", "logout", "reconnect"].contains(&action) {
+    if !action.is_empty() && !ACTIONS.contains(&action) {
         return Err(unknown_argument(action, "use login, logout or reconnect, or nothing for the list").into());
     }
     if action.is_empty() || reports.is_empty() {

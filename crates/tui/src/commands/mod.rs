@@ -1,6 +1,7 @@
 //! Slash commands. Each is a task that asks through dialogs, and acts on the session or by orders to the screen.
 
 mod access;
+mod arguments;
 mod changes;
 mod flow;
 mod login;
@@ -18,6 +19,7 @@ mod work;
 
 use coding_agent::Error;
 
+pub(crate) use crate::commands::arguments::{argument_leads, list_arguments};
 use crate::commands::flow::{Flow, finish};
 use crate::desk::{Desk, ScreenOrder};
 use crate::dialogs::Act;

@@ -8,6 +8,7 @@ use coding_agent::api::Command;
 use coding_agent::models::{ModelRegistry, Round, next_thinking_level, thinking_levels};
 use serde_json::json;
 
+use crate::commands::arguments::{Values, bare};
 use crate::commands::flow::{Flow, unknown_argument};
 use crate::desk::{Desk, ScreenOrder};
 use crate::dialogs::{Item, Picked, Picker, Reaction, Stroke};
@@ -43,6 +44,18 @@ pub(super) async fn choose(desk: &Desk, pattern: &str) -> Flow {
         desk.say("Saved as the default")?;
     }
     Ok(())
+}
+
+/// Those in scope come first.
+pub(super) async fn names(desk: &Desk) -> Flow<Values> {
+    let Round { mut available, scoped } = models(desk).await?;
+    available.sort_by_key(|model| scoped.iter().position(|(each, _)| each == model).unwrap_or(usize::MAX));
+    let names = available.iter().map(|model| (model.to_string(), note(model)));
+    Ok(names.chain([("auto".into(), "as the router chooses".into())]).collect())
+}
+
+pub(super) async fn levels(desk: &Desk) -> Flow<Values> {
+    Ok(bare(thinking_levels(&desk.status().await?.model).into_iter().map(ThinkingLevel::name)))
 }
 
 pub(super) async fn cycle(desk: &Desk, forward: bool) -> Flow {

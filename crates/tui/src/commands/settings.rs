@@ -5,6 +5,7 @@ use coding_agent::api::Command;
 use coding_agent::config::jsonc;
 use serde_json::{Value, json};
 
+use crate::commands::arguments::{Values, bare};
 use crate::commands::flow::{Flow, unknown_argument};
 use crate::desk::{Desk, ScreenOrder};
 use crate::dialogs::Item;
@@ -59,12 +60,23 @@ impl Setting {
     }
 }
 
+pub(super) fn keys() -> Values {
+    Setting::all(Vec::new()).map(|each| (each.key.into(), each.about.into())).into()
+}
+
+pub(super) async fn values(desk: &Desk, key: &str) -> Flow<Values> {
+    Ok(bare(with_themes(desk).await?.into_iter().filter(|each| each.key == key).flat_map(|each| each.values)))
+}
+
+async fn with_themes(desk: &Desk) -> Flow<[Setting; 6]> {
+    let grant = desk.launch.options.grant.clone();
+    desk.on_disk(move |config| Ok(Setting::all(Theme::names(&config, &grant)))).await
+}
+
 /// Takes `[key [value]]`, and asks for what is missing.
 pub(super) async fn change(desk: &Desk, argument: &str) -> Flow {
-    let grant = desk.launch.options.grant.clone();
     let file: Value = desk.on_disk(|config| jsonc::read(&config.folders.agent.join("settings.json"))).await?;
-    let themes = desk.on_disk(move |config| Ok(Theme::names(&config, &grant))).await?;
-    let settings = Setting::all(themes);
+    let settings = with_themes(desk).await?;
     let (key, value) = argument.split_once(' ').unwrap_or((argument, ""));
 
     let items = settings.iter().map(|each| Item::new(each.key.into(), each.about, each.value_in(&file))).collect();

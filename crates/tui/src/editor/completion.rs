@@ -1,8 +1,9 @@
-//! Completes the word before the caret: a `/command`, an `@file`, or after Tab any path.
+//! Completes the word before the caret: a `/command`, its argument, an `@file`, or after Tab any path.
 
 use crossterm::event::KeyEvent;
 use frizbee::{Config, Matcher};
 
+use super::arguments::{Arguments, is_typed_in_full};
 use super::field::Field;
 use super::finder::{Answer, Finder, MAX_FOUND, Query, Request};
 use super::menu::{Choice, Menu};
@@ -14,6 +15,7 @@ const MAX_WORD_BYTES: usize = 256;
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Command,
+    Argument,
     Mention,
     Path,
 }
@@ -28,6 +30,7 @@ struct Word {
 pub(super) struct Completion {
     word: Word,
     pub menu: Menu,
+    pub arguments: Option<Arguments>,
     /// The menu still shows the matches for an earlier form of the word.
     is_stale: bool,
     /// What a key asked for before the matches were in.
@@ -42,7 +45,7 @@ enum Wish {
 }
 
 impl Word {
-    fn before_caret(field: &Field) -> Option<Self> {
+    fn before_caret(field: &Field, leads: &[String]) -> Option<Self> {
         let before = field.before();
         let near = before.ceil_char_boundary(before.len().saturating_sub(MAX_WORD_BYTES));
         let ends_word = |c: char| c.is_whitespace() || c.is_control();
@@ -57,6 +60,7 @@ impl Word {
         let (kind, text) = match word.split_at_checked(1) {
             Some(("/", name)) if start == 0 && is_whole && !name.contains('/') => (Kind::Command, name),
             Some(("@", path)) => (Kind::Mention, path),
+            _ if near == 0 && is_whole && leads.contains(&lead(&before[..start])) => (Kind::Argument, word),
             _ => (Kind::Path, word),
         };
         Some(Self { kind, start, text: text.trim_start_matches('"').into() })
@@ -71,11 +75,18 @@ impl Word {
 impl Editor {
     /// Follows the word as it is typed. A plain path is followed only once Tab has asked for it.
     pub(super) fn suggest(&mut self, is_asked: bool) {
-        let (earlier, word) = (self.completion.take(), Word::before_caret(&self.field));
+        let (earlier, word) = (self.completion.take(), Word::before_caret(&self.field, &self.argument_leads));
         let Some(word) = word else { return };
         let earlier = earlier.filter(|earlier| (earlier.word.kind, earlier.word.start) == (word.kind, word.start));
         self.dismissed.take_if(|start| is_asked || *start != word.start || word.text.is_empty());
         if self.dismissed.is_some() || word.kind == Kind::Path && !is_asked && earlier.is_none() {
+            return;
+        }
+        if word.kind == Kind::Argument {
+            let known = earlier.and_then(|earlier| earlier.arguments);
+            let arguments = known.unwrap_or_else(|| Arguments::after(lead(&self.field.text()[..word.start])));
+            let (menu, is_stale) = (arguments.matching(&word.text), arguments.are_awaited());
+            self.completion = Some(Completion { word, menu, arguments: Some(arguments), is_stale, wish: None });
             return;
         }
         let is_stale = word.kind != Kind::Command;
@@ -90,7 +101,7 @@ impl Editor {
         } else {
             matching_commands(&self.commands, &word.text)
         };
-        self.completion = Some(Completion { word, menu, is_stale, wish: None });
+        self.completion = Some(Completion { word, menu, arguments: None, is_stale, wish: None });
     }
 
     /// `None` if the key has nothing to do with completion.
@@ -105,6 +116,11 @@ impl Editor {
             });
         };
         let (Word { kind, start, text }, chosen) = (&open.word, open.menu.chosen()?);
+        let is_whole = match kind {
+            // With nothing typed or chosen, the command goes without an argument, and may open its picker.
+            Kind::Argument => open.menu.selected == 0 && (text.is_empty() || is_typed_in_full(chosen, text)),
+            _ => chosen == text,
+        };
         if keys.is(key, CANCEL) {
             self.dismissed = Some(*start);
             self.completion = None;
@@ -118,7 +134,7 @@ impl Editor {
             // A mere likeness must not run a command, so a slip goes out as it was typed.
             self.completion = None;
             return Some(Handled::Submit);
-        } else if keys.is(key, COMPLETE) || keys.is(key, CONFIRM) && chosen != text {
+        } else if keys.is(key, COMPLETE) || keys.is(key, CONFIRM) && !is_whole {
             self.wish(Wish::Best);
         } else if !open.menu.steer(&keys, key, self.menu_rows) {
             return None;
@@ -130,13 +146,26 @@ impl Editor {
     pub(super) fn collect_matches(&mut self) {
         while let Some(Answer { query, paths, is_final }) = self.finder.as_ref().and_then(|f| f.answers.try_recv().ok())
         {
-            let is_for = |open: &&mut Completion| open.word.kind != Kind::Command && open.word.query() == query;
+            let is_for = |open: &&mut Completion| {
+                matches!(open.word.kind, Kind::Mention | Kind::Path) && open.word.query() == query
+            };
             let Some(open) = self.completion.as_mut().filter(is_for) else { continue };
             // A row that the user has moved to stays chosen while the walk finds more.
             let kept = open.menu.chosen().filter(|_| open.menu.selected > 0);
             let selected = paths.iter().position(|path| Some(path.as_str()) == kept).unwrap_or(0);
             open.is_stale = paths.is_empty() && !is_final;
             open.menu = Menu { selected, ..paths.into_iter().collect() };
+            if let Some(wish) = open.wish.take() {
+                self.wish(wish);
+            }
+        }
+    }
+
+    pub(super) fn collect_arguments(&mut self) {
+        let Some(open) = &mut self.completion else { return };
+        let Some(arguments) = &mut open.arguments else { return };
+        if arguments.collect() {
+            (open.menu, open.is_stale) = (arguments.matching(&open.word.text), false);
             if let Some(wish) = open.wish.take() {
                 self.wish(wish);
             }
@@ -160,14 +189,27 @@ impl Editor {
             return;
         }
         let sign = if open.word.kind == Kind::Mention { "@" } else { "" };
-        let quote = if name.contains(char::is_whitespace) { "\"" } else { "" };
+        // A command takes the rest of its line as it stands.
+        let quote = if name.contains(char::is_whitespace) && open.word.kind != Kind::Argument { "\"" } else { "" };
         let completed = if is_done { format!("{sign}{quote}{name}{quote} ") } else { format!("{sign}{quote}{name}") };
         let end = self.field.caret() + usize::from(is_done && self.field.after().starts_with(' '));
         self.field.replace(open.word.start..end, completed.as_str());
         self.streak = Default::default();
         open.menu = Menu::default();
-        if is_done { self.completion = None } else { self.suggest(false) }
+        if is_done {
+            self.completion = None;
+        }
+        // What follows a finished word may be an argument.
+        if !is_done || self.field.text().starts_with('/') {
+            self.suggest(false);
+        }
     }
+}
+
+/// The words of a command so far, without the slash. Other text has none.
+fn lead(text: &str) -> String {
+    let call = text.strip_prefix('/').filter(|call| !call.starts_with(' ')).unwrap_or_default();
+    call.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 /// The command of that name, then those that begin so in their own order, then the likenesses.

@@ -1,5 +1,6 @@
 //! The prompt editor: keys and pastes go in, a draft comes out.
 
+mod arguments;
 mod completion;
 mod content;
 mod editing;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 
 use crossterm::event::{KeyEvent, KeyEventKind};
 
+pub use self::arguments::ArgumentRequest;
 use self::completion::Completion;
 use self::content::{Chip, Content};
 use self::editing::{Streak, typed};
@@ -65,6 +67,7 @@ pub struct Editor {
     history: History,
     search: Option<Search>,
     commands: Vec<(String, String)>,
+    argument_leads: Vec<String>,
     completion: Option<Completion>,
     menu_rows: u16,
     /// The start of a word whose menu the user has closed.
@@ -89,6 +92,7 @@ impl Editor {
             history: History::new(history_file),
             search: None,
             commands: Vec::new(),
+            argument_leads: Vec::new(),
             completion: None,
             menu_rows: menu::USUAL_ROWS,
             dismissed: None,
@@ -112,6 +116,16 @@ impl Editor {
         if self.completion.is_some() {
             self.suggest(false);
         }
+    }
+
+    /// The word after any of these, such as `model` or `mcp login`, is completed from a list that the editor asks for.
+    pub fn set_argument_leads(&mut self, leads: Vec<String>) {
+        self.argument_leads = leads;
+    }
+
+    /// Wake the editor after answering it.
+    pub fn take_argument_request(&mut self) -> Option<ArgumentRequest> {
+        self.completion.as_mut()?.arguments.as_mut()?.request.take()
     }
 
     pub fn key(&mut self, key: KeyEvent) -> Handled {

@@ -49,6 +49,7 @@ impl Editor {
 
     fn prepare(&mut self, width: u16) {
         self.collect_matches();
+        self.collect_arguments();
         // The last column is kept for the caret.
         self.field.resize(width.saturating_sub(GUTTER + 1).max(1).into());
     }

@@ -1,5 +1,6 @@
 //! The editor and the key map, driven by keys and read from the screen.
 
+mod arguments;
 mod chips;
 mod completion;
 mod editing;

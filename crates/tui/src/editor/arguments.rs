@@ -1,0 +1,65 @@
+//! The values that a command's argument may take. The editor asks for them once for each word, and never waits.
+
+use frizbee::{CaseMatching, Config, Matcher};
+use tokio::sync::oneshot;
+
+use super::menu::{Choice, Menu};
+
+/// Dropping it says that there are no values.
+pub struct ArgumentRequest {
+    /// The words between the slash and the argument, such as `mcp login`.
+    pub lead: String,
+    /// Takes each value with its description, and closes once they are no longer wanted.
+    pub reply: oneshot::Sender<Vec<(String, String)>>,
+}
+
+pub(super) struct Arguments {
+    pub request: Option<ArgumentRequest>,
+    awaited: Option<oneshot::Receiver<Vec<(String, String)>>>,
+    values: Vec<(String, String)>,
+}
+
+impl Arguments {
+    pub(super) fn after(lead: String) -> Self {
+        let (reply, awaited) = oneshot::channel();
+        Self { request: Some(ArgumentRequest { lead, reply }), awaited: Some(awaited), values: Vec::new() }
+    }
+
+    pub(super) fn are_awaited(&self) -> bool {
+        self.awaited.is_some()
+    }
+
+    /// Says whether the answer has just come.
+    pub(super) fn collect(&mut self) -> bool {
+        match self.awaited.as_mut().map(oneshot::Receiver::try_recv) {
+            None | Some(Err(oneshot::error::TryRecvError::Empty)) => false,
+            Some(answer) => {
+                (self.values, self.awaited) = (answer.unwrap_or_default(), None);
+                true
+            }
+        }
+    }
+
+    /// The values that are typed in full, then those that begin so in their own order, then the likenesses.
+    pub(super) fn matching(&self, typed: &str) -> Menu {
+        let names: Vec<_> = self.values.iter().map(|(name, _)| name.clone()).collect();
+        let config = Config { casing: CaseMatching::Ignore, ..Config::default() };
+        let mut matches = Matcher::new(typed, &config).match_list(&names);
+        matches.sort_by_key(|found| {
+            let name = &names[found.index as usize];
+            let begins_so = spellings(name).any(|spelling| spelling.starts_with(typed));
+            (name != typed, !is_typed_in_full(name, typed), if begins_so { found.index } else { u32::MAX })
+        });
+        let found = matches.iter().map(|found| self.values[found.index as usize].clone());
+        found.map(|(name, detail)| Choice { name, detail }).collect()
+    }
+}
+
+pub(super) fn is_typed_in_full(value: &str, typed: &str) -> bool {
+    spellings(value).any(|spelling| spelling == typed)
+}
+
+/// A model may be named without its provider.
+fn spellings(value: &str) -> impl Iterator<Item = &str> {
+    [value].into_iter().chain(value.split_once('/').map(|(_, id)| id))
+}

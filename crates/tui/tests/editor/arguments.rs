@@ -1,0 +1,75 @@
+//! The arguments of commands.
+
+use super::*;
+
+const MODELS: [&str; 4] = ["far/omni", "far/mini-high", "near/mini", "auto"];
+
+fn typing(text: &str) -> User {
+    let mut user = User::new();
+    user.editor.set_argument_leads(["model", "mcp", "mcp login"].map(Into::into).into());
+    user.types(text);
+    user
+}
+
+impl User {
+    fn is_given(&mut self, lead: &str, values: &[&str]) -> &mut Self {
+        let request = self.editor.take_argument_request().expect("a request");
+        assert_eq!(request.lead, lead);
+        request.reply.send(values.iter().map(|&value| (value.into(), String::new())).collect()).unwrap();
+        self.screen(60, 20);
+        self
+    }
+}
+
+#[test]
+fn the_values_are_asked_for_once_and_narrowed_as_the_word_grows() {
+    let mut user = typing("/model");
+    assert!(user.editor.take_argument_request().is_none());
+    user.types(" m").is_given("model", &MODELS).types("ni");
+    user.sees(&["> /model mni|", "→ far/omni", "  far/mini-high", "  near/mini"]);
+    user.presses("back back").types("ini").sees(&["> /model mini|", "→ near/mini", "  far/mini-high"]);
+    assert!(user.editor.take_argument_request().is_none());
+    user.presses("down tab").sees(&["> /model far/mini-high |"]);
+}
+
+#[test]
+fn enter_completes_a_part_and_sends_the_rest_as_typed() {
+    for (typed, handled, text) in [
+        ("/model om", Handled::Yes, "/model far/omni "),
+        ("/model OM", Handled::Yes, "/model far/omni "),
+        ("/model ", Handled::Submit, "/model "),
+        ("/model mini", Handled::Submit, "/model mini"),
+        ("/model auto", Handled::Submit, "/model auto"),
+        ("/model omni:high", Handled::Submit, "/model omni:high"),
+    ] {
+        let mut user = typing(typed);
+        assert_eq!((user.is_given("model", &MODELS).enter(), user.text()), (handled, text.into()));
+    }
+    let mut user = typing("/model ");
+    user.is_given("model", &MODELS).presses("down enter").sees(&["> /model far/mini-high |"]);
+}
+
+#[test]
+fn each_finished_word_opens_the_next_list_and_tab_may_come_ahead_of_it() {
+    typing("/mo").presses("tab").is_given("model", &["auto"]).sees(&["> /model |", "→ auto"]);
+    let mut user = typing("/mcp  li");
+    user.presses("tab").is_given("mcp", &["logout", "login"]).is_given("mcp login", &["my notes"]);
+    user.presses("tab").sees(&["> /mcp  login my notes |"]);
+}
+
+#[test]
+fn no_key_waits_for_the_values_and_late_ones_are_not_wanted() {
+    let mut user = typing("/model o");
+    let request = user.editor.take_argument_request().unwrap();
+    assert_eq!(user.types("m").sees(&["> /model om|"]).enter(), Handled::Submit);
+    assert!(request.reply.is_closed());
+}
+
+#[test]
+fn other_words_are_still_paths() {
+    for lead in ["/resume ", "/model auto ", "model ", "/ model "] {
+        let mut user = typing(&format!("{lead}Cargo.t"));
+        assert!(user.presses("tab").editor.take_argument_request().is_none());
+        user.sees(&[&format!("> {lead}Cargo.toml |")]);
+    }
+}
