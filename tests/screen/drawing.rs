@@ -176,3 +176,11 @@ fn a_huge_call_in_tiny_pieces_is_taken_in() {
     answers(&mut screen, "saved");
     assert_eq!(rig.bytes("big"), content.as_bytes());
 }
+
+#[test]
+fn a_background_with_an_alpha_channel_is_not_typed() {
+    let rig = rig();
+    let mut screen = launch(&rig, &[]);
+    screen.write("\x1b]11;rgba:ffff/ffff/ffff/cccc\x1b\\typed");
+    screen.shows("> typed");
+}

@@ -69,3 +69,16 @@ fn the_transcript_scrolls_by_rows_half_pages_and_matches() {
     screen.write(&"\x1b[13;2u".repeat(4));
     screen.shows("row 95.");
 }
+
+#[test]
+fn the_key_that_begins_a_terminals_answer_can_be_bound_and_swallows_nothing() {
+    let rig = rig();
+    bind(&rig, json!({"tui.editor.cursorLineStart": "alt+]"}));
+    let mut screen = launch(&rig, &[]);
+    screen.write("bc\x1b]");
+    screen.until("the caret at the start", |screen| {
+        screen.text().contains("> bc") && screen.terminal.screen().cursor_position().1 == 3
+    });
+    screen.write("\x1b[C-");
+    screen.shows("> b-c");
+}

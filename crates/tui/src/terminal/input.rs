@@ -12,7 +12,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard, mpsc};
 /// Input that follows this closely came in the same write. With no wait at all, crossterm does not look.
 const SAME_WRITE: Duration = Duration::from_micros(50);
 const BACKGROUND_QUERY: &[u8] = b"\x1b]11;?\x1b\\";
-const BACKGROUND_REPLY: &str = "11;rgb:";
+const BACKGROUND_REPLY: &str = "11;rgb";
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Input {
@@ -88,14 +88,22 @@ impl Decoder {
             _ => return,
         };
         let typed = match (key.code, key.modifiers - KeyModifiers::SHIFT) {
-            (KeyCode::Char(']'), KeyModifiers::ALT) => return self.reply = Some(String::new()),
+            (KeyCode::Char(']'), KeyModifiers::ALT) => {
+                self.reply = Some(String::new());
+                // Alone it is the key, or else the start of an answer that was cut in two.
+                if !has_more() {
+                    self.flush(&mut send);
+                    send(Input::Key(key));
+                }
+                return;
+            }
             (KeyCode::Char(letter), KeyModifiers::NONE) => Some(letter),
             (KeyCode::Enter, _) if key.modifiers.is_empty() => Some('\r'),
             (KeyCode::Char('j'), KeyModifiers::CONTROL) => Some('\n'),
             (KeyCode::Tab, KeyModifiers::NONE) => Some('\t'),
             _ => None,
         };
-        if let Some(mut reply) = self.reply.take() {
+        if let Some(mut reply) = self.reply.take().filter(|reply| typed.is_some() || !reply.is_empty()) {
             let Some(letter) = typed else {
                 return colour(&reply).into_iter().for_each(|colour| send(Input::Background(colour)));
             };
@@ -120,11 +128,12 @@ impl Decoder {
     }
 }
 
-/// Each channel has from one to four hexadecimal digits.
+/// Each channel has from one to four hexadecimal digits. A translucent urxvt answers `rgba:`, with a fourth channel.
 fn colour(reply: &str) -> Option<[u8; 3]> {
     let channel = |digits: &str| {
         let most = 16_u32.checked_pow(digits.len() as u32).filter(|_| (1..=4).contains(&digits.len()))? - 1;
         Some((u32::from_str_radix(digits, 16).ok()? * 255 / most) as u8)
     };
-    reply.strip_prefix(BACKGROUND_REPLY)?.split('/').map(channel).collect::<Option<Vec<_>>>()?.try_into().ok()
+    let (_, channels) = reply.split_once(':')?;
+    channels.split('/').take(3).map(channel).collect::<Option<Vec<_>>>()?.try_into().ok()
 }
