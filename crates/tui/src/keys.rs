@@ -191,6 +191,10 @@ impl Chord {
         use KeyCode::{BackTab, Char, Tab};
         let (shift, has_control) = (KeyModifiers::SHIFT, held.contains(KeyModifiers::CONTROL));
         match code {
+            // Kitty's protocol names the key and Shift, where other terminals send the symbol that they make.
+            Char(c) if let Some(symbol) = shifted(c).filter(|_| held.contains(shift)) => {
+                Self::new(Char(symbol), held - shift)
+            }
             BackTab => Self(Tab, held | shift),
             Char(c @ 'A'..='Z') => Self(Char(c.to_ascii_lowercase()), held | shift),
             // A legacy terminal sends one byte for each of these groups, which crossterm names by its digit.
@@ -241,4 +245,10 @@ impl Chord {
         };
         Some(Self::new(code, held))
     }
+}
+
+/// On a US keyboard.
+fn shifted(key: char) -> Option<char> {
+    let (keys, symbols) = ("`1234567890-=[]\\;',./", "~!@#$%^&*()_+{}|:\"<>?");
+    symbols.chars().nth(keys.find(key)?)
 }

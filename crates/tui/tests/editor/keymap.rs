@@ -20,6 +20,18 @@ fn a_key_matches_however_the_terminal_reports_it() {
 }
 
 #[test]
+fn a_shifted_symbol_matches_as_itself_and_as_its_key_with_shift() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = r#"{"app.exit": "alt+<", "app.clear": "alt+,", "app.suspend": "alt+shift+1"}"#;
+    std::fs::write(folder.path().join("keybindings.json"), file).unwrap();
+    let keys = Keymap::load(folder.path(), &mut Vec::new()).unwrap();
+    let shifted = |c| KeyEvent::new(KeyCode::Char(c), KeyModifiers::ALT | KeyModifiers::SHIFT);
+    assert!(keys.is(&key("M-<"), action::EXIT) && keys.is(&shifted(','), action::EXIT));
+    assert!(keys.is(&key("M-,"), action::CLEAR) && !keys.is(&shifted(','), action::CLEAR));
+    assert!(keys.is(&key("M-!"), action::SUSPEND) && keys.is(&shifted('1'), action::SUSPEND));
+}
+
+#[test]
 fn the_file_replaces_defaults_and_a_slip_leaves_a_notice() {
     let folder = tempfile::tempdir().unwrap();
     let file = r#"{"$schema": "", "app.exit": ["ctrl+q", "f2"], "app.suspend": [], "app.clear": "crtl+k", "x": "a"}"#;
