@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use unicode_width::UnicodeWidthChar;
+use ratatui::buffer::CellWidth;
+use unicode_segmentation::UnicodeSegmentation;
 
 /// Replaces every control character but newline and tab with a visible sign, and CRLF with a newline.
 pub fn inert(text: &str) -> Cow<'_, str> {
@@ -19,15 +20,15 @@ pub fn inert(text: &str) -> Cow<'_, str> {
 pub fn line(text: &str, columns: usize) -> String {
     let mut line = String::new();
     let mut used = 0;
-    for c in
-        inert(&text[..text.floor_char_boundary(columns * 8)]).split_whitespace().collect::<Vec<_>>().join(" ").chars()
-    {
-        used += c.width().unwrap_or(0);
+    let words = inert(&text[..text.floor_char_boundary(columns * 8)]).split_whitespace().collect::<Vec<_>>().join(" ");
+    // The characters of an emoji do not add up to its width.
+    for grapheme in words.graphemes(true) {
+        used += usize::from(grapheme.cell_width());
         if used >= columns {
             line.push('…');
             break;
         }
-        line.push(c);
+        line.push_str(grapheme);
     }
     line
 }
@@ -49,5 +50,7 @@ mod tests {
     #[test]
     fn a_line_is_measured_in_cells() {
         assert_eq!(line("漢字\n漢字 more", 8), "漢字 漢…");
+        assert_eq!(line("⚠️⚠️⚠️⚠️", 6), "⚠️⚠️…");
+        assert_eq!(line("👨‍👩‍👧 ok", 6), "👨‍👩‍👧 ok");
     }
 }

@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use crossterm::event::{KeyCode, KeyEvent};
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, CellWidth};
 use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 use unicode_segmentation::UnicodeSegmentation;
-use unicode_width::UnicodeWidthStr;
 
 use crate::dialogs::press::Press;
 use crate::text;
@@ -68,10 +67,11 @@ impl Field {
         let (before, after) = self.text.split_at(self.cursor);
         let (mut visible, mut column) = (Vec::new(), 0);
         for grapheme in before.graphemes(true).rev().map(shown) {
-            if column + grapheme.width() > room {
+            let cells = usize::from(grapheme.cell_width());
+            if column + cells > room {
                 break;
             }
-            column += grapheme.width();
+            column += cells;
             visible.push(grapheme);
         }
         visible.reverse();
@@ -83,5 +83,19 @@ impl Field {
     fn remove(&mut self, range: Range<usize>) {
         self.cursor = range.start;
         self.text.drain(range);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cursor_follows_halfwidth_kana_as_they_are_drawn() {
+        let (mut field, area) = (Field::default(), Rect::new(0, 0, 20, 1));
+        field.paste("ｶﾞｲﾄﾞ.");
+        let mut buffer = Buffer::empty(area);
+        let cursor = field.render(area, &mut buffer, &Theme::default());
+        assert_eq!(buffer[(cursor.x - 1, 0)].symbol(), ".");
     }
 }

@@ -1,8 +1,8 @@
 //! Lays out a table: in columns where its words fit, and otherwise as one record after another.
 
 use pulldown_cmark::Alignment;
+use ratatui::buffer::CellWidth;
 use ratatui::text::{Line, Span};
-use unicode_width::UnicodeWidthStr;
 
 use super::{Row, wrap};
 use crate::theme::{Theme, Tone};
@@ -40,9 +40,10 @@ impl Table<'_> {
         let (mut widths, mut wanted) = (vec![1; columns], vec![1; columns]);
         for (cell, column) in self.cells.iter().zip((0..columns).cycle()) {
             for Row { line, .. } in wrap(cell.clone(), u16::MAX) {
-                let longest_word = line.to_string().split(' ').map(str::width).max().unwrap_or(0);
+                let longest_word =
+                    line.to_string().split(' ').map(|word| usize::from(word.cell_width())).max().unwrap_or(0);
                 widths[column] = widths[column].max(longest_word.min(LONGEST_WHOLE_WORD));
-                wanted[column] = wanted[column].max(line.width());
+                wanted[column] = wanted[column].max(cells_of(&line));
             }
         }
         let spare = usize::from(width).checked_sub(widths.iter().sum::<usize>() + GAP * (columns - 1))?;
@@ -61,13 +62,13 @@ impl Table<'_> {
             let parts = wrap(cell.clone(), width as u16);
             rows.resize(rows.len().max(parts.len()), Row::default());
             for (row, part) in rows.iter_mut().zip(parts).filter(|(_, part)| !part.line.spans.is_empty()) {
-                let spare = width.saturating_sub(part.line.width());
+                let spare = width.saturating_sub(cells_of(&part.line));
                 let offset = match alignment {
                     Alignment::None | Alignment::Left => 0,
                     Alignment::Center => spare / 2,
                     Alignment::Right => spare,
                 };
-                row.line.push_span(" ".repeat((left + offset).saturating_sub(row.line.width())));
+                row.line.push_span(" ".repeat((left + offset).saturating_sub(cells_of(&row.line))));
                 row.line.extend(part.line);
             }
             left += width + GAP;
@@ -87,4 +88,9 @@ impl Table<'_> {
         let record = |values: &[Line]| header.iter().zip(values).flat_map(field).collect::<Vec<_>>();
         body.chunks(header.len()).map(record).collect::<Vec<_>>().join(&Row::default())
     }
+}
+
+/// As it is wrapped and drawn. `Line::width` gives less for halfwidth kana.
+fn cells_of(line: &Line) -> usize {
+    line.iter().map(|span| usize::from(span.content.cell_width())).sum()
 }

@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
+use ratatui::buffer::CellWidth;
 use ratatui::layout::Position;
 use ratatui::style::{Modifier, Stylize};
 use ratatui::text::Span;
 use unicode_segmentation::UnicodeSegmentation;
-use unicode_width::UnicodeWidthStr;
 
 use super::Transcript;
 use super::sheet::Place;
@@ -135,7 +135,7 @@ pub(super) fn padding(columns: usize) -> Span<'static> {
 pub(super) fn glyphs(row: &Row) -> impl Iterator<Item = (Range<u16>, &str)> {
     let spans = row.line.iter().take_while(|span| !span.style.add_modifier.contains(Modifier::HIDDEN));
     let placed = spans.flat_map(|span| span.content.graphemes(true)).scan(0_u16, |column, glyph| {
-        let start = std::mem::replace(column, column.saturating_add(glyph.width() as u16));
+        let start = std::mem::replace(column, column.saturating_add(glyph.cell_width()));
         Some((start..*column, glyph))
     });
     placed.filter(|(columns, _)| columns.start >= row.gutter)

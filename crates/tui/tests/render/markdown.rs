@@ -52,6 +52,12 @@ fn quotes_have_a_bar_and_rules_span_the_width() {
 }
 
 #[test]
+fn a_column_has_room_for_halfwidth_kana_as_they_are_drawn() {
+    let rule = "─".repeat(ratatui::buffer::CellWidth::cell_width("ｶﾞｲﾄﾞ").into());
+    check("| a |\n|-|\n| ｶﾞｲﾄﾞ |", 40, &["a", &rule, "ｶﾞｲﾄﾞ"]);
+}
+
+#[test]
 fn tables_align_then_wrap_then_become_records() {
     let table = "| Name | Size | Note |\n|-|-:|-|\n| 漢字 | 1 | short and sweet |\n| b | 200 | ok |";
     check(

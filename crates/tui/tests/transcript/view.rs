@@ -104,3 +104,12 @@ fn one_click_copies_nothing_and_two_copy_a_word() {
     let clicks = [(); 2].map(|()| screen.mouse(Down(Left), 9, 0).or(screen.mouse(Up(Left), 9, 0)));
     assert_eq!(clicks, [None, Some("src/main.rs".into())]);
 }
+
+#[test]
+fn a_click_after_halfwidth_kana_takes_the_word_that_is_drawn_there() {
+    let mut screen = Screen::new(40, 2);
+    screen.transcript.markdown("ｶﾞｶﾞｶﾞｶﾞ ab cd");
+    let column = screen.buffer().content.iter().position(|cell| cell.symbol() == "a").unwrap() as u16;
+    let clicks = [(); 2].map(|()| screen.mouse(Down(Left), column, 0).or(screen.mouse(Up(Left), column, 0)));
+    assert_eq!(clicks, [None, Some("ab".into())]);
+}
