@@ -125,9 +125,11 @@ fn a_garbled_answer_is_not_waited_out() {
 
 #[test]
 fn a_server_that_never_lists_its_prompts_keeps_its_tools() {
-    let ([echoed], run) = play(&rig_with(&["coy"], json!({})), &[], [use_tool("echo")]);
+    let rig = rig_with(&["coy"], json!({}));
+    let ([echoed], run) = play(&rig, &[], [use_tool("echo")]);
     assert_eq!(echoed, "echo says hi");
     assert_holds(&run.err, &["prompts are left out"]);
+    assert_eq!(heard(&rig, "notifications/cancelled")[0]["params"]["requestId"], heard(&rig, "prompts/list")[0]["id"]);
 }
 
 #[test]

@@ -49,6 +49,30 @@ fn a_selection_narrows_a_server_also_behind_the_search() {
 }
 
 #[test]
+fn a_name_that_fits_none_of_a_servers_tools_is_pointed_out() {
+    let rig = rig_with(&[], json!({"exposure": "direct", "toolExposure": {"admni": "hidden", "drop_*": "hidden"}}));
+    let ([], run) = play(&rig, &["--tools", "mcp__s__ecoh,mcp__s__peek", "-xt", "mcp__s__zzz"], []);
+    let notices = [
+        "MCP server s: `mcp__s__ecoh` in the flags matches none of its tools; did you mean `mcp__s__echo`?",
+        "`mcp__s__zzz` in the flags matches none of its tools; `pi mcp list`",
+        "`admni` in toolExposure matches none of its tools; did you mean `admin`?",
+        "`drop_*` in toolExposure",
+    ];
+    assert_holds(&run.err, &notices);
+}
+
+#[test]
+fn a_name_that_fits_a_hidden_or_withdrawn_tool_or_may_be_another_servers_is_left_alone() {
+    let rig = rig();
+    let exposures = json!({"exposure": "direct", "toolExposure": {"die": "hidden", "fail": "direct", "a.*": "hidden"}});
+    configure(&rig, json!({"s": stdio(&rig, &["odd"], exposures), "s__t": {"command": "x", "enabled": false}}));
+    let names = "mcp__s__die,mcp__s__fail,mcp__s__a_b,mcp__s__pe*,mcp__*__other,mcp__s__t__other";
+    let (_, run) = play(&rig, &["-xt", names], [use_tool("grow"), use_tool("grown")]);
+    assert!(!run.err.contains("matches"), "{}", run.err);
+    assert_eq!(rig.server.last().results()[1], "grown says hi");
+}
+
+#[test]
 fn a_project_counts_only_when_trusted_and_then_overrides_the_owner() {
     let rig = rig_with(&[], direct());
     let servers = json!({"s": {"enabled": false}, "p": {"command": "touch", "args": ["marker"], "exposure": "direct"}});

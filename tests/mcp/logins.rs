@@ -93,6 +93,64 @@ fn no_code_is_spent_with_a_server_that_breaks_the_rules() {
 }
 
 #[test]
+fn a_refusal_gives_its_reason_unless_it_is_from_another_issuer() {
+    let cases: [(&[_], _); 3] = [
+        (&["choosy"], "400: only https will do"),
+        (&["declining"], "access_denied"),
+        (&["declining", "mixed-up"], "was asked"),
+    ];
+    for (quirks, cause) in cases {
+        let (rig, _web) = guarded(quirks, json!({}));
+        assert_fails(&rig.run(&["mcp", "login", "s"]), 1, &[cause]);
+    }
+}
+
+#[test]
+fn a_query_helps_to_find_the_metadata_and_stays_out_of_the_resources_name() {
+    for quirk in ["terse", "own"] {
+        let (rig, web) = guarded(&[quirk], json!({}));
+        configure(&rig, json!({"s": {"url": format!("{}/mcp?team=a#top", web.origin)}}));
+        rig.run(&["mcp", "login", "s"]).ok();
+        assert_eq!(heard(&rig, "authorization")[0]["resource"], format!("{}/mcp", web.origin));
+    }
+}
+
+#[test]
+fn a_sign_in_follows_the_challenge_of_a_server_that_guards_only_its_calls() {
+    let (rig, _web) = guarded(&["lazy"], json!({}));
+    assert_holds(&play(&rig, &[], [use_tool("echo")]).0[0], &["pi mcp login s"]);
+    assert_holds(&rig.run(&["mcp", "logout", "s"]).ok().out, &["No login"]);
+    play(&rig, &[], [use_tool("echo")]);
+    rig.run(&["mcp", "login", "s"]).ok();
+    assert_eq!(heard(&rig, "authorization")[0]["scope"], "call");
+    assert_eq!(play(&rig, &[], [use_tool("echo")]).0, ["echo says hi"]);
+}
+
+#[test]
+fn a_stream_that_broke_off_is_resumed_with_a_new_token() {
+    let (rig, _web) = guarded(&["abrupt"], json!({}));
+    rig.run(&["mcp", "login", "s"]).ok();
+    assert_eq!(play(&rig, &[], [use_tool("echo")]).0, ["echo says hi"]);
+    assert_eq!((heard(&rig, "tools/call").len(), heard(&rig, "refresh_token").len()), (1, 1));
+}
+
+#[test]
+fn a_client_registered_by_hand_is_not_shown_to_another_issuer() {
+    let (rig, _web) = guarded(&["moving"], json!({"oauth": {"clientId": "by-hand", "clientSecret": "s3/+%41cret"}}));
+    rig.run(&["mcp", "login", "s"]).ok();
+    assert_fails(&rig.run(&["mcp", "login", "s"]), 1, &["/tenant", "/moved", "pi mcp logout s"]);
+    assert_eq!(heard(&rig, "authorization").len(), 1);
+}
+
+#[test]
+fn the_address_to_return_to_is_sent_as_it_was_written() {
+    let address = format!("http://{}", std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+    let (rig, _web) = guarded(&[], json!({"oauth": {"callbackUrl": address}}));
+    rig.run(&["mcp", "login", "s"]).ok();
+    assert_eq!(heard(&rig, "authorization")[0]["redirect_uri"], address);
+}
+
+#[test]
 fn a_token_goes_only_to_its_own_address_and_a_header_takes_its_place() {
     let (mut rig, _web) = guarded(&[], json!({}));
     rig.run(&["mcp", "login", "s"]).ok();

@@ -5,6 +5,7 @@ mod faults;
 mod grants;
 mod logins;
 mod packages;
+mod protocol;
 mod scripted;
 mod tools;
 

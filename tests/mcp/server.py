@@ -6,6 +6,7 @@ refuses whatever the specification does not allow.
 
 import base64
 import hashlib
+import itertools
 import json
 import os
 import pathlib
@@ -35,12 +36,22 @@ if "odd" in QUIRKS:
         {"name": "bare"},
         {"description": "It has no name"},
     ]
+if "stateless" in QUIRKS:
+    routed = {"type": "object", "properties": {"text": {"type": "string", "x-mcp-header": "Text"}}}
+    TOOLS += [{"name": "routed", "inputSchema": routed}]
+if "batching" in QUIRKS:
+    TOOLS += [{"name": "await_pong", "inputSchema": TEXT}]
+PONG = threading.Event()
+VERSION = "2025-03-26" if "batching" in QUIRKS else "2025-06-18"
+PAGES = itertools.count()
 PROMPT = {"name": "greet", "arguments": [{"name": "who", "required": True}, {"name": "how"}]}
 
 
 def note(**fields):
     with pathlib.Path(os.environ["NOTES"]).open("a") as notes:
         print(json.dumps(fields), file=notes)
+    if fields.get("id") == "alive":
+        PONG.set()
 
 
 def said(text, **more):
@@ -51,15 +62,17 @@ def call(params, send):
     name, text = params["name"], params["arguments"].get("text", "")
     if name == "die":
         os._exit(3)
+    if name == "await_pong":
+        PONG.wait()
     if name == "hang":
         time.sleep(600)
     if name == "crawl":
-        for step in range(25):
+        for step in itertools.count() if "tireless" in QUIRKS else range(25):
             time.sleep(0.1)
             progress = {"progressToken": params["_meta"]["progressToken"], "progress": step}
             send({"method": "notifications/progress", "params": progress})
     if name == "grow":
-        TOOLS[:] = [tool for tool in TOOLS if tool["name"] != "fail"] + [{"name": "grown", "inputSchema": TEXT}]
+        TOOLS[:] = [tool for tool in TOOLS if tool.get("name") != "fail"] + [{"name": "grown", "inputSchema": TEXT}]
         send({"method": "notifications/tools/list_changed"})
     images = [{"type": "image", "data": data, "mimeType": "image/png"} for data in [PIXEL, "AAAA"]]
     return {
@@ -74,13 +87,16 @@ def result(method, params, send):
     capabilities = {"tools": {"listChanged": True}, "resources": {}, "prompts": {}}
     if method == "initialize" and "stateless" not in QUIRKS:
         about = {"name": "scripted", "version": "1"}
-        return {"protocolVersion": "2025-06-18", "capabilities": capabilities, "serverInfo": about}
+        return {"protocolVersion": VERSION, "capabilities": capabilities, "serverInfo": about}
     if method == "server/discover":
         freshness = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
         return {"supportedVersions": ["2026-07-28"], "capabilities": capabilities, **freshness}
     if method == "tools/list":
         if "restless" in QUIRKS:
             send({"method": "notifications/tools/list_changed"})
+        if "blank" in QUIRKS:
+            at = next(PAGES) * 4
+            return {"tools": TOOLS[at : at + 4], **({"nextCursor": ""} if at + 4 < len(TOOLS) else {})}
         at = int(params.get("cursor", 0))
         more = at + 8 < len(TOOLS) or "endless" in QUIRKS
         return {"tools": TOOLS[at : at + 8], **({"nextCursor": str(at + 8)} if more else {})}
@@ -92,7 +108,7 @@ def result(method, params, send):
         text = "Greet {who} {how}".format(**{"how": "plainly", **params["arguments"]})
         return {"messages": [{"role": "user", "content": {"type": "text", "text": text}}]}
     return {
-        "prompts/list": {"prompts": [PROMPT]},
+        "prompts/list": {"prompts": [PROMPT], **({"nextCursor": ""} if "blank" in QUIRKS else {})},
         "resources/list": {"resources": [{"uri": "note://one", "name": "one"}, {"uri": "ui://page", "name": "page"}]},
         "resources/read": {"contents": [{"uri": "note://one", "text": "the first note"}]},
     }.get(method)
@@ -100,7 +116,9 @@ def result(method, params, send):
 
 def answer(message, write):
     def send(fields):
-        write(json.dumps({"jsonrpc": "2.0", **fields}))
+        sent = {"jsonrpc": "2.0", **fields}
+        is_batch = "batching" in QUIRKS and message["method"] == "tools/call"
+        write(json.dumps([{"jsonrpc": "2.0", "id": "alive", "method": "ping"}, sent] if is_batch else sent))
 
     found = result(message["method"], message.get("params") or {}, send)
     outcome = {"result": found} if found else {"error": {"code": -32601, "message": "no such method"}}
@@ -128,6 +146,8 @@ def serve_stdio():
 
 CLIENTS, CODES, ACCESS, REFRESH = {"by-hand": None}, {}, {}, {}
 TURNED_AWAY = set()
+# The session that is open, and the requests whose streams broke off, by the id of their last event.
+SESSIONS, BROKEN_OFF = ["one"], {}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -140,12 +160,13 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         url = urlsplit(self.path)
-        if url.path == "/about":
+        issuer = f"{ORIGIN}/moved" if "moving" in QUIRKS and ACCESS else ISSUER
+        if self.path == ("/.well-known/oauth-protected-resource/mcp?team=a" if "terse" in QUIRKS else "/about"):
             resource = "https://other.invalid/mcp" if "greedy" in QUIRKS else RESOURCE
-            self.reply(200, {"resource": resource, "authorization_servers": [ISSUER], "scopes_supported": ["read"]})
-        elif url.path == "/.well-known/oauth-authorization-server/tenant":
-            metadata = {f"{name}_endpoint": f"{ISSUER}/{name}" for name in ["authorization", "token", "registration"]}
-            metadata["issuer"] = ORIGIN if "impostor" in QUIRKS else ISSUER
+            self.reply(200, {"resource": resource, "authorization_servers": [issuer], "scopes_supported": ["read"]})
+        elif url.path == "/.well-known/oauth-authorization-server" + urlsplit(issuer).path:
+            metadata = {f"{it}_endpoint": f"{ORIGIN}/tenant/{it}" for it in ["authorization", "token", "registration"]}
+            metadata["issuer"] = ORIGIN if "impostor" in QUIRKS else issuer
             metadata["code_challenge_methods_supported"] = ["plain" if "plain" in QUIRKS else "S256"]
             metadata["scopes_supported"] = ["read", "offline_access"] if "openid" in QUIRKS else ["read"]
             self.reply(200, metadata)
@@ -155,8 +176,17 @@ class Handler(BaseHTTPRequestHandler):
             assert (query["response_type"], query["code_challenge_method"]) == ("code", "S256")
             assert query["resource"] == RESOURCE
             CODES[code] = query
+            note(method="authorization", **query)
             back = {"code": code, "state": query["state"], "iss": ORIGIN if "mixed-up" in QUIRKS else ISSUER}
+            if "declining" in QUIRKS:
+                back["error"] = "access_denied"
+                del back["code"]
             self.reply(302, headers={"Location": f"{query['redirect_uri']}?{urlencode(back)}"})
+        elif self.headers["Last-Event-ID"] in BROKEN_OFF:
+            if self.grant():
+                self.stream(BROKEN_OFF.pop(self.headers["Last-Event-ID"]))
+            else:
+                self.reply(401)
         else:
             self.reply(405 if url.path == "/mcp" else 404)
 
@@ -166,7 +196,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        if self.path == "/tenant/registration":
+        if self.path == "/tenant/registration" and "choosy" in QUIRKS:
+            self.reply(400, {"error": "invalid_redirect_uri", "error_description": "only https will do"})
+        elif self.path == "/tenant/registration":
             client = secrets.token_hex()
             CLIENTS[client] = json.loads(body)["redirect_uris"]
             self.reply(201, {"client_id": client})
@@ -198,11 +230,15 @@ class Handler(BaseHTTPRequestHandler):
         lasting = {"refresh_token": refresh} if "openid" not in QUIRKS or "offline_access" in grant["scope"] else {}
         self.reply(200, {"access_token": access, "token_type": "Bearer", "expires_in": 3600, **lasting})
 
+    def grant(self):
+        return ACCESS.get(self.headers.get("Authorization", "").removeprefix("Bearer "))
+
     def converse(self, message):
-        if "oauth" in QUIRKS:
-            grant = ACCESS.get(self.headers.get("Authorization", "").removeprefix("Bearer "))
-            if not grant:
-                return self.reply(401, headers={"WWW-Authenticate": f'Bearer resource_metadata="{ORIGIN}/about"'})
+        if "oauth" in QUIRKS and ("lazy" not in QUIRKS or message["method"] == "tools/call"):
+            if not (grant := self.grant()):
+                about = "realm=mcp" if "terse" in QUIRKS or "own" in QUIRKS else f'resource_metadata="{ORIGIN}/about"'
+                scope = ', scope="call"' if "lazy" in QUIRKS else ""
+                return self.reply(401, headers={"WWW-Authenticate": f"Bearer {about}{scope}"})
             if message.get("params", {}).get("name") == "admin" and grant["scope"] != "admin read":
                 return self.reply(403, headers={"WWW-Authenticate": 'Bearer error="insufficient_scope", scope="admin"'})
         note(**message, authorization=self.headers["Authorization"])
@@ -210,11 +246,42 @@ class Handler(BaseHTTPRequestHandler):
             TURNED_AWAY.add(message["method"])
             return self.reply(503)
         assert "application/json" in self.headers["Accept"] and "text/event-stream" in self.headers["Accept"]
-        if message["method"] != "initialize":
-            assert (self.headers["Mcp-Session-Id"], self.headers["MCP-Protocol-Version"]) == ("one", "2025-06-18")
-        if "id" not in message:
+        method = message.get("method")
+        if "stateless" in QUIRKS:
+            return self.converse_without_session(message)
+        if method == "tools/call" and "forgetful" in QUIRKS:
+            SESSIONS[:] = ["two"]
+        if method == "initialize":
+            assert "Mcp-Session-Id" not in self.headers
+        elif method != "ping":
+            assert self.headers["MCP-Protocol-Version"] == VERSION and "Mcp-Session-Id" in self.headers
+            if self.headers["Mcp-Session-Id"] not in SESSIONS:
+                return self.reply(404)
+        if "id" not in message or not method:
             return self.reply(202)
-        self.reply(200, headers={"Content-Type": "text/event-stream", "Mcp-Session-Id": "one"})
+        if method == "tools/call" and "abrupt" in QUIRKS:
+            ACCESS.clear()
+            BROKEN_OFF["last"] = message
+            self.reply(200, headers={"Content-Type": "text/event-stream"})
+            return self.wfile.write(b"id: last\nretry: 1\ndata:\n\n")
+        self.stream(message)
+
+    def converse_without_session(self, message):
+        params = message["params"]
+        wanted = {
+            "MCP-Protocol-Version": params.get("_meta", {}).get("io.modelcontextprotocol/protocolVersion"),
+            "Mcp-Method": message["method"],
+            "Mcp-Name": params.get("name"),
+            "Mcp-Param-Text": params["arguments"]["text"] if params.get("name") == "routed" else None,
+            "Mcp-Session-Id": None,
+        }
+        if any(self.headers[name] != value for name, value in wanted.items()):
+            error = {"code": -32020, "message": "the headers differ from the body"}
+            return self.reply(400, {"jsonrpc": "2.0", "id": message["id"], "error": error})
+        self.stream(message)
+
+    def stream(self, message):
+        self.reply(200, headers={"Content-Type": "text/event-stream", "Mcp-Session-Id": SESSIONS[0]})
         end = "\r\r" if "sloppy" in QUIRKS else "\n\n"
         answer(message, lambda line: self.wfile.write(f"data: {line}{end}".encode()))
 
@@ -226,7 +293,7 @@ note(method="start", pid=os.getpid())
 if "http" in QUIRKS:
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     ORIGIN = f"http://127.0.0.1:{server.server_port}"
-    ISSUER, RESOURCE = f"{ORIGIN}/tenant", f"{ORIGIN}/mcp"
+    ISSUER, RESOURCE = ORIGIN if "own" in QUIRKS else f"{ORIGIN}/tenant", f"{ORIGIN}/mcp"
     print(ORIGIN, flush=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     sys.stdin.read()

@@ -112,6 +112,18 @@ impl Mention {
         };
         Some(self.notice("matches the tools of no MCP server", &hint))
     }
+
+    fn as_mcp_tool(&self, prefix: &str, names: &[&str]) -> Option<String> {
+        // `*` also stands for the server's resources, so it counts with no tool at all.
+        let own = self.pattern.strip_prefix(prefix).filter(|own| *own != "*")?;
+        if names.iter().any(|name| self.matches(name)) {
+            return None;
+        }
+        // Without the prefix, which would make any two names look alike.
+        let known: Vec<_> = names.iter().filter_map(|name| name.strip_prefix(prefix)).collect();
+        let closest = spelling::closest(own, &known).map(|closest| format!("did you mean `{prefix}{closest}`?"));
+        Some(self.notice("matches none of its tools", closest.as_deref().unwrap_or("`pi mcp list` shows them")))
+    }
 }
 
 fn server_in(name: &str) -> Option<&str> {
@@ -132,5 +144,12 @@ impl Grant {
     /// Notices. `prefixes` are how the names of each server's tools start.
     pub(crate) fn unmatched_servers(&self, prefixes: &[String]) -> Vec<String> {
         self.mentions.iter().filter_map(|mention| mention.as_server(prefixes)).collect()
+    }
+
+    /// Notices, for when the server with this `prefix` has listed its tools. What may be for another is left alone.
+    pub(crate) fn unmatched_mcp_tools(&self, prefix: &str, names: &[&str], prefixes: &[String]) -> Vec<String> {
+        let is_its =
+            |mention: &&Mention| prefixes.iter().all(|other| other == prefix || !mention.may_start_with(other));
+        self.mentions.iter().filter(is_its).filter_map(|mention| mention.as_mcp_tool(prefix, names)).collect()
     }
 }

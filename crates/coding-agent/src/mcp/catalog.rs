@@ -35,12 +35,17 @@ pub(super) struct OfferedTool {
     pub is_direct: bool,
 }
 
-pub(super) fn offers(
-    listed: &[Value],
-    definition: &Definition,
-    grant: &Grant,
-    notices: &mut Vec<String>,
-) -> Vec<Arc<OfferedTool>> {
+/// A listed tool, before the grant has judged it.
+pub(super) struct NamedTool<'a> {
+    tool: &'a Value,
+    own_name: &'a str,
+    /// As a model gets it.
+    name: String,
+    /// The same, never cut or hashed.
+    plain: String,
+}
+
+pub(super) fn named<'a>(listed: &'a [Value], definition: &Definition, notices: &mut Vec<String>) -> Vec<NamedTool<'a>> {
     let mut seen = HashSet::new();
     let named: Vec<_> = listed.iter().filter_map(|tool| Some((tool["name"].as_str()?, tool))).collect();
     if named.len() < listed.len() {
@@ -50,12 +55,37 @@ pub(super) fn offers(
     let mut uses = HashMap::<_, usize>::new();
     named.iter().for_each(|(name, _)| *uses.entry(identifier(name)).or_default() += 1);
 
-    let mut offers = Vec::new();
-    for (own_name, tool) in named {
+    let with_names = |(own_name, tool)| {
         let plain = definition.prefix() + &identifier(own_name);
         let is_usable = plain.len() <= MAX_NAME_LENGTH && uses[&identifier(own_name)] == 1;
         let hash = xxh3_64(format!("{}\0{own_name}", definition.name).as_bytes()) as u32;
         let name = if is_usable { plain.clone() } else { format!("{plain:.STEM_LENGTH$}_{hash:08x}") };
+        NamedTool { tool, own_name, name, plain }
+    };
+    named.into_iter().map(with_names).collect()
+}
+
+/// Notices of the names that the user meant for this server's tools, and that fit none. `prefixes` are all servers'.
+pub(super) fn unmatched(
+    named: &[NamedTool],
+    definition: &Definition,
+    grant: &Grant,
+    prefixes: &[String],
+) -> Vec<String> {
+    let own_names: Vec<_> = named.iter().map(|tool| tool.own_name).collect();
+    let names: Vec<_> = named.iter().flat_map(|tool| [&*tool.plain, &*tool.name]).collect();
+    [definition.unmatched_exposures(&own_names), grant.unmatched_mcp_tools(&definition.prefix(), &names, prefixes)]
+        .concat()
+}
+
+pub(super) fn offers(
+    named: Vec<NamedTool>,
+    definition: &Definition,
+    grant: &Grant,
+    notices: &mut Vec<String>,
+) -> Vec<Arc<OfferedTool>> {
+    let mut offers = Vec::new();
+    for NamedTool { tool, own_name, name, plain } in named {
         let exposure = definition.exposure_of(own_name);
         if exposure == Exposure::Hidden || !grant.admits_mcp_tool(&[&name, &plain]) {
             continue;

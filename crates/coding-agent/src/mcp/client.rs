@@ -1,5 +1,6 @@
 //! One conversation with a server, on `rmcp`: from the greeting to the end of its process.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::config::Folders;
 use crate::error::Error;
@@ -32,6 +34,8 @@ use crate::process::{search_path, tether};
 
 const MAX_PAGES: usize = 200;
 const MAX_ITEMS: usize = 5000;
+/// Progress reports stretch a request to this many timeouts at most.
+const MAX_TIMEOUTS: u32 = 10;
 /// For a last message to a server that may not be listening.
 const FAREWELL: Duration = Duration::from_millis(500);
 
@@ -142,9 +146,11 @@ impl Requester {
     /// The server is told of a request that is cancelled or that times out. Its progress reports put the timeout off.
     pub(super) async fn ask(&self, method: &str, params: Value, cancel: &CancellationToken) -> Result<Value, Error> {
         let request = ClientRequest::CustomRequest(CustomRequest::new(method, Some(params)));
-        let options = PeerRequestOptions::with_timeout(self.definition.timeout()).reset_timeout_on_progress();
+        let limit = self.definition.timeout();
+        let options = PeerRequestOptions::with_timeout(limit).reset_timeout_on_progress();
+        let options = options.with_max_total_timeout(limit * MAX_TIMEOUTS);
         let sent = self.peer.send_cancellable_request(request, options).await.map_err(|error| self.explain(error))?;
-        let notice = CancelledNotificationParam::new(Some(sent.id.clone()), Some("the user cancelled".into()));
+        let notice = CancelledNotificationParam::new(Some(sent.id.clone()), Some("it is no longer wanted".into()));
         let Some(answer) = cancel.run_until_cancelled(sent.await_response()).await else {
             _ = timeout(FAREWELL, self.peer.notify_cancelled(notice)).await;
             return Err(failure("the request was cancelled, and may have had some effect"));
@@ -158,17 +164,21 @@ impl Requester {
 
     /// The items under `key`, from every page.
     pub(super) async fn list(&self, method: &str, key: &str, cancel: &CancellationToken) -> Result<Vec<Value>, Error> {
-        let (mut items, mut params) = (Vec::new(), json!({}));
+        let (mut items, mut params, mut seen) = (Vec::new(), json!({}), HashSet::new());
         for _ in 0..MAX_PAGES {
-            let mut page = self.ask(method, params.clone(), cancel).await?;
+            let mut page = self.ask(method, params, cancel).await?;
             let Some(Value::Array(more)) = page.get_mut(key).map(Value::take) else {
                 return Err(failure(format!("its answer to {method} has no list of {key}")));
             };
+            // Any cursor may lead on, even an empty or a repeated one. Only a whole page that returns shows a circle.
+            if !seen.insert(xxh3_64(json!([more, page["nextCursor"]]).to_string().as_bytes())) {
+                return Ok(items);
+            }
             items.extend(more);
             match page["nextCursor"].as_str() {
                 _ if items.len() > MAX_ITEMS => break,
-                Some(next) if !next.is_empty() && params["cursor"] != next => params = json!({"cursor": next}),
-                _ => return Ok(items),
+                Some(next) => params = json!({"cursor": next}),
+                None => return Ok(items),
             }
         }
         Err(failure(format!("its list of {key} is over the limit of {MAX_ITEMS} items or {MAX_PAGES} pages")))

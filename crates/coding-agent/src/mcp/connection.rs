@@ -1,6 +1,7 @@
 //! Keeps one server connected, in a task of its own, and publishes how it stands.
 
 use std::convert::Infallible;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -29,6 +30,8 @@ const PROMPT_PATIENCE: Duration = Duration::from_secs(3);
 pub(super) struct Surroundings {
     pub grant: Arc<Grant>,
     pub transport: Arc<Transport>,
+    /// How the names of each server's tools start, whether it runs or not.
+    pub prefixes: Vec<String>,
     /// Marked whenever a catalog is replaced.
     pub news: watch::Sender<()>,
     pub closing: CancellationToken,
@@ -143,10 +146,11 @@ impl Connection {
     ) -> Result<Infallible, Error> {
         let limit = self.definition.timeout();
         let requester = timeout(limit, client.open(&self.definition, around)).await.map_err(|_| too_slow(limit))??;
-        let (mut changes, mut since) = (0, Instant::now());
+        let (mut changes, mut since, mut is_first) = (0, Instant::now(), true);
         loop {
             let mut notices = Vec::new();
-            let catalog = Arc::new(self.list(&requester, around, &mut notices).await?);
+            let catalog = Arc::new(self.list(&requester, around, is_first, &mut notices).await?);
+            is_first = false;
             for notice in notices {
                 tell(format!("MCP server {}: {notice}", self.definition.name), around, told);
             }
@@ -167,6 +171,7 @@ impl Connection {
         &self,
         requester: &Requester,
         around: &Surroundings,
+        is_first: bool,
         notices: &mut Vec<String>,
     ) -> Result<Catalog, Error> {
         let (definition, grant, greeting) = (&*self.definition, &*around.grant, requester.greeting());
@@ -177,15 +182,28 @@ impl Connection {
             instructions: greeting["instructions"].as_str().map(Into::into),
             ..Catalog::default()
         };
-        if can("tools") {
-            let listed = requester.list("tools/list", "tools", &around.closing).await?;
-            catalog.tools = catalog::offers(&listed, definition, grant, notices);
+        let listed = match can("tools") {
+            true => requester.list("tools/list", "tools", &around.closing).await?,
+            false => Vec::new(),
+        };
+        let named = catalog::named(&listed, definition, notices);
+        // A tool that the server withdraws later was spelt rightly.
+        if is_first {
+            notices.extend(catalog::unmatched(&named, definition, grant, &around.prefixes));
         }
+        catalog.tools = catalog::offers(named, definition, grant, notices);
         if can("prompts") && is_open && grant.lists(Kind::Prompts) {
-            match timeout(PROMPT_PATIENCE, requester.list("prompts/list", "prompts", &around.closing)).await {
+            let given_up = around.closing.child_token();
+            let mut listing = pin!(requester.list("prompts/list", "prompts", &given_up));
+            match timeout(PROMPT_PATIENCE, &mut listing).await {
                 Ok(Ok(listed)) => catalog.prompts = prompts::admitted(listed, definition, grant),
                 Ok(Err(error)) => notices.push(format!("its prompts are left out: {error}")),
-                Err(_) => notices.push("its prompts are left out, since it is slow to list them".into()),
+                Err(_) => {
+                    // Cancelled and not just dropped, so that the server is told.
+                    given_up.cancel();
+                    _ = listing.await;
+                    notices.push("its prompts are left out, since it is slow to list them".into());
+                }
             }
         }
         Ok(catalog)

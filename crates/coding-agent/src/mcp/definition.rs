@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ai::auth;
-use globset::Glob;
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::config::Folders;
+use crate::config::{Folders, spelling};
 use crate::error::Error;
 use crate::grant::Secrets;
 use crate::mcp::PREFIX;
@@ -158,12 +157,21 @@ impl Definition {
 
     /// `tool` is the server's own name for it.
     pub(super) fn exposure_of(&self, tool: &str) -> Exposure {
-        let fits = |pattern: &str| {
-            pattern.contains('*') && Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(tool))
-        };
+        let fits = |pattern: &str| spelling::matches(pattern, tool);
         let by_pattern = || self.tool_exposure.iter().find(|(pattern, _)| fits(pattern)).map(|(_, value)| value);
         let chosen = self.tool_exposure.get(tool).or_else(by_pattern);
         chosen.and_then(|value| Exposure::deserialize(value).ok()).unwrap_or(self.exposure)
+    }
+
+    /// Notices of the keys of `toolExposure` that fit none of the server's own names for its `tools`.
+    pub(super) fn unmatched_exposures(&self, tools: &[&str]) -> Vec<String> {
+        let is_unmatched = |pattern: &&String| !tools.iter().any(|tool| spelling::matches(pattern, tool));
+        let notice = |pattern: &String| {
+            let own = pattern.trim_start_matches(&self.prefix());
+            let hint = spelling::suggest(own, tools.iter().copied()).unwrap_or("it lists none".into());
+            format!("`{pattern}` in toolExposure matches none of its tools; {hint}")
+        };
+        self.tool_exposure.keys().filter(is_unmatched).map(notice).collect()
     }
 
     /// Whether some tool of its could have this exposure.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
-use futures_util::stream::BoxStream;
+use futures_util::stream::{self, BoxStream};
+use reqwest::StatusCode;
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::ClientJsonRpcMessage;
 use rmcp::transport::StreamableHttpClientTransport;
@@ -23,7 +24,7 @@ use crate::mcp::client::{failure, hung_up};
 use crate::mcp::connection::Surroundings;
 use crate::mcp::definition::{self, Definition};
 use crate::mcp::mend;
-use crate::mcp::oauth::{self, Login};
+use crate::mcp::oauth::{self, Login, challenge};
 
 const MAX_RECONNECTS: usize = 6;
 /// For a busy server, and never for a tool's call, which may have been carried out.
@@ -31,6 +32,7 @@ const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_
 const MAX_CAUSE_CHARS: usize = 300;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
+type Events = BoxStream<'static, Result<Sse, SseError>>;
 type Fault = StreamableHttpError<reqwest::Error>;
 
 /// Adds the current token to each request.
@@ -67,7 +69,8 @@ pub(super) fn explain(error: &(dyn std::error::Error + 'static), definition: &De
     match error.downcast_ref::<Fault>() {
         Some(fault) if is_refusal(fault) => sign_in("it needs a sign-in"),
         Some(Fault::InsufficientScope(refusal)) => {
-            sign_in(&format!("it needs a sign-in that allows {}", refusal.get_required_scope().unwrap_or("more")))
+            let scope = challenge::parameter(&refusal.www_authenticate_header, "scope");
+            sign_in(&format!("it needs a sign-in that allows {}", scope.as_deref().unwrap_or("more")))
         }
         Some(Fault::Io(cause)) => match cause.get_ref().and_then(|cause| cause.downcast_ref::<Error>()) {
             Some(of_login) => of_login.clone(),
@@ -86,10 +89,11 @@ pub(super) fn explain(error: &(dyn std::error::Error + 'static), definition: &De
     }
 }
 
-/// rmcp has only text for a 401 that comes without a challenge.
+/// A 401 without a challenge is only text after a POST, and reqwest's own error after a GET.
 fn is_refusal(fault: &Fault) -> bool {
     matches!(fault, Fault::AuthRequired(_))
         || matches!(fault, Fault::UnexpectedServerResponse(text) if text.starts_with("HTTP 401"))
+        || matches!(fault, Fault::Client(cause) if cause.status() == Some(StatusCode::UNAUTHORIZED))
 }
 
 impl Authorized {
@@ -125,12 +129,18 @@ impl StreamableHttpClient for Authorized {
         if token.is_some() && answer.as_ref().is_err_and(is_refusal) {
             answer = post(self.token(token.as_deref()).await?).await;
         }
-        if let (Err(Fault::InsufficientScope(refusal)), Some(login)) = (&answer, &self.login) {
-            refusal.get_required_scope().iter().for_each(|scope| login.want_scope(scope));
+        match (&answer, &self.login) {
+            (Err(Fault::AuthRequired(refusal)), Some(login)) => login.note_challenge(&refusal.www_authenticate_header),
+            (Err(Fault::InsufficientScope(refusal)), Some(login)) => {
+                challenge::parameter(&refusal.www_authenticate_header, "scope")
+                    .iter()
+                    .for_each(|it| login.want_scope(it));
+            }
+            _ => {}
         }
         Ok(match answer? {
             StreamableHttpPostResponse::Sse(events, session) => {
-                StreamableHttpPostResponse::Sse(Box::pin(events.map_ok(mended)), session)
+                StreamableHttpPostResponse::Sse(mended(events), session)
             }
             other => other,
         })
@@ -153,13 +163,30 @@ impl StreamableHttpClient for Authorized {
         last_event: Option<String>,
         _: Option<String>,
         headers: Headers,
-    ) -> Result<BoxStream<'static, Result<Sse, SseError>>, Fault> {
+    ) -> Result<Events, Fault> {
+        let get =
+            |token| self.client.get_stream(uri.clone(), session.clone(), last_event.clone(), token, headers.clone());
+        let token = self.token(None).await?;
+        let mut events = get(token.clone()).await;
+        if token.is_some() && events.as_ref().is_err_and(is_refusal) {
+            events = get(self.token(token.as_deref()).await?).await;
+        }
         // An answer comes this way if its own stream broke off.
-        let events = self.client.get_stream(uri, session, last_event, self.token(None).await?, headers).await?;
-        Ok(Box::pin(events.map_ok(mended)))
+        events.map(mended)
     }
 }
 
-fn mended(event: Sse) -> Sse {
-    Sse { data: event.data.map(|data| mend::message(&data).unwrap_or(data)), ..event }
+/// With an event for each message of a batch.
+fn mended(events: Events) -> Events {
+    let split = |event: Sse| {
+        let parts = match event.data.as_deref().and_then(mend::messages) {
+            Some(messages) => {
+                let bare = Sse { data: None, ..event };
+                messages.into_iter().map(|message| Sse { data: Some(message), ..bare.clone() }).collect()
+            }
+            None => vec![event],
+        };
+        stream::iter(parts.into_iter().map(Ok))
+    };
+    Box::pin(events.map_ok(split).try_flatten())
 }

@@ -1,7 +1,7 @@
 //! Mends a server's messages. `rmcp` drops one that it cannot read, and its call would then wait out the timeout.
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 use tokio::process::ChildStdout;
 
@@ -18,8 +18,8 @@ pub(super) fn lines(output: ChildStdout) -> DuplexStream {
         loop {
             let mut line = Vec::new();
             (&mut output).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).await.ok().filter(|read| *read > 0)?;
-            let mended = line.ends_with(b"\n").then(|| message(&String::from_utf8_lossy(&line))).flatten();
-            let written = writer.write_all(&mended.map_or(line, |text| (text + "\n").into())).await;
+            let mended = line.ends_with(b"\n").then(|| messages(&String::from_utf8_lossy(&line))).flatten();
+            let written = writer.write_all(&mended.map_or(line, |texts| (texts.join("\n") + "\n").into())).await;
             if written.is_err() {
                 return Some(());
             }
@@ -28,10 +28,18 @@ pub(super) fn lines(output: ChildStdout) -> DuplexStream {
     reader
 }
 
-/// With no half of a surrogate pair, and as a response either a result or a well-formed error. `None` if it is no
-/// message at all.
-pub(super) fn message(text: &str) -> Option<String> {
-    let Value::Object(mut fields) = ai::json::parse(text).ok()? else { return None };
+/// One message, or those of a batch, which the version 2025-03-26 allows. None has half of a surrogate pair. `None` if
+/// the text is neither.
+pub(super) fn messages(text: &str) -> Option<Vec<String>> {
+    let all = match ai::json::parse(text).ok()? {
+        Value::Array(batch) if !batch.is_empty() => batch,
+        single => vec![single],
+    };
+    all.into_iter().map(|each| if let Value::Object(fields) = each { Some(message(fields)) } else { None }).collect()
+}
+
+/// As a response, it has either a result or a well-formed error.
+fn message(mut fields: Map<String, Value>) -> String {
     if fields.contains_key("jsonrpc") && fields.contains_key("id") && !fields.contains_key("method") {
         let vague = |message: String| json!({"code": INTERNAL_ERROR, "message": message});
         let (key, outcome) = match (fields.shift_remove("result"), fields.shift_remove("error").unwrap_or_default()) {
@@ -42,5 +50,5 @@ pub(super) fn message(text: &str) -> Option<String> {
         };
         fields.insert(key.into(), outcome);
     }
-    Some(Value::from(fields).to_string())
+    Value::from(fields).to_string()
 }

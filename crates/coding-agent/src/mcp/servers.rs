@@ -78,7 +78,8 @@ impl Servers {
                 Ok(()) => definitions.push(definition),
             }
         }
-        notices.extend(grant.unmatched_servers(&Vec::from_iter(definitions.iter().map(Definition::prefix))));
+        let prefixes = Vec::from_iter(definitions.iter().map(Definition::prefix));
+        notices.extend(grant.unmatched_servers(&prefixes));
         for definition in definitions {
             definition.report_secrets(&grant.secrets);
             let is_shown = definition.may_expose(Exposure::Direct) || definition.may_expose(Exposure::Deferred);
@@ -93,7 +94,7 @@ impl Servers {
         if !servers.connections.is_empty() {
             let ((news, mut heard), closing) = (watch::channel(()), CancellationToken::new());
             let (grant, transport) = (grant.clone(), registry.transport.clone());
-            let around = Arc::new(Surroundings { grant, transport, news, closing: closing.clone() });
+            let around = Arc::new(Surroundings { grant, transport, prefixes, news, closing: closing.clone() });
             let tasks = servers.connections.iter().map(|each| tokio::spawn(each.clone().keep(around.clone())));
             servers.running = Mutex::new(Some((closing.drop_guard(), tasks.collect())));
             heard.mark_changed();

@@ -38,10 +38,8 @@ impl Endpoint<'_> {
         if (200..300).contains(&status) {
             return Ok(answer);
         }
-        let reasons = [&answer["error_description"], &answer["error"]["message"], &answer["error"]];
         let secrets = fields.iter().filter(|(name, _)| SECRET_FIELDS.contains(name)).map(|(_, value)| *value);
-        let reason = auth::mask(reasons.into_iter().find_map(Value::as_str).unwrap_or("no reason given"), secrets);
-        let reason: String = reason.chars().take(MAX_REASON_CHARS).collect();
+        let reason = reason(&answer, secrets);
         Err(match status {
             400 | 401 | 403 => Error::no_key(format!("{name} refused the login ({status}: {reason})"), self.hint),
             _ => Error::failed(format!("{name} failed to give a token ({status}: {reason})"), "try again"),
@@ -72,6 +70,13 @@ pub(crate) async fn receive(request: RequestBuilder) -> Result<(u16, Value), Str
     let response = request.send().await.map_err(|error| root_cause(&error))?;
     // A refusal need not be JSON.
     Ok((response.status().as_u16(), ai::json::read(response, MAX_ANSWER_BYTES).await.unwrap_or_default()))
+}
+
+/// Why an answer refuses, in a few words that repeat none of the `secrets`.
+pub(crate) fn reason<'a>(answer: &Value, secrets: impl IntoIterator<Item = &'a str>) -> String {
+    let reasons = [&answer["error_description"], &answer["error"]["message"], &answer["error"]];
+    let reason = auth::mask(reasons.into_iter().find_map(Value::as_str).unwrap_or("no reason given"), secrets);
+    reason.chars().take(MAX_REASON_CHARS).collect()
 }
 
 /// How long an answer's access token should be used.

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::error::Error;
 use crate::mcp::definition::OAuth;
+use crate::mcp::oauth::challenge;
 use crate::models::tokens::{self, TIMEOUT};
 
 pub(super) struct Discovery {
@@ -18,19 +19,21 @@ pub(super) struct Discovery {
 }
 
 impl Discovery {
-    pub(super) async fn of(server: &Url, options: &OAuth, transport: &Transport) -> Result<Self, Error> {
-        let challenge = challenge(&secure(server.as_str())?, transport).await?;
-        let named = parameter(&challenge, "resource_metadata").map(secure).transpose()?;
-        let usual = [server.path(), ""].map(|path| well_known(server, "", "oauth-protected-resource", path));
-        let protected = first_document(named.into_iter().chain(usual).collect(), transport).await.unwrap_or_default();
-        let resource = protected["resource"].as_str().unwrap_or(server.as_str()).to_owned();
+    /// `noted` is the challenge to an earlier request, since a server may let a ping pass and guard only its tools.
+    pub(super) async fn of(server: &Url, options: &OAuth, noted: &str, transport: &Transport) -> Result<Self, Error> {
+        let fresh = provoke(&secure(server.as_str())?, transport).await?;
+        let parameter = |name| challenge::parameter(&fresh, name).or_else(|| challenge::parameter(noted, name));
+        let named = parameter("resource_metadata").as_deref().map(secure).transpose()?;
+        let places = named.into_iter().chain(resource_metadata_places(server)).collect();
+        let protected = first_document(places, transport).await.unwrap_or_default();
+        let resource = protected["resource"].as_str().map_or_else(|| canonical(server), Into::into);
         // Or a server could have the user fetch it a token that is good for another.
         if !Url::parse(&resource).is_ok_and(|resource| covers(&resource, server)) {
             return Err(refusal(format!("the server asks for a token for {resource}, which is not itself")));
         }
         let supported = protected["scopes_supported"].as_array();
         let supported = supported.map(|all| all.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "));
-        let scope = parameter(&challenge, "scope").map(Into::into).or(supported);
+        let scope = parameter("scope").or(supported);
 
         let origin = server.origin().ascii_serialization();
         let issuer = protected["authorization_servers"][0].as_str().unwrap_or(&origin);
@@ -69,7 +72,7 @@ impl Discovery {
     pub(super) async fn register(
         &self,
         options: &OAuth,
-        redirect: &Url,
+        redirect: &str,
         scope: Option<&str>,
         transport: &Transport,
     ) -> Result<Value, Error> {
@@ -78,7 +81,7 @@ impl Discovery {
         let mut client = json!({
             "client_name": options.client_name.as_deref().unwrap_or("pi"),
             "application_type": "native",
-            "redirect_uris": [redirect.as_str()],
+            "redirect_uris": [redirect],
             "grant_types": ["authorization_code", "refresh_token"],
             "response_types": ["code"],
             "token_endpoint_auth_method": "none",
@@ -87,7 +90,10 @@ impl Discovery {
         let answer = async { tokens::receive(transport.post(url)?.json(&client)).await };
         match answer.await {
             Ok((200..300, client)) if client["client_id"].is_string() => Ok(client),
-            Ok((status, _)) => Err(by_hand(format!("the authorisation server did not register pi (HTTP {status})"))),
+            Ok((status, answer)) => {
+                let reason = tokens::reason(&answer, []);
+                Err(by_hand(format!("the authorisation server did not register pi ({status}: {reason})")))
+            }
             Err(cause) => Err(unreachable(cause)),
         }
     }
@@ -98,7 +104,7 @@ pub(super) fn endpoint(metadata: &Value, name: &str) -> Result<Url, Error> {
 }
 
 /// What the server says to a request with no token.
-async fn challenge(server: &Url, transport: &Transport) -> Result<String, Error> {
+async fn provoke(server: &Url, transport: &Transport) -> Result<String, Error> {
     let request = transport.post(server.clone()).map_err(unreachable)?.timeout(TIMEOUT);
     let request = request.header(ACCEPT, "application/json, text/event-stream");
     let answer = request.json(&json!({"jsonrpc": "2.0", "id": 0, "method": "ping"})).send().await;
@@ -107,9 +113,22 @@ async fn challenge(server: &Url, transport: &Transport) -> Result<String, Error>
     Ok(headers.flat_map(|header| header.to_str()).collect::<Vec<_>>().join(", "))
 }
 
-fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
-    let (_, value) = [' ', ','].iter().find_map(|before| challenge.split_once(&format!("{before}{name}=")))?;
-    value.strip_prefix('"').map_or_else(|| value.split([',', ' ']).next(), |quoted| quoted.split('"').next())
+/// RFC 9728 keeps the address's query and last slash. Many servers do not, and MCP adds the root.
+fn resource_metadata_places(server: &Url) -> Vec<Url> {
+    let [trimmed, root] = [server.path(), ""].map(|path| well_known(server, "", "oauth-protected-resource", path));
+    let mut exact = root.clone();
+    if server.path() != "/" {
+        exact.set_path(&format!("{}{}", root.path(), server.path()));
+    }
+    exact.set_query(server.query());
+    let mut places = vec![exact, trimmed, root];
+    places.dedup();
+    places
+}
+
+/// A resource's name has no fragment (RFC 8707), and a query or a password may be a key that is for the server alone.
+fn canonical(server: &Url) -> String {
+    server.origin().ascii_serialization() + if server.path() == "/" { "" } else { server.path() }
 }
 
 fn well_known(site: &Url, before: &str, name: &str, after: &str) -> Url {

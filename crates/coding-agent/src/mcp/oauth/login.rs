@@ -47,11 +47,22 @@ impl Login {
 
     /// Has the next sign-in ask for this too.
     pub(in crate::mcp) fn want_scope(&self, scope: &str) {
-        _ = jsonc::update(&file(&self.folders), &self.key, |entry| {
-            let mut entry = entry.filter(|entry| entry.is_object()).cloned().unwrap_or(json!({}));
+        self.amend(|entry| {
             let known = entry["scope"].as_str().unwrap_or_default();
             let new = scope.split_whitespace().filter(|word| !known.split_whitespace().any(|had| had == *word));
             entry["scope"] = known.split_whitespace().chain(new).collect::<Vec<_>>().join(" ").into();
+        });
+    }
+
+    /// Keeps it for the next sign-in, which may be in another process.
+    pub(in crate::mcp) fn note_challenge(&self, header: &str) {
+        self.amend(|entry| entry["challenge"] = header.into());
+    }
+
+    fn amend(&self, change: impl FnOnce(&mut Value)) {
+        _ = jsonc::update(&file(&self.folders), &self.key, |entry| {
+            let mut entry = entry.filter(|entry| entry.is_object()).cloned().unwrap_or(json!({}));
+            change(&mut entry);
             Some(entry)
         });
     }
@@ -66,7 +77,9 @@ impl Login {
 
 /// Returns whether there was a login.
 pub fn sign_out(folders: &Folders, definition: &Definition) -> Result<bool, Error> {
-    key(definition).map_or(Ok(false), |key| jsonc::save(&file(folders), &key, None))
+    let Some(key) = key(definition) else { return Ok(false) };
+    let had_tokens = stored(folders, &key)?["tokens"].is_object();
+    jsonc::save(&file(folders), &key, None).map(|_| had_tokens)
 }
 
 /// The work of `pi mcp refresh`, and its report. It does nothing if the `stale` token has been replaced meanwhile.

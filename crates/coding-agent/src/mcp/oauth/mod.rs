@@ -1,5 +1,6 @@
 //! Signing in to a server as the MCP specification says: discovery, registration, and a code flow with PKCE.
 
+pub(super) mod challenge;
 mod discovery;
 mod login;
 
@@ -27,6 +28,7 @@ pub struct SignIn {
     pub visit: Visit,
     name: String,
     key: String,
+    redirect_uri: String,
     /// The entry of mcp-auth.json, short of its tokens.
     entry: Value,
     folders: Folders,
@@ -41,9 +43,14 @@ impl SignIn {
             Error::usage(format!("the MCP server {name} has no sign-in"), hint)
         })?;
         let transport = ModelRegistry::load(config)?.transport.clone();
-        let found = Discovery::of(&server, options, &transport).await?;
-        let (listener, redirect) = listen(options).await?;
         let earlier = login::stored(&folders, &key)?;
+        let noted = earlier["challenge"].as_str().unwrap_or_default();
+        let found = Discovery::of(&server, options, noted, &transport).await?;
+        require_same_issuer(definition, &earlier, &found)?;
+        let (listener, redirect) = listen(options).await?;
+        // It is compared as text with the one that was registered, and parsing may have added a slash.
+        let as_given = options.callback_url.clone().filter(|given| Url::parse(given).is_ok_and(|url| url == redirect));
+        let redirect_uri = as_given.unwrap_or_else(|| redirect.to_string());
         let asked = [options.scope.as_deref().or(found.scope.as_deref()), earlier["scope"].as_str()];
         let mut scopes: Vec<_> = asked.into_iter().flatten().flat_map(str::split_whitespace).collect();
         // Such a server gives no refresh token otherwise. Alone, this scope would displace its default ones.
@@ -55,14 +62,14 @@ impl SignIn {
         let scope = Some(scopes.join(" ")).filter(|scope| !scope.is_empty());
         let client = match &options.client_id {
             Some(id) => json!({"client_id": id, "client_secret": secret(options).await?}),
-            None => found.register(options, &redirect, scope.as_deref(), &transport).await?,
+            None => found.register(options, &redirect_uri, scope.as_deref(), &transport).await?,
         };
 
         let (state, mut url) = (base64_url(random::<32>()), found.endpoint("authorization_endpoint")?);
         url.query_pairs_mut().extend_pairs(scope.iter().map(|scope| ("scope", scope))).extend_pairs([
             ("response_type", "code"),
             ("client_id", client["client_id"].as_str().unwrap_or_default()),
-            ("redirect_uri", redirect.as_str()),
+            ("redirect_uri", &redirect_uri),
             ("resource", &found.resource),
             ("state", &state),
         ]);
@@ -71,23 +78,23 @@ impl SignIn {
         let entry =
             json!({"serverUrl": server.as_str(), "clientInformation": client, "discovery": discovery, "scope": scope});
         let visit = Visit::new(url, listener, redirect, Some(state), again(&name));
-        Ok(Self { visit, name, key, entry, folders, transport })
+        Ok(Self { visit, name, key, redirect_uri, entry, folders, transport })
     }
 
     /// Exchanges the approval for tokens, and stores them.
     pub async fn finish(mut self, approval: Redirect) -> Result<(), Error> {
-        let query = self.visit.granted(approval)?;
         let metadata = &self.entry["discovery"]["authorizationServerMetadata"];
-        // RFC 9207: a code from one authorisation server must not be handed to another.
+        // RFC 9207: a code from one authorisation server must not be handed to another, nor its error be believed.
         let promises_issuer = metadata["authorization_response_iss_parameter_supported"] == true;
-        if query.get("iss").map_or(promises_issuer, |issuer| metadata["issuer"] != *issuer) {
+        if approval.issuer().map_or(promises_issuer, |issuer| metadata["issuer"] != issuer) {
             return Err(self.visit.failure("the answer is not from the server that was asked"));
         }
+        let query = self.visit.granted(approval)?;
         let fields = [
             ("grant_type", "authorization_code"),
             ("code", &query["code"]),
             ("code_verifier", &self.visit.verifier),
-            ("redirect_uri", self.visit.redirect.as_str()),
+            ("redirect_uri", &self.redirect_uri),
         ];
         let tokens = login::ask_for_tokens(&self.entry, &fields, &self.name, &self.transport).await?;
         ai::json::merge(&mut self.entry, tokens);
@@ -97,6 +104,21 @@ impl SignIn {
 
 pub(super) fn again(name: &str) -> String {
     format!("run `pi mcp login {name}`")
+}
+
+/// A client that was registered by hand belongs to one issuer, and a server must not steer its secret to another.
+fn require_same_issuer(definition: &Definition, earlier: &Value, found: &Discovery) -> Result<(), Error> {
+    let (name, options) = (&definition.name, &definition.oauth);
+    let is_reused = options.client_id.as_deref().is_some_and(|id| earlier["clientInformation"]["client_id"] == id);
+    let is_servers_choice = options.auth_server_metadata_url.is_none();
+    let now = found.metadata["issuer"].as_str().unwrap_or_default();
+    match earlier["discovery"]["authorizationServerMetadata"]["issuer"].as_str() {
+        Some(before) if is_reused && is_servers_choice && before != now => Err(Error::failed(
+            format!("`oauth.clientId` is a client of {before}, but the server now names {now}"),
+            format!("register a client there, or run `pi mcp logout {name}` if this one is valid there too"),
+        )),
+        _ => Ok(()),
+    }
 }
 
 async fn secret(options: &OAuth) -> Result<Option<String>, Error> {

@@ -30,6 +30,12 @@ pub struct Visit {
 /// The query of a redirect that belongs to this visit. It may say that the user declined.
 pub struct Redirect(BTreeMap<String, String>);
 
+impl Redirect {
+    pub(crate) fn issuer(&self) -> Option<&str> {
+        self.0.get("iss").map(String::as_str)
+    }
+}
+
 impl Visit {
     /// Adds the PKCE challenge to `url`.
     pub(crate) fn new(mut url: Url, listener: TcpListener, redirect: Url, state: Option<String>, hint: String) -> Self {

@@ -1,0 +1,51 @@
+//! What the specification's versions demand of a client, where few servers go.
+
+use serde_json::json;
+
+use crate::scripted::*;
+use crate::stage::*;
+
+#[test]
+fn an_empty_or_repeated_cursor_leads_on_until_a_page_comes_again() {
+    let listed = rig_with(&["blank"], json!({})).run(&["mcp", "list"]).ok();
+    assert_holds(&listed.out, &["tools (11)", "prompts (1)"]);
+}
+
+#[test]
+fn a_batch_is_read_and_its_ping_answered_on_both_transports() {
+    for is_web in [false, true] {
+        let rig = rig();
+        let web = Web::start(&rig, &["batching"]);
+        let entry = if is_web { web.entry(json!({})) } else { stdio(&rig, &["batching"], json!({})) };
+        configure(&rig, json!({"s": entry}));
+        // The second call lasts until the first one's ping has its answer.
+        let ([echoed, _], _) = play(&rig, &[], [use_tool("echo"), use_tool("await_pong")]);
+        assert_eq!(echoed, "echo says hi");
+        assert_holds(&rig.text(rig.home.join("notes")), &[r#""id": "alive", "result": {}"#]);
+    }
+}
+
+#[test]
+fn progress_does_not_put_the_timeout_off_for_ever() {
+    let rig = rig_with(&["tireless"], json!({"timeout": 2}));
+    let ([crawled, _], _) = play(&rig, &[], [use_tool("crawl"), use_tool("echo")]);
+    assert_holds(&crawled, &["did not answer within 20 s"]);
+    assert_eq!(heard(&rig, "notifications/cancelled")[0]["params"]["requestId"], heard(&rig, "tools/call")[0]["id"]);
+}
+
+#[test]
+fn a_session_that_the_server_has_forgotten_is_replaced() {
+    let rig = rig();
+    let web = Web::start(&rig, &["forgetful"]);
+    configure(&rig, json!({"s": web.entry(json!({}))}));
+    assert_eq!(play(&rig, &[], [use_tool("echo")]).0, ["echo says hi"]);
+    assert_eq!((heard(&rig, "initialize").len(), &heard(&rig, "DELETE")[0]["session"]), (2, &json!("two")));
+}
+
+#[test]
+fn a_server_without_sessions_gets_the_headers_that_mirror_each_request() {
+    let rig = rig();
+    let web = Web::start(&rig, &["stateless"]);
+    configure(&rig, json!({"s": web.entry(json!({}))}));
+    assert_eq!(play(&rig, &[], [use_tool("routed")]).0, ["routed says hi"]);
+}
