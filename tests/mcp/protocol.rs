@@ -12,6 +12,11 @@ fn an_empty_or_repeated_cursor_leads_on_until_a_page_comes_again() {
 }
 
 #[test]
+fn an_empty_cursor_that_is_then_refused_ends_the_list() {
+    assert_holds(&rig_with(&["full-stop"], json!({})).run(&["mcp", "list"]).ok().out, &["tools (11)"]);
+}
+
+#[test]
 fn a_batch_is_read_and_its_ping_answered_on_both_transports() {
     for is_web in [false, true] {
         let rig = rig();

@@ -94,6 +94,8 @@ def result(method, params, send):
     if method == "tools/list":
         if "restless" in QUIRKS:
             send({"method": "notifications/tools/list_changed"})
+        if "full-stop" in QUIRKS:
+            return None if "cursor" in params else {"tools": TOOLS, "nextCursor": ""}
         if "blank" in QUIRKS:
             at = next(PAGES) * 4
             return {"tools": TOOLS[at : at + 4], **({"nextCursor": ""} if at + 4 < len(TOOLS) else {})}

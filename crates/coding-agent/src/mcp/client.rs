@@ -166,7 +166,12 @@ impl Requester {
     pub(super) async fn list(&self, method: &str, key: &str, cancel: &CancellationToken) -> Result<Vec<Value>, Error> {
         let (mut items, mut params, mut seen) = (Vec::new(), json!({}), HashSet::new());
         for _ in 0..MAX_PAGES {
-            let mut page = self.ask(method, params, cancel).await?;
+            // Some servers write an empty cursor for "no more", and refuse to be sent it.
+            let may_be_past_end = params["cursor"] == "";
+            let mut page = match self.ask(method, params, cancel).await {
+                Err(_) if may_be_past_end && !cancel.is_cancelled() => return Ok(items),
+                answer => answer?,
+            };
             let Some(Value::Array(more)) = page.get_mut(key).map(Value::take) else {
                 return Err(failure(format!("its answer to {method} has no list of {key}")));
             };
