@@ -118,6 +118,7 @@ fn a_provider_is_bound_before_the_model_is_chosen() {
     rig.extend("provider", &format!("pi.registerProvider('mine', {entry});"));
     rig.prompts(&["--model", "mine/added", "go"]);
     assert_eq!(rig.server.last().model, "added");
+    rig.launch().gets("/model", "mine/added");
 }
 
 #[test]

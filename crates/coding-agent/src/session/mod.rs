@@ -41,7 +41,7 @@ use crate::api::{
 use crate::config::Config;
 use crate::error::Error;
 use crate::mcp::Servers;
-use crate::models::Round;
+use crate::models::{ModelRegistry, Round};
 use crate::snapshots::FileDiff;
 use crate::tools::bash::Shell;
 
@@ -153,6 +153,15 @@ impl AgentSession {
     /// The agent's changes to files: in the last prompt that made any, or in the whole session.
     pub async fn diff(&self, whole_session: bool) -> Result<Vec<FileDiff>, Error> {
         self.ask(|reply| Request::Diff { whole_session, reply }).await?
+    }
+
+    /// Tells a registry that was read afresh what only this session knows: its extensions' providers, and `--api-key`.
+    pub async fn share_providers(&self, registry: &mut ModelRegistry) -> Result<(), Error> {
+        let (shared, _) = self.ask(Request::Lend).await?;
+        registry.flag_key.clone_from(&shared.registry.flag_key);
+        // One that is malformed was reported when it loaded.
+        shared.extensions.providers().into_iter().for_each(|(name, entry)| _ = registry.bind(name, entry));
+        Ok(())
     }
 
     /// The models to choose from. `scope` holds patterns in place of the `enabledModels` setting.

@@ -156,8 +156,11 @@ async fn set(desk: &Desk, pattern: String) -> Flow {
 }
 
 async fn models(desk: &Desk) -> Flow<Round> {
-    let (registry, enabled) =
+    let (mut registry, enabled) =
         desk.on_disk(|config| Ok((ModelRegistry::load(&config)?, config.settings.enabled_models))).await?;
+    if let Ok(session) = &desk.session {
+        session.share_providers(&mut registry).await?;
+    }
     let round = registry.round(desk.launch.scoped_models.as_ref().unwrap_or(&enabled)).await;
     if round.available.is_empty() {
         return Err(Error::usage("no provider has a key", "add one with /login").into());
