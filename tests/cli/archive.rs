@@ -101,7 +101,7 @@ fn all_reaches_every_folder_of_both_programs() {
 fn a_query_is_only_ever_words() {
     let rig = rig();
     rig.server.says([bash("echo printed"), Reply::text("The answer is Ünïcode.")]);
-    said(&rig, &["--session-id", "a", "--name", "Voyage"], "fix the zebra-parser AND say \"why\" 東京都に行く");
+    said(&rig, &["--session-id", "a", "--name", "Voyage"], "fix the zebra-parser AND say \"why\" 東京都に行く 🦀crab");
     said(&rig, &["--session-id", "b"], &format!("{} parser of zebras", "long ".repeat(99)));
     for (query, expected) in [
         ("ZEB", "ba"),
@@ -112,6 +112,7 @@ fn a_query_is_only_ever_words() {
         ("-zebras*", "b"),
         ("京都", "a"),
         ("都京", ""),
+        ("crab", "a"),
         ("zebras OR why", ""),
         ("text:zebra NEAR(a\"b)", ""),
         ("*", ""),

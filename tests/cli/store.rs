@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use testkit::{Reply, Rig, Wire};
 
 use crate::archive::ids;
+use crate::import::{header, lines, prompt, put_upstream};
 use crate::stage::*;
 
 const V1: &[u8] = include_bytes!("../../fixtures/stores/v1.db");
@@ -70,6 +71,34 @@ fn a_newer_or_damaged_store_is_named_and_left_alone() {
         assert!(rig.bytes(rig.store()) == bytes);
         rig.run(&["--no-session", "-p", "go"]).ok();
     }
+}
+
+#[test]
+fn damage_that_a_save_finds_is_not_blamed_on_a_full_disk() {
+    let rig = rig();
+    rig.run(&["-p", "one"]).ok();
+    let query = "SELECT (rootpage - 1) * page_size FROM sqlite_schema, pragma_page_size WHERE name = 'records'";
+    let index: u32 = Connection::open(rig.store()).unwrap().query_row(query, [], |row| row.get(0)).unwrap();
+    let mut bytes = rig.bytes(rig.store());
+    bytes[index as usize] = 0xff;
+    rig.put(rig.store(), bytes);
+    assert_fails(&rig.run(&["-p", "two"]), 1, &["malformed", "move the file away", "-wal"]);
+}
+
+#[test]
+fn a_session_larger_than_the_page_cache_is_forked_under_a_rollback_journal() {
+    let rig = rig();
+    let ballast = (0..40).map(|number| {
+        json!({"type": "custom", "id": number.to_string(), "parentId": null, "timestamp": "2025-03-01T10:00:00Z",
+               "customType": "ballast", "data": "x".repeat(100_000)})
+    });
+    let stored = Vec::from_iter([header("large")].into_iter().chain(ballast).chain([prompt("one", None)]));
+    put_upstream(&rig, "large", &lines(&stored));
+    rig.run(&["--session", "large", "-p", "two"]).ok();
+    // As on a network file system.
+    Connection::open(rig.store()).unwrap().pragma_update(None, "journal_mode", "DELETE").unwrap();
+    rig.run(&["--fork", "large", "-p", "three"]).ok();
+    assert_holds(&rig.server.last().user_texts().join(" "), &["one", "two", "three"]);
 }
 
 #[test]

@@ -74,6 +74,8 @@ pub(super) fn fork(
         let kept = up_to.map(|leaf| path_to(source, source_id, leaf)).transpose()?;
         let mut first = json!(header);
         first["parentSession"] = source_id.into();
+        // Under a rollback journal, a second connection's writes would wait for this very reading to end.
+        let store = if source.folders.cwd == folders.cwd { source.store } else { &store };
         store.transact(|| {
             store.insert(id, 0, &first.to_string())?;
             let (mut seq, mut leaf) = (0, None);

@@ -80,9 +80,10 @@ pub(super) fn prepare_to_close(connection: &Connection, path: &Path) {
 }
 
 pub(super) fn unusable(path: &Path, error: impl std::fmt::Display) -> Error {
+    // SQLite deletes a write-ahead log that it finds beside a new database, and most entries may be there.
     Error::failed(
         format!("cannot use the session store {}: {error}", path.display()),
-        "check free disk space and permissions, move the file away if it is damaged, or pass --no-session",
+        "check free disk space and permissions, move the file away with its -wal if it is damaged, or pass --no-session",
     )
 }
 
@@ -98,8 +99,11 @@ fn connect(path: &Path) -> Result<(Connection, usize), Box<dyn StdError>> {
     }
     let mut connection = Connection::open(path)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
-    // A commit survives a killed process without waiting for the disk.
-    connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864;")?;
+    // A commit survives a killed process without waiting for the disk. A checkpoint must wait, since the log is then
+    // written over, and on macOS a plain sync stops at the drive's cache.
+    connection.execute_batch(
+        "PRAGMA synchronous = NORMAL; PRAGMA checkpoint_fullfsync = ON; PRAGMA journal_size_limit = 67108864;",
+    )?;
     let version = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
     if version < MIGRATIONS.len() {
         connection.pragma_update(None, "journal_mode", if is_on_network(folder) { "DELETE" } else { "WAL" })?;

@@ -200,8 +200,9 @@ impl Store {
 
     /// Has commits wait for the disk, which takes milliseconds, or not.
     pub(crate) fn wait_for_disk(&self, wait: bool) -> Result<(), Error> {
+        // A rollback journal commits by being deleted, which FULL would not wait for.
         let pragmas = if wait {
-            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+            "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON;"
         } else {
             "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = OFF;"
         };
@@ -228,6 +229,7 @@ impl Store {
             Some(ErrorCode::DatabaseBusy) => {
                 "wait for the process that is writing to it, then continue with -c; everything before this is safe"
             }
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => return self.unreadable(error),
             _ => "free some disk space, then continue with -c; everything before this is safe",
         };
         Error::failed(format!("cannot save the session to {}: {error}", self.path.display()), hint)
@@ -245,5 +247,22 @@ fn kind_of(body: &str) -> &str {
 impl Drop for Store {
     fn drop(&mut self) {
         database::prepare_to_close(&self.connection, &self.path);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_must_survive_power_loss_is_synced_in_each_journal_mode_and_on_macos() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        let settings = |wait| {
+            store.wait_for_disk(wait).unwrap();
+            ["synchronous", "fullfsync", "checkpoint_fullfsync"]
+                .map(|name| store.connection.pragma_query_value(None, name, |row| row.get::<_, u8>(0)).unwrap())
+        };
+        assert_eq!([settings(true), settings(false)], [[3, 1, 1], [1, 0, 1]]);
     }
 }
