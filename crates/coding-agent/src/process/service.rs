@@ -101,8 +101,9 @@ impl Service {
         Lock::wait_for_folder(&self.folder)
     }
 
+    /// NFS grants a shared lock only on a file that is open for reading.
     fn open(&self, name: &str) -> io::Result<File> {
-        File::options().create(true).append(true).open(self.folder.join(name))
+        File::options().create(true).read(true).append(true).open(self.folder.join(name))
     }
 }
 
@@ -157,4 +158,16 @@ fn spawn(words: &[OsString]) -> io::Result<i32> {
         command.pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?));
     }
     Ok(command.spawn()?.id() as i32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_user_can_read_the_file_whose_lock_it_shares() {
+        let folder = tempfile::tempdir().unwrap();
+        let users = Service { folder: folder.path().into() }.join().unwrap();
+        assert_eq!(io::read_to_string(users).unwrap(), "");
+    }
 }
