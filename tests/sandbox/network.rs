@@ -87,3 +87,31 @@ fn everything_else_is_closed_until_allowed() {
         pi.finish();
     });
 }
+
+#[test]
+fn a_socket_stays_tied_to_loopback() {
+    let device = "print(s.getsockopt(SOL_SOCKET, SO_BINDTODEVICE, 16))";
+    let disconnect = "import ctypes; assert ctypes.CDLL(None).connect(s.fileno(), bytes(16), 16) == 0";
+    let bind = "s = socket(AF_INET6, SOCK_DGRAM); s.bind(('ff02::1', 0, 0, if_nametoindex('lo')))";
+    in_each_setting(|setting, rig| {
+        let pi = setting.start(rig, &[]);
+        assert_holds(
+            &pi.works(&python(&format!("s = socket(AF_INET, SOCK_DGRAM); {disconnect}; {device}"))),
+            &["b'lo"],
+        );
+        assert_holds(&pi.works(&python(&format!("{bind}; {device}"))), &["b'lo"]);
+        pi.finish_quietly();
+    });
+}
+
+#[test]
+fn an_address_on_another_device_cannot_be_bound() {
+    in_each_setting(|setting, rig| {
+        let pi = setting.start(rig, &[]);
+        for address in ["fe80::1", "ff02::1"] {
+            let result = pi.fails(&python(&format!("socket(AF_INET6, SOCK_DGRAM).bind(('{address}', 0, 0, 99))")));
+            assert_holds(&result, &["The sandbox blocked", address]);
+        }
+        pi.finish();
+    });
+}

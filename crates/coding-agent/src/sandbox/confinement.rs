@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::os::fd::BorrowedFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use crate::grant::Places;
+use crate::grant::{Access, Places};
 use crate::process::descriptors;
 
 const MAX_BLOCKED: usize = 5;
@@ -58,6 +58,12 @@ impl Blocked {
             .take(MAX_BLOCKED)
             .collect()
     }
+}
+
+/// The folders on the way to a hidden or protected place that a command could rename, which would take it from its rule.
+pub(super) fn pinned_folders(places: &Places) -> BTreeSet<&Path> {
+    let narrowed = places.iter().filter(|(_, access)| *access != Access::Write);
+    narrowed.flat_map(|(place, _)| place.ancestors().skip(1)).filter(|way| places.is_below_writable(way)).collect()
 }
 
 /// Runs in the launcher. `None` asks for no confinement.

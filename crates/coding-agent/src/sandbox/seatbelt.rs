@@ -3,14 +3,19 @@
 use std::path::Path;
 
 use crate::grant::Access;
-use crate::sandbox::confinement::Confinement;
+use crate::sandbox::confinement::{Confinement, pinned_folders};
 
+/// `file-write*` covers neither preferences, which a daemon writes, nor the two `fcntl`s that change a file which is
+/// open for reading. Another process's environment is given out if either `process-info*` or the sysctl is allowed.
 const BASE: &str = r#"(version 1)
 (allow default)
 (deny file-write*)
+(deny user-preference-write)
+(deny system-fcntl (fcntl-command 80 110))
 (allow file-write-data file-ioctl (regex #"^/dev/(null|zero|u?random|tty|ttys[0-9]+|ptmx|fd/[0-9]+|dtracehelper)$"))
 (deny signal process-info*)
 (allow signal process-info* (target same-sandbox))
+(deny sysctl-read (sysctl-name-regex #"procargs"))
 (deny lsopen appleevent-send job-creation)
 "#;
 
@@ -23,10 +28,11 @@ const CLOSED_NETWORK: &str = r#"(deny network*)
 "#;
 
 fn profile(confinement: &Confinement) -> String {
-    let subpath =
-        |path: &Path| format!("(subpath \"{}\")", path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""));
+    let places = &confinement.places;
+    let quoted = |path: &Path| format!("\"{}\"", path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""));
+    let subpath = |path: &Path| format!("(subpath {})", quoted(path));
     let mut profile = String::from(BASE);
-    for (path, access) in confinement.places.iter().filter(|(path, _)| path.parent().is_some()) {
+    for (path, access) in places.iter().filter(|(path, access)| path.parent().is_some() || *access == Access::Write) {
         let path = subpath(path);
         profile += &match access {
             Access::None => format!("(deny file-read-data file-write* {path})\n"),
@@ -34,9 +40,12 @@ fn profile(confinement: &Confinement) -> String {
             Access::Write => format!("(allow file-read-data file-write* {path})\n"),
         };
     }
+    for way in pinned_folders(places) {
+        profile += &format!("(deny file-write-unlink (literal {}))\n", quoted(way));
+    }
     if !confinement.network {
         profile += CLOSED_NETWORK;
-        for path in confinement.places.with(Access::Write).map(subpath) {
+        for path in places.with(Access::Write).map(subpath) {
             profile += &format!("(allow network* (local unix-socket {path}) (remote unix-socket {path}))\n");
         }
         profile +=
@@ -85,5 +94,28 @@ mod tests {
             r#"(deny file-write* (subpath "/w\")/.pi"))"#,
         ];
         assert_eq!(profile.strip_prefix(BASE).unwrap().lines().collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn the_folders_above_a_hidden_place_cannot_be_renamed() {
+        let mut places = Places::default();
+        places.add(Path::new("/"), Access::Write);
+        places.add(Path::new("/w/keys/one"), Access::None);
+        let profile = profile(&Confinement { places, network: true, mounts: false });
+        let expected = [
+            r#"(allow file-read-data file-write* (subpath "/"))"#,
+            r#"(deny file-read-data file-write* (subpath "/w/keys/one"))"#,
+            r#"(deny file-write-unlink (literal "/w"))"#,
+            r#"(deny file-write-unlink (literal "/w/keys"))"#,
+        ];
+        assert_eq!(profile.strip_prefix(BASE).unwrap().lines().collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn the_ways_around_the_rules_for_files_and_processes_are_denied() {
+        let profile = profile(&Confinement { places: Places::default(), network: true, mounts: false });
+        for operation in ["user-preference-write", "system-fcntl", "sysctl-read"] {
+            assert!(profile.contains(&format!("(deny {operation}")), "{operation}");
+        }
     }
 }

@@ -40,7 +40,7 @@ pub(super) fn enter(confinement: &Confinement) -> Result<Enforcement, Refusal> {
         enforcement.gaps = vec![
             "Git hooks and `.pi` are put back after a command, not kept from changing during it.".into(),
             "Commands can read what `sandbox.deny` names inside a writable folder.".into(),
-            "Commands can change the mode and times of your files outside the workspace.".into(),
+            "Commands can change the mode, times and other attributes of your files outside the workspace.".into(),
             "Commands can open your other terminals.".into(),
         ];
     }

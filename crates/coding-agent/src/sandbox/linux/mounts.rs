@@ -1,6 +1,5 @@
 //! A private view of the file system: read-only but for the writable places, with what is hidden in those covered up.
 
-use std::collections::BTreeSet;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::{fs, io};
@@ -11,6 +10,7 @@ use rustix::process::{getegid, geteuid};
 use rustix::thread::{UnshareFlags, unshare_unsafe};
 
 use crate::grant::{Access, Places};
+use crate::sandbox::confinement::pinned_folders;
 use crate::sandbox::linux::carve;
 
 pub(super) fn enter(places: &Places) -> io::Result<()> {
@@ -21,7 +21,8 @@ pub(super) fn enter(places: &Places) -> io::Result<()> {
     if places.access(Path::new("/")) != Access::Write {
         restrict(fs::File::open("/")?.as_fd(), MountAttrFlags::MOUNT_ATTR_RDONLY)?;
     }
-    pin_folders(places)?;
+    // A mount point cannot be renamed even once it is covered, and covered it is no border to a move or a link.
+    pinned_folders(places).into_iter().try_for_each(|way| attach(copy_of(way)?, way))?;
     for (place, access) in places.iter() {
         if let Some(copy) = (access == Access::Write).then(|| writable.next()).flatten() {
             attach(copy, place)?;
@@ -38,14 +39,6 @@ pub(super) fn enter(places: &Places) -> io::Result<()> {
     // Terminals of its own keep a command from reading what the user types in theirs.
     _ = mount::mount("devpts", "/dev/pts", "devpts", MountFlags::empty(), c"newinstance,ptmxmode=666");
     Ok(())
-}
-
-/// Keeps the folders on the way to a hidden or protected place from being renamed, which would take it from its rule.
-/// A mount point cannot be renamed even once it is covered, and covered it is no border to a move or a link.
-fn pin_folders(places: &Places) -> io::Result<()> {
-    let narrowed = places.iter().filter(|(_, access)| *access != Access::Write);
-    let ways: BTreeSet<_> = narrowed.flat_map(|(place, _)| place.ancestors().skip(1)).collect();
-    ways.into_iter().filter(|way| places.is_below_writable(way)).try_for_each(|way| attach(copy_of(way)?, way))
 }
 
 #[expect(unsafe_code, reason = "unsharing some things, though not these, could break other threads")]

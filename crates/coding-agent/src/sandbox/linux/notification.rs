@@ -106,7 +106,7 @@ pub(super) fn connect(socket: BorrowedFd, address: &[u8]) -> Result<i64> {
     checked(unsafe { libc::connect(socket.as_raw_fd(), address.as_ptr().cast(), address.len() as u32) })
 }
 
-/// Ties a socket to the loopback device. Only `CAP_NET_RAW` can undo that.
+/// Ties a socket to the loopback device. Setting the option again takes `CAP_NET_RAW`.
 pub(super) fn bind_to_loopback(socket: BorrowedFd) -> Result<i64> {
     // SAFETY: the length is that of the name.
     checked(unsafe {

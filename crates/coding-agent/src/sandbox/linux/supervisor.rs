@@ -1,13 +1,14 @@
 //! pi's side of the closed network: it decides each call that names an address.
 //!
-//! Every internet socket is made here and tied to the loopback device, so no connection can leave the machine
-//! whatever a command does. The check of addresses adds the rest: this host's other addresses, name servers, and
-//! local sockets that lead out of the sandbox.
+//! Every internet socket is made here and tied to the loopback device, and kept so through the two calls that would
+//! untie it. The check of addresses adds the rest: this host's other addresses, name servers, and local sockets that
+//! lead out of the sandbox.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::net::{IpAddr, SocketAddr};
+use std::mem::offset_of;
+use std::net::{IpAddr, SocketAddr, SocketAddrV6};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -26,6 +27,8 @@ use crate::sandbox::confinement::{Blocked, Enforcement};
 use crate::sandbox::linux::notification::{Disposition, Notification, bind_to_loopback, connect};
 
 const DNS_PORT: u16 = 53;
+/// Its index in every network namespace.
+const LOOPBACK_DEVICE: u32 = 1;
 const MAX_ADDRESS_BYTES: u64 = size_of::<libc::sockaddr_storage>() as u64;
 /// The kernel's own limit on one `sendmmsg`.
 const MAX_MESSAGES: u64 = 1024;
@@ -63,7 +66,8 @@ pub(in crate::sandbox) fn supervise(
     let mut supervisor = Supervisor { blocked, own_sockets: HashMap::new(), can_borrow: borrowed.is_ok() };
     enforcement.mechanisms.push("seccomp".into());
     if !supervisor.can_borrow {
-        enforcement.gaps.push("A program that races its own `connect` can reach any socket on this machine.".into());
+        enforcement.gaps.push("A program that races its own `connect` can reach sockets outside.".into());
+        enforcement.gaps.push("A UDP socket that is disconnected can receive from other machines.".into());
     }
     thread::Builder::new().name("supervisor".into()).spawn(move || {
         loop {
@@ -89,7 +93,7 @@ impl Supervisor {
                 return call.answer(Disposition::Return(made));
             }
             libc::SYS_connect => return self.connect(call),
-            libc::SYS_bind => read_address(&call, second, third).map(|address| self.note_bind(&call, &address)),
+            libc::SYS_bind => read_address(&call, second, third).and_then(|address| self.check_bind(&call, &address)),
             libc::SYS_sendto => self.check_at(&call, fifth, sixth),
             libc::SYS_sendmsg => self.check_message(&call, second),
             _ => (0..third.min(MAX_MESSAGES)).try_for_each(|index| {
@@ -115,7 +119,15 @@ impl Supervisor {
             let family = (libc::AF_UNIX as u16).to_ne_bytes();
             let address =
                 file.as_ref().map_or(address, |file| [&family, through(file).as_os_str().as_bytes()].concat());
-            call.answer(Disposition::Return(socket.and_then(|socket| connect(socket.as_fd(), &address))));
+            let outcome = socket.and_then(|socket| {
+                let outcome = connect(socket.as_fd(), &address);
+                // An address of no family disconnects, and a UDP socket then forgets its device. Others keep theirs.
+                if address.starts_with(&(libc::AF_UNSPEC as u16).to_ne_bytes()) {
+                    _ = bind_to_loopback(socket.as_fd());
+                }
+                outcome
+            });
+            call.answer(Disposition::Return(outcome));
         };
         if may_wait { drop(thread::spawn(carry_out)) } else { carry_out() }
     }
@@ -171,14 +183,20 @@ impl Supervisor {
         Err(error)
     }
 
-    /// A name that is taken already belongs to somebody else.
-    fn note_bind(&mut self, call: &Notification, raw: &[u8]) {
+    fn check_bind(&mut self, call: &Notification, raw: &[u8]) -> Result<()> {
+        // The kernel would move the socket to that device, even if the bind then failed.
+        if let Some(address) = on_another_device(raw) {
+            self.blocked.note(address.to_string());
+            return Err(Errno::ADDRNOTAVAIL);
+        }
+        // A name that is taken already belongs to somebody else.
         let name = match parse(raw) {
             Address::Path(path) => real_path(&call.resolve(&path)).ok().filter(|real| !real.exists()),
             Address::Abstract(name) => is_free(raw).then(|| OsStr::from_bytes(&name).into()),
             _ => None,
         };
         self.own_sockets.extend(name.map(|name| (name, SystemTime::now())));
+        Ok(())
     }
 }
 
@@ -218,6 +236,15 @@ fn parse(raw: &[u8]) -> Address {
         _ => None,
     };
     ip.map_or(Address::Other, |ip| Address::Internet(SocketAddr::new(ip, port)))
+}
+
+/// An IPv6 address of a kind whose scope names a device, if that is not loopback.
+fn on_another_device(raw: &[u8]) -> Option<SocketAddrV6> {
+    let Address::Internet(address) = parse(raw) else { return None };
+    let IpAddr::V6(ip) = address.ip() else { return None };
+    let device = u32::from_ne_bytes(*raw.get(offset_of!(libc::sockaddr_in6, sin6_scope_id)..)?.first_chunk()?);
+    let is_moved = (ip.is_unicast_link_local() || ip.is_multicast()) && device > LOOPBACK_DEVICE;
+    is_moved.then(|| SocketAddrV6::new(ip, address.port(), 0, device))
 }
 
 /// Whether no socket of any type has this abstract name.
