@@ -1,7 +1,7 @@
 //! Servers that the owner runs.
 
 use serde_json::{Value, json};
-use testkit::{Reply, Rig, Run};
+use testkit::{Reply, Rig};
 
 use crate::listed;
 use crate::site::{Site, answer};
@@ -114,7 +114,7 @@ subprocess.run([os.environ["PI"], "models", "list", "--json"], check=True)
         rig.put(path, json!({"models": entries, "data": entries}).to_string());
     }
     // In a network of its own, nothing else on this machine can be reached.
-    let run = Run::of(rig.program("unshare", &["-rn", "python3", "-c", SERVE_AND_LIST])).ok();
+    let run = testkit::Run::of(rig.program("unshare", &["-rn", "python3", "-c", SERVE_AND_LIST])).ok();
     let found: Vec<Value> = serde_json::from_str(&run.out).unwrap();
     let found: Vec<_> = found.iter().map(|model| json!([model["provider"], model["id"]])).collect();
     assert_eq!(json!(found), json!([["ollama", "o"], ["llama.cpp", "l"], ["lmstudio", "s"], ["vllm", "v"]]));

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use serde_json::{Value, json};
-use testkit::{Reply, Rig, Run, until};
+use testkit::{Reply, Rig, until};
 
 use crate::stage::{assert_fails, assert_holds, is_alive, rig, stall, stop};
 use crate::{gguf, listed};
@@ -67,8 +67,8 @@ fn a_server_ends_with_its_minder_and_a_session_starts_another() {
     let user = rig.spawn(&GO);
     until(|| rig.server.requests().len() == 1);
     let minder = starts(&rig)[0]["minder"].as_str().unwrap().parse().unwrap();
-    kill_process(Pid::from_raw(minder).unwrap(), Signal::KILL).unwrap();
-    assert_eq!(Run::wait(user).ok().out, "done\n");
+    rustix::process::kill_process(rustix::process::Pid::from_raw(minder).unwrap(), Signal::KILL).unwrap();
+    assert_eq!(testkit::Run::wait(user).ok().out, "done\n");
     assert_holds(&rig.run(&["models", "stop"]).ok().out, &["Stopped tiny"]);
     until(|| starts(&rig).len() == 2 && !starts(&rig).iter().any(lives));
 }

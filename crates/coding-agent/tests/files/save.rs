@@ -4,6 +4,7 @@ use std::os::unix::fs::{MetadataExt, chown};
 
 use rustix::fs::{XattrFlags, getxattr, setxattr};
 use rustix::process::geteuid;
+#[cfg(target_os = "linux")]
 use serde_json::json;
 
 use crate::project::{Project, assert_refused};
