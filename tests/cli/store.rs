@@ -168,3 +168,16 @@ fn what_pi_writes_is_private_and_holds_no_key() {
         assert!(!rig.text(path).contains(Rig::KEY), "{path:?}");
     }
 }
+
+#[test]
+fn a_search_of_the_agent_folder_leaves_the_store_its_locks() {
+    let rig = rig();
+    let search = Reply::call("grep", json!({"pattern": "absent", "path": rig.agent_dir}));
+    // The last connection to close removes the write-ahead log, and only the locks tell it that it is not the last.
+    let other = "python3 -c \"import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.execute('PRAGMA user_version'); c.close()\"";
+    let other = bash(&format!("{other} {}/projects/*/sessions.db", rig.agent_dir.display()));
+    let list = bash(&format!("ls {}/projects/*/", rig.agent_dir.display()));
+    rig.server.says([search, other, list, Reply::text("done")]);
+    rig.run(&["--sandbox", "off", "--tools", "grep,bash", "-p", "go"]).ok();
+    assert_holds(&rig.server.last().results().join("\n"), &["sessions.db-wal"]);
+}

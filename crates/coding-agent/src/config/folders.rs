@@ -68,6 +68,12 @@ impl Folders {
         self.agent.join(format!("{projects}/{name}-{:016x}", xxh3_64(self.cwd.as_os_str().as_bytes())))
     }
 
+    /// Whether a folder is named as those of [`state`](Self::state) are.
+    pub(crate) fn is_state(folder: &Path) -> bool {
+        let hash = folder.file_name().and_then(|name| Some(name.to_str()?.rsplit_once('-')?.1));
+        hash.is_some_and(|hash| hash.len() == 16 && u64::from_str_radix(hash, 16).is_ok())
+    }
+
     pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
         match (path.as_ref().strip_prefix("~"), std::env::home_dir()) {
             (Ok(rest), Some(home)) => home.join(rest),

@@ -8,6 +8,8 @@ use std::path::{Component, Path, PathBuf};
 use rustix::fs::{self, Mode, OFlags};
 use rustix::io::Errno;
 
+use crate::store::Store;
+
 /// The kernel's own limit on links followed in one path.
 const MAX_LINKS: usize = 40;
 
@@ -41,6 +43,12 @@ pub(crate) fn real_path(path: &Path) -> io::Result<PathBuf> {
 
 /// Opens a resolved path for reading. It follows no link, and never waits, as a pipe would make it.
 pub(crate) fn open_resolved(path: &Path) -> io::Result<File> {
+    if Store::locks(path) {
+        return Err(io::Error::new(
+            io::ErrorKind::ResourceBusy,
+            "it is a session store; read it with `pi sessions` or sqlite3",
+        ));
+    }
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC | OFlags::NOFOLLOW;
     #[cfg(target_os = "linux")]
     match fs::openat2(fs::CWD, path, flags, Mode::empty(), fs::ResolveFlags::NO_SYMLINKS) {

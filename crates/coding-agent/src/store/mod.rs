@@ -19,6 +19,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, Params, Row, Transaction, TransactionBehavior, params};
 use serde::de::DeserializeOwned;
 
+use crate::config::Folders;
 use crate::error::Error;
 
 pub(crate) use files::FileRecord;
@@ -65,6 +66,15 @@ impl From<Store> for SharedStore {
 
 impl Store {
     pub(crate) const FILE: &str = "sessions.db";
+
+    /// Whether SQLite may hold locks on this file. Nothing else in pi may open it, since closing any descriptor of a
+    /// file drops all of the process's POSIX locks on it, and another process would then delete the live log.
+    pub(crate) fn locks(path: &Path) -> bool {
+        path.file_name()
+            .and_then(|name| name.to_str()?.strip_prefix(Self::FILE))
+            .is_some_and(|end| ["", "-shm"].contains(&end))
+            && path.parent().is_some_and(Folders::is_state)
+    }
 
     pub(crate) fn open(folder: &Path) -> Result<Self, Error> {
         let path = folder.join(Self::FILE);
