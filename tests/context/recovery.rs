@@ -106,6 +106,19 @@ fn a_request_over_the_allowance_moves_to_another_model_or_else_is_summarised_in_
     }
 }
 
+#[test]
+fn an_allowance_that_refuses_any_size_costs_no_history() {
+    let rig = with_spares(&[]);
+    script(&rig, usize::MAX, Reply::text("notes"), talkative(50));
+    rig.run(&["-p", "go"]).ok();
+    rig.server.says([Reply::error(429, "Request too large for m on tokens per min (TPM)")]);
+    let run = rig.run(&["-c", "-p", "more"]);
+    assert!(run.code == 1 && run.err.contains("fewer tokens a minute"), "{run:?}");
+    rig.server.says([Reply::text("through")]);
+    rig.run(&["-c", "-p", "again"]).ok();
+    assert!(rig.server.last().assistant_texts()[0].starts_with("step 0"));
+}
+
 #[tokio::test]
 async fn steering_behind_a_failed_run_still_lands_one_at_a_time() {
     let rig = rig_with_window(Wire::Completions, 100_000);

@@ -2,7 +2,7 @@
 
 use agent::compact::{self, Shrink, WindowShares};
 use agent::tree::Tree;
-use ai::{Model, Usage};
+use ai::{FailureKind, Model, Usage};
 
 use crate::api::CompactionReason;
 use crate::config::Settings;
@@ -28,6 +28,8 @@ pub(super) struct ContextPipeline {
     has_told_of_cut: bool,
     /// The size of the request that overflowed, until one gets through.
     overflowed_at: Option<u64>,
+    /// It was over the account's allowance, and so may have fitted the window.
+    is_over_allowance: bool,
     /// Shrinking got no lower than this, so it is not tried again until there is more to work on.
     floor: u64,
     demand: Option<Demand>,
@@ -95,7 +97,8 @@ impl ContextPipeline {
     }
 
     /// Learns from an overflow, and returns whether a smaller request will follow.
-    pub(super) fn overflowed(&mut self, tree: &Tree, model: &Model, settings: &Settings) -> bool {
+    pub(super) fn overflowed(&mut self, kind: FailureKind, tree: &Tree, model: &Model, settings: &Settings) -> bool {
+        self.is_over_allowance = kind == FailureKind::OverAllowance;
         let size = self.last.total;
         // Another round is worth it only if the last one made real headway.
         if !self.is_automatic(settings) || self.overflowed_at.replace(size).is_some_and(|before| size > before * 3 / 4)
@@ -108,6 +111,15 @@ impl ContextPipeline {
         let can_shrink = plan(tree, &self.limits(model, settings), true, false) != Shrink::default();
         self.demand = can_shrink.then_some(Demand { reason: CompactionReason::Overflow, focus: None });
         can_shrink
+    }
+
+    /// Returns whether the history must stay whole, now that no summary can be had. An allowance that refuses the
+    /// summary's small requests too is not met by shrinking, and may be lifted.
+    pub(super) fn gives_up_without_summary(&mut self) -> bool {
+        if self.is_over_allowance {
+            self.learned_window = None;
+        }
+        self.is_over_allowance
     }
 
     /// Learns from the reply that ends `tree`. Returns a warning the first time that the server has cut a prompt.
@@ -154,7 +166,7 @@ impl ContextPipeline {
 
     /// A request got through, or the run is over.
     pub(super) fn forget_overflow(&mut self) {
-        self.overflowed_at = None;
+        (self.overflowed_at, self.is_over_allowance) = (None, false);
         self.demand.take_if(|demand| demand.reason == CompactionReason::Overflow);
     }
 }

@@ -220,7 +220,12 @@ impl Owner {
         match self.recovery.decide(failure, attempt, &self.choice, self.duty.is_none(), &self.shared).await {
             Remedy::Same(recovery) => recovery,
             Remedy::Compact
-                if self.context.overflowed(&self.journal.tree, &self.choice.model, &self.shared.config.settings) =>
+                if self.context.overflowed(
+                    failure.kind,
+                    &self.journal.tree,
+                    &self.choice.model,
+                    &self.shared.config.settings,
+                ) =>
             {
                 Recovery::Changed
             }

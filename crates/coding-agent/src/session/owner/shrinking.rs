@@ -57,7 +57,12 @@ impl Owner {
     }
 
     /// Records a summary, if there is one, and returns the history that results.
-    pub(super) fn shrunk(&mut self, summarised: Option<Box<Summarised>>) -> Result<Vec<Arc<Message>>, Error> {
+    pub(super) fn shrunk(&mut self, mut summarised: Option<Box<Summarised>>) -> Result<Vec<Arc<Message>>, Error> {
+        if summarised.take_if(|it| it.shortfall.is_some() && self.context.gives_up_without_summary()).is_some()
+            && let Some(reason) = self.compacting.take()
+        {
+            self.publish(SessionEvent::CompactionEnd { reason, result: None, aborted: false, will_retry: true });
+        }
         let mut stored = None;
         if let Some(Summarised { purpose, mut entry, shortfall }) = summarised.map(|boxed| *boxed) {
             if let EntryKind::Compaction(compaction) = &mut entry {
