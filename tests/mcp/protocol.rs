@@ -12,8 +12,12 @@ fn an_empty_or_repeated_cursor_leads_on_until_a_page_comes_again() {
 }
 
 #[test]
-fn an_empty_cursor_that_is_then_refused_ends_the_list() {
-    assert_holds(&rig_with(&["full-stop"], json!({})).run(&["mcp", "list"]).ok().out, &["tools (11)"]);
+fn an_empty_cursor_that_is_then_refused_or_ignored_ends_the_list() {
+    for quirk in ["full-stop", "shuffled"] {
+        let rig = rig_with(&[quirk], json!({}));
+        assert_holds(&rig.run(&["mcp", "list"]).ok().out, &["tools (11)"]);
+        assert_eq!(rig.text(rig.home.join("notes")).matches("tools/list").count(), 2);
+    }
 }
 
 #[test]

@@ -96,6 +96,9 @@ def result(method, params, send):
             send({"method": "notifications/tools/list_changed"})
         if "full-stop" in QUIRKS:
             return None if "cursor" in params else {"tools": TOOLS, "nextCursor": ""}
+        if "shuffled" in QUIRKS:
+            turn = next(PAGES) % len(TOOLS)
+            return {"tools": TOOLS[turn:] + TOOLS[:turn], "nextCursor": ""}
         if "blank" in QUIRKS:
             at = next(PAGES) * 4
             return {"tools": TOOLS[at : at + 4], **({"nextCursor": ""} if at + 4 < len(TOOLS) else {})}

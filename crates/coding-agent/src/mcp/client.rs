@@ -21,7 +21,6 @@ use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::config::Folders;
 use crate::error::Error;
@@ -175,8 +174,10 @@ impl Requester {
             let Some(Value::Array(more)) = page.get_mut(key).map(Value::take) else {
                 return Err(failure(format!("its answer to {method} has no list of {key}")));
             };
-            // Any cursor may lead on, even an empty or a repeated one. Only a whole page that returns shows a circle.
-            if !seen.insert(xxh3_64(json!([more, page["nextCursor"]]).to_string().as_bytes())) {
+            // Any cursor may lead on, even an empty or a repeated one. Only items that return show a circle.
+            let known = seen.len();
+            seen.extend(more.iter().map(|item| json!([item["name"], item["uri"], item["uriTemplate"]]).to_string()));
+            if seen.len() == known && (may_be_past_end || !more.is_empty()) {
                 return Ok(items);
             }
             items.extend(more);
