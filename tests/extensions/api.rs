@@ -164,6 +164,11 @@ fn a_key_in_what_an_extension_stores_is_masked() {
     rig.extend("storing", &format!("pi.on('before_agent_start', () => {{ {store} return {{ message }}; }});"));
     rig.extend("recalling", &format!("pi.registerCommand('recall', {{ handler: async (_, ctx) => {recall} }});"));
     rig.run(&["-p", "go"]).ok();
-    assert!(!rig.heard().contains(Rig::KEY));
+    rig.extend(
+        "prompting",
+        &format!("pi.registerCommand('say', {{ handler: () => pi.sendUserMessage('{}') }});", Rig::KEY),
+    );
     assert_holds(&rig.run(&["-c", "-p", "/recall"]).ok().err, &["6"]);
+    rig.run(&["-p", "/say"]).ok();
+    assert!(rig.server.last().user_texts().contains(&"[masked]".into()) && !rig.heard().contains(Rig::KEY));
 }

@@ -64,7 +64,7 @@ impl Owner {
         mut params: Value,
         responder: &mut Option<Responder>,
     ) -> Result<Value, Error> {
-        if ["ui/display", "session/sendMessage", "session/appendEntry"].contains(&method) {
+        if ["ui/display", "session/prompt", "session/sendMessage", "session/appendEntry"].contains(&method) {
             self.bench.grant.secrets.mask_json(&mut params);
         }
         let queue = if params["deliverAs"] == "followUp" { Queue::FollowUp } else { Queue::Steering };
