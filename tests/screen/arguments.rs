@@ -29,6 +29,7 @@ fn each_command_lists_its_own_values() {
     let rig = rig();
     rig.put_own("auth.json", json!({"groq": {"type": "api_key", "key": "unused"}}).to_string());
     rig.put_own("mcp.json", json!({"mcpServers": {"notes": {"command": "false"}}}).to_string());
+    rig.settings(json!({"modelRouter": {"cheapModel": "test/m"}}));
     let mut screen = launch(&rig, &[]);
     for (typed, value) in [
         ("/model au", "auto"),

@@ -81,4 +81,10 @@ fn the_key_that_begins_a_terminals_answer_can_be_bound_and_swallows_nothing() {
     });
     screen.write("\x1b[C-");
     screen.shows("> b-c");
+    screen.write("\x1b]");
+    screen.until("the caret at the start", |screen| screen.terminal.screen().cursor_position().1 == 3);
+    // Longer than the rest of an answer could take.
+    std::thread::sleep(std::time::Duration::from_millis(150));
+    screen.write("12");
+    screen.shows("> 12b-c");
 }

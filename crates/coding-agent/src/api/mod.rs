@@ -94,6 +94,7 @@ pub struct Status {
     /// Whether the user has named the model, and the level that they have asked for.
     pub is_pinned: bool,
     pub wanted_thinking: Option<ThinkingLevel>,
+    pub has_router: bool,
     pub sandbox: SandboxMode,
     pub network: bool,
     pub usage: Usage,

@@ -51,7 +51,8 @@ pub(super) async fn names(desk: &Desk) -> Flow<Values> {
     let Round { mut available, scoped } = models(desk).await?;
     available.sort_by_key(|model| scoped.iter().position(|(each, _)| each == model).unwrap_or(usize::MAX));
     let names = available.iter().map(|model| (model.to_string(), note(model)));
-    Ok(names.chain([("auto".into(), "as the router chooses".into())]).collect())
+    let has_router = desk.status().await.is_ok_and(|status| status.has_router);
+    Ok(names.chain(has_router.then(|| ("auto".into(), "as the router chooses".into()))).collect())
 }
 
 pub(super) async fn levels(desk: &Desk) -> Flow<Values> {

@@ -47,7 +47,8 @@ impl Arguments {
         let mut matches = Matcher::new(typed, &config).match_list(&names);
         matches.sort_by_key(|found| {
             let name = &names[found.index as usize];
-            let begins_so = spellings(name).any(|spelling| spelling.starts_with(typed));
+            let begins_so = spellings(name)
+                .any(|spelling| spelling.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(typed)));
             (name != typed, !is_typed_in_full(name, typed), if begins_so { found.index } else { u32::MAX })
         });
         let found = matches.iter().map(|found| self.values[found.index as usize].clone());
@@ -56,7 +57,7 @@ impl Arguments {
 }
 
 pub(super) fn is_typed_in_full(value: &str, typed: &str) -> bool {
-    spellings(value).any(|spelling| spelling == typed)
+    spellings(value).any(|spelling| spelling.eq_ignore_ascii_case(typed))
 }
 
 /// A model may be named without its provider.

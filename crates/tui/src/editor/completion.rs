@@ -118,7 +118,7 @@ impl Editor {
         let (Word { kind, start, text }, chosen) = (&open.word, open.menu.chosen()?);
         let is_whole = match kind {
             // With nothing typed or chosen, the command goes without an argument, and may open its picker.
-            Kind::Argument => open.menu.selected == 0 && (text.is_empty() || is_typed_in_full(chosen, text)),
+            Kind::Argument => !open.menu.is_steered && (text.is_empty() || is_typed_in_full(chosen, text)),
             _ => chosen == text,
         };
         if keys.is(key, CANCEL) {

@@ -27,11 +27,12 @@ impl From<String> for Choice {
 pub(super) struct Menu {
     pub choices: Vec<Choice>,
     pub selected: usize,
+    pub is_steered: bool,
 }
 
 impl<T: Into<Choice>> FromIterator<T> for Menu {
     fn from_iter<I: IntoIterator<Item = T>>(choices: I) -> Self {
-        Self { choices: choices.into_iter().map(T::into).collect(), selected: 0 }
+        Self { choices: choices.into_iter().map(T::into).collect(), ..Self::default() }
     }
 }
 
@@ -50,6 +51,7 @@ impl Menu {
             _ if keys.is(key, action::LIST_PAGE_DOWN) => (self.selected + usize::from(page)).min(count - 1),
             _ => return false,
         };
+        self.is_steered = true;
         true
     }
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 use std::thread::Thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEvent};
 use rustix::event::{PollFd, PollFlags, poll};
@@ -11,6 +11,8 @@ use tokio::sync::{Mutex, OwnedMutexGuard, mpsc};
 
 /// Input that follows this closely came in the same write. With no wait at all, crossterm does not look.
 const SAME_WRITE: Duration = Duration::from_micros(50);
+/// The rest of an answer that was cut in two follows within this; a person's next key does not.
+const SAME_ANSWER: Duration = Duration::from_millis(100);
 const BACKGROUND_QUERY: &[u8] = b"\x1b]11;?\x1b\\";
 const BACKGROUND_REPLY: &str = "11;rgb";
 
@@ -76,6 +78,8 @@ fn read(sender: &mpsc::UnboundedSender<Input>, turn: &Mutex<()>, screen: &Thread
 #[derive(Default)]
 struct Decoder {
     reply: Option<String>,
+    /// When the start of a reply came alone, and so was sent on as a key.
+    sent_as_key: Option<Instant>,
     paste: Option<String>,
 }
 
@@ -89,9 +93,10 @@ impl Decoder {
         };
         let typed = match (key.code, key.modifiers - KeyModifiers::SHIFT) {
             (KeyCode::Char(']'), KeyModifiers::ALT) => {
-                self.reply = Some(String::new());
+                (self.reply, self.sent_as_key) = (Some(String::new()), None);
                 // Alone it is the key, or else the start of an answer that was cut in two.
                 if !has_more() {
+                    self.sent_as_key = Some(Instant::now());
                     self.flush(&mut send);
                     send(Input::Key(key));
                 }
@@ -103,6 +108,9 @@ impl Decoder {
             (KeyCode::Tab, KeyModifiers::NONE) => Some('\t'),
             _ => None,
         };
+        if self.sent_as_key.take().is_some_and(|sent| sent.elapsed() > SAME_ANSWER) {
+            self.reply = None;
+        }
         if let Some(mut reply) = self.reply.take().filter(|reply| typed.is_some() || !reply.is_empty()) {
             let Some(letter) = typed else {
                 return colour(&reply).into_iter().for_each(|colour| send(Input::Background(colour)));

@@ -39,6 +39,7 @@ fn enter_completes_a_part_and_sends_the_rest_as_typed() {
         ("/model OM", Handled::Yes, "/model far/omni "),
         ("/model ", Handled::Submit, "/model "),
         ("/model mini", Handled::Submit, "/model mini"),
+        ("/model MINI", Handled::Submit, "/model MINI"),
         ("/model auto", Handled::Submit, "/model auto"),
         ("/model omni:high", Handled::Submit, "/model omni:high"),
     ] {
@@ -47,6 +48,7 @@ fn enter_completes_a_part_and_sends_the_rest_as_typed() {
     }
     let mut user = typing("/model ");
     user.is_given("model", &MODELS).presses("down enter").sees(&["> /model far/mini-high |"]);
+    typing("/model ").is_given("model", &MODELS).presses("down up enter").sees(&["> /model far/omni |"]);
 }
 
 #[test]

@@ -61,6 +61,7 @@ impl Owner {
             thinking: self.choice.thinking(&self.shared.config.settings),
             is_pinned: self.router.is_pinned,
             wanted_thinking: self.own_choice().wanted_thinking,
+            has_router: self.shared.router.is_on(),
             sandbox: grant.mode(),
             network: grant.reach() >= Reach::Network,
             usage: self.journal.usage(),
