@@ -160,7 +160,8 @@ fn a_key_in_what_an_extension_stores_is_masked() {
     let rig = rig();
     let message = format!("{{ customType: 'x', content: 'key {0}', details: ['{0}'] }}", Rig::KEY);
     let store = format!("const message = {message}; pi.sendMessage(message); pi.appendEntry('x', message);");
-    let recall = "ctx.ui.notify(String(JSON.stringify(ctx.sessionManager.getEntries()).split('[masked]').length - 1))";
+    let recall =
+        "ctx.ui.notify(`(${JSON.stringify(ctx.sessionManager.getEntries()).split('[masked]').length - 1} masks)`)";
     rig.extend("storing", &format!("pi.on('before_agent_start', () => {{ {store} return {{ message }}; }});"));
     rig.extend("recalling", &format!("pi.registerCommand('recall', {{ handler: async (_, ctx) => {recall} }});"));
     rig.run(&["-p", "go"]).ok();
@@ -168,7 +169,7 @@ fn a_key_in_what_an_extension_stores_is_masked() {
         "prompting",
         &format!("pi.registerCommand('say', {{ handler: () => pi.sendUserMessage('{}') }});", Rig::KEY),
     );
-    assert_holds(&rig.run(&["-c", "-p", "/recall"]).ok().err, &["6"]);
+    assert_holds(&rig.run(&["-c", "-p", "/recall"]).ok().err, &["(6 masks)"]);
     rig.run(&["-p", "/say"]).ok();
     assert!(rig.server.last().user_texts().contains(&"[masked]".into()) && !rig.heard().contains(Rig::KEY));
 }
