@@ -74,8 +74,9 @@ pub(super) fn fork(
         let kept = up_to.map(|leaf| path_to(source, source_id, leaf)).transpose()?;
         let mut first = json!(header);
         first["parentSession"] = source_id.into();
+        let is_same_project = source.folders.cwd == folders.cwd;
         // Under a rollback journal, a second connection's writes would wait for this very reading to end.
-        let store = if source.folders.cwd == folders.cwd { source.store } else { &store };
+        let store = if is_same_project { source.store } else { &store };
         store.transact(|| {
             store.insert(id, 0, &first.to_string())?;
             let (mut seq, mut leaf) = (0, None);
@@ -85,7 +86,7 @@ pub(super) fn fork(
                 }
                 seq += 1;
                 let begins_branch = entry.parent_id != leaf.replace(entry.id.clone());
-                if source.folders.cwd == folders.cwd {
+                if is_same_project {
                     return store.insert_entry(id, seq, body, begins_branch);
                 }
                 let mut body: Value = ai::json::parse(body).map_err(|error| source.store.unreadable(error))?;

@@ -97,6 +97,19 @@ fn is_refusal(fault: &Fault) -> bool {
 }
 
 impl Authorized {
+    /// A request that was refused has not been carried out, so it is safe to `send` again with a fresh token.
+    async fn again_if_refused<T, F: Future<Output = Result<T, Fault>>>(
+        &self,
+        answer: Result<T, Fault>,
+        token: Option<String>,
+        send: impl FnOnce(Option<String>) -> F,
+    ) -> Result<T, Fault> {
+        if token.is_some() && answer.as_ref().is_err_and(is_refusal) {
+            return send(self.token(token.as_deref()).await?).await;
+        }
+        answer
+    }
+
     async fn token(&self, refused: Option<&str>) -> Result<Option<String>, Fault> {
         let Some(login) = &self.login else { return Ok(None) };
         login.token(refused).await.map_err(|error| std::io::Error::other(error).into())
@@ -125,10 +138,7 @@ impl StreamableHttpClient for Authorized {
                 answer = post(token.clone()).await;
             }
         }
-        // A request that was refused has not been carried out, so it is safe to send again.
-        if token.is_some() && answer.as_ref().is_err_and(is_refusal) {
-            answer = post(self.token(token.as_deref()).await?).await;
-        }
+        let answer = self.again_if_refused(answer, token, post).await;
         match (&answer, &self.login) {
             (Err(Fault::AuthRequired(refusal)), Some(login)) => login.note_challenge(&refusal.www_authenticate_header),
             (Err(Fault::InsufficientScope(refusal)), Some(login)) => {
@@ -167,12 +177,8 @@ impl StreamableHttpClient for Authorized {
         let get =
             |token| self.client.get_stream(uri.clone(), session.clone(), last_event.clone(), token, headers.clone());
         let token = self.token(None).await?;
-        let mut events = get(token.clone()).await;
-        if token.is_some() && events.as_ref().is_err_and(is_refusal) {
-            events = get(self.token(token.as_deref()).await?).await;
-        }
         // An answer comes this way if its own stream broke off.
-        events.map(mended)
+        self.again_if_refused(get(token.clone()).await, token, get).await.map(mended)
     }
 }
 

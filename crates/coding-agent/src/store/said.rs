@@ -81,11 +81,9 @@ fn parted(text: &str) -> String {
     for c in text.chars() {
         match c {
             // Thai and Lao; kana and ideographs; Hangul, whose particles are joined to their words; rarer ideographs.
-            '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' | '\u{20000}'..='\u{3ffff}' => {
-                parted.extend([ZERO_WIDTH_SPACE, c, ZERO_WIDTH_SPACE]);
-            }
+            '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' | '\u{20000}'..='\u{3ffff}'
             // The tokenizer knows Unicode 6.1, and takes later emoji for letters of the word beside them.
-            '\u{1f000}'..='\u{1faff}' => parted.extend([ZERO_WIDTH_SPACE, c, ZERO_WIDTH_SPACE]),
+            | '\u{1f000}'..='\u{1faff}' => parted.extend([ZERO_WIDTH_SPACE, c, ZERO_WIDTH_SPACE]),
             _ => parted.push(c),
         }
     }

@@ -1,9 +1,9 @@
 //! The values that a command's argument may take. The editor asks for them once for each word, and never waits.
 
-use frizbee::{CaseMatching, Config, Matcher};
+use frizbee::{CaseMatching, Config};
 use tokio::sync::oneshot;
 
-use super::menu::{Choice, Menu};
+use super::menu::{Menu, ranked};
 
 /// Dropping it says that there are no values.
 pub struct ArgumentRequest {
@@ -42,17 +42,13 @@ impl Arguments {
 
     /// The values that are typed in full, then those that begin so in their own order, then the likenesses.
     pub(super) fn matching(&self, typed: &str) -> Menu {
-        let names: Vec<_> = self.values.iter().map(|(name, _)| name.clone()).collect();
         let config = Config { casing: CaseMatching::Ignore, ..Config::default() };
-        let mut matches = Matcher::new(typed, &config).match_list(&names);
-        matches.sort_by_key(|found| {
-            let name = &names[found.index as usize];
+        let rank = |name: &str, place| {
             let begins_so = spellings(name)
                 .any(|spelling| spelling.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(typed)));
-            (name != typed, !is_typed_in_full(name, typed), if begins_so { found.index } else { u32::MAX })
-        });
-        let found = matches.iter().map(|found| self.values[found.index as usize].clone());
-        found.map(|(name, detail)| Choice { name, detail }).collect()
+            (name != typed, !is_typed_in_full(name, typed), if begins_so { place } else { u32::MAX })
+        };
+        Menu::from_iter(ranked(&self.values, typed, &config, rank))
     }
 }
 

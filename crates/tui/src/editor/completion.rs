@@ -1,12 +1,12 @@
 //! Completes the word before the caret: a `/command`, its argument, an `@file`, or after Tab any path.
 
 use crossterm::event::KeyEvent;
-use frizbee::{Config, Matcher};
+use frizbee::Config;
 
 use super::arguments::{Arguments, is_typed_in_full};
 use super::field::Field;
 use super::finder::{Answer, Finder, MAX_FOUND, Query, Request};
-use super::menu::{Choice, Menu};
+use super::menu::{Choice, Menu, ranked};
 use super::{Editor, Handled};
 use crate::keys::action::*;
 
@@ -214,15 +214,9 @@ fn lead(text: &str) -> String {
 
 /// The command of that name, then those that begin so in their own order, then the likenesses.
 fn matching_commands(commands: &[(String, String)], typed: &str) -> Menu {
-    // Owned, as in every other list: the matcher is a megabyte of code for each type that it is given.
-    let names: Vec<_> = commands.iter().map(|(name, _)| name.clone()).collect();
-    let mut matches = Matcher::new(typed, &Config::default()).match_list(&names);
-    matches.sort_by_key(|found| {
-        let name = &names[found.index as usize];
-        (name != typed, if name.starts_with(typed) { found.index } else { u32::MAX })
-    });
-    let found = matches.iter().map(|found| &commands[found.index as usize]);
-    found.map(|(name, detail)| Choice { name: format!("/{name}"), detail: detail.clone() }).collect()
+    let rank = |name: &str, place| (name != typed, if name.starts_with(typed) { place } else { u32::MAX });
+    let found = ranked(commands, typed, &Config::default(), rank);
+    found.into_iter().map(|choice| Choice { name: format!("/{}", choice.name), ..choice }).collect()
 }
 
 fn shared_start<'a>(one: &'a str, other: &str) -> &'a str {

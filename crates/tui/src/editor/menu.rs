@@ -1,6 +1,7 @@
 //! The list of choices under the draft.
 
 use crossterm::event::KeyEvent;
+use frizbee::{Config, Matcher};
 use ratatui::buffer::{Buffer, CellWidth};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -77,4 +78,19 @@ impl Menu {
             .render(row, buffer);
         }
     }
+}
+
+/// The described names that are like `typed`: by `rank`, which is given each name and its place, and then by likeness.
+pub(super) fn ranked<K: Ord>(
+    described: &[(String, String)],
+    typed: &str,
+    config: &Config,
+    rank: impl Fn(&str, u32) -> K,
+) -> Vec<Choice> {
+    // Owned, as in every other list: the matcher is a megabyte of code for each type that it is given.
+    let names: Vec<_> = described.iter().map(|(name, _)| name.clone()).collect();
+    let mut matches = Matcher::new(typed, config).match_list(&names);
+    matches.sort_by_key(|found| rank(&names[found.index as usize], found.index));
+    let found = matches.iter().map(|found| described[found.index as usize].clone());
+    found.map(|(name, detail)| Choice { name, detail }).collect()
 }
