@@ -36,3 +36,10 @@ fn every_catalog_file_belongs_to_a_provider() {
         assert!(name == "NOTICE" || pirs_ai::catalog::find(name.trim_end_matches(".json")).is_some(), "{name}");
     }
 }
+
+#[test]
+fn no_model_is_one_that_only_a_batch_can_reach() {
+    for model in PROVIDERS.iter().flat_map(models) {
+        assert!(!model.id.ends_with(":batch"), "{model}");
+    }
+}
