@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
 use testkit::{Endpoint, Reply, Rig, Run, Wire};
 
-use crate::setup::{assert_stops, form, provide, read_call, rig};
+use crate::setup::{assert_stops, events, form, provide, read_call, rig};
 
 const TOKEN: &str = "ya29.access-0123456789";
 const MODEL_PATH: &str = "publishers/google/models/gemini-4-argon:streamGenerateContent?alt=sse";
@@ -16,6 +16,13 @@ fn vertex() -> Rig {
     let rig = rig(Wire::Gemini);
     provide(&rig, "google-vertex", json!({"baseUrl": rig.server.url()}));
     rig.server.says([read_call().thinking("hm"), Reply::text("done")]);
+    rig
+}
+
+fn azure() -> Rig {
+    let mut rig = rig(Wire::Responses);
+    rig.env("AZURE_OPENAI_API_KEY", Rig::KEY);
+    rig.env("AZURE_OPENAI_BASE_URL", rig.server.url() + "/openai/v1");
     rig
 }
 
@@ -61,6 +68,45 @@ fn azure_takes_the_variables_that_were_set_for_openais_sdk() {
     }
     rig.env("AZURE_OPENAI_DEPLOYMENT_NAME_MAP", "a=b, gpt-6.2-sol=");
     assert_stops(&ask(&rig, "azure"), &["`gpt-6.2-sol=` in", "model=deployment"]);
+}
+
+#[test]
+fn azure_gives_the_cause_of_a_failure_in_the_event_after_it() {
+    let rig = azure();
+    let failed = json!({"type": "response.failed", "response": {"error": null}});
+    let cause = json!({"type": "error", "error": {"code": "content_policy_violation", "message": "Flagged"}});
+    rig.server.says([events(&[failed.clone(), cause])]);
+    assert_stops(&ask(&rig, "azure"), &["declined to answer (Flagged)"]);
+    assert_eq!(rig.server.requests().len(), 1);
+    rig.server.says([events(&[failed]).hang(), Reply::text("done")]);
+    assert_eq!(ask(&rig, "azure").ok().out, "done\n");
+}
+
+#[test]
+fn azures_filter_is_named_when_it_ends_a_reply() {
+    let rig = azure();
+    let results = json!({"hate": {"filtered": false}, "protected_material_code": {"filtered": true}});
+    let response = json!({"incomplete_details": {"reason": "content_filter"},
+                          "content_filters": [{"blocked": false}, {"blocked": true, "content_filter_results": results}]});
+    let chunks = [
+        json!({"choices": [], "prompt_filter_results": [{"prompt_index": 0}], "usage": null}),
+        json!({"choices": [{"delta": {"content": "Some"}, "finish_reason": null}]}),
+        json!({"choices": [{"finish_reason": "content_filter", "content_filter_results": results}]}),
+    ];
+    let incomplete = [json!({"type": "response.incomplete", "response": response})];
+    for (model, stream) in [("azure/gpt-6.2-sol", &incomplete[..]), ("azure/deepseek-v4-pro", &chunks)] {
+        rig.server.says([events(stream)]);
+        assert_stops(&rig.run(&["-p", "--model", model, "go"]), &["(content_filter: protected_material_code)"]);
+    }
+}
+
+#[test]
+fn azures_firewall_is_not_blamed_on_the_key() {
+    let rig = azure();
+    rig.server.says([Reply::error(403, "Access denied due to Virtual Network/Firewall rules.")]);
+    assert_stops(&ask(&rig, "azure"), &["denies access to the resource", "Networking"]);
+    rig.server.says([Reply::error(401, "Access denied due to invalid subscription key.")]);
+    assert_stops(&ask(&rig, "azure"), &["refused the key in AZURE_OPENAI_API_KEY"]);
 }
 
 #[test]

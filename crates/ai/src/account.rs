@@ -100,19 +100,21 @@ pub fn is_label(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
 }
 
-/// Azure's portal and SDKs give a resource's address in several forms, which all mean its v1 API here. A gateway's is
-/// taken as it is.
+/// Azure's portal and SDKs give the address of a resource, or of a Foundry project in it, in several forms, which all
+/// mean its v1 API here. A gateway's is taken as it is.
 fn azure_url(given: &str, api_version: Option<&str>) -> String {
     let Ok(mut url) = Url::parse(given) else { return given.into() };
     let clouds = [".azure.com", ".azure.us", ".azure.cn"];
     let is_azure = url.host_str().is_some_and(|host| clouds.iter().any(|cloud| host.ends_with(cloud)));
     let segments: Vec<_> = url.path().split('/').filter(|segment| !segment.is_empty()).collect();
-    let is_resource = matches!(
-        segments[..],
-        [] | ["openai"] | ["openai", "deployments", ..] | ["openai", .., "responses" | "completions"]
-    );
+    let (root, rest) = match &segments[..] {
+        ["api", "projects", project, rest @ ..] => (format!("/api/projects/{project}"), rest),
+        all => (String::new(), all),
+    };
+    let is_resource =
+        matches!(rest, [] | ["openai"] | ["openai", "deployments", ..] | ["openai", .., "responses" | "completions"]);
     if is_azure && is_resource {
-        url.set_path(AZURE_PATH);
+        url.set_path(&(root + AZURE_PATH));
         url.set_query(None);
     }
     // Dated versions belong to the older paths, and v1 refuses them. Other tools often leave one in the variable.
@@ -175,6 +177,14 @@ mod tests {
         assert_eq!(azure_url("https://gateway.example/openai", None), "https://gateway.example/openai");
         let unnamed = Account::Azure { base_url: None, deployments: BTreeMap::new(), api_version: None };
         assert_eq!(unnamed.base_url(&shipped_model("azure", "m")), None);
+    }
+
+    #[test]
+    fn a_foundry_project_has_the_api_under_its_own_path() {
+        let project = "https://r.services.ai.azure.com/api/projects/p";
+        for path in ["", "/", "/openai/v1", "/openai/v1/responses"] {
+            assert_eq!(azure_url(&format!("{project}{path}"), Some("2025-05-01")), format!("{project}/openai/v1"));
+        }
     }
 
     #[test]

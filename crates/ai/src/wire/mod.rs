@@ -137,6 +137,17 @@ fn billed(counts: &Value) -> Option<f64> {
     Some(counts["cost"].as_f64()? + of_provider)
 }
 
+/// A reply that a content filter ended. Azure gives each of its filters' `results`.
+fn filtered<'a>(results: impl IntoIterator<Item = &'a Value>) -> Problem {
+    let results = results.into_iter().filter_map(Value::as_object).flatten();
+    let names: Vec<_> = results.filter(|(_, result)| result["filtered"] == true).map(|(name, _)| &**name).collect();
+    Problem::declined(if names.is_empty() {
+        "content_filter".into()
+    } else {
+        format!("content_filter: {}", names.join(", "))
+    })
+}
+
 fn text_of(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

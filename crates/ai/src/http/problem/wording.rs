@@ -48,6 +48,12 @@ impl Problem {
                 "reports that the ChatGPT plan's allowance is used up".into(),
                 format!("see https://chatgpt.com/settings/usage, or {OTHER_MODEL}"),
             ),
+            // A wrong key is a 401.
+            (FailureKind::Auth, Account::Azure { .. }) if self.status == Some(403) => (
+                "denies access to the resource".into(),
+                "in the Azure portal, check that its Networking page admits this machine, and that it takes API keys"
+                    .into(),
+            ),
             (FailureKind::Refused, account @ Account::Azure { .. }) if self.status == Some(404) => (
                 format!("has no deployment named {}", account.model_name(model)),
                 format!("check the address, or set AZURE_OPENAI_DEPLOYMENT_NAME_MAP={}=NAME", model.id),

@@ -10,7 +10,7 @@ use crate::usage::Usage;
 use crate::wire::chat::calls::{Calls, Fragment};
 use crate::wire::chat::inline_thinking::InlineThinking;
 use crate::wire::chat::{REASONING_FIELDS, REASONING_PART};
-use crate::wire::{EventReader, billed, count, list, parse, text_of};
+use crate::wire::{EventReader, billed, count, filtered, list, parse, text_of};
 
 #[derive(Default)]
 pub(super) struct Stream {
@@ -35,6 +35,7 @@ struct Choice {
     delta: Option<Change>,
     finish_reason: Option<String>,
     native_finish_reason: Value,
+    content_filter_results: Value,
     usage: Value,
     error: Value,
 }
@@ -81,7 +82,8 @@ impl EventReader for Stream {
         reply.stop = match choice.finish_reason.as_deref() {
             None | Some("") => reply.stop,
             Some("length" | "model_length") => Some(StopReason::Length),
-            Some(reason @ ("content_filter" | "sensitive")) => return Err(Problem::declined(reason)),
+            Some("content_filter") => return Err(filtered([&choice.content_filter_results])),
+            Some(reason @ "sensitive") => return Err(Problem::declined(reason)),
             Some(reason @ ("error" | "network_error" | "abort" | "insufficient_system_resource")) => {
                 return Err(Problem::transient("broke off its reply", reason));
             }

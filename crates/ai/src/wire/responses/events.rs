@@ -9,7 +9,7 @@ use crate::http::Problem;
 use crate::message::StopReason;
 use crate::reply::{BlockKind, Reply};
 use crate::usage::Usage;
-use crate::wire::{EventReader, count, list, parse, text_of};
+use crate::wire::{EventReader, count, filtered, list, parse, text_of};
 
 #[derive(Default)]
 pub(super) struct Stream {
@@ -53,6 +53,11 @@ impl EventReader for Stream {
         let (kind, piece) = match name.strip_prefix("response.").unwrap_or(name) {
             _ if !event.error.is_null() => return Err(Problem::from_event(&event.error)),
             "error" => return Err(Problem::from_event(&parse(data)?)),
+            // Azure gives the cause in an event of its own, after this one. With a stop, the wait for that is short.
+            "failed" if event.response["error"].is_null() => {
+                reply.stop = Some(StopReason::Error);
+                return Ok(());
+            }
             "failed" => return Err(Problem::from_event(&event.response["error"])),
             "completed" | "incomplete" => return self.complete(&event.response, name.ends_with("incomplete"), reply),
             "output_item.added" => {
@@ -184,7 +189,11 @@ impl Stream {
             return Err(Problem::transient("sent arguments that could belong to several tool calls", ""));
         }
         reply.stop = Some(match text_of(&response["incomplete_details"]["reason"]) {
-            "content_filter" => return Err(Problem::declined("content_filter")),
+            "content_filter" => {
+                return Err(filtered(
+                    list(&response["content_filters"]).iter().map(|it| &it["content_filter_results"]),
+                ));
+            }
             _ if is_incomplete || response["status"] == "incomplete" => StopReason::Length,
             // llama.cpp calls a reply completed even when it ran into the limit.
             _ if reply.output_limit == Some(reply.usage.output) => StopReason::Length,
