@@ -11,6 +11,7 @@ mod history;
 mod images;
 mod logins;
 mod network;
+mod openrouter;
 mod quirks;
 mod reasoning;
 mod setup;

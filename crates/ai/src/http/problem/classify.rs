@@ -20,9 +20,15 @@ const QUOTA_MARKS: &[&str] = &[
     "enforced_spend_limit_reached",
     "reached your specified",
     "credit balance is too low",
+    "payment_required",
     // In the id of a Gemini quota. Its limits per minute speak of quota and billing too, so those words prove nothing.
     "perday",
 ];
+
+/// OpenRouter forbids a request, rather than ask for payment, once a key's or a workspace's own limit is reached.
+const SPENDING_LIMIT_MARKS: &[&str] = &["key limit exceeded", "budget limit exceeded", "budget of $"];
+/// It asks for payment when running requests merely hold the credit, which they soon give back.
+const HELD_CREDIT_MARK: &str = "openrouter_in_flight_budget";
 
 const OVERFLOW_MARKS: &[&str] = &[
     "prompt is too long",
@@ -57,7 +63,14 @@ const OVERFLOW_MARKS: &[&str] = &[
 const AUTH_MARKS: &[&str] = &["authentication_error", "permission_error", "api_key_invalid", "invalid_api_key"];
 const REASONING_MARKS: &[&str] = &["signature", "bound to a different", "encrypted_content", "encrypted content"];
 /// A filter stopped the request. Each retry would count against the account again.
-const POLICY_MARKS: &[&str] = &["content_filter", "policy_violation", "bio_policy", "requires moderation"];
+const POLICY_MARKS: &[&str] = &[
+    "content_filter",
+    "policy_violation",
+    "bio_policy",
+    "requires moderation",
+    "request blocked:",
+    r#""error_type":"refusal""#,
+];
 /// Of errors within a stream, which have no status, those that would only come again.
 const REQUEST_MARKS: &[&str] = &["invalid_request", "invalid_prompt", "not_found", "data_residency_mismatch"];
 /// OpenAI throttles a request that is larger than a whole minute's allowance, though no wait will let it through.
@@ -102,7 +115,9 @@ impl Problem {
         let may_blame_input = matches!(status, None | Some(400 | 404 | 415 | 422 | 500));
         let is_declined = matches!(status, None | Some(400 | 403)) && has(POLICY_MARKS);
         let kind = match status {
+            _ if has(&[HELD_CREDIT_MARK]) => FailureKind::Throttle,
             Some(402) => FailureKind::Quota,
+            Some(403) if has(SPENDING_LIMIT_MARKS) => FailureKind::Quota,
             _ if has(QUOTA_MARKS) || code == Some(ZAI_QUOTA_CODE) => FailureKind::Quota,
             Some(429) | None if has(&[OVER_ALLOWANCE_MARK]) => FailureKind::OverAllowance,
             Some(429) => FailureKind::Throttle,

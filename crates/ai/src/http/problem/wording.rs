@@ -71,7 +71,10 @@ impl Problem {
                 },
                 format!("run `pi auth login {}`, or {OTHER_MODEL}", model.provider),
             ),
-            FailureKind::Quota => ("reports that the quota is used up".into(), format!("add credit, or {OTHER_MODEL}")),
+            FailureKind::Quota => (
+                "reports that the quota is used up".into(),
+                format!("add credit or raise the spending limit, or {OTHER_MODEL}"),
+            ),
             FailureKind::Throttle => ("is limiting requests".into(), format!("wait and try again, or {OTHER_MODEL}")),
             FailureKind::Overflow => (
                 format!("cannot fit the conversation into the context window of {}", model.id),

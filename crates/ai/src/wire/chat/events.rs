@@ -12,13 +12,18 @@ use crate::wire::chat::inline_thinking::InlineThinking;
 use crate::wire::chat::{REASONING_FIELDS, REASONING_PART};
 use crate::wire::{EventReader, billed, count, filtered, list, parse, text_of};
 
+/// The formats of OpenRouter's reasoning whose models refuse a text that has no signature.
+const SIGNED_FORMATS: [&str; 2] = ["anthropic-claude-v1", "google-gemini-v1"];
+
 #[derive(Default)]
 pub(super) struct Stream {
     expects_finish_reason: bool,
     calls: Calls,
     inline: InlineThinking,
-    /// OpenRouter's structured reasoning, which goes back whole.
+    /// OpenRouter's structured reasoning, which goes back as it came.
     details: Vec<Value>,
+    /// Reasoning has come as plain text, which the details only repeat.
+    has_plain_reasoning: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -100,7 +105,8 @@ impl EventReader for Stream {
         if !self.details.is_empty() {
             let first = reply.drafts.iter().position(|draft| draft.kind == BlockKind::Thinking);
             let at = first.unwrap_or_else(|| reply.open(BlockKind::Thinking));
-            reply.drafts[at].signature = Some(Value::from(std::mem::take(&mut self.details)).to_string());
+            let kept: Vec<_> = self.details.drain(..).filter(|detail| !lacks_signature(detail)).collect();
+            reply.drafts[at].signature = (!kept.is_empty()).then(|| Value::from(kept).to_string());
         }
         reply.finish();
     }
@@ -115,10 +121,16 @@ impl Stream {
         // Some servers fill several of these with the same words.
         let thoughts = [&change.reasoning_content, &change.reasoning, &change.reasoning_text].map(text_of);
         if let Some((field, thought)) = REASONING_FIELDS.into_iter().zip(thoughts).find(|(_, text)| !text.is_empty()) {
+            self.has_plain_reasoning = true;
             think(field, thought, reply);
         }
         for detail in change.reasoning_details.into_iter().flatten() {
             reply.progress += detail.to_string().len();
+            let thought = detail["text"].as_str().unwrap_or(text_of(&detail["summary"]));
+            if !self.has_plain_reasoning && !thought.is_empty() {
+                let at = reply.current(BlockKind::Thinking);
+                reply.append(at, thought);
+            }
             self.add_detail(detail);
         }
         self.inline.push(text_of(&change.content), reply);
@@ -152,6 +164,12 @@ impl Stream {
             }
         }
     }
+}
+
+fn lacks_signature(detail: &Value) -> bool {
+    detail["type"] == "reasoning.text"
+        && SIGNED_FORMATS.contains(&text_of(&detail["format"]))
+        && text_of(&detail["signature"]).is_empty()
 }
 
 fn has_answer(reply: &Reply) -> bool {

@@ -9,7 +9,7 @@ use crate::http::Problem;
 use crate::message::StopReason;
 use crate::reply::{BlockKind, Reply};
 use crate::usage::Usage;
-use crate::wire::{EventReader, count, filtered, list, parse, text_of};
+use crate::wire::{EventReader, billed, count, filtered, list, parse, text_of};
 
 #[derive(Default)]
 pub(super) struct Stream {
@@ -165,6 +165,7 @@ impl Stream {
             count(&cached["cache_write_tokens"]),
             count(&counts["output_tokens"]),
         );
+        reply.usage.cost.total = billed(counts).unwrap_or(0.0);
         let streamed: Vec<_> = self.items.iter().map(|item| Some(item.kind)).collect();
         let mut listed = HashSet::new();
         for item in list(&response["output"]) {

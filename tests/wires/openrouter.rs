@@ -1,0 +1,104 @@
+//! OpenRouter's own errors, reasoning and costs, on the wires that it serves.
+
+use serde_json::{Value, json};
+use testkit::{Reply, Rig, Wire};
+
+use crate::setup::{assert_stops, events, rig};
+
+fn refusal(status: u16, message: &str, metadata: Value) -> Reply {
+    Reply::body(status, &json!({"error": {"code": status, "message": message, "metadata": metadata}}).to_string())
+}
+
+fn chunk(delta: Value) -> Value {
+    json!({"choices": [{"delta": delta}]})
+}
+
+fn finish(reason: &str) -> Value {
+    json!({"choices": [{"finish_reason": reason}]})
+}
+
+/// The model's message, as a run of one reply ends with it.
+fn answer(rig: &Rig, stream: &[Value]) -> Value {
+    rig.server.says([events(stream)]);
+    let events = rig.run(&["--mode", "json", "go"]).events();
+    let is_answer = |event: &&Value| event["type"] == "message_end" && event["message"]["role"] == "assistant";
+    events.iter().find(is_answer).unwrap()["message"].clone()
+}
+
+#[test]
+fn credit_that_other_requests_hold_is_waited_for() {
+    let rig = rig(Wire::Completions);
+    let held = json!({"reason": "in_flight_budget_exhausted", "limit_source": "openrouter_in_flight_budget"});
+    rig.server.says([refusal(402, "Later", held).header("retry-after", "0.05"), Reply::text("done")]);
+    assert_eq!(rig.run(&["-p", "go"]).ok().out, "done\n");
+    let spent = json!({"reason": "weight_exceeds_budget", "limit_source": "openrouter_credits"});
+    rig.server.says([refusal(402, "Too dear", spent)]);
+    assert_stops(&rig.run(&["-p", "go"]), &["quota is used up"]);
+    assert_eq!(rig.server.requests().len(), 3);
+}
+
+#[test]
+fn a_spending_limit_or_a_guardrail_is_not_blamed_on_the_key() {
+    let rig = rig(Wire::Completions);
+    for (message, words) in [
+        ("Key limit exceeded (monthly limit)", "quota is used up"),
+        ("Workspace monthly budget of $5.00 exceeded. Contact your org admin.", "quota is used up"),
+        ("Budget limit exceeded (weekly limit). Contact your org admin.", "quota is used up"),
+        ("Request blocked: prompt injection patterns detected", "declined to answer"),
+    ] {
+        rig.server.says([refusal(403, message, Value::Null)]);
+        assert_stops(&rig.run(&["-p", "go"]), &[words, message]);
+    }
+}
+
+#[test]
+fn an_error_that_its_wire_has_no_name_for_is_classed_by_its_type() {
+    for (kind, words) in [("payment_required", "quota is used up"), ("refusal", "declined to answer")] {
+        let rig = rig(Wire::Anthropic);
+        let error = json!({"type": "api_error", "message": "No", "error_type": kind});
+        rig.server.says([events(&[json!({"type": "error", "error": error})])]);
+        assert_stops(&rig.run(&["-p", "go"]), &[words]);
+        assert_eq!(rig.server.requests().len(), 1);
+    }
+}
+
+#[test]
+fn reasoning_that_comes_only_as_details_is_shown_and_never_twice() {
+    let text = |text| json!({"reasoning_details": [{"type": "reasoning.text", "text": text}]});
+    let summary = json!({"reasoning_details": [{"type": "reasoning.summary", "summary": "m"}]});
+    for deltas in [[text("h"), summary], [json!({"reasoning": "hm"}), text("hm")]] {
+        let [first, second] = deltas.map(chunk);
+        let stream = [first, second, chunk(json!({"content": "ok"})), finish("stop")];
+        assert_eq!(answer(&rig(Wire::Completions), &stream)["content"][0]["thinking"], "hm");
+    }
+}
+
+#[test]
+fn claude_and_gemini_get_back_only_the_reasoning_that_is_signed() {
+    let thought = |format, signature: Option<&str>| json!({"type": "reasoning.text", "format": format, "text": "hm", "signature": signature});
+    let (signed, open) = (thought("anthropic-claude-v1", Some("sig")), thought("unknown", None));
+    let sealed = json!({"type": "reasoning.encrypted", "format": "google-gemini-v1", "data": "x"});
+    for (details, replayed) in [
+        (json!([thought("anthropic-claude-v1", None)]), Value::Null),
+        (json!([thought("google-gemini-v1", None), sealed]), json!([sealed])),
+        (json!([signed]), json!([signed])),
+        (json!([open]), json!([open])),
+    ] {
+        let rig = rig(Wire::Completions);
+        let reasoning = chunk(json!({"reasoning": "hm", "reasoning_details": details}));
+        rig.server.says([events(&[reasoning, chunk(json!({"content": "ok"})), finish("stop")]), Reply::text("done")]);
+        rig.run(&["-p", "go"]).ok();
+        rig.run(&["-c", "-p", "again"]).ok();
+        let message = &rig.server.last().body["messages"][2];
+        assert_eq!((&message["reasoning_details"], &message["reasoning"]), (&replayed, &Value::Null));
+        assert_eq!(message["content"], "ok");
+    }
+}
+
+#[test]
+fn the_cost_of_a_response_is_the_one_that_was_billed() {
+    let item = json!({"type": "message", "id": "msg_1", "content": [{"type": "output_text", "text": "ok"}]});
+    let response = json!({"output": [item], "usage": {"input_tokens": 9, "output_tokens": 1, "cost": 0.25}});
+    let message = answer(&rig(Wire::Responses), &[json!({"type": "response.completed", "response": response})]);
+    assert_eq!(message["usage"]["cost"]["total"], 0.25);
+}
