@@ -58,3 +58,39 @@ fn a_server_without_sessions_gets_the_headers_that_mirror_each_request() {
     configure(&rig, json!({"s": web.entry(json!({}))}));
     assert_eq!(play(&rig, &[], [use_tool("routed")]).0, ["routed says hi"]);
 }
+
+#[test]
+fn a_server_that_refuses_the_version_is_greeted_in_one_that_it_names() {
+    for is_web in [false, true] {
+        let rig = rig();
+        let web = Web::start(&rig, &["dated"]);
+        let entry = if is_web { web.entry(json!({})) } else { stdio(&rig, &["dated"], json!({})) };
+        configure(&rig, json!({"s": entry}));
+        assert_eq!(play(&rig, &[], [use_tool("echo")]).0, ["echo says hi"]);
+        assert_eq!(heard(&rig, "initialize")[1]["params"]["protocolVersion"], "2024-11-05");
+    }
+}
+
+#[test]
+fn a_call_that_is_put_off_is_sent_again_with_its_state_but_not_for_ever() {
+    for is_web in [false, true] {
+        let (rig, quirks) = (rig(), ["stateless", "loaded"]);
+        let web = Web::start(&rig, &quirks);
+        let entry = if is_web { web.entry(json!({})) } else { stdio(&rig, &quirks, json!({})) };
+        configure(&rig, json!({"s": entry}));
+        let ([echoed, endless], _) = play(&rig, &[], [use_tool("echo"), use_tool("hang")]);
+        assert_eq!(echoed, "echo says hi");
+        assert_holds(&endless, &["put the request off 10 times"]);
+        assert_eq!(heard(&rig, "tools/call").len(), 3 + 10);
+    }
+}
+
+#[test]
+fn an_address_of_the_older_transport_is_recognised() {
+    let rig = rig();
+    let web = Web::start(&rig, &[]);
+    for path in ["events", "sse"] {
+        configure(&rig, json!({"s": {"url": format!("{}/{path}", web.origin)}}));
+        assert_holds(&rig.run(&["mcp", "list"]).out, &["older SSE transport", "/mcp"]);
+    }
+}

@@ -42,7 +42,7 @@ if "stateless" in QUIRKS:
 if "batching" in QUIRKS:
     TOOLS += [{"name": "await_pong", "inputSchema": TEXT}]
 PONG = threading.Event()
-VERSION = "2025-03-26" if "batching" in QUIRKS else "2025-06-18"
+VERSION = "2025-03-26" if "batching" in QUIRKS else "2024-11-05" if "dated" in QUIRKS else "2025-06-18"
 PAGES = itertools.count()
 PROMPT = {"name": "greet", "arguments": [{"name": "who", "required": True}, {"name": "how"}]}
 
@@ -60,6 +60,8 @@ def said(text, **more):
 
 def call(params, send):
     name, text = params["name"], params["arguments"].get("text", "")
+    if "loaded" in QUIRKS and (name == "hang" or params.get("requestState") != "1"):
+        return {"resultType": "input_required", "requestState": str(int(params.get("requestState", -1)) + 1)}
     if name == "die":
         os._exit(3)
     if name == "await_pong":
@@ -88,7 +90,7 @@ def result(method, params, send):
     if method == "initialize" and "stateless" not in QUIRKS:
         about = {"name": "scripted", "version": "1"}
         return {"protocolVersion": VERSION, "capabilities": capabilities, "serverInfo": about}
-    if method == "server/discover":
+    if method == "server/discover" and "dated" not in QUIRKS:
         freshness = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
         return {"supportedVersions": ["2026-07-28"], "capabilities": capabilities, **freshness}
     if method == "tools/list":
@@ -127,6 +129,9 @@ def answer(message, write):
 
     found = result(message["method"], message.get("params") or {}, send)
     outcome = {"result": found} if found else {"error": {"code": -32601, "message": "no such method"}}
+    if "dated" in QUIRKS and message["method"] == "initialize" and message["params"]["protocolVersion"] != VERSION:
+        versions = {"supported": ["2024-10-07", VERSION, "2025-01-01"]}
+        outcome = {"error": {"code": -32602, "message": "Unsupported protocol version", "data": versions}}
     if "garbled" in QUIRKS and message["method"] == "tools/call":
         cut = {"result": said("half \ud83d"), "error": None}
         wide = {"error": {"code": 2**31, "message": "wide code"}}
@@ -207,6 +212,8 @@ class Handler(BaseHTTPRequestHandler):
             client = secrets.token_hex()
             CLIENTS[client] = json.loads(body)["redirect_uris"]
             self.reply(201, {"client_id": client})
+        elif self.path in ["/events", "/sse"]:
+            self.reply(405 if self.path == "/events" else 404)
         elif self.path == "/tenant/token":
             self.give_tokens(dict(parse_qsl(body)))
         elif self.path == "/mcp/":

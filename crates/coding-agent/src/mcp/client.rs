@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::{
-    CancelledNotificationParam, ClientCapabilities, ClientConfig, ClientRequest, CustomRequest, Implementation,
-    ProtocolVersion,
+    CancelledNotificationParam, ClientCapabilities, ClientConfig, ClientRequest, CustomRequest, ErrorData,
+    Implementation, ProtocolVersion,
 };
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, NotificationContext, PeerRequestOptions, RunningService,
@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use tokio::process::Child;
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Folders;
@@ -35,6 +35,9 @@ const MAX_PAGES: usize = 200;
 const MAX_ITEMS: usize = 5000;
 /// Progress reports stretch a request to this many timeouts at most.
 const MAX_TIMEOUTS: u32 = 10;
+/// How often a server may put one request off, and the pause before it is sent again.
+const MAX_DEFERRALS: usize = 10;
+const DEFERRAL_PAUSE: Duration = Duration::from_millis(250);
 /// For a last message to a server that may not be listening.
 const FAREWELL: Duration = Duration::from_millis(500);
 
@@ -57,7 +60,10 @@ pub(super) struct Requester {
     definition: Arc<Definition>,
 }
 
-struct Listener(Arc<Notify>);
+struct Listener {
+    changed: Arc<Notify>,
+    version: ProtocolVersion,
+}
 
 impl McpClient {
     pub(super) async fn open(
@@ -65,11 +71,16 @@ impl McpClient {
         definition: &Arc<Definition>,
         around: &Surroundings,
     ) -> Result<Requester, Error> {
-        let mut greeted = self.greet(definition, around, definition.is_stateless()).await?;
         // Some older servers stop answering after a request that they do not know, so the old greeting goes first.
-        if matches!(greeted, Err(ClientInitializeError::JsonRpcError(_))) && !definition.is_stateless() {
+        let first = match definition.is_stateless() {
+            true => ProtocolVersion::V_2026_07_28,
+            false => ProtocolVersion::LATEST_WITH_INITIALIZE,
+        };
+        let mut greeted = self.greet(definition, around, first).await?;
+        if let (Err(ClientInitializeError::JsonRpcError(refusal)), false) = (&greeted, definition.is_stateless()) {
+            let second = older_version(refusal).unwrap_or(ProtocolVersion::V_2026_07_28);
             self.close().await;
-            greeted = self.greet(definition, around, true).await?.or(greeted);
+            greeted = self.greet(definition, around, second).await?.or(greeted);
         }
         let service = greeted.map_err(|error| match &error {
             ClientInitializeError::TransportError { error, .. } => http::explain(&*error.error, definition),
@@ -101,13 +112,13 @@ impl McpClient {
         &mut self,
         definition: &Arc<Definition>,
         around: &Surroundings,
-        is_stateless: bool,
+        version: ProtocolVersion,
     ) -> Result<Result<RunningService<RoleClient, Listener>, ClientInitializeError>, Error> {
-        let listener = Listener(self.changed.clone());
-        let greeting = match is_stateless {
-            true => ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] },
-            false => ClientLifecycleMode::Initialize,
+        let greeting = match version.has_initialize() {
+            true => ClientLifecycleMode::Initialize,
+            false => ClientLifecycleMode::Discover { preferred_versions: vec![version.clone()] },
         };
+        let listener = Listener { changed: self.changed.clone(), version };
         let Some(program) = &definition.command else {
             let transport = http::transport(definition, around).await?;
             return Ok(serve_client_with_lifecycle(listener, transport, greeting).await);
@@ -142,8 +153,29 @@ impl Requester {
         self.peer.is_transport_closed()
     }
 
+    /// A server that wants no input but the request again, with a state of its own, gets that.
+    pub(super) async fn ask(
+        &self,
+        method: &str,
+        mut params: Value,
+        cancel: &CancellationToken,
+    ) -> Result<Value, Error> {
+        for _ in 0..MAX_DEFERRALS {
+            let mut answer = self.ask_once(method, params.clone(), cancel).await?;
+            let wants_input = answer["inputRequests"].as_object().is_some_and(|requests| !requests.is_empty());
+            match answer["resultType"].as_str() {
+                None | Some("complete") => return Ok(answer),
+                Some("input_required") if !wants_input && answer["requestState"].is_string() => {}
+                Some(other) => return Err(failure(format!("it answered with `{other}`, which pi does not support"))),
+            }
+            params["requestState"] = answer["requestState"].take();
+            cancel.run_until_cancelled(sleep(DEFERRAL_PAUSE)).await.ok_or_else(cancelled)?;
+        }
+        Err(failure(format!("it put the request off {MAX_DEFERRALS} times")))
+    }
+
     /// The server is told of a request that is cancelled or that times out. Its progress reports put the timeout off.
-    pub(super) async fn ask(&self, method: &str, params: Value, cancel: &CancellationToken) -> Result<Value, Error> {
+    async fn ask_once(&self, method: &str, params: Value, cancel: &CancellationToken) -> Result<Value, Error> {
         let request = ClientRequest::CustomRequest(CustomRequest::new(method, Some(params)));
         let limit = self.definition.timeout();
         let options = PeerRequestOptions::with_timeout(limit).reset_timeout_on_progress();
@@ -152,13 +184,9 @@ impl Requester {
         let notice = CancelledNotificationParam::new(Some(sent.id.clone()), Some("it is no longer wanted".into()));
         let Some(answer) = cancel.run_until_cancelled(sent.await_response()).await else {
             _ = timeout(FAREWELL, self.peer.notify_cancelled(notice)).await;
-            return Err(failure("the request was cancelled, and may have had some effect"));
+            return Err(cancelled());
         };
-        let answer = json!(answer.map_err(|error| self.explain(error))?);
-        match answer["resultType"].as_str() {
-            None | Some("complete") => Ok(answer),
-            Some(other) => Err(failure(format!("it answered with `{other}`, which pi does not support"))),
-        }
+        Ok(json!(answer.map_err(|error| self.explain(error))?))
     }
 
     /// The items under `key`, from every page.
@@ -206,17 +234,24 @@ impl Requester {
 
 impl ClientHandler for Listener {
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.0.notify_one();
+        self.changed.notify_one();
     }
 
     async fn on_prompt_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.0.notify_one();
+        self.changed.notify_one();
     }
 
     fn get_info(&self) -> ClientConfig {
         ClientConfig::new(ClientCapabilities::default(), Implementation::new("pi", env!("CARGO_PKG_VERSION")))
-            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+            .with_protocol_version(self.version.clone())
     }
+}
+
+/// A server should answer in a version of its own, but some refuse pi's and list theirs.
+fn older_version(refusal: &ErrorData) -> Option<ProtocolVersion> {
+    let supported = refusal.data.as_ref()?["supported"].as_array()?;
+    let older = ProtocolVersion::KNOWN_VERSIONS.iter().filter(|it| **it < ProtocolVersion::LATEST_WITH_INITIALIZE);
+    older.rev().find(|version| supported.contains(&version.as_str().into())).cloned()
 }
 
 /// A server runs outside the sandbox, so neither it nor its interpreter may be one that a model could have planted.
@@ -234,6 +269,10 @@ pub(super) fn safe_path(program: &str, grant: &Grant) -> Result<OsString, Error>
 
 pub(super) fn failure(message: impl Into<String>) -> Error {
     Error::failed(message, "check the server, and its entry in mcp.json")
+}
+
+fn cancelled() -> Error {
+    failure("the request was cancelled, and may have had some effect")
 }
 
 pub(super) fn hung_up() -> Error {

@@ -80,6 +80,10 @@ pub(super) fn explain(error: &(dyn std::error::Error + 'static), definition: &De
             "its `url` redirects",
             "give the address that it leads to; often a last / is all that differs",
         ),
+        Some(Fault::UnexpectedServerResponse(text)) if takes_no_post(text, definition) => Error::failed(
+            "its `url` takes no POST, as with the older SSE transport, which is not supported",
+            "give its address for streamable HTTP, which often ends in /mcp",
+        ),
         // reqwest's own text has the address, which may hold a key.
         Some(Fault::Client(cause)) if std::error::Error::source(cause).is_some() => {
             failure(format!("it cannot be reached ({})", ai::root_cause(cause)))
@@ -87,6 +91,12 @@ pub(super) fn explain(error: &(dyn std::error::Error + 'static), definition: &De
         Some(other) => failure(other.to_string().chars().take(MAX_CAUSE_CHARS).collect::<String>()),
         None => hung_up(),
     }
+}
+
+/// Some frameworks answer a method that has no route with 404.
+fn takes_no_post(answer: &str, definition: &Definition) -> bool {
+    let is_at_sse = definition.url().is_some_and(|url| url.path().trim_end_matches('/').ends_with("/sse"));
+    answer.starts_with("HTTP 405") || answer.starts_with("HTTP 404") && is_at_sse
 }
 
 /// A 401 without a challenge is only text after a POST, and reqwest's own error after a GET.
