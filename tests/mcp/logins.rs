@@ -83,8 +83,13 @@ fn a_client_registered_by_hand_signs_in_and_steps_up_from_the_screen() {
 
 #[test]
 fn no_code_is_spent_with_a_server_that_breaks_the_rules() {
-    let cases =
-        [("greedy", "not itself"), ("impostor", "another issuer"), ("plain", "PKCE"), ("mixed-up", "was asked")];
+    let cases = [
+        ("greedy", "not itself"),
+        ("impostor", "another issuer"),
+        ("plain", "PKCE"),
+        ("mixed-up", "was asked"),
+        ("nameless", "was asked"),
+    ];
     for (quirk, cause) in cases {
         let (rig, _web) = guarded(&[quirk], json!({}));
         assert_fails(&rig.run(&["mcp", "login", "s"]), 1, &[cause]);
@@ -162,4 +167,22 @@ fn a_token_goes_only_to_its_own_address_and_a_header_takes_its_place() {
     }
     let sent: Vec<_> = heard(&rig, "initialize").iter().map(|note| note["authorization"].clone()).collect();
     assert_eq!(sent, [Value::Null, "Bearer from-the-environment".into()]);
+}
+
+#[test]
+fn a_refused_registration_is_fitted_to_what_the_server_offers() {
+    for quirk in ["confidential", "fleeting"] {
+        let (rig, _web) = guarded(&[quirk], json!({}));
+        rig.run(&["mcp", "login", "s"]).ok();
+        assert_eq!(play(&rig, &[], [use_tool("echo")]).0, ["echo says hi"]);
+    }
+}
+
+#[test]
+fn a_token_that_needs_a_proof_is_refused_and_a_misnamed_one_is_used() {
+    let (rig, _web) = guarded(&["bound"], json!({}));
+    assert_fails(&rig.run(&["mcp", "login", "s"]), 1, &["DPoP", "bearer"]);
+    let (rig, _web) = guarded(&["misnamed"], json!({}));
+    rig.run(&["mcp", "login", "s"]).ok();
+    assert_eq!(play(&rig, &[], [use_tool("echo")]).0, ["echo says hi"]);
 }

@@ -171,14 +171,21 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         issuer = f"{ORIGIN}/moved" if "moving" in QUIRKS and ACCESS else ISSUER
+        place = "/.well-known/oauth-authorization-server" + urlsplit(issuer).path
         if self.path == ("/.well-known/oauth-protected-resource/mcp?team=a" if "terse" in QUIRKS else "/about"):
             resource = "https://other.invalid/mcp" if "greedy" in QUIRKS else RESOURCE
             self.reply(200, {"resource": resource, "authorization_servers": [issuer], "scopes_supported": ["read"]})
-        elif url.path == "/.well-known/oauth-authorization-server" + urlsplit(issuer).path:
+        elif url.path == ("/tenant/.well-known/openid-configuration" if "openid" in QUIRKS else place):
             metadata = {f"{it}_endpoint": f"{ORIGIN}/tenant/{it}" for it in ["authorization", "token", "registration"]}
             metadata["issuer"] = ORIGIN if "impostor" in QUIRKS else issuer
             metadata["code_challenge_methods_supported"] = ["plain" if "plain" in QUIRKS else "S256"]
             metadata["scopes_supported"] = ["read", "offline_access"] if "openid" in QUIRKS else ["read"]
+            metadata["authorization_response_iss_parameter_supported"] = "nameless" in QUIRKS
+            if "confidential" in QUIRKS:
+                metadata["token_endpoint_auth_methods_supported"] = ["private_key_jwt", "client_secret_post"]
+            if "fleeting" in QUIRKS:
+                metadata["token_endpoint_auth_methods_supported"] = ["client_secret_post", "none"]
+                metadata["grant_types_supported"] = ["authorization_code"]
             self.reply(200, metadata)
         elif url.path == "/tenant/authorization":
             query, code = dict(parse_qsl(url.query)), secrets.token_hex()
@@ -188,6 +195,8 @@ class Handler(BaseHTTPRequestHandler):
             CODES[code] = query
             note(method="authorization", **query)
             back = {"code": code, "state": query["state"], "iss": ORIGIN if "mixed-up" in QUIRKS else ISSUER}
+            if "nameless" in QUIRKS:
+                del back["iss"]
             if "declining" in QUIRKS:
                 back["error"] = "access_denied"
                 del back["code"]
@@ -209,9 +218,7 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/tenant/registration" and "choosy" in QUIRKS:
             self.reply(400, {"error": "invalid_redirect_uri", "error_description": "only https will do"})
         elif self.path == "/tenant/registration":
-            client = secrets.token_hex()
-            CLIENTS[client] = json.loads(body)["redirect_uris"]
-            self.reply(201, {"client_id": client})
+            self.register(json.loads(body))
         elif self.path in ["/events", "/sse"]:
             self.reply(405 if self.path == "/events" else 404)
         elif self.path == "/tenant/token":
@@ -224,8 +231,19 @@ class Handler(BaseHTTPRequestHandler):
         else:
             self.converse(json.loads(body))
 
+    def register(self, asked):
+        method = "client_secret_post" if "confidential" in QUIRKS else "none"
+        grants = ["authorization_code"] + ([] if "fleeting" in QUIRKS else ["refresh_token"])
+        if (asked["token_endpoint_auth_method"], asked["grant_types"]) != (method, grants):
+            return self.reply(400, {"error": "invalid_client_metadata"})
+        client = secrets.token_hex()
+        CLIENTS[client] = asked["redirect_uris"]
+        secret = {"client_secret": "issued", **asked} if "confidential" in QUIRKS else {}
+        self.reply(201, {"client_id": client, **secret})
+
     def give_tokens(self, form):
         note(method=form["grant_type"])
+        assert form.get("client_secret") == ("issued" if "confidential" in QUIRKS else None)
         if self.headers["Authorization"] == "Basic " + base64.b64encode(b"by-hand:s3/%2B%2541cret").decode():
             form["client_id"] = "by-hand"
         elif form["client_id"] == "by-hand":
@@ -240,7 +258,8 @@ class Handler(BaseHTTPRequestHandler):
         access, refresh = secrets.token_hex(), secrets.token_hex()
         ACCESS[access] = REFRESH[refresh] = grant
         lasting = {"refresh_token": refresh} if "openid" not in QUIRKS or "offline_access" in grant["scope"] else {}
-        self.reply(200, {"access_token": access, "token_type": "Bearer", "expires_in": 3600, **lasting})
+        kind = "DPoP" if "bound" in QUIRKS else "user" if "misnamed" in QUIRKS else "Bearer"
+        self.reply(200, {"access_token": access, "token_type": kind, "expires_in": 3600, **lasting})
 
     def grant(self):
         return ACCESS.get(self.headers.get("Authorization", "").removeprefix("Bearer "))

@@ -87,8 +87,13 @@ impl Discovery {
             "token_endpoint_auth_method": "none",
         });
         scope.iter().for_each(|scope| client["scope"] = (*scope).into());
-        let answer = async { tokens::receive(transport.post(url)?.json(&client)).await };
-        match answer.await {
+        let send = async |client: &Value| tokens::receive(transport.post(url.clone())?.json(client)).await;
+        let (mut answer, fitted) = (send(&client).await, self.fit(client.clone()));
+        // Many servers take a public client though their metadata does not say so, which is why that goes first.
+        if matches!(answer, Ok((400, _))) && fitted != client {
+            answer = send(&fitted).await;
+        }
+        match answer {
             Ok((200..300, client)) if client["client_id"].is_string() => Ok(client),
             Ok((status, answer)) => {
                 let reason = tokens::reason(&answer, []);
@@ -96,6 +101,17 @@ impl Discovery {
             }
             Err(cause) => Err(unreachable(cause)),
         }
+    }
+
+    /// Asks for no more than the metadata offers. With no list of methods, that is Basic (RFC 8414, 2).
+    fn fit(&self, mut client: Value) -> Value {
+        let is_offered = |method: &&str| self.offers("token_endpoint_auth_methods_supported", method);
+        let method = ["none", "client_secret_post"].into_iter().find(is_offered);
+        client["token_endpoint_auth_method"] = method.unwrap_or("client_secret_basic").into();
+        if self.metadata["grant_types_supported"].is_array() && !self.offers("grant_types_supported", "refresh_token") {
+            client["grant_types"] = json!(["authorization_code"]);
+        }
+        client
     }
 }
 
@@ -147,6 +163,7 @@ async fn first_document(places: Vec<Url>, transport: &Transport) -> Option<Value
     None
 }
 
+/// RFC 9728 wants the two to be the same. MCP's metadata may be the whole site's, so its SDKs take a parent too.
 fn covers(resource: &Url, server: &Url) -> bool {
     let folder = |url: &Url| format!("{}/", url.path().trim_end_matches('/'));
     resource.origin() == server.origin() && folder(server).starts_with(&folder(resource))

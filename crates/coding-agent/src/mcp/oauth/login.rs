@@ -16,6 +16,10 @@ use crate::models::ModelRegistry;
 use crate::models::login::refresh as apart;
 use crate::models::tokens::{self, Endpoint};
 
+/// Tokens that a bearer header cannot carry. Any other name passes, since servers such as Slack's have their own
+/// for a bearer token.
+const UNUSABLE_TOKEN_TYPES: [&str; 4] = ["dpop", "pop", "mac", "n_a"];
+
 /// A server's place in the file, which may be empty. It is read anew each time, since any process may change it.
 pub(in crate::mcp) struct Login {
     name: String,
@@ -127,6 +131,11 @@ pub(super) async fn ask_for_tokens(
         None => fields.push(("client_id", id)),
     }
     let answer = endpoint.ask(transport, &fields).await?;
+    let kind = answer["token_type"].as_str().unwrap_or_default();
+    if UNUSABLE_TOKEN_TYPES.contains(&&*kind.to_lowercase()) {
+        let message = format!("its authorisation server gave a {kind} token, and pi can use only bearer tokens");
+        return Err(Error::failed(message, "register a client for those, and set `oauth.clientId` in mcp.json"));
+    }
     let mut tokens = json!({"access_token": endpoint.field(&answer, "access_token")?, "token_type": "Bearer"});
     // Without a new refresh token, the old one stands.
     endpoint.field(&answer, "refresh_token").iter().for_each(|token| tokens["refresh_token"] = (*token).into());
