@@ -32,7 +32,7 @@ pub fn prepare(bytes: &[u8]) -> Result<Option<ai::Image>, String> {
 
     if width.max(height) > MAX_SIDE {
         image = image.resize(MAX_SIDE, MAX_SIDE, FilterType::Triangle);
-    } else if format != ImageFormat::Bmp && bytes.len() <= MAX_BYTES {
+    } else if format != ImageFormat::Bmp && bytes.len() <= MAX_BYTES && orientation == Orientation::NoTransforms {
         return Ok(Some(attachment(bytes, format)));
     }
     image.apply_orientation(orientation);

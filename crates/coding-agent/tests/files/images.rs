@@ -54,14 +54,16 @@ fn a_bmp_becomes_a_png() {
 }
 
 #[test]
-fn a_large_photograph_is_shrunk_and_turned_upright() {
+fn a_photograph_is_turned_upright_and_a_large_one_shrunk() {
     let quarter_turn = b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x06\0\0\0\0\0\0\0";
-    let mut bytes = Vec::new();
-    let mut encoder = JpegEncoder::new(&mut bytes);
-    encoder.set_exif_metadata(quarter_turn.into()).unwrap();
-    encoder.encode_image(&RgbImage::new(4000, 20)).unwrap();
-    let image = prepare(&bytes).unwrap().unwrap();
-    assert_eq!((image.mime_type.as_str(), dimensions(&image)), ("image/jpeg", (10, 2000)));
+    for (width, upright) in [(4000, (10, 2000)), (40, (20, 40))] {
+        let mut bytes = Vec::new();
+        let mut encoder = JpegEncoder::new(&mut bytes);
+        encoder.set_exif_metadata(quarter_turn.into()).unwrap();
+        encoder.encode_image(&RgbImage::new(width, 20)).unwrap();
+        let image = prepare(&bytes).unwrap().unwrap();
+        assert_eq!((image.mime_type.as_str(), dimensions(&image)), ("image/jpeg", upright));
+    }
 }
 
 #[test]
