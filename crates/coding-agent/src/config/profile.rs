@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ai::ThinkingLevel;
-use globset::{Glob, GlobMatcher};
+use globset::GlobMatcher;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -207,7 +207,7 @@ impl TryFrom<String> for Pattern {
     type Error = globset::Error;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        Ok(Self(Glob::new(&Folders::expand_home(text).to_string_lossy())?.compile_matcher()))
+        Ok(Self(spelling::glob(&Folders::expand_home(text).to_string_lossy()).build()?.compile_matcher()))
     }
 }
 

@@ -1,15 +1,22 @@
 //! Names as people write them: patterns, and the hint for one that is not known.
 
-use globset::Glob;
+use globset::GlobBuilder;
 
 use crate::listing::first_of;
 
 const MAX_LISTED: usize = 12;
 
+/// As in a shell, `a{,b}` matches `a`. By default it would not.
+pub(crate) fn glob(pattern: &str) -> GlobBuilder<'_> {
+    let mut builder = GlobBuilder::new(pattern);
+    builder.empty_alternates(true);
+    builder
+}
+
 /// Without a `*`, a pattern is a plain name.
 pub(crate) fn matches(pattern: &str, name: &str) -> bool {
     pattern == name
-        || pattern.contains('*') && Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(name))
+        || pattern.contains('*') && glob(pattern).build().is_ok_and(|glob| glob.compile_matcher().is_match(name))
 }
 
 /// Offers the closest of the known names, or else lists them. `None` if there are none.

@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobSet};
+use globset::GlobSet;
 
-use crate::config::Folders;
+use crate::config::{Folders, spelling};
 use crate::error::Error;
 use crate::grant::real_path;
+
+const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 #[derive(Debug, Default)]
 pub(crate) struct Denied {
@@ -27,18 +29,16 @@ impl Denied {
             patterns.filter(|pattern| !pattern.is_empty()).flat_map(|pattern| readings(pattern, root))
         {
             let literal: PathBuf =
-                pattern.iter().take_while(|part| !part.to_string_lossy().contains(['*', '?', '[', '{'])).collect();
+                pattern.iter().take_while(|part| !part.to_string_lossy().contains(SPECIAL)).collect();
             let wild = pattern.strip_prefix(&literal).unwrap_or(&pattern);
             let base = real_path(&start.join(&literal)).unwrap_or_else(|_| start.join(&literal));
-            let escaped = |path: &Path| PathBuf::from(globset::escape(&path.to_string_lossy()));
             let in_lanes =
                 base.strip_prefix(root).ok().map(|below| (lanes(), Path::new("*").join(escaped(below)).join(wild)));
             for (base, wild) in [(base, wild.into())].into_iter().chain(in_lanes) {
                 let glob: PathBuf = escaped(&base).iter().chain(&wild).collect();
                 for glob in [glob.join("**"), glob] {
-                    globs.add(
-                        GlobBuilder::new(&glob.to_string_lossy()).literal_separator(true).build().map_err(invalid)?,
-                    );
+                    globs
+                        .add(spelling::glob(&glob.to_string_lossy()).literal_separator(true).build().map_err(invalid)?);
                 }
                 bases.push((base, wild.iter().all(|part| part != "**").then(|| wild.iter().count())));
             }
@@ -65,6 +65,11 @@ impl Denied {
     }
 }
 
+/// The glob that matches only this path. `globset::escape` leaves backslashes as they are.
+fn escaped(path: &Path) -> PathBuf {
+    globset::escape(&path.to_string_lossy()).replace('\\', r"\\").into()
+}
+
 /// Each folder that a pattern starts from, and what it matches below that.
 fn readings(pattern: &str, root: &Path) -> Vec<(PathBuf, PathBuf)> {
     match (pattern.strip_prefix("~/"), pattern.strip_prefix('/')) {
@@ -73,5 +78,31 @@ fn readings(pattern: &str, root: &Path) -> Vec<(PathBuf, PathBuf)> {
         (_, Some(rest)) => vec![(root.into(), pattern.into()), (root.into(), rest.into())],
         _ if pattern.contains('/') => vec![(root.into(), pattern.into())],
         _ => vec![(root.into(), Path::new("**").join(pattern))],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Asserts that the pattern denies these files of a workspace with that name, to file tools and to commands.
+    fn assert_denies(workspace: &str, pattern: &str, names: &[&str]) {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap().join(workspace);
+        std::fs::create_dir(&root).unwrap();
+        names.iter().chain(&["plain"]).for_each(|name| std::fs::write(root.join(name), "").unwrap());
+        let denied = Denied::new(&[pattern.into()], &root, || folder.path().join("lanes")).unwrap();
+        assert_eq!(denied.existing(), Vec::from_iter(names.iter().map(|name| root.join(name))));
+    }
+
+    #[test]
+    fn an_empty_alternative_counts() {
+        assert_denies("work", "keys{,.old}", &["keys", "keys.old"]);
+    }
+
+    #[test]
+    fn a_backslash_escapes_in_a_pattern_but_not_in_the_workspace_s_path() {
+        assert_denies(r"CORP\ann", "*.pem", &["a.pem"]);
+        assert_denies("work", r"/my\ keys", &["my keys"]);
     }
 }

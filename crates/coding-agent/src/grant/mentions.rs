@@ -60,7 +60,7 @@ impl Mention {
     fn matches(&self, name: &str) -> bool {
         match self.origin {
             Origin::Profile => {
-                globset::Glob::new(&self.pattern).is_ok_and(|glob| glob.compile_matcher().is_match(name))
+                spelling::glob(&self.pattern).build().is_ok_and(|glob| glob.compile_matcher().is_match(name))
             }
             _ => spelling::matches(&self.pattern, name),
         }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use ai::{Model, ThinkingLevel};
-use globset::{GlobBuilder, GlobMatcher};
+use globset::GlobMatcher;
 
-use crate::config::Settings;
+use crate::config::{Settings, spelling};
 use crate::error::Error;
 use crate::models::ModelRegistry;
 use crate::models::select::split_level;
@@ -100,7 +100,7 @@ pub fn next_thinking_level(model: &Model, current: ThinkingLevel) -> Option<Thin
 
 /// `None` for a pattern with no wildcard. Brackets alone are none, since some ids have them.
 fn matcher(pattern: &str) -> Option<GlobMatcher> {
-    let glob = pattern.contains(['*', '?']).then(|| GlobBuilder::new(pattern).case_insensitive(true).build())?;
+    let glob = pattern.contains(['*', '?']).then(|| spelling::glob(pattern).case_insensitive(true).build())?;
     Some(glob.ok()?.compile_matcher())
 }
 

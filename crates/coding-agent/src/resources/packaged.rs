@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
 use serde::Deserialize;
 
 use crate::config::profile::Kind;
-use crate::config::{Config, PackageLists, jsonc};
+use crate::config::{Config, PackageLists, jsonc, spelling};
 use crate::error::Error;
 use crate::packages::{self, Package, is_plain};
 use crate::resources::discovery::{Found, search};
@@ -65,7 +64,7 @@ fn files_of(package: &Package, kind: Kind, notices: &mut Vec<String>) -> Result<
 fn expand(root: &Path, entry: &str) -> Vec<PathBuf> {
     let entry = entry.trim_start_matches("./");
     let Some(wild) = entry.find(['*', '?', '[', '{']) else { return vec![root.join(entry)] };
-    let Ok(glob) = GlobBuilder::new(entry).literal_separator(true).build() else { return Vec::new() };
+    let Ok(glob) = spelling::glob(entry).literal_separator(true).build() else { return Vec::new() };
     let (glob, start) = (glob.compile_matcher(), root.join(&entry[..entry[..wild].rfind('/').unwrap_or(0)]));
     let mut walk = ignore::WalkBuilder::new(start);
     walk.standard_filters(false).hidden(true).filter_entry(|entry| entry.file_name() != "node_modules");

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::{Glob, GlobSet};
+use globset::GlobSet;
 
-use crate::config::Folders;
+use crate::config::{Folders, spelling};
 use crate::error::Error;
 use crate::packages::is_plain;
 use crate::resources::discovery::Found;
@@ -56,8 +56,8 @@ impl<'a> PathList<'a> {
 }
 
 fn globs<'a>(base: &Path, patterns: impl Iterator<Item = &'a str>) -> Result<GlobSet, Error> {
-    let globs =
-        patterns.map(|entry| Glob::new(&Folders::expand_home(entry.trim_start_matches("./")).to_string_lossy()));
+    let paths = patterns.map(|entry| Folders::expand_home(entry.trim_start_matches("./")));
+    let globs = paths.map(|path| spelling::glob(&path.to_string_lossy()).build());
     globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new).map_err(|error| {
         Error::usage(
             format!("a pattern for {} is not valid: {error}", base.display()),

@@ -109,6 +109,7 @@ fn find_matches_names_anywhere_and_paths_from_the_top() {
     assert_eq!(find("deep/*", "src"), "src/deep/b.rs");
     assert_eq!(find(project.path("src/*.md").to_str().unwrap(), "."), "src/c.md");
     assert_eq!(find("deep", "."), "src/deep/");
+    assert_eq!(find("*.md{,x}", "."), "src/c.md");
     assert_eq!(find("*.log", "."), "No matching paths.");
 }
 

@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::sync::{PoisonError, RwLock};
 
-use globset::{GlobBuilder, GlobSet};
+use globset::GlobSet;
 use ignore::{DirEntry, WalkBuilder, WalkState};
 use tokio_util::sync::CancellationToken;
 
 use super::listing::{Listing, Row};
 use super::target::Target;
+use crate::config::spelling;
 
 pub(super) fn builder(root: &Path) -> WalkBuilder {
     let mut builder = WalkBuilder::new(root);
@@ -77,7 +78,7 @@ pub(super) struct Glob<'a> {
 impl<'a> Glob<'a> {
     pub(super) fn new(pattern: &str, root: &'a Target) -> Result<Self, String> {
         let glob = pattern.strip_prefix('!').unwrap_or(pattern).trim_end_matches('/');
-        let set = (GlobBuilder::new(glob.trim_start_matches("./")).literal_separator(true).build())
+        let set = (spelling::glob(glob.trim_start_matches("./")).literal_separator(true).build())
             .and_then(|glob| GlobSet::builder().add(glob).build())
             .map_err(|error| format!("Invalid glob {pattern}: {}.", error.kind()))?;
         Ok(Self { set, has_folders: glob.contains('/'), inverted: pattern.starts_with('!'), root })
