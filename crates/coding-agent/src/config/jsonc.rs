@@ -158,8 +158,14 @@ fn assign(property: &CstObjectProp, old: &Value, new: &Value) {
 }
 
 pub(crate) fn options() -> ParseOptions {
-    // Bare words and missing commas are more often slips than intent.
-    ParseOptions { allow_loose_object_property_names: false, allow_missing_commas: false, ..ParseOptions::default() }
+    ParseOptions {
+        // Bare words and missing commas are more often slips than intent.
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        // With these, the `\d` of a command or a pattern would be read as `d`.
+        allow_extended_string_escapes: false,
+        ..ParseOptions::default()
+    }
 }
 
 fn input(value: &Value) -> CstInputValue {
