@@ -67,3 +67,8 @@ pub(crate) fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error>
 pub(crate) fn store(path: &Path, record: &impl Serialize) -> Result<(), Error> {
     disk::save(path, serde_json::to_vec(record).map_err(|error| Error::unwritable(path, error))?)
 }
+
+/// On one line, and without the parser's advice about its own options.
+pub(crate) fn yaml_fault(error: &serde_saphyr::Error) -> String {
+    error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter)
+}

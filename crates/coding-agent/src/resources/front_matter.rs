@@ -27,7 +27,7 @@ pub(super) fn parse(text: &str) -> Result<(FrontMatter, String), String> {
     let read = |yaml: String| serde_saphyr::from_str::<Option<FrontMatter>>(&yaml).map_err(Box::new);
     let matter = read(header.join("\n"))
         .or_else(|error| read(header.iter().map(|line| as_text(line) + "\n").collect()).map_err(|_| error))
-        .map_err(|error| format!("its front matter is not valid: {}", error.without_snippet()))?;
+        .map_err(|error| format!("its front matter is not valid: {}", files::yaml_fault(&error)))?;
     Ok((matter.unwrap_or_default(), lines[end + 1..].join("\n").trim().into()))
 }
 

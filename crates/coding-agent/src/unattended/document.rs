@@ -26,7 +26,7 @@ pub(super) fn json<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Er
 
 pub(super) fn yaml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
     let value: Value = serde_saphyr::from_str(text).map_err(|error| {
-        let message = format!("{} is not valid YAML: {}", path.display(), error.without_snippet());
+        let message = format!("{} is not valid YAML: {}", path.display(), files::yaml_fault(&error));
         Error::usage(message, "indent with spaces, and put quotes around a value that starts with * or holds `: `")
     })?;
     if !value.is_object() {

@@ -7,6 +7,7 @@ fn a_change_that_breaks_a_file_is_made_and_says_where() {
     for (name, text, old, new) in [
         ("a.json", "{\n\"a\": 1,\n\"b\": 2}", "\"a\":", "\"a\""),
         ("b.json", "{ // why\n\"a\": 1,\n}", "\"a\":", "\"a\""),
+        ("c.json", "{ // why\n\"a\": \"b\"}", "\"b\"", "'b'"),
         ("a.yaml", "a: 1\nb: c\n", "b: c", "b: c: d"),
         ("a.sh", "true\nif true; then :; fi\n", "then", "then )"),
         ("a.py", "import os\ndef f(): pass\n", "():", "()"),
@@ -23,6 +24,23 @@ fn a_change_that_breaks_a_file_is_made_and_says_where() {
             assert!(project.write(name, &text.replace(old, new)).unwrap().contains("line 2"));
         }
     }
+}
+
+#[test]
+fn yaml_that_only_the_parser_declines_is_not_called_broken() {
+    let many_aliases = format!("a: &a 1\nb:\n{}", "- *a\n".repeat(200));
+    for text in [&many_aliases, &"---\na: 1\n".repeat(1100), "<<: !include base.yaml\n", "a: !!binary /w==\n"] {
+        let project = Project::with("a.yaml", "a: 1\n");
+        project.read("a.yaml").unwrap();
+        let report = project.write("a.yaml", text).unwrap();
+        assert!(!report.contains("syntax"), "{report}");
+    }
+}
+
+#[test]
+fn a_repeated_yaml_key_is_named_without_advice_for_programmers() {
+    let report = Project::with("a.yaml", "a: 1\nb: 2\n").edit("a.yaml", &[("b:", "a:")]).unwrap();
+    assert!(report.contains("key `a` is not allowed here at line 2"), "{report}");
 }
 
 #[test]

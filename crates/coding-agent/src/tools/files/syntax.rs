@@ -3,6 +3,7 @@
 use std::io::{Seek, Write};
 use std::process::{Command, Stdio};
 
+use jsonc_parser::ParseOptions;
 use serde::de::IgnoredAny;
 
 use super::excerpt;
@@ -49,12 +50,26 @@ fn json(text: &str) -> Option<String> {
 }
 
 fn commented_json(text: &str) -> Option<String> {
-    let error = jsonc_parser::parse_to_ast(text, &Default::default(), &jsonc::options()).err()?;
+    // The programs that read such files take no more of JSON5 than comments and trailing commas.
+    let options = ParseOptions {
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        ..jsonc::options()
+    };
+    let error = jsonc_parser::parse_to_ast(text, &Default::default(), &options).err()?;
     Some(format!("{} at line {} column {}", error.kind(), error.line_display(), error.column_display()))
 }
 
 fn yaml(text: &str) -> Option<String> {
-    serde_saphyr::from_multiple::<IgnoredAny>(text).err().map(|error| error.without_snippet().to_string())
+    use serde_saphyr::Error::{BinaryNotUtf8, Budget, MergeValueNotMapOrSeqOfMaps};
+    let error = serde_saphyr::from_multiple::<IgnoredAny>(text).err()?;
+    // This parser's own limits, and values such as `<<: !include a.yaml`, which are for the file's reader to judge.
+    let is_declined =
+        matches!(error.original_error(), Budget { .. } | BinaryNotUtf8 { .. } | MergeValueNotMapOrSeqOfMaps { .. });
+    (!is_declined).then(|| files::yaml_fault(&error))
 }
 
 /// The first line of a parser's complaint. It runs outside the sandbox, so it is never one that a model could have
