@@ -24,22 +24,25 @@ const NEED_NO_END_TAG: [&str; 23] = [
     "param", "source", "tbody", "td", "th", "tr", "track", "wbr",
 ];
 
-pub(super) async fn from_html(html: String, base: Url) -> Result<String, String> {
+pub(super) async fn from_html(html: String, address: Url) -> Result<String, String> {
     let (sender, receiver) = tokio::sync::oneshot::channel();
     // Not the blocking pool: its stacks are smaller, and an exit would wait for an abandoned page.
     std::thread::Builder::new()
         .stack_size(STACK_BYTES)
-        .spawn(move || sender.send(convert(&html, base)))
+        .spawn(move || sender.send(convert(&html, address)))
         .map_err(|error| format!("The page could not be converted: {error}."))?;
     receiver.await.map_err(|_| "The page could not be converted.")?
 }
 
-fn convert(html: &str, base: Url) -> Result<String, String> {
+fn convert(html: &str, address: Url) -> Result<String, String> {
     let too_deep = || format!("The page nests its elements more than {MAX_DEPTH} deep.");
     // The converter checks the depth after parsing, which by then has taken time quadratic in it.
     if piles_up_tags(html) {
         return Err(too_deep());
     }
+    let tree = HtmlToMarkdown::new().html_to_tree(html).map_err(|_| too_deep())?;
+    let base = tree.root().find(|node| node.tag_name() == Some("base") && node.attr("href").is_some());
+    let base = base.and_then(|base| address.join(&base.attr("href")?).ok()).unwrap_or(address);
     HtmlToMarkdown::builder()
         .options(Options {
             nesting_depth_limit: NestingDepthLimit::Error(MAX_DEPTH),
@@ -56,7 +59,7 @@ fn convert(html: &str, base: Url) -> Result<String, String> {
         })
         .add_handler(vec!["table"], table)
         .build()
-        .convert(html)
+        .convert(&tree)
         .map_err(|_| too_deep())
 }
 
@@ -66,11 +69,15 @@ fn piles_up_tags(html: &str) -> bool {
     let mut total = 0;
     html.split('<').skip(1).any(|text| {
         let Some((tag, _)) = text.split_once('>') else { return false };
-        let name = tag.split_ascii_whitespace().next().unwrap_or_default();
+        let name = tag.trim_end_matches('/').split_ascii_whitespace().next().unwrap_or_default();
+        // HTML ignores the slash of `<div/>`. That of `<a/>` too, but the next `<a>` ends it.
+        let is_inside = |outer| open.get(outer).is_some_and(|count| *count > 0);
+        let ends_itself =
+            tag.ends_with('/') && (["a", "svg", "math"].contains(&name) || is_inside("svg") || is_inside("math"));
         if let Some(count) = name.strip_prefix('/').and_then(|name| open.get_mut(name)).filter(|count| **count > 0) {
             *count -= 1;
             total -= 1;
-        } else if tag.starts_with(char::is_alphabetic) && !tag.ends_with('/') && !NEED_NO_END_TAG.contains(&name) {
+        } else if tag.starts_with(char::is_alphabetic) && !ends_itself && !NEED_NO_END_TAG.contains(&name) {
             *open.entry(name).or_default() += 1;
             total += 1;
         }

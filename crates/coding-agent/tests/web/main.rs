@@ -86,12 +86,20 @@ async fn a_page_is_cut_only_past_the_limit() {
 
 #[tokio::test]
 async fn only_absurd_nesting_is_refused() {
-    for count in [600, 1_000_000] {
-        let error = page("text/html", "<div>".repeat(count)).await.unwrap_err();
+    for (tag, count) in [("<div>", 600), ("<div>", 1_000_000), ("<div/>", 800_000)] {
+        let error = page("text/html", tag.repeat(count)).await.unwrap_err();
         assert_eq!(error, "The page nests its elements more than 512 deep.");
     }
     assert!(page("text/html", "<ul><li>".repeat(250) + "deep").await.unwrap().ends_with("deep"));
     assert_eq!(page("text/html", "<p><b>a</b><br>".repeat(5000)).await.unwrap().matches('a').count(), 5000);
+    let closed = format!("<svg>{}</svg>{}end", "<path/>".repeat(5000), "<a id=x /><br/>".repeat(5000));
+    assert!(page("text/html", closed).await.unwrap().ends_with("end"));
+}
+
+#[tokio::test]
+async fn links_start_from_the_base_that_a_page_names() {
+    let html = "<base target=_top><base href=/v2/><a href=intro>Intro</a>";
+    assert_eq!(page("text/html", html).await.unwrap(), "[Intro](http://host/v2/intro)");
 }
 
 #[tokio::test]
