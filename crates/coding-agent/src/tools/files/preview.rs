@@ -19,10 +19,23 @@ pub(super) fn diff<'a>(grant: &Grant, path: &Path, changes: impl IntoIterator<It
 }
 
 pub(crate) fn hunks(old: &str, new: &str) -> String {
+    // `diff_lines` would also split at a carriage return, and show a sign in the middle of the line.
+    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     TextDiff::configure()
         .timeout(SEARCH_TIME)
-        .diff_lines(old, new)
+        .newline_terminated(true)
+        .diff_slices(&old, &new)
         .unified_diff()
         .missing_newline_hint(false)
         .to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_carriage_return_alone_ends_no_line() {
+        assert_eq!(hunks("a\n", "a\nb\rc\nd"), "@@ -1 +1,3 @@\n a\n+b\rc\n+d\n");
+    }
 }
