@@ -59,7 +59,9 @@ impl Dropped {
 /// Terminals paste a dropped file as its path: bare, quoted as for a shell, or as a URL.
 fn image_file(pasted: &str, cwd: &Path) -> Option<(String, PathBuf)> {
     let bare = Some(pasted.trim()).filter(|path| path.len() <= MAX_PLAIN_CHARS)?;
-    let unquoted = shlex::split(bare).filter(|words| words.len() == 1).and_then(|mut words| words.pop());
+    // Hidden from the splitter, which would drop the text after a `#` as a comment.
+    let words = shlex::split(&bare.replace('#', "\0"));
+    let unquoted = words.filter(|words| words.len() == 1).map(|words| words[0].replace('\0', "#"));
     let from_url = bare.strip_prefix("file://").map(|path| percent_decode_str(path).decode_utf8_lossy().into_owned());
     [Some(bare.to_owned()), unquoted, from_url].into_iter().flatten().find_map(|path| {
         let file = cwd.join(Folders::expand_home(&path));

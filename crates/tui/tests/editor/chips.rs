@@ -36,7 +36,8 @@ fn a_dropped_file_is_attached_only_if_it_is_an_image() {
     image::RgbImage::new(2, 2).save(folder.path().join("a b.png")).unwrap();
     std::fs::write(folder.path().join("page.png"), "<html>").unwrap();
     let mut user = User::open(folder.path(), None);
-    for (pasted, shown, images) in [("a\\ b.png ", "[image 1]", 1), ("page.png", "page.png", 0)] {
+    let remark = "'a b.png' #2 is the wrong one";
+    for (pasted, shown, images) in [("a\\ b.png ", "[image 1]", 1), ("page.png", "page.png", 0), (remark, remark, 0)] {
         user.editor.paste(pasted);
         let draft = user.editor.take();
         assert_eq!((draft.shown.as_str(), draft.images.len()), (shown, images));
