@@ -22,7 +22,9 @@ impl App {
                 self.transcript.note(tone, &message);
             }
             ExtensionDisplay::SetEditorText { text } => self.editor.set_text(&text),
-            ExtensionDisplay::Alert { title, body } => terminal::write(alert(&title, &body).as_bytes()),
+            ExtensionDisplay::Alert { title, body } => {
+                terminal::write(alert(&title, &body, std::env::var_os("KITTY_WINDOW_ID").is_some()).as_bytes())
+            }
             ExtensionDisplay::SetLook { part: LookPart::ThinkingLabel, text } => self.transcript.label_thinking(text),
             ExtensionDisplay::SetLook { part: LookPart::Theme, text: None } => {}
             ExtensionDisplay::SetLook { part: LookPart::Theme, text: name } => {
@@ -107,10 +109,21 @@ impl App {
     }
 }
 
-fn alert(title: &str, body: &str) -> String {
-    let (title, body) = (text::line(title, 80).replace(';', ","), text::line(body, 200));
-    match std::env::var_os("KITTY_WINDOW_ID") {
-        Some(_) => format!("\x1b]99;i=pi:d=0;{title}\x1b\\\x1b]99;i=pi:p=body;{body}\x1b\\"),
-        None => format!("\x1b]777;notify;{title};{body}\x07"),
+fn alert(title: &str, body: &str, is_kitty: bool) -> String {
+    let (title, body) = (text::line(title, 80), text::line(body, 200));
+    if is_kitty {
+        return format!("\x1b]99;i=pi:d=0;{title}\x1b\\\x1b]99;i=pi:p=body;{body}\x1b\\");
+    }
+    // A semicolon has no escape. It ends the title, and in WezTerm the body too.
+    format!("\x1b]777;notify;{};{}\x07", title.replace(';', ","), body.replace(';', ","))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_semicolon_does_not_cut_an_alert_short() {
+        assert_eq!(alert("a; b", "c; d", false), "\x1b]777;notify;a, b;c, d\x07");
     }
 }
