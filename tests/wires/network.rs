@@ -34,6 +34,37 @@ fn the_setting_applies_where_no_variable_covers_the_scheme() {
 }
 
 #[test]
+fn an_empty_variable_does_not_hide_its_twin() {
+    let mut rig = rig_for("http://models.invalid/v1");
+    rig.env("HTTP_PROXY", "");
+    rig.env("http_proxy", rig.server.url());
+    rig.settings(json!({"retry": {"enabled": false}}));
+    rig.run(&["-p", "go"]).ok();
+    assert_eq!(rig.server.last().target, "http://models.invalid/v1/chat/completions");
+}
+
+#[test]
+fn a_host_in_no_proxy_is_not_proxied() {
+    let mut rig = rig_for("http://models.invalid/v1");
+    rig.env("HTTP_PROXY", rig.server.url());
+    rig.env("NO_PROXY", "");
+    rig.env("no_proxy", "other.invalid,models.invalid");
+    rig.settings(json!({"retry": {"enabled": false}}));
+    assert_eq!((rig.run(&["-p", "go"]).code, rig.server.connections()), (1, 0));
+}
+
+#[test]
+fn a_proxy_variable_that_cannot_be_used_is_named_and_not_passed_over() {
+    for proxy in ["http://ann:hunter2@localhost:port", "htp://ann:hunter2@localhost:1"] {
+        let mut rig = rig_for("http://models.invalid/v1");
+        rig.env("http_proxy", proxy);
+        rig.settings(json!({"retry": {"enabled": false}}));
+        let run = rig.run(&["-p", "go"]);
+        assert!(run.code != 0 && run.err.contains("http_proxy is not") && !run.err.contains("hunter2"), "{run:?}");
+    }
+}
+
+#[test]
 fn a_secure_request_asks_the_proxy_for_a_tunnel() {
     let mut rig = rig_for("https://models.invalid/v1");
     rig.env("HTTPS_PROXY", rig.server.url());

@@ -19,6 +19,7 @@ pub(crate) use framing::Framing;
 pub(crate) use outgoing::request;
 pub(crate) use problem::Problem;
 
+const PROXY_SCHEMES: [&str; 6] = ["http", "https", "socks4", "socks4a", "socks5", "socks5h"];
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const HOSTED_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 /// A local server may load a model and then read a long prompt on a CPU, all in silence.
@@ -90,14 +91,10 @@ impl Transport {
             .connect_timeout(CONNECT_TIMEOUT)
             // A redirect would carry the key's header, and the conversation, to another host.
             .redirect(redirect::Policy::none());
-        let for_scheme = if secure { ["HTTPS_PROXY", "https_proxy"] } else { ["HTTP_PROXY", "http_proxy"] };
-        if local {
-            builder = builder.no_proxy();
-        } else if let Some(proxy) = &self.options.proxy
-            && !for_scheme.iter().chain(&["ALL_PROXY", "all_proxy"]).any(|name| auth::variable(name).is_some())
-        {
-            builder = builder.proxy(Proxy::all(proxy)?.no_proxy(NoProxy::from_env()));
-        }
+        builder = match if local { None } else { self.proxy(secure)? } {
+            Some(proxy) => builder.proxy(proxy),
+            None => builder.no_proxy(),
+        };
         if local && !secure {
             // Loading the system's roots takes longer than the rest of a start.
             builder = builder.tls_certs_only([]);
@@ -106,6 +103,23 @@ impl Transport {
             builder = builder.tls_certs_merge(Certificate::from_pem_bundle(&pem)?);
         }
         Ok(builder.build()?)
+    }
+
+    /// Left to itself, the client connects directly when a variable is empty or holds what it cannot use.
+    fn proxy(&self, secure: bool) -> Result<Option<Proxy>, String> {
+        let first_set = |names: &[&'static str]| names.iter().find_map(|&name| Some((name, auth::variable(name)?)));
+        let for_scheme = if secure { ["HTTPS_PROXY", "https_proxy"] } else { ["HTTP_PROXY", "http_proxy"] };
+        let named = first_set(&for_scheme).or_else(|| first_set(&["ALL_PROXY", "all_proxy"]));
+        let Some((name, address)) = named.or_else(|| Some(("httpProxy", self.options.proxy.clone()?))) else {
+            return Ok(None);
+        };
+        let is_spoken =
+            address.split_once("://").is_none_or(|(scheme, _)| PROXY_SCHEMES.contains(&&*scheme.to_lowercase()));
+        // The address is not repeated, since it may hold a password.
+        let proxy = Proxy::all(address).ok().filter(|_| is_spoken);
+        let proxy = proxy.ok_or_else(|| format!("{name} is not an http, https, socks4 or socks5 URL"))?;
+        let exempt = first_set(&["NO_PROXY", "no_proxy"]).and_then(|(_, hosts)| NoProxy::from_string(&hosts));
+        Ok(Some(proxy.no_proxy(exempt)))
     }
 }
 
