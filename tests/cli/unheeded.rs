@@ -21,6 +21,8 @@ fn hook(event: &str, tool: &str) -> Value {
 fn furnished() -> Rig {
     let rig = rig();
     rig.put_own("skills/deploy/SKILL.md", "---\ndescription: d\n---\nSteps.");
+    rig.put_own("themes/harbour.json", "{}");
+    rig.put_own("kit/prompts/tidy-up.md", "Tidy.");
     rig.put_own("mcp.json", json!({"mcpServers": {"docs": {"command": "true", "enabled": false}}}).to_string());
     rig
 }
@@ -44,6 +46,12 @@ fn what_has_no_effect_is_named() {
         (hook("agent_settled", "edit"), &["`tools` has no effect"]),
         (json!({"shellTimeoutSeconds": 0}), &["shellTimeoutSeconds is 0"]),
         (json!({"skills": ["-skills/depoly"]}), &["depoly is named in the settings"]),
+        (json!({"skills": ["!depoly"]}), &["`!depoly` in the settings", "`!deploy`?"]),
+        (json!({"skills": ["!./skill/deploy"]}), &["`!skills/deploy`?"]),
+        (json!({"themes": ["!harbor.json"]}), &["`!harbour.json`?"]),
+        (json!({"themes": ["![a"]}), &["is not valid"]),
+        (json!({"packages": [{"source": "kit", "prompts": ["!tidy_up"]}]}), &["`!tidy-up`?"]),
+        (profile(json!({"themes": {"allow": ["harbor"]}})), &["`harbor`", "none of the themes", "`harbour`?"]),
         (json!({"themes": ["gone"]}), &["gone is named in the settings"]),
         (json!({"modelThinkingLevels": {"m": "high"}}), &["`m` in modelThinkingLevels", "provider/id"]),
         (json!({"compaction": {"modelOverrides": {"test/n": {}}}}), &["`test/n` in compaction.modelOverrides"]),
@@ -71,6 +79,8 @@ fn what_works_or_is_meant_for_other_projects_is_left_alone() {
         profile(json!({"tools": {"allow": ["{read,grep}", "python", "mcp__docs__*"], "block": ["mcp__wiki__*"]}})),
         profile(json!({"skills": {"allow": ["deploy", "team-*"], "block": ["publish"]}})),
         profile(json!({"agents": {"allow": ["CLAUDE.md", "USER.md", "MEMORY.md", "/elsewhere/AGENTS.md"]}})),
+        profile(json!({"themes": {"allow": ["harbour", "dark", "team-*"], "block": ["neon"]}})),
+        json!({"skills": ["!deploy", "!draft-*", "!publish"], "themes": ["!harbour"]}),
         hook("tool_call", "read_mcp_resource"),
         json!({"defaultTools": ["+tool_search", "-f*"], "modelThinkingLevels": {"test/m": "high"}}),
         json!({"sandbox": {"readable": [".env"], "deny": ["*.key"]}}),

@@ -22,7 +22,9 @@ pub(crate) const INSTRUCTION_FILES: [&str; 5] =
 /// Also of that kind.
 pub(crate) const USER_NOTES: &str = "USER.md";
 pub(crate) const PROJECT_NOTES: &str = "MEMORY.md";
-const LOADED_AT_START: [Kind; 3] = [Kind::Extensions, Kind::Skills, Kind::Prompts];
+/// Of [`Kind::Themes`], those that need no file.
+pub const BUILT_IN_THEMES: [&str; 3] = ["system", "dark", "light"];
+const SEARCHED_AT_START: [Kind; 4] = [Kind::Extensions, Kind::Skills, Kind::Prompts, Kind::Themes];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -89,7 +91,7 @@ impl Profile {
     pub fn admits(&self, kind: Kind, names: &[&str]) -> bool {
         let hits = |patterns: &[Pattern]| patterns.iter().any(|glob| names.iter().any(|name| glob.0.is_match(name)));
         let Some(rule) = self.rule(kind) else { return false };
-        if LOADED_AT_START.contains(&kind) {
+        if SEARCHED_AT_START.contains(&kind) {
             rule.judged
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)
@@ -114,17 +116,20 @@ impl Profile {
     fn unmatched(&self, kind: Kind) -> Vec<String> {
         let Some(rule) = self.rule(kind).filter(|_| self.admits_any(kind)) else { return Vec::new() };
         let judged = rule.judged.lock().unwrap_or_else(PoisonError::into_inner);
+        let files = judged.iter().map(String::as_str).filter(|name| !name.contains('/'));
         let known: Vec<_> = match kind {
             Kind::Agents => [&INSTRUCTION_FILES[..], &[USER_NOTES, PROJECT_NOTES]].concat(),
-            _ => judged.iter().map(String::as_str).filter(|name| !name.contains('/')).collect(),
+            Kind::Themes => BUILT_IN_THEMES.into_iter().chain(files).collect(),
+            _ => files.collect(),
         };
         let is_matched = |name: &str| match kind {
             // Another project may have that file.
             Kind::Agents => known.contains(&name.rsplit('/').next().unwrap_or(name)),
+            Kind::Themes => known.contains(&name) || judged.contains(name),
             // An MCP server's prompts, whose names hold `__`, come later.
             _ => name.contains("__") || judged.contains(name),
         };
-        let is_unmatched = |name: &&str| !name.contains(['*', '?', '[', '{']) && !is_matched(name);
+        let is_unmatched = |name: &&str| !name.contains(spelling::WILDCARDS) && !is_matched(name);
         // What is blocked may well be in other projects only.
         let slips = self.blocked(kind).filter(|name| known.iter().any(|known| spelling::is_slip(name, known)));
         let notice = |name| {

@@ -5,6 +5,8 @@ use globset::GlobBuilder;
 use crate::listing::first_of;
 
 const MAX_LISTED: usize = 12;
+/// A glob with none of these matches only itself.
+pub(crate) const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
 /// As in a shell, `a{,b}` matches `a`. By default it would not.
 pub(crate) fn glob(pattern: &str) -> GlobBuilder<'_> {
@@ -39,7 +41,8 @@ pub(crate) fn closest<'a>(given: &str, known: &[&'a str]) -> Option<&'a str> {
 }
 
 /// Stricter than [`closest`]: a letter is off, or two in a long name. Case, `_` and `-` do not count.
-pub(super) fn is_slip(given: &str, name: &str) -> bool {
+pub(crate) fn is_slip(given: &str, name: &str) -> bool {
     let allowed = if name.len() < 8 { 1 } else { 2 };
-    strsim::osa_distance(&given.to_lowercase().replace(['_', '-'], ""), &name.to_lowercase()) <= allowed
+    let letters = |text: &str| text.to_lowercase().replace(['_', '-'], "");
+    strsim::osa_distance(&letters(given), &letters(name)) <= allowed
 }

@@ -99,7 +99,8 @@ pub(super) fn discover(kind: Kind, config: &Config, notices: &mut Vec<String>) -
         // Upstream's own extensions are features of pi here.
         let entries: Vec<_> = entries.iter().filter(|entry| !entry.contains("builtin:")).cloned().collect();
         let list = PathList::parse(&layer.folder, &entries)?;
-        for missing in list.added.iter().filter(|path| !path.exists()) {
+        // A missing theme is named when the settings are read, since most starts look for none.
+        for missing in list.added.iter().filter(|path| kind != Kind::Themes && !path.exists()) {
             notices.push(format!("{} is named in the settings but does not exist", missing.display()));
         }
         let mut files: Vec<_> = list.added.iter().flat_map(|place| search(kind, place, notices)).collect();
@@ -108,6 +109,7 @@ pub(super) fn discover(kind: Kind, config: &Config, notices: &mut Vec<String>) -
             Kind::Extensions => entry_files::children(folder),
             _ => search(kind, folder, notices),
         }));
+        notices.extend(list.slips(&files));
         found.extend(files.into_iter().filter(|file| list.keeps(file)));
     }
     found.extend(packaged(kind, config, notices).into_iter().map(|path| Found::new(kind, path)));

@@ -55,7 +55,9 @@ fn files_of(package: &Package, kind: Kind, notices: &mut Vec<String>) -> Result<
         None if kind == Kind::Extensions => search(kind, root, notices),
         None => Vec::new(),
     };
-    let filter = PathList::filter(root, &package.filter(kind))?;
+    let entries = package.filter(kind);
+    let filter = PathList::filter(root, &entries)?;
+    notices.extend(filter.slips(&found));
     found.retain(|file| filter.keeps(file));
     Ok(found)
 }
@@ -63,7 +65,7 @@ fn files_of(package: &Package, kind: Kind, notices: &mut Vec<String>) -> Result<
 /// A path, or all that a glob matches outside hidden folders and `node_modules`.
 fn expand(root: &Path, entry: &str) -> Vec<PathBuf> {
     let entry = entry.trim_start_matches("./");
-    let Some(wild) = entry.find(['*', '?', '[', '{']) else { return vec![root.join(entry)] };
+    let Some(wild) = entry.find(spelling::WILDCARDS) else { return vec![root.join(entry)] };
     let Ok(glob) = spelling::glob(entry).literal_separator(true).build() else { return Vec::new() };
     let (glob, start) = (glob.compile_matcher(), root.join(&entry[..entry[..wild].rfind('/').unwrap_or(0)]));
     let mut walk = ignore::WalkBuilder::new(start);

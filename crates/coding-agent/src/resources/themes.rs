@@ -22,17 +22,28 @@ struct Heading {
 
 impl ThemeFiles {
     /// Opens none of them.
-    pub fn find(config: &Config, profile: Option<&Profile>) -> Result<Self, Error> {
+    pub fn find(config: &Config, profile: Option<&Profile>, notices: &mut Vec<String>) -> Result<Self, Error> {
         let given = config.folders.themes.iter();
-        let mut files: Vec<_> = given.flat_map(|place| search(Kind::Themes, place, &mut Vec::new())).collect();
+        let mut files: Vec<_> = given.flat_map(|place| search(Kind::Themes, place, notices)).collect();
         if !config.folders.skips_usual_themes {
-            files.extend(discover(Kind::Themes, config, &mut Vec::new())?);
+            files.extend(discover(Kind::Themes, config, notices)?);
         }
         let admits = |file: &Found| {
             profile.is_none_or(|profile| profile.admits(Kind::Themes, &[&file.name, &file.path.to_string_lossy()]))
         };
         let (admitted, withheld) = files.into_iter().partition(admits);
         Ok(Self { admitted, withheld })
+    }
+
+    /// Looks for them only if a profile or a `!` entry names any, so that a wrong name is told of with those of the
+    /// other kinds. Says whether the usual folders were searched.
+    pub(crate) fn check_names(config: &Config, profile: Option<&Profile>, notices: &mut Vec<String>) -> bool {
+        let mut listed = config.settings.resource_lists.iter().flat_map(|layer| &layer.themes);
+        let are_named = profile.is_some_and(|profile| profile.admits_any(Kind::Themes))
+            || listed.any(|entry| entry.starts_with('!'));
+        are_named
+            && !config.folders.skips_usual_themes
+            && Self::find(config, profile, notices).map_err(|error| notices.push(error.with_next_step())).is_ok()
     }
 
     /// Those of the files, sorted.

@@ -10,6 +10,7 @@ use crate::error::Error;
 use crate::extension::{Extensions, Incoming, Occasion};
 use crate::grant::Grant;
 use crate::models::ModelRegistry;
+use crate::resources::ThemeFiles;
 use crate::runtime::Resources;
 use crate::session::SessionOptions;
 use crate::workers;
@@ -46,8 +47,9 @@ impl Equipment {
         extensions.add_resources(&mut skills, &mut templates);
         let resources = Resources::load(config, grant, &skills, &templates, notices)?;
         let kinds = [(Kind::Extensions, sources), (Kind::Skills, &skills), (Kind::Prompts, &templates)];
-        let searched: Vec<_> =
+        let mut searched: Vec<_> =
             kinds.into_iter().filter(|(_, from)| !from.skip_discovery).map(|(kind, _)| kind).collect();
+        searched.extend(ThemeFiles::check_names(config, grant.profile(), notices).then_some(Kind::Themes));
         notices.extend(grant.unmatched_names(&extensions.tool_names(), &searched));
         if grant.tools().iter().any(|tool| tool == "delegate") {
             notices.extend(workers::fault_of_default(config));

@@ -9,15 +9,13 @@ use std::env;
 
 use coding_agent::Error;
 use coding_agent::config::Config;
-use coding_agent::config::profile::Profile;
+use coding_agent::config::profile::{BUILT_IN_THEMES, Profile};
 use coding_agent::grant::GrantOptions;
 use coding_agent::resources::ThemeFiles;
 use ratatui::style::Style;
 
 pub use colour::Depth;
 use palette::Palette;
-
-const BUILT_IN: [&str; 3] = ["system", "dark", "light"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tone {
@@ -142,8 +140,8 @@ impl Theme {
 
     pub fn names(config: &Config, grant: &GrantOptions) -> Vec<String> {
         let own = theme_files(config, grant).map(|files| files.names()).unwrap_or_default();
-        let own = own.into_iter().filter(|name| !BUILT_IN.contains(&name.as_str()));
-        BUILT_IN.map(String::from).into_iter().chain(own).collect()
+        let own = own.into_iter().filter(|name| !BUILT_IN_THEMES.contains(&name.as_str()));
+        BUILT_IN_THEMES.map(String::from).into_iter().chain(own).collect()
     }
 
     pub fn style(&self, tone: Tone) -> Style {
@@ -151,8 +149,8 @@ impl Theme {
     }
 }
 
-/// A broken profile is for the session to report.
+/// A broken profile and wrong names are for the session to report.
 fn theme_files(config: &Config, grant: &GrantOptions) -> Result<ThemeFiles, Error> {
     let profile = Profile::load(config, &grant.profiles, grant.profile_json.as_deref());
-    ThemeFiles::find(config, profile.ok().flatten().as_ref())
+    ThemeFiles::find(config, profile.ok().flatten().as_ref(), &mut Vec::new())
 }
