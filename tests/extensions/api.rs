@@ -173,3 +173,25 @@ fn a_key_in_what_an_extension_stores_is_masked() {
     rig.run(&["-p", "/say"]).ok();
     assert!(rig.server.last().user_texts().contains(&"[masked]".into()) && !rig.heard().contains(Rig::KEY));
 }
+
+#[test]
+fn completions_may_be_awaited_and_one_that_throws_is_reported_once() {
+    let rig = rig();
+    let body = r#"const handler = () => {};
+        pi.registerCommand("ship", { handler, getArgumentCompletions: async (typed) => {
+            if (typed.startsWith("x")) throw new Error("no such port");
+            return [{ value: `${typed}-7`, label: "Oslo", description: "by sea" }];
+        } });
+        pi.registerCommand("trust", { handler, getArgumentCompletions: () => [{ value: "never" }] });"#;
+    rig.extend("ship", body);
+    let mut screen = rig.launch();
+    screen.write("/ship x");
+    screen.shows("no such port");
+    screen.write("y");
+    screen.shows("> /ship xy");
+    screen.write("\x15/ship to dock");
+    screen.shows("→ to dock-7  Oslo · by sea");
+    assert_eq!(screen.text().matches("no such port").count(), 1);
+    screen.write("\x15/trust ");
+    screen.shows("→ yes");
+}

@@ -25,7 +25,11 @@ fn titled(screen: &mut Screen, title: &str) {
 #[test]
 fn commands() {
     let (_rig, mut screen) = seated("commands.ts");
-    screen.submit("/commands extension");
+    screen.write("/commands e");
+    screen.shows("→ extension");
+    screen.write("\t");
+    screen.shows("> /commands extension");
+    screen.submit("");
     screen.answer("2 /commands - List", "2");
     screen.answer("View source path?", "y");
     screen.hides("View source path?");

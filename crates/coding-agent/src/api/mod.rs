@@ -106,6 +106,8 @@ pub struct Status {
     pub steps: Vec<Step>,
     /// The name and description of each skill, template and extension's command that can be called with a slash.
     pub commands: Vec<(String, String)>,
+    /// The names of those whose extension completes their arguments.
+    pub completing_commands: Vec<String>,
     /// By name, the files of those that are skills or templates.
     pub command_files: Vec<(String, PathBuf)>,
 }

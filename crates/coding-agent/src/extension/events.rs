@@ -13,6 +13,8 @@ use crate::extension::peer::Patience;
 use crate::extension::{ExtensionFault, Extensions, Incoming, Peer};
 use crate::grant::Secrets;
 
+const MAX_COMPLETIONS: usize = 1000;
+
 /// What extensions want ahead of a run.
 #[derive(Default)]
 pub(crate) struct Preparation {
@@ -143,10 +145,24 @@ impl Extensions {
     }
 
     pub(crate) async fn run_command(&self, name: &str, args: &str) -> Result<(), ExtensionFault> {
-        let offers = |peer: &&Arc<Peer>| peer.offer().commands.iter().any(|command| command.name == name);
-        let (Some(peer), stop) = (self.peers.iter().find(offers), self.state().stop.clone()) else { return Ok(()) };
+        let (Some(peer), stop) = (self.peer_with(name), self.state().stop.clone()) else { return Ok(()) };
         let running = peer.request("command/run", json!({"name": name, "args": args}), Patience::Long, None);
         stop.run_until_cancelled(running).await.transpose().map(drop)
+    }
+
+    /// The values that may replace `args`, each with its description.
+    pub(crate) async fn complete_command(&self, name: &str, args: &str) -> Option<Vec<(String, String)>> {
+        // With less patience, typing could get a process stopped that is only busy with a tool.
+        let params = json!({"name": name, "args": args});
+        let answer = self.peer_with(name)?.request("command/complete", params, Patience::Long, None).await.ok()?;
+        let described = |item: &Value| {
+            Some((item["value"].as_str()?.into(), item["description"].as_str().unwrap_or_default().into()))
+        };
+        Some(answer.as_array()?.iter().filter_map(described).take(MAX_COMPLETIONS).collect())
+    }
+
+    fn peer_with(&self, command: &str) -> Option<&Arc<Peer>> {
+        self.peers.iter().find(|peer| peer.offer().commands.iter().any(|offered| offered.name == command))
     }
 
     /// `take` folds an answer into the event, and says whether the next listener is asked. One that fails, or whose

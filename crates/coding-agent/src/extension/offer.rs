@@ -48,6 +48,9 @@ pub(crate) struct CommandEntry {
     pub name: String,
     #[serde(default)]
     pub description: String,
+    /// It answers `command/complete`.
+    #[serde(default)]
+    pub completes: bool,
     /// The extension's file.
     #[serde(default)]
     pub path: Option<String>,

@@ -123,6 +123,7 @@ impl App {
         if let Some(status) = &self.status {
             self.launch.follow(status);
         }
+        self.editor.set_phrase_leads(self.status.as_ref().map(commands::phrase_leads).unwrap_or_default());
         if before.is_none_or(|before| before.commands != self.own_commands()) {
             let own = self.own_commands();
             let built_in = slash::built_in(own).map(|command| (command.name.into(), command.about.into()));

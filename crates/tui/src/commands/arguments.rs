@@ -1,5 +1,6 @@
-//! Lists the values of those arguments that come from a known list, for the editor to complete.
+//! Lists the values of those arguments that come from a known list or from an extension, for the editor to complete.
 
+use coding_agent::api::Status;
 use coding_agent::slash;
 
 use crate::commands::flow::Flow;
@@ -23,12 +24,18 @@ pub(crate) fn argument_leads(own: &[(String, String)]) -> Vec<String> {
     commands.map(String::from).chain(actions).chain(keys).collect()
 }
 
+/// The extensions' commands that complete their own arguments, less those that a built-in command hides.
+pub(crate) fn phrase_leads(status: &Status) -> Vec<String> {
+    let is_callable = |name: &&String| slash::built_in(&status.commands).all(|command| command.name != *name);
+    status.completing_commands.iter().filter(is_callable).cloned().collect()
+}
+
 /// On a thread and a runtime of their own, since listing models parses the catalog between its waits.
 /// A failure lists nothing; the command reports it when it is run.
-pub(crate) fn list_arguments(desk: Desk, ArgumentRequest { lead, mut reply }: ArgumentRequest) {
+pub(crate) fn list_arguments(desk: Desk, ArgumentRequest { lead, phrase, mut reply }: ArgumentRequest) {
     let answer = async move {
         let listed = tokio::select! {
-            listed = values(&desk, &lead) => listed,
+            listed = values(&desk, &lead, phrase) => listed,
             () = reply.closed() => return,
         };
         _ = reply.send(listed.unwrap_or_default());
@@ -38,7 +45,10 @@ pub(crate) fn list_arguments(desk: Desk, ArgumentRequest { lead, mut reply }: Ar
     _ = std::thread::Builder::new().name("arguments".into()).spawn(run);
 }
 
-async fn values(desk: &Desk, lead: &str) -> Flow<Values> {
+async fn values(desk: &Desk, lead: &str, phrase: Option<String>) -> Flow<Values> {
+    if let Some(phrase) = phrase {
+        return Ok(desk.live()?.completions(lead, &phrase).await?);
+    }
     Ok(match lead.split_once(' ').unwrap_or((lead, "")) {
         ("model", _) => model::names(desk).await?,
         ("thinking", _) => model::levels(desk).await?,

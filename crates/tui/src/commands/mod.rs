@@ -19,7 +19,7 @@ mod work;
 
 use coding_agent::Error;
 
-pub(crate) use crate::commands::arguments::{argument_leads, list_arguments};
+pub(crate) use crate::commands::arguments::{argument_leads, list_arguments, phrase_leads};
 use crate::commands::flow::{Flow, finish};
 use crate::desk::{Desk, ScreenOrder};
 use crate::dialogs::Act;

@@ -1,14 +1,17 @@
-//! The values that a command's argument may take. The editor asks for them once for each word, and never waits.
+//! The values that a command's argument may take. The editor asks for them, and never waits: once for each word of a
+//! built-in command, and at each change of an extension's argument.
 
 use frizbee::{CaseMatching, Config};
 use tokio::sync::oneshot;
 
-use super::menu::{Menu, ranked};
+use super::menu::{Choice, Menu, ranked};
 
 /// Dropping it says that there are no values.
 pub struct ArgumentRequest {
     /// The words between the slash and the argument, such as `mcp login`.
     pub lead: String,
+    /// For an extension's command, all of its argument before the caret. The values are shown as they come.
+    pub phrase: Option<String>,
     /// Takes each value with its description, and closes once they are no longer wanted.
     pub reply: oneshot::Sender<Vec<(String, String)>>,
 }
@@ -17,12 +20,18 @@ pub(super) struct Arguments {
     pub request: Option<ArgumentRequest>,
     awaited: Option<oneshot::Receiver<Vec<(String, String)>>>,
     values: Vec<(String, String)>,
+    are_narrowed: bool,
 }
 
 impl Arguments {
-    pub(super) fn after(lead: String) -> Self {
-        let (reply, awaited) = oneshot::channel();
-        Self { request: Some(ArgumentRequest { lead, reply }), awaited: Some(awaited), values: Vec::new() }
+    pub(super) fn after(lead: String, phrase: Option<String>) -> Self {
+        let ((reply, awaited), are_narrowed) = (oneshot::channel(), phrase.is_some());
+        Self {
+            request: Some(ArgumentRequest { lead, phrase, reply }),
+            awaited: Some(awaited),
+            values: Vec::new(),
+            are_narrowed,
+        }
     }
 
     pub(super) fn are_awaited(&self) -> bool {
@@ -42,6 +51,11 @@ impl Arguments {
 
     /// The values that are typed in full, then those that begin so in their own order, then the likenesses.
     pub(super) fn matching(&self, typed: &str) -> Menu {
+        if self.are_narrowed {
+            let mut values = self.values.clone();
+            values.sort_by_key(|(value, _)| value != typed);
+            return values.into_iter().map(|(name, detail)| Choice { name, detail }).collect();
+        }
         let config = Config { casing: CaseMatching::Ignore, ..Config::default() };
         let rank = |name: &str, place| {
             let begins_so = spellings(name)

@@ -16,6 +16,8 @@ const MAX_WORD_BYTES: usize = 256;
 enum Kind {
     Command,
     Argument,
+    /// All of the argument of an extension's command, which may be several words.
+    Phrase,
     Mention,
     Path,
 }
@@ -48,7 +50,6 @@ impl Word {
     fn before_caret(field: &Field, leads: &[String]) -> Option<Self> {
         let before = field.before();
         let near = before.ceil_char_boundary(before.len().saturating_sub(MAX_WORD_BYTES));
-        let ends_word = |c: char| c.is_whitespace() || c.is_control();
         let word_start = |end: usize| near + before[near..end].trim_end_matches(|c| !ends_word(c)).len();
         // A name with spaces stands in quotes.
         let quoted = before[near..].rfind('"').map(|quote| near + quote).filter(|&quote| {
@@ -66,6 +67,18 @@ impl Word {
         Some(Self { kind, start, text: text.trim_start_matches('"').into() })
     }
 
+    fn phrase_before_caret(field: &Field, leads: &[String]) -> Option<Self> {
+        let before = Some(field.before()).filter(|before| before.len() <= MAX_WORD_BYTES)?;
+        let (command, text) = before.strip_prefix('/')?.split_once(' ')?;
+        let is_whole = field.after().chars().next().is_none_or(ends_word) && !text.contains(char::is_control);
+        let start = before.len() - text.len();
+        (is_whole && leads.iter().any(|lead| lead == command)).then(|| Self {
+            kind: Kind::Phrase,
+            start,
+            text: text.into(),
+        })
+    }
+
     fn query(&self) -> Query {
         let is_anchored = ["/", "~/", "./", "../"].iter().any(|anchor| self.text.starts_with(anchor));
         (if self.kind == Kind::Path || is_anchored { Query::Prefix } else { Query::Fuzzy })(self.text.clone())
@@ -75,8 +88,17 @@ impl Word {
 impl Editor {
     /// Follows the word as it is typed. A plain path is followed only once Tab has asked for it.
     pub(super) fn suggest(&mut self, is_asked: bool) {
-        let (earlier, word) = (self.completion.take(), Word::before_caret(&self.field, &self.argument_leads));
-        let Some(word) = word else { return };
+        let word = Word::before_caret(&self.field, &self.argument_leads);
+        let open = self.completion.as_ref().map(|open| (open.word.kind, open.word.start));
+        // A file's name is completed inside a phrase as anywhere else.
+        let is_file =
+            word.as_ref().is_some_and(|word| word.kind == Kind::Mention || open == Some((Kind::Path, word.start)));
+        let phrase = Word::phrase_before_caret(&self.field, &self.phrase_leads).filter(|_| !is_file);
+        self.follow(phrase.or(word), is_asked);
+    }
+
+    fn follow(&mut self, word: Option<Word>, is_asked: bool) {
+        let (earlier, Some(word)) = (self.completion.take(), word) else { return };
         let earlier = earlier.filter(|earlier| (earlier.word.kind, earlier.word.start) == (word.kind, word.start));
         self.dismissed.take_if(|start| is_asked || *start != word.start || word.text.is_empty());
         if self.dismissed.is_some() || word.kind == Kind::Path && !is_asked && earlier.is_none() {
@@ -84,24 +106,28 @@ impl Editor {
         }
         if word.kind == Kind::Argument {
             let known = earlier.and_then(|earlier| earlier.arguments);
-            let arguments = known.unwrap_or_else(|| Arguments::after(lead(&self.field.text()[..word.start])));
+            let arguments = known.unwrap_or_else(|| Arguments::after(lead(&self.field.text()[..word.start]), None));
             let (menu, is_stale) = (arguments.matching(&word.text), arguments.are_awaited());
             self.completion = Some(Completion { word, menu, arguments: Some(arguments), is_stale, wish: None });
             return;
         }
-        let is_stale = word.kind != Kind::Command;
-        let menu = if is_stale {
+        let (is_stale, mut arguments) = (word.kind != Kind::Command, None);
+        if word.kind == Kind::Phrase {
+            arguments = Some(Arguments::after(lead(&self.field.text()[..word.start]), Some(word.text.clone())));
+        } else if is_stale {
             let finder = self.finder.get_or_insert_with(|| Finder::start(self.cwd.clone(), self.wake.clone()));
             if word.kind == Kind::Mention && earlier.is_none() {
                 finder.ask(Request::Reindex);
             }
             finder.ask(Request::Find(word.query()));
+        }
+        let menu = if is_stale {
             // The old matches stay until the new ones are in, so that the menu does not blink.
-            earlier.map(|earlier| Menu { selected: 0, ..earlier.menu }).unwrap_or_default()
+            earlier.map(|earlier| Menu { selected: 0, is_steered: false, ..earlier.menu }).unwrap_or_default()
         } else {
             matching_commands(&self.commands, &word.text)
         };
-        self.completion = Some(Completion { word, menu, arguments: None, is_stale, wish: None });
+        self.completion = Some(Completion { word, menu, arguments, is_stale, wish: None });
     }
 
     /// `None` if the key has nothing to do with completion.
@@ -119,6 +145,11 @@ impl Editor {
         let is_whole = match kind {
             // With nothing typed or chosen, the command goes without an argument, and may open its picker.
             Kind::Argument => !open.menu.is_steered && (text.is_empty() || is_typed_in_full(chosen, text)),
+            // The values for an earlier form of the phrase must not hold up what was typed ahead of them.
+            Kind::Phrase => {
+                let has_nothing_begun = text.is_empty() || text.ends_with(' ');
+                open.is_stale || chosen == text || !open.menu.is_steered && has_nothing_begun
+            }
             _ => chosen == text,
         };
         if keys.is(key, CANCEL) {
@@ -178,8 +209,16 @@ impl Editor {
             open.wish = Some(wish);
             return;
         }
-        let Some(chosen) = open.menu.chosen() else { return };
+        let Some(chosen) = open.menu.chosen() else {
+            if open.word.kind == Kind::Phrase {
+                self.follow(Word::before_caret(&self.field, &[]), true);
+                self.wish(Wish::Certain);
+            }
+            return;
+        };
         let (name, is_done) = match (wish, open.menu.choices.len()) {
+            // A value ends in a space if its extension wants one.
+            _ if open.word.kind == Kind::Phrase => (chosen, false),
             (Wish::Best, _) | (_, 1) => (chosen, !chosen.ends_with('/')),
             // The list may have been cut short, and so have more in common than all the matches do.
             (_, MAX_FOUND) => return,
@@ -190,7 +229,8 @@ impl Editor {
         }
         let sign = if open.word.kind == Kind::Mention { "@" } else { "" };
         // A command takes the rest of its line as it stands.
-        let quote = if name.contains(char::is_whitespace) && open.word.kind != Kind::Argument { "\"" } else { "" };
+        let is_argument = matches!(open.word.kind, Kind::Argument | Kind::Phrase);
+        let quote = if name.contains(char::is_whitespace) && !is_argument { "\"" } else { "" };
         let completed = if is_done { format!("{sign}{quote}{name}{quote} ") } else { format!("{sign}{quote}{name}") };
         let end = self.field.caret() + usize::from(is_done && self.field.after().starts_with(' '));
         self.field.replace(open.word.start..end, completed.as_str());
@@ -204,6 +244,10 @@ impl Editor {
             self.suggest(false);
         }
     }
+}
+
+fn ends_word(c: char) -> bool {
+    c.is_whitespace() || c.is_control()
 }
 
 /// The words of a command so far, without the slash. Other text has none.

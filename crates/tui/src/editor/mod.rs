@@ -68,6 +68,7 @@ pub struct Editor {
     search: Option<Search>,
     commands: Vec<(String, String)>,
     argument_leads: Vec<String>,
+    phrase_leads: Vec<String>,
     completion: Option<Completion>,
     menu_rows: u16,
     /// The start of a word whose menu the user has closed.
@@ -93,6 +94,7 @@ impl Editor {
             search: None,
             commands: Vec::new(),
             argument_leads: Vec::new(),
+            phrase_leads: Vec::new(),
             completion: None,
             menu_rows: menu::USUAL_ROWS,
             dismissed: None,
@@ -121,6 +123,11 @@ impl Editor {
     /// The word after any of these, such as `model` or `mcp login`, is completed from a list that the editor asks for.
     pub fn set_argument_leads(&mut self, leads: Vec<String>) {
         self.argument_leads = leads;
+    }
+
+    /// After any of these commands the argument is completed as a whole, and the editor asks again at each change.
+    pub fn set_phrase_leads(&mut self, leads: Vec<String>) {
+        self.phrase_leads = leads;
     }
 
     /// Wake the editor after answering it.

@@ -7,14 +7,16 @@ const MODELS: [&str; 4] = ["far/omni", "far/mini-high", "near/mini", "auto"];
 fn typing(text: &str) -> User {
     let mut user = User::new();
     user.editor.set_argument_leads(["model", "mcp", "mcp login"].map(Into::into).into());
+    user.editor.set_phrase_leads(vec!["ship".into()]);
     user.types(text);
     user
 }
 
 impl User {
-    fn is_given(&mut self, lead: &str, values: &[&str]) -> &mut Self {
+    /// `asked` is the lead, and any phrase after a colon.
+    fn is_given(&mut self, asked: &str, values: &[&str]) -> &mut Self {
         let request = self.editor.take_argument_request().expect("a request");
-        assert_eq!(request.lead, lead);
+        assert_eq!([Some(request.lead), request.phrase].into_iter().flatten().collect::<Vec<_>>().join(":"), asked);
         request.reply.send(values.iter().map(|&value| (value.into(), String::new())).collect()).unwrap();
         self.screen(60, 20);
         self
@@ -74,4 +76,27 @@ fn other_words_are_still_paths() {
         assert!(user.presses("tab").editor.take_argument_request().is_none());
         user.sees(&[&format!("> {lead}Cargo.toml |")]);
     }
+}
+
+#[test]
+fn a_phrase_is_asked_about_at_each_change_and_replaced_as_a_whole() {
+    let mut user = typing("/ship t");
+    user.is_given("ship:t", &["away", "to "]).sees(&["> /ship t|", "→ away", "  to"]);
+    user.presses("down tab").is_given("ship:to ", &["to north", "to south"]).types("s");
+    user.is_given("ship:to s", &["to south"]).presses("enter").is_given("ship:to south", &["to southwest", "to south"]);
+    assert_eq!((user.enter(), user.text()), (Handled::Submit, "/ship to south".into()));
+}
+
+#[test]
+fn enter_sends_a_phrase_that_has_no_word_begun_or_is_ahead_of_its_values() {
+    assert_eq!(typing("/ship to ").is_given("ship:to ", &["to north"]).enter(), Handled::Submit);
+    let mut user = typing("/ship a");
+    user.is_given("ship:a", &["away"]).types("ll");
+    assert_eq!((user.enter(), user.text()), (Handled::Submit, "/ship all".into()));
+}
+
+#[test]
+fn in_a_phrase_with_no_values_tab_completes_a_path() {
+    let mut user = typing("/ship to Cargo.t");
+    user.presses("tab").is_given("ship:to Cargo.t", &[]).sees(&["> /ship to Cargo.toml |"]);
 }

@@ -96,10 +96,7 @@ export function createApi(extension: Extension): Fields {
       return () => void extension.handlers.set(event, others());
     },
     registerTool: (tool: Fields) => registerTool(extension, tool),
-    registerCommand(name: string, command: Fields) {
-      if (command.getArgumentCompletions) degradeOnScreen("completion of a command's arguments");
-      register(extension.commands, name, command);
-    },
+    registerCommand: (name: string, command: Fields) => register(extension.commands, name, command),
     registerFlag: (name: string, flag: Fields) => register(extension.flags, name, flag),
     getFlag(name: string) {
       const [flag, given] = [extension.flags.get(name), greeting.flags[name]];

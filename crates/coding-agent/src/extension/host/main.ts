@@ -78,6 +78,25 @@ async function runCommand({ name, args }: Fields, signal: AbortSignal): Promise<
   await running.run(extension, () => command.handler(args, createCommandContext(signal)));
 }
 
+/** The commands whose completion has thrown. Each is reported once, and not at every key. */
+const faulty = new WeakSet<Fields>();
+
+async function completeCommand({ name, args }: Fields): Promise<Fields[]> {
+  const [extension, command] = find("commands", name);
+  try {
+    const items: Fields[] = (await running.run(extension, () => command.getArgumentCompletions?.(args))) || [];
+    // The list shows values, so a label that says more goes with the description.
+    return items.map(({ value, label = "", description }) => ({
+      value,
+      description: [value.includes(label) ? "" : label, description].filter(Boolean).join(" · "),
+    }));
+  } catch (error) {
+    if (!faulty.has(command)) report("getArgumentCompletions", error, extension);
+    faulty.add(command);
+    return [];
+  }
+}
+
 const exit = process.exit.bind(process);
 
 /** If pi was killed, nobody else ends what the extensions have started. Their own listeners come first. */
@@ -99,6 +118,7 @@ serve((method, params, signal, id) => {
   if (method === "initialize") return initialize(params);
   if (method === "tool/call") return callTool(params, signal, id);
   if (method === "command/run") return runCommand(params, signal);
+  if (method === "command/complete") return completeCommand(params);
   if (method === "event") return dispatch(params, signal);
   return undefined;
 }, leave);

@@ -63,7 +63,12 @@ export function offer(): Fields {
       readOnly: tool.annotations?.readOnlyHint === true,
     })),
     commands: all(({ commands, path }) =>
-      [...commands].map(([name, command]) => ({ name, description: command.description, path })),
+      [...commands].map(([name, command]) => ({
+        name,
+        description: command.description,
+        completes: Boolean(command.getArgumentCompletions),
+        path,
+      })),
     ),
     events: [...new Set(events)],
     flags: all((each) => each.flags.keys()),

@@ -43,7 +43,9 @@ impl Owner {
             ("Tool results", tokens(|message| matches!(message, Message::ToolResult(_)))),
         ];
         let title = self.journal.name().or_else(|| self.journal.first_prompt()).unwrap_or_default();
-        let own = self.shared.extensions.commands().into_iter().map(|own| (own.name, own.description));
+        let own = self.shared.extensions.commands();
+        let completing_commands = own.iter().filter(|own| own.completes).map(|own| own.name.clone()).collect();
+        let own = own.into_iter().map(|own| (own.name, own.description));
         Status {
             last_event: self.audience.last_event,
             is_running: self.is_busy(),
@@ -71,6 +73,7 @@ impl Owner {
             jobs: self.bench.shell.jobs.list(),
             steps: self.steps(),
             commands: [own.collect(), self.resources.commands(), self.bench.mcp.commands()].concat(),
+            completing_commands,
         }
     }
 
