@@ -88,3 +88,15 @@ fn the_key_that_begins_a_terminals_answer_can_be_bound_and_swallows_nothing() {
     screen.write("12");
     screen.shows("> 12b-c");
 }
+
+#[test]
+fn ctrl_c_on_a_russian_layout_clears_the_draft_and_closes_a_dialog() {
+    let (rig, ctrl_es) = (rig(), "\x1b[1089;5u");
+    let mut screen = launch(&rig, &[]);
+    for (typed, shown) in [("сон", "> сон"), ("/trust\r", "Trust this project?")] {
+        screen.write(typed);
+        screen.shows(shown);
+        screen.write(ctrl_es);
+        screen.hides(shown);
+    }
+}

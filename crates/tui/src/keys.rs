@@ -115,6 +115,15 @@ actions! {
     PREVIOUS_FILTER "app.tree.filter.cycleBackward" "shift+ctrl+o" "/tree: previous filter",
 }
 
+/// The letters of a layout, and under each the key in its place on a US keyboard.
+const LAYOUTS: [(&str, &str); 4] = [
+    // Russian, and then where Ukrainian and Belarusian differ from it.
+    ("йцукенгшщзхъфывапролджэячсмитьбю", "qwertyuiop[]asdfghjkl;'zxcvbnm,."),
+    ("їієў", "]s'o"),
+    ("ςερτυθιοπασδφγηξκλζχψωβνμ", "wertyuiopasdfghjklzxcvbnm"),
+    ("קראטוןםפשדגכעיחלךףזסבהנמצתץ", "ertyuiopasdfghjkl;zxcvbnm,."),
+];
+
 #[derive(Debug, Clone)]
 pub struct Keymap {
     /// Each action's keys, with their names as they were written.
@@ -151,6 +160,18 @@ impl Keymap {
     pub fn is(&self, key: &KeyEvent, id: &str) -> bool {
         let pressed = Chord::new(key.code, key.modifiers);
         key.kind != KeyEventKind::Release && self.keys(id).iter().any(|(chord, _)| *chord == pressed)
+    }
+
+    /// With Ctrl, Alt or Super, a letter of another script stands for the Latin key in its place, unless it is bound itself.
+    /// Kitty's protocol can name that key, but crossterm drops it, so the place is taken from the script's usual layout.
+    pub fn in_latin(&self, key: KeyEvent) -> KeyEvent {
+        let KeyCode::Char(letter @ '\u{80}'..) = key.code else { return key };
+        if (key.modifiers - KeyModifiers::SHIFT).is_empty() || self.bindings.keys().any(|id| self.is(&key, id)) {
+            return key;
+        }
+        let mut places = LAYOUTS.iter().flat_map(|(letters, keys)| letters.chars().zip(keys.chars()));
+        let latin = places.find(|(other, _)| letter.to_lowercase().eq([*other]));
+        latin.map_or(key, |(_, latin)| KeyEvent { code: KeyCode::Char(latin), ..key })
     }
 
     /// The key that a dialog's list knows for the `tui.select` action that this one is bound to, or else the same key.

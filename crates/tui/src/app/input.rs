@@ -29,7 +29,10 @@ const COMMAND_KEYS: [(&str, &str); 6] = [
 ];
 
 impl App {
-    pub(super) async fn take_input(&mut self, input: Input) {
+    pub(super) async fn take_input(&mut self, mut input: Input) {
+        if let Input::Key(key) = &mut input {
+            *key = self.keys.in_latin(*key);
+        }
         if self.settle_offer(&input).await {
             return;
         }

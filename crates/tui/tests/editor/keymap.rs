@@ -50,3 +50,25 @@ fn the_docs_list_every_default() {
         assert!(docs.contains(&format!("| {keys} | {purpose} |")), "{purpose}");
     }
 }
+
+#[test]
+fn a_letter_of_another_script_stands_for_the_latin_key_in_its_place() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("keybindings.json"), r#"{"app.clear": ["ctrl+c", "ctrl+ц"]}"#).unwrap();
+    let keys = Keymap::load(folder.path(), &mut Vec::new()).unwrap();
+    let (ctrl, alt, shift) = (KeyModifiers::CONTROL, KeyModifiers::ALT, KeyModifiers::SHIFT);
+    for (letter, held, read) in [
+        ('с', ctrl, 'c'),
+        ('ψ', ctrl, 'c'),
+        ('ב', ctrl, 'c'),
+        ('ъ', ctrl, ']'),
+        ('і', alt, 's'),
+        ('З', alt | shift, 'p'),
+        ('ц', ctrl, 'ц'),
+        ('С', shift, 'С'),
+        ('é', ctrl, 'é'),
+    ] {
+        let key = keys.in_latin(KeyEvent::new(KeyCode::Char(letter), held));
+        assert_eq!((key.code, key.modifiers), (KeyCode::Char(read), held));
+    }
+}
