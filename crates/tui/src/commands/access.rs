@@ -6,6 +6,7 @@ use coding_agent::config::{self, SandboxMode};
 
 use crate::commands::arguments::{Values, bare};
 use crate::commands::flow::{Flow, unknown_argument};
+use crate::commands::keywords::Keywords;
 use crate::desk::Desk;
 use crate::dialogs::{ChoiceDialog, Item};
 
@@ -15,6 +16,7 @@ const MODES: [(SandboxMode, &str); 3] = [
     (SandboxMode::Off, "no limits, never asks"),
 ];
 const NO_PROFILE: &str = "default";
+pub(super) const TRUST_WORDS: Keywords<bool> = Keywords(&[("yes", true), ("no", false)]);
 
 /// With a prompt it plans for that; with none it turns planning on or off.
 pub(super) async fn plan(desk: &Desk, prompt: &str) -> Flow {
@@ -75,16 +77,14 @@ pub(super) async fn profile(desk: &Desk, argument: &str) -> Flow {
 }
 
 pub(super) async fn trust(desk: &Desk, argument: &str) -> Flow {
-    let (is_trusted, lasts) = match argument {
-        "yes" => (true, true),
-        "no" => (false, true),
-        "" => {
+    let (is_trusted, lasts) = match TRUST_WORDS.parse(argument)? {
+        Some(is_trusted) => (is_trusted, true),
+        None => {
             let folder = desk.launch.folders.cwd.display();
             let detail = format!("{folder}\nIts settings, skills and prompts can run commands as you.");
             let answers = [("y yes", (true, true)), ("o only this time", (true, false)), ("d don't", (false, true))];
             desk.ask(|reply| ChoiceDialog::between("Trust this project?", &detail, answers, reply)).await?
         }
-        _ => return Err(unknown_argument(argument, "answer yes or no").into()),
     };
     let was_trusted = desk.on_disk(|config| Ok(config.project_is_trusted)).await?;
     let launch = if is_trusted == was_trusted { None } else { Some(desk.leave().await?) };

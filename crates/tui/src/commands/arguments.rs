@@ -4,7 +4,7 @@ use coding_agent::api::Status;
 use coding_agent::slash;
 
 use crate::commands::flow::Flow;
-use crate::commands::{access, login, mcp, model, settings};
+use crate::commands::{access, changes, login, mcp, memory, model, settings};
 use crate::desk::{Desk, ScreenOrder};
 use crate::editor::ArgumentRequest;
 
@@ -61,10 +61,10 @@ async fn values(desk: &Desk, lead: &str, phrase: Option<String>) -> Flow<Values>
         ("sandbox", _) => access::modes(),
         ("profile", _) => access::profiles(desk).await?,
         ("jobs", _) => desk.status().await?.jobs.into_iter().map(|job| (job.id.to_string(), job.command)).collect(),
-        ("undo", _) => bare(["both", "files", "conversation"]),
-        ("diff", _) => bare(["all"]),
-        ("trust", _) => bare(["yes", "no"]),
-        ("memory", _) => bare(["accept", "reject", "rollback"]),
+        ("undo", _) => changes::UNDO_WORDS.values(),
+        ("diff", _) => changes::DIFF_WORDS.values(),
+        ("trust", _) => access::TRUST_WORDS.values(),
+        ("memory", _) => memory::WORDS.values(),
         _ => Vec::new(),
     })
 }

@@ -2,16 +2,20 @@
 
 use coding_agent::api::{Rewound, UndoScope};
 
-use crate::commands::flow::{Flow, unknown_argument};
+use crate::commands::flow::Flow;
+use crate::commands::keywords::Keywords;
 use crate::desk::{Desk, ScreenOrder};
 use crate::dialogs::{ChoiceDialog, ReviewDialog};
 use crate::text;
 
+/// Whether the whole session is meant.
+pub(super) const DIFF_WORDS: Keywords<bool> = Keywords(&[("all", true)]);
+pub(super) const UNDO_WORDS: Keywords<UndoScope> =
+    Keywords(&[("both", UndoScope::Both), ("files", UndoScope::Files), ("conversation", UndoScope::Conversation)]);
+
 pub(super) async fn review(desk: &Desk, argument: &str) -> Flow {
-    if !["", "all"].contains(&argument) {
-        return Err(unknown_argument(argument, "/diff shows the latest changes, and /diff all the session's").into());
-    }
-    let diffs = desk.live()?.diff(argument == "all").await?;
+    let whole_session = DIFF_WORDS.parse(argument)?.unwrap_or(false);
+    let diffs = desk.live()?.diff(whole_session).await?;
     if diffs.is_empty() {
         return desk.say("The agent has changed no files");
     }
@@ -21,12 +25,9 @@ pub(super) async fn review(desk: &Desk, argument: &str) -> Flow {
 
 pub(super) async fn undo(desk: &Desk, argument: &str) -> Flow {
     desk.require_idle().await?;
-    let scope = match argument {
-        "" => ask_scope(desk).await?,
-        "both" => UndoScope::Both,
-        "files" => UndoScope::Files,
-        "conversation" => UndoScope::Conversation,
-        _ => return Err(unknown_argument(argument, "undo both, files or conversation").into()),
+    let scope = match UNDO_WORDS.parse(argument)? {
+        Some(scope) => scope,
+        None => ask_scope(desk).await?,
     };
     let undone = desk.live()?.undo(scope, false).await?;
     desk.say(format!("Took back {}", account(&undone)))?;

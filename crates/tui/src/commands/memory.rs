@@ -3,26 +3,31 @@
 use coding_agent::memory::{Change, ChangeStatus, Decision, Memory, NoteScope};
 
 use crate::commands::flow::{Flow, unknown_argument};
+use crate::commands::keywords::Keywords;
 use crate::desk::Desk;
 use crate::dialogs::{ChoiceDialog, Item};
 
-const USAGE: &str = "/memory reviews the proposals; /memory accept, reject and rollback take a change's number";
+pub(super) const WORDS: Keywords<Decision> =
+    Keywords(&[("accept", Decision::Accept), ("reject", Decision::Reject), ("rollback", Decision::RollBack)]);
 
 pub(super) async fn review(desk: &Desk, argument: &str) -> Flow {
     let (word, id) = argument.split_once(' ').unwrap_or((argument, ""));
-    let id = (!id.is_empty()).then(|| id.trim().parse()).transpose().map_err(|_| unknown_argument(id, USAGE))?;
+    // As with `pi memory list`.
+    let only_lists = argument == "list";
+    let decision = if only_lists { None } else { WORDS.parse(word)? };
+    let id = (!id.is_empty())
+        .then(|| id.trim().parse())
+        .transpose()
+        .map_err(|_| unknown_argument(id, "give a change's number"))?;
     let changes = desk.on_disk(|config| Memory::new(&config.folders).changes()).await?;
     let with = |status| changes.iter().filter(move |change| change.status == status);
-    match (word, id) {
-        ("accept", Some(id)) => decide(desk, Decision::Accept, Some(id)).await,
-        ("reject", _) => decide(desk, Decision::Reject, id).await,
-        ("rollback", None) if with(ChangeStatus::Accepted).count() > 1 => {
+    match (decision, id) {
+        (Some(Decision::RollBack), None) if with(ChangeStatus::Accepted).count() > 1 => {
             let item = |change: &Change| Item::new(change.id, change.edit.to_string().replace('\n', " "), "");
             let items = with(ChangeStatus::Accepted).rev().map(item).collect();
             decide(desk, Decision::RollBack, Some(desk.pick("Roll back", items).await?)).await
         }
-        ("rollback", _) => decide(desk, Decision::RollBack, id).await,
-        ("" | "accept", None) if with(ChangeStatus::Proposed).next().is_some() => {
+        (None | Some(Decision::Accept), None) if !only_lists && with(ChangeStatus::Proposed).next().is_some() => {
             for change in with(ChangeStatus::Proposed) {
                 let (title, detail) = (format!("Accept proposal {}?", change.id), change.edit.to_string());
                 let answers = [("y yes", Some(Decision::Accept)), ("n no", Some(Decision::Reject)), ("s skip", None)];
@@ -34,8 +39,8 @@ pub(super) async fn review(desk: &Desk, argument: &str) -> Flow {
             }
             Ok(())
         }
-        ("" | "accept" | "list", None) => show(desk, with(ChangeStatus::Proposed).count()).await,
-        _ => Err(unknown_argument(argument, USAGE).into()),
+        (None, _) | (Some(Decision::Accept), None) => show(desk, with(ChangeStatus::Proposed).count()).await,
+        (Some(decision), id) => decide(desk, decision, id).await,
     }
 }
 

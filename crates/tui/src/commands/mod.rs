@@ -4,6 +4,7 @@ mod access;
 mod arguments;
 mod changes;
 mod flow;
+mod keywords;
 mod login;
 mod mcp;
 mod memory;
