@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::archive::header::{check_id, new_header};
 use crate::archive::mend::disarm;
-use crate::archive::project::{ProjectSessions, is_of, record_of, with_session};
+use crate::archive::project::{ProjectSessions, is_of, record_of};
 use crate::config::Folders;
 use crate::error::Error;
 use crate::store::{FileRecord, SessionLock, Store};
@@ -65,18 +65,17 @@ pub(super) fn fork(
     let id = &header.id;
     check_id(id)?;
     let store = Store::open(&folders.state())?;
-    if ProjectSessions::survey(folders, &store)?.has(id)? {
+    let project = ProjectSessions::survey(folders, &store)?;
+    if project.has(id)? {
         let hint = format!("give the copy another id, or continue that session with `--session {id}`");
         return Err(Error::usage(format!("there is a session {id} already"), hint));
     }
     let _lock = SessionLock::take(&folders.state(), id)?;
-    with_session(folders, wanted, |source, source_id| {
+    project.with_session(wanted, |source, source_id| {
         let kept = up_to.map(|leaf| path_to(source, source_id, leaf)).transpose()?;
         let mut first = json!(header);
         first["parentSession"] = source_id.into();
         let is_same_project = source.folders.cwd == folders.cwd;
-        // Under a rollback journal, a second connection's writes would wait for this very reading to end.
-        let store = if is_same_project { source.store } else { &store };
         store.transact(|| {
             store.insert(id, 0, &first.to_string())?;
             let (mut seq, mut leaf) = (0, None);

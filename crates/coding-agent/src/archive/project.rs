@@ -97,6 +97,19 @@ impl<'a> ProjectSessions<'a> {
         Err(Error::usage(message, format!("run pi there, or go on here in a copy with `--fork {id}`")))
     }
 
+    /// Gives `act` the session that `wanted` means, in this project or else in another.
+    pub(super) fn with_session<T>(
+        mut self,
+        wanted: &str,
+        act: impl FnOnce(&ProjectSessions, &str) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        if let Some(id) = self.find(wanted)? {
+            return act(&self, &id);
+        }
+        let (other, id) = find_elsewhere(self.folders, wanted)?;
+        act(&ProjectSessions::survey(&other, &Store::open(&other.state())?)?, &id)
+    }
+
     fn adopt(&mut self, file: SessionFile) -> Result<String, Error> {
         let id = file.open()?.0["id"].as_str().unwrap_or_default().to_owned();
         let mut record = record_of(&file, Some(&id));
@@ -166,19 +179,14 @@ pub(super) fn others(folders: &Folders) -> Vec<Folders> {
     others.map(|cwd| Folders { cwd, session_dir: session_dir.clone(), ..folders.clone() }).collect()
 }
 
-/// Gives `act` the session that `wanted` means, in this project or else in another.
+/// [`ProjectSessions::with_session`], for a caller that has no store open.
 pub(super) fn with_session<T>(
     folders: &Folders,
     wanted: &str,
     act: impl FnOnce(&ProjectSessions, &str) -> Result<T, Error>,
 ) -> Result<T, Error> {
     let store = Store::open(&folders.state())?;
-    let mut project = ProjectSessions::survey(folders, &store)?;
-    if let Some(id) = project.find(wanted)? {
-        return act(&project, &id);
-    }
-    let (other, id) = find_elsewhere(folders, wanted)?;
-    act(&ProjectSessions::survey(&other, &Store::open(&other.state())?)?, &id)
+    ProjectSessions::survey(folders, &store)?.with_session(wanted, act)
 }
 
 fn find_elsewhere(folders: &Folders, wanted: &str) -> Result<(Folders, String), Error> {
