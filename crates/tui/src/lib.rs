@@ -1,6 +1,7 @@
 //! The only code that touches the terminal.
 
 pub mod app;
+mod cells;
 pub mod commands;
 pub mod desk;
 pub mod dialogs;

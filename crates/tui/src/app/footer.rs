@@ -6,8 +6,8 @@ use ai::ThinkingLevel;
 use coding_agent::api::Status;
 use coding_agent::config::SandboxMode;
 use ratatui::text::{Line, Span};
-use unicode_width::UnicodeWidthStr;
 
+use crate::cells;
 use crate::text;
 use crate::theme::{Theme, Tone};
 use crate::words;
@@ -41,7 +41,7 @@ impl Footer<'_> {
     pub(super) fn line(&self, width: u16, theme: &Theme) -> Line<'static> {
         let inert = |(field, tone, words): (Field, Tone, String)| (field, tone, text::line(&words, MAX_FIELD_COLUMNS));
         let mut fields: Vec<_> = self.fields().into_iter().map(inert).collect();
-        while fields.iter().map(|(.., words)| words.width() + GAP.len()).sum::<usize>() > usize::from(width) + 1 {
+        while fields.iter().map(|(.., words)| cells::width(words) + GAP.len()).sum::<usize>() > usize::from(width) + 1 {
             let least = fields.iter().map(|(field, ..)| *field).min();
             fields.retain(|(field, ..)| Some(*field) != least);
         }

@@ -10,6 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::app::footer::Footer;
 use crate::app::{App, strip};
+use crate::cells;
 use crate::roster::RosterTask;
 use crate::terminal::{self, Frame, Painter};
 use crate::text;
@@ -92,7 +93,7 @@ impl App {
             (vec![self.rule(None, "")], lower_rule),
             (foot, footer),
         ] {
-            lines.iter().zip(area.rows()).for_each(|(line, row)| line.render(row, &mut buffer));
+            lines.iter().zip(area.rows()).for_each(|(line, row)| cells::draw(line, row, &mut buffer));
         }
         let mut cursor = self.render_input(input, &mut buffer);
         if let Some(front) = self.asks.front_mut().filter(|_| !ask.is_empty()) {
@@ -149,7 +150,7 @@ impl App {
         let dashes = |count: usize| Span::styled("─".repeat(count), self.theme.style(Tone::Border));
         let words = |tone, words: &str| Span::styled(format!(" {words} "), self.theme.style(tone));
         let state = state.map(|(tone, state)| words(tone, &text::line(&state, width.saturating_sub(4))));
-        let room = width.saturating_sub(4 + state.as_ref().map_or(0, Span::width));
+        let room = width.saturating_sub(4 + state.as_ref().map_or(0, |state| cells::width(&state.content)));
         let mut shorter = std::iter::successors(Some(hint), |hint| Some(hint.split_once(", ")?.1));
         let hint = shorter.find(|hint| !hint.is_empty() && hint.width() + 3 <= room).map(|hint| words(Tone::Dim, hint));
         let middle = dashes(room - hint.as_ref().map_or(0, Span::width));

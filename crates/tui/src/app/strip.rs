@@ -3,8 +3,8 @@
 use coding_agent::api::{Job, Step, StepStatus};
 use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
-use unicode_width::UnicodeWidthStr;
 
+use crate::cells;
 use crate::roster::{Roster, RosterTask, Urgency};
 use crate::text;
 use crate::theme::{Theme, Tone};
@@ -41,7 +41,7 @@ pub(super) fn lines(
     let shown = if count > MAX_ROWS { MAX_ROWS - 1 } else { count };
     let rows = tasks.iter().map(|task| Row::of_task(task, width)).chain(jobs.iter().map(Row::of_job));
     let rows: Vec<_> = rows.take(shown).collect();
-    let widest = |part: fn(&Row) -> &String| rows.iter().map(|row| part(row).width()).max().unwrap_or(0);
+    let widest = |part: fn(&Row) -> &String| rows.iter().map(|row| cells::width(part(row))).max().unwrap_or(0);
     let (names, meters) = (widest(|row| &row.name), widest(|row| &row.meters));
     let rest = (shown < count).then(|| {
         let needy = match tasks.iter().skip(shown).filter(|task| task.urgency() <= Urgency::Failed).count() {
@@ -62,7 +62,7 @@ fn step_line(steps: &[Step], width: u16, theme: &Theme) -> Option<Line<'static>>
     let now = format!(" {}", text::line(&format!("> {}/{} {}", current + 1, steps.len(), steps[current].text), room));
     let later = steps[current + 1..].iter().filter(|step| step.status != StepStatus::Completed);
     let later = later.take(8).map(|step| step.text.as_str()).collect::<Vec<_>>().join(" · ");
-    let left = room.saturating_sub(now.width() + GAP.len());
+    let left = room.saturating_sub(cells::width(&now) + GAP.len());
     let later = (!later.is_empty() && left > 12).then(|| text::line(&format!("then {later}"), left));
     Some(Line::from(vec![
         Span::styled(now, theme.style(Tone::Accent).add_modifier(Modifier::BOLD)),
@@ -83,12 +83,12 @@ impl Row {
     /// `names` and `meters` are the widths of columns that it shares with other rows.
     fn line(&self, names: usize, meters: usize, width: u16, theme: &Theme) -> Line<'static> {
         let (sign, meters) = (format!(" {} ", self.sign.0), format!("{:>meters$}", self.meters));
-        let room = usize::from(width).saturating_sub(sign.width() + 2 * GAP.len() + meters.len() + 1);
-        let name = text::line(&self.name, room - (self.detail.width() + 2).min(room / 2));
-        let alignment = " ".repeat(names.min(room - room / 2).saturating_sub(name.width()));
-        let room = room.saturating_sub(name.width() + alignment.len());
+        let room = usize::from(width).saturating_sub(cells::width(&sign) + 2 * GAP.len() + meters.len() + 1);
+        let name = text::line(&self.name, room - (cells::width(&self.detail) + 2).min(room / 2));
+        let alignment = " ".repeat(names.min(room - room / 2).saturating_sub(cells::width(&name)));
+        let room = room.saturating_sub(cells::width(&name) + alignment.len());
         let detail = text::line(&self.detail, room);
-        let padding = " ".repeat(room.saturating_sub(detail.width()));
+        let padding = " ".repeat(room.saturating_sub(cells::width(&detail)));
         Line::from(vec![
             Span::styled(sign, theme.style(self.sign.1)),
             Span::styled(name, theme.style(Tone::Text)),

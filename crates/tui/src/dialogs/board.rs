@@ -10,6 +10,7 @@ use ratatui::text::Line;
 use ratatui::widgets::Widget;
 use tokio::sync::watch;
 
+use crate::cells;
 use crate::dialogs::Dialog;
 use crate::dialogs::border::{Border, list_row, take_bottom, window_start};
 use crate::dialogs::press::Press;
@@ -166,7 +167,7 @@ impl Dialog for BoardDialog {
                 let fact = text::line(fact, usize::from(place.width) * room);
                 render::plain(&fact, theme.style(Tone::Text), place.width.max(1)).into_iter().take(room)
             });
-            lines.zip(place.rows().skip(1)).for_each(|(row, place)| row.line.render(place, buffer));
+            lines.zip(place.rows().skip(1)).for_each(|(row, place)| cells::draw(&row.line, place, buffer));
         }
         let visible = rows.iter().enumerate().skip(window_start(chosen, rows.len(), body.height));
         for ((at, (depth, task)), place) in visible.zip(body.rows()) {
@@ -181,7 +182,7 @@ impl Dialog for BoardDialog {
             } else {
                 ratatui::text::Span::styled(note, theme.style(tone))
             });
-            line.render(place, buffer);
+            cells::draw(&line, place, buffer);
         }
         None
     }

@@ -5,8 +5,8 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
-use unicode_width::UnicodeWidthStr;
 
+use crate::cells;
 use crate::text;
 use crate::theme::{Theme, Tone};
 
@@ -34,7 +34,7 @@ impl Border<'_> {
                 Span::styled(title, theme.style(Tone::Accent)),
                 Span::styled(format!(" {}", "─".repeat(area.width.into())), border),
             ];
-            Line::from(rule).render(take_top(&mut body, 1), buffer);
+            cells::draw(&Line::from(rule), take_top(&mut body, 1), buffer);
         }
         let mut body = body.inner(Margin::new(1, 0));
         let keys = self.key_lines(body.width);
@@ -49,7 +49,7 @@ impl Border<'_> {
     fn key_lines(&self, width: u16) -> Vec<String> {
         let mut lines: Vec<String> = Vec::new();
         for key in self.keys {
-            match lines.last_mut().filter(|line| line.width() + GAP.len() + key.width() <= width.into()) {
+            match lines.last_mut().filter(|line| cells::width(line) + GAP.len() + cells::width(key) <= width.into()) {
                 Some(line) => line.extend([GAP, key]),
                 None => lines.push((*key).into()),
             }
@@ -85,10 +85,10 @@ pub(super) fn list_row(
     theme: &Theme,
 ) -> Line<'static> {
     let lead = format!("{} {sign}", if is_chosen { '›' } else { ' ' });
-    let room = usize::from(width).saturating_sub(lead.width());
-    let label = text::line(label, room - (note.width() + 2).min(room / 3));
-    let note = text::line(note, room.saturating_sub(label.width() + 1));
-    let gap = " ".repeat(room.saturating_sub(label.width() + note.width()));
+    let room = usize::from(width).saturating_sub(cells::width(&lead));
+    let label = text::line(label, room - (cells::width(note) + 2).min(room / 3));
+    let note = text::line(note, room.saturating_sub(cells::width(&label) + 1));
+    let gap = " ".repeat(room.saturating_sub(cells::width(&label) + cells::width(&note)));
     let (style, note_style) = match is_chosen {
         true => (theme.style(Tone::Selected), Style::new()),
         false => (theme.style(Tone::Text), theme.style(Tone::Dim)),

@@ -10,6 +10,7 @@ use ratatui::text::Line;
 use ratatui::widgets::Widget;
 use tokio::sync::{mpsc, oneshot, watch};
 
+use crate::cells;
 use crate::dialogs::border::{Border, list_row, take_bottom, take_top, window_start};
 use crate::dialogs::press::Press;
 use crate::dialogs::reply::Reply;
@@ -315,13 +316,13 @@ impl<T: Clone + Send> Dialog for Picker<T> {
             let place = take_bottom(&mut body, self.preview_rows());
             let preview = text::line(&chosen.preview, place.area() as usize);
             let rows = render::plain(&preview, dim, place.width.max(1));
-            rows.iter().zip(place.rows().skip(1)).for_each(|(row, place)| (&row.line).render(place, buffer));
+            rows.iter().zip(place.rows().skip(1)).for_each(|(row, place)| cells::draw(&row.line, place, buffer));
         }
         let visible = self.matches.iter().enumerate().skip(window_start(self.chosen, count, body.height));
         for ((position, at), place) in visible.zip(body.rows()) {
             let Item { label, note, is_marked, indent, .. } = &self.items[*at];
             let sign = format!("{} {indent}", if *is_marked { '●' } else { ' ' });
-            list_row(position == self.chosen, &sign, label, note, place.width, theme).render(place, buffer);
+            cells::draw(&list_row(position == self.chosen, &sign, label, note, place.width, theme), place, buffer);
         }
         Some(cursor)
     }

@@ -4,8 +4,8 @@ use coding_agent::snapshots::FileDiff;
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
-use ratatui::widgets::Widget;
 
+use crate::cells;
 use crate::dialogs::Dialog;
 use crate::dialogs::border::{Border, list_row, take_top, window_start};
 use crate::dialogs::press::Press;
@@ -87,7 +87,7 @@ impl Dialog for ReviewDialog {
         let visible = self.files.iter().enumerate().skip(window_start(current, count, list.height));
         for ((at, file), place) in visible.zip(list.rows()) {
             let sign = if file.is_reviewed { "✓ " } else { "  " };
-            list_row(at == current, sign, &file.path, &file.counts, place.width, theme).render(place, buffer);
+            cells::draw(&list_row(at == current, sign, &file.path, &file.counts, place.width, theme), place, buffer);
         }
         take_top(&mut body, 1);
         self.files[current].hunks.render(body, buffer, theme);

@@ -6,6 +6,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 use ratatui::widgets::Widget;
 
+use crate::cells;
 use crate::dialogs::border::take_bottom;
 use crate::dialogs::press::Press;
 use crate::render::Row;
@@ -53,7 +54,7 @@ impl Scroll {
         let gauge = take_bottom(&mut area, overflows.into());
         self.page = area.height.into();
         let first = self.first();
-        self.rows[first..].iter().zip(area.rows()).for_each(|(row, place)| (&row.line).render(place, buffer));
+        self.rows[first..].iter().zip(area.rows()).for_each(|(row, place)| cells::draw(&row.line, place, buffer));
         let below = self.rows.len().saturating_sub(first + self.page);
         self.has_shown_end |= below == 0 && !area.is_empty();
         let rest = if below > 0 { format!("↓ {below} more (pgdn)") } else { format!("↑ {first} more (pgup)") };

@@ -2,11 +2,11 @@
 
 use crossterm::event::KeyEvent;
 use frizbee::{Config, Matcher};
-use ratatui::buffer::{Buffer, CellWidth};
+use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
-use ratatui::widgets::Widget;
 
+use crate::cells;
 use crate::keys::{Keymap, action};
 use crate::text;
 use crate::theme::{Theme, Tone};
@@ -68,14 +68,14 @@ impl Menu {
         for (row, (index, choice)) in area.rows().zip(self.choices.iter().enumerate().skip(top)) {
             let (pointer, tone) = if index == self.selected { ("→ ", Tone::Accent) } else { ("  ", Tone::Text) };
             let name = text::line(&choice.name, width);
-            let used = usize::from(name.cell_width());
+            let used = cells::width(&name);
             let gap = column.saturating_sub(used) + 2;
             let detail = text::line(&choice.detail, width.saturating_sub(used + gap));
-            Line::from_iter([
+            let line = Line::from_iter([
                 Span::styled(format!("{pointer}{name}"), theme.style(tone)),
                 Span::styled(" ".repeat(gap) + &detail, theme.style(Tone::Dim)),
-            ])
-            .render(row, buffer);
+            ]);
+            cells::draw(&line, row, buffer);
         }
     }
 }

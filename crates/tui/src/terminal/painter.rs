@@ -11,7 +11,6 @@ use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Position, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::text::Line;
-use unicode_width::UnicodeWidthStr;
 
 use crate::terminal::graphics::Graphics;
 use crate::text::inert;
@@ -137,10 +136,22 @@ fn encode(cells: &[Cell], graphics: &Graphics) -> (String, usize) {
             }
             symbol => {
                 text += &inert(symbol).replace(['\n', '\t'], " ");
-                symbol.width().max(1)
+                crate::cells::width(symbol).max(1)
             }
         };
     }
     text += if style == Style::new() { "" } else { "\x1b[0m" };
     (text, column)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_halfwidth_mark_neither_leaves_a_gap_nor_hides_what_follows() {
+        let mut buffer = Buffer::empty(Rect::new(0, 0, 10, 1));
+        crate::cells::draw(&Line::from(vec!["ｶﾞｲﾄﾞ".into(), "ab".into()]), buffer.area, &mut buffer);
+        assert_eq!(encode(&buffer.content, &Graphics::default()), ("ｶﾞｲﾄﾞab".into(), 7));
+    }
 }

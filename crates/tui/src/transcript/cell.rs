@@ -10,6 +10,7 @@ use ratatui::text::{Line, Span};
 use super::call::{self, Call};
 use super::fold;
 use super::picture::Picture;
+use crate::cells;
 use crate::keys::{Keymap, action};
 use crate::render::{self, Markdown, Row};
 use crate::terminal::graphics::Graphics;
@@ -237,10 +238,11 @@ impl Look {
     pub(super) fn with_status(&self, mut rows: Vec<Row>, status: Vec<Span<'static>>) -> Vec<Row> {
         let status = Line::from(status);
         let room = usize::from(self.width()).saturating_sub(status.width());
+        let used = |line: &Line| line.iter().map(|span| cells::width(&span.content)).sum::<usize>();
         match rows.first_mut() {
             _ if status.width() == 0 => {}
-            Some(Row { line, .. }) if line.width() < room => {
-                line.push_span(super::selection::padding(room - line.width()));
+            Some(Row { line, .. }) if used(line) < room => {
+                line.push_span(super::selection::padding(room - used(line)));
                 line.extend(status);
             }
             _ => rows.extend(render::wrap(status, self.width())),
