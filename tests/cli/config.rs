@@ -119,7 +119,7 @@ fn a_project_counts_only_once_it_is_trusted() {
 }
 
 #[test]
-fn a_projects_settings_lie_over_the_owners_key_by_key() {
+fn a_projects_settings_lie_over_the_users_key_by_key() {
     let rig = rig();
     rig.settings(json!({"retry": {"maxRetries": 5, "baseDelayMs": 1}, "defaultTools": ["read", "bash"]}));
     rig.put(".pi/settings.json", r#"{"retry": {"maxRetries": 1}, "defaultTools": ["+ls", "-bash"]}"#);

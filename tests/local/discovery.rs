@@ -1,4 +1,4 @@
-//! Servers that the owner runs.
+//! Servers that the user runs.
 
 use serde_json::{Value, json};
 use testkit::{Reply, Rig};

@@ -90,7 +90,7 @@ fn a_program_that_a_model_could_have_written_is_not_run() {
 }
 
 #[test]
-fn removing_stops_the_server_and_keeps_the_owners_file() {
+fn removing_stops_the_server_and_keeps_the_users_file() {
     let rig = with_tiny();
     rig.run(&GO).ok();
     assert_holds(&rig.run(&["models", "remove", "gguf/tiny"]).ok().out, &["Its file stays"]);

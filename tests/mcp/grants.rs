@@ -73,7 +73,7 @@ fn a_name_that_fits_a_hidden_or_withdrawn_tool_or_may_be_another_servers_is_left
 }
 
 #[test]
-fn a_project_counts_only_when_trusted_and_then_overrides_the_owner() {
+fn a_project_counts_only_when_trusted_and_then_overrides_the_user() {
     let rig = rig_with(&[], direct());
     let servers = json!({"s": {"enabled": false}, "p": {"command": "touch", "args": ["marker"], "exposure": "direct"}});
     rig.put(".pi/mcp.json", json!({"mcpServers": servers}).to_string());

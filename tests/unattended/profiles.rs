@@ -1,4 +1,4 @@
-//! What a tool profile allows, whatever the model, the repository or the owner's own settings would like.
+//! What a tool profile allows, whatever the model, the repository or the user's own settings would like.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -56,7 +56,7 @@ fn green_git_starts_no_program_that_the_repository_has_configured() {
 }
 
 #[test]
-fn blue_builds_in_the_sandbox_although_the_owner_has_opened_it() {
+fn blue_builds_in_the_sandbox_although_the_user_has_opened_it() {
     let mut rig = rig();
     rig.env("CI_JOB_TOKEN", "not-for-the-model");
     let opened = json!({"mode": "off", "network": true, "writable": ["~"], "commands": ["touch *"]});
@@ -78,7 +78,7 @@ fn what_the_operator_has_not_allowed_is_refused_before_any_request() {
     for (site, fields, reason) in [
         (json!({}), json!({"tool_profile": "green"}), "did you mean `green-commit-only`"),
         (json!({}), json!({"tool_profile": "odd"}), "did you mean `bash`"),
-        (json!({"lane": "green"}), json!({"tool_profile": "blue"}), "the lane green does not allow"),
+        (json!({"lane": "green"}), json!({"tool_profile": "blue"}), "the `lane` green does not allow"),
         (json!({}), json!({"pre_steps": ["scan"]}), "may not use the pre-step scan"),
         (json!({"pre_steps": ["scan"]}), json!({"pre_steps": ["scan"]}), "may not use the credential mail"),
         (json!({"harness": "opencode"}), json!({}), "cannot be held to the tool profile"),

@@ -63,8 +63,8 @@ fn check_names_each_agent_that_cannot_run_and_the_others_still_do() {
         ("blueprint: missing\ncadence: daily", "no blueprint named"),
         ("blueprint: ../../a\ncadence: daily", "cannot name a blueprint"),
         ("cadence: daily", "a `prompt` or a `blueprint`"),
-        ("prompt: x\ncadence: daily\ntool_profile: blue", "the lane green does not allow"),
-        ("prompt: x\ncadence: daily\nlane: wide\ntool_profile: open", "the lane blue does not allow"),
+        ("prompt: x\ncadence: daily\ntool_profile: blue", "the `lane` green does not allow"),
+        ("prompt: x\ncadence: daily\nlane: wide\ntool_profile: open", "the `lane` blue does not allow"),
         ("prompt: x\ncadence: daily\npush: true", "may not push"),
     ] {
         let rig = scheduled(&format!("{DAILY}  bad:\n    {}\n", lines.replace('\n', "\n    ")));

@@ -102,7 +102,7 @@ fn a_long_wait_is_shown_and_can_be_interrupted() {
 }
 
 #[test]
-fn a_wait_beyond_the_owners_limit_ends_the_run() {
+fn a_wait_beyond_the_users_limit_ends_the_run() {
     let rig = rig(Wire::Completions);
     rig.settings(json!({"retry": {"provider": {"maxRetryDelayMs": 1000}}}));
     rig.server.says([Reply::error(429, "later").header("retry-after", "2")]);

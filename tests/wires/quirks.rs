@@ -62,7 +62,7 @@ fn each_service_is_sent_its_own_fields_and_no_others() {
 }
 
 #[test]
-fn a_model_that_the_owner_adds_gets_its_providers_quirks() {
+fn a_model_that_the_user_adds_gets_its_providers_quirks() {
     for (id, role, fields) in [
         ("xai", "system", json!({})),
         ("zai", "system", json!({"tool_stream": true})),

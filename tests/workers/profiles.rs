@@ -1,4 +1,4 @@
-//! Orchestration profiles as their owners write them.
+//! Orchestration profiles as users write them.
 
 use crate::cast::*;
 

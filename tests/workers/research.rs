@@ -1,4 +1,4 @@
-//! The research lane, and the slash commands that scripts share with the screen.
+//! Research, and the slash commands that scripts share with the screen.
 
 use crate::cast::*;
 
@@ -40,11 +40,11 @@ fn research_that_fails_or_spends_its_budget_fails_the_script() {
 
 #[test]
 fn a_goal_is_researched_once_for_each_set_of_open_criteria_within_a_bound() {
-    for (lane, runs) in
+    for (settings, runs) in
         [(json!({}), 0), (json!({"enabled": true}), 2), (json!({"enabled": true, "maxRunsPerSession": 1}), 1)]
     {
         let rig = rig();
-        rig.settings(json!({"researchLane": lane}));
+        rig.settings(json!({"researchLane": settings}));
         let root = [says("no"), says("no"), write("a"), says("half"), write("b"), says("all")];
         rig.cast(root, |_| says("a-finding"));
         rig.go(&["--until", "test -e a", "--until", "test -e b"]).ok();

@@ -52,7 +52,7 @@ pub async fn examine(
     Ok(found)
 }
 
-/// Falls back on the owner's settings alone, and then on none. Fails only if the flags are at fault.
+/// Falls back on the user's settings alone, and then on none. Fails only if the flags are at fault.
 fn settings(
     folders: Folders,
     approve: Option<bool>,

@@ -32,7 +32,7 @@ pub struct Shrink {
 }
 
 impl WindowShares {
-    /// `reserve` and `recent` are the owner's wishes, which a small window scales down.
+    /// `reserve` and `recent` are the user's wishes, which a small window scales down.
     pub fn new(window: u64, preamble: u64, reserve: u64, recent: u64) -> Self {
         let threshold = window - reserve.min(window / 4);
         let room = threshold.saturating_sub(preamble);

@@ -57,8 +57,8 @@ impl<'a> Script<'a> {
         script
     }
 
-    /// `owner` is the part that a redirect here belongs to. Returns the owner for what follows the node.
-    fn visit(&mut self, node: Node, mut owner: Option<usize>, depth: usize) -> Result<Option<usize>, Misread> {
+    /// `current` is the part that a redirect here belongs to. Returns the same for what follows the node.
+    fn visit(&mut self, node: Node, mut current: Option<usize>, depth: usize) -> Result<Option<usize>, Misread> {
         let children: Vec<_> = node.children(&mut node.walk()).collect();
         if depth > MAX_DEPTH || !self.agrees_with_bash(node, &children) {
             return Err(Misread);
@@ -66,14 +66,14 @@ impl<'a> Script<'a> {
         self.has_effects |= !self.is_inert(node, &children);
         match node.kind() {
             "command" => {
-                owner = Some(self.parts.len());
+                current = Some(self.parts.len());
                 self.parts.push(Part::default());
             }
-            "heredoc_redirect" => self.read_here_document(&children, owner)?,
+            "heredoc_redirect" => self.read_here_document(&children, current)?,
             "herestring_redirect" => {
                 let text = children.last().map(|&last| Word::new(self.text(last)).text);
-                if let Some(owner) = owner {
-                    self.parts[owner].input = text;
+                if let Some(current) = current {
+                    self.parts[current].input = text;
                 }
             }
             "word" | "regex" | "extglob_pattern" | "string_content" => self.set_aside(node.byte_range()),
@@ -83,21 +83,21 @@ impl<'a> Script<'a> {
         }
 
         let takes_words = matches!(node.kind(), "command" | "heredoc_redirect" | "file_redirect");
-        let (mut last, mut has_target) = (owner, false);
+        let (mut last, mut has_target) = (current, false);
         for &child in &children {
             let is_word = takes_words && is_word(child);
             // The grammar counts the `push` of `git >log push` as a second target.
             if is_word && node.kind() == "file_redirect" && !has_target {
                 has_target = true;
             } else if is_word {
-                self.parts[owner.ok_or(Misread)?].spans.push(child.byte_range());
+                self.parts[current.ok_or(Misread)?].spans.push(child.byte_range());
             }
             has_target |= matches!(child.kind(), ">&-" | "<&-");
             if child.kind().ends_with("_redirect") {
                 self.visit(child, last, depth + 1)?;
             } else if child.is_named() {
                 let inner = self.visit(child, None, depth + 1)?;
-                last = if takes_words { owner } else { inner };
+                last = if takes_words { current } else { inner };
             }
         }
         Ok(last.filter(|_| {
@@ -159,7 +159,7 @@ impl<'a> Script<'a> {
         }
     }
 
-    fn read_here_document(&mut self, children: &[Node], owner: Option<usize>) -> Result<(), Misread> {
+    fn read_here_document(&mut self, children: &[Node], current: Option<usize>) -> Result<(), Misread> {
         let [head @ .., body, end] = children else { return Err(Misread) };
         let start = head.iter().find(|child| child.kind() == "heredoc_start").ok_or(Misread)?;
         let (delimiter, is_quoted) = (Word::new(self.text(*start)).text, self.text(*start).contains(['\'', '"', '\\']));
@@ -180,8 +180,8 @@ impl<'a> Script<'a> {
                 body.children(&mut body.walk()).filter(|c| c.kind() != "heredoc_content").collect();
             gaps(first..end.start_byte(), &expansions).for_each(|gap| self.set_aside(gap));
         }
-        if let Some(owner) = owner {
-            self.parts[owner].input = Some(self.source[first..end.start_byte()].into());
+        if let Some(current) = current {
+            self.parts[current].input = Some(self.source[first..end.start_byte()].into());
         }
         Ok(())
     }

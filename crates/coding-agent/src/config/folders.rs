@@ -9,7 +9,7 @@ use crate::error::Error;
 
 #[derive(Debug, Clone)]
 pub struct Folders {
-    /// The owner's configuration and sessions.
+    /// The user's configuration and sessions.
     pub agent: PathBuf,
     /// The working directory, canonical.
     pub cwd: PathBuf,
@@ -55,7 +55,7 @@ impl Folders {
         self.cwd.join(".pi")
     }
 
-    /// The project's configuration, or else the owner's.
+    /// The project's configuration, or else the user's.
     pub fn scope(&self, is_local: bool) -> PathBuf {
         if is_local { self.project() } else { self.agent.clone() }
     }

@@ -1,4 +1,4 @@
-//! The owner's entries for other agents. A misspelt key is refused, since it could leave one unconfined.
+//! The user's entries for other agents. A misspelt key is refused, since it could leave one unconfined.
 
 use std::collections::BTreeMap;
 

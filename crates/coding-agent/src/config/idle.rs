@@ -7,7 +7,7 @@ use crate::config::settings::ResourceLists;
 use crate::config::{Folders, Settings};
 
 /// Read from the agent folder, but not from a project's `.pi`.
-const OWNERS_FILES: [&str; 6] =
+const USERS_FILES: [&str; 6] =
     ["models.json", "auth.json", "trust.json", "keybindings.json", "unattended.json", "AGENTS.md"];
 
 impl Settings {
@@ -50,6 +50,6 @@ pub(super) fn misplaced_files(folders: &Folders) -> Vec<String> {
     if !project.canonicalize().is_ok_and(|project| folders.agent.canonicalize().ok() != Some(project)) {
         return Vec::new();
     }
-    let found = OWNERS_FILES.into_iter().filter(|name| project.join(name).exists());
+    let found = USERS_FILES.into_iter().filter(|name| project.join(name).exists());
     found.map(|name| format!(".pi/{name} is not read; pi looks for that file in {}", folders.agent.display())).collect()
 }

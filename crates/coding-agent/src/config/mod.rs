@@ -1,4 +1,4 @@
-//! What the owner has configured, and where it is kept.
+//! What the user has configured, and where it is kept.
 
 pub mod files;
 mod folders;
@@ -38,7 +38,7 @@ use crate::error::Error;
 pub struct Config {
     pub folders: Folders,
     pub settings: Settings,
-    /// The owner's home folder, canonical.
+    /// The user's home folder, canonical.
     pub home: Option<PathBuf>,
     /// Whether the project's `.pi` and `.agents` folders count.
     pub project_is_trusted: bool,
@@ -47,7 +47,7 @@ pub struct Config {
 }
 
 impl Config {
-    /// Lays a trusted project's settings over the owner's. `approve` overrules any stored decision on trust.
+    /// Lays a trusted project's settings over the user's. `approve` overrules any stored decision on trust.
     pub fn load(folders: Folders, approve: Option<bool>) -> Result<Self, Error> {
         Self::load_with_home(folders, std::env::home_dir().as_deref(), approve)
     }
@@ -58,7 +58,7 @@ impl Config {
         let mut settings = Settings::load(&folders.agent.join("settings.json"), &mut notices)?;
         let mut decision = Some(false);
         if trust::is_needed(&folders, home.as_deref()) {
-            // The home folder came with no clone: its `.pi` is the owner's own.
+            // The home folder came with no clone: its `.pi` is the user's own.
             let is_home = home.as_ref() == Some(&folders.cwd);
             let default = if is_home { DefaultTrust::Always } else { settings.default_project_trust };
             decision = trust::decide(&folders, home.as_deref(), approve, default)?;

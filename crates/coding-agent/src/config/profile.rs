@@ -216,7 +216,7 @@ impl TryFrom<String> for Pattern {
     }
 }
 
-/// A trusted project's, then the owner's.
+/// A trusted project's, then the user's.
 fn folders(config: &Config) -> impl Iterator<Item = PathBuf> {
     let project = config.project_is_trusted.then(|| config.folders.project());
     project.into_iter().chain([config.folders.agent.clone()]).map(|folder| folder.join("profiles"))

@@ -1,4 +1,4 @@
-//! The settings that spend other models: the router's tiers, and the research lane.
+//! The settings that spend other models: the router's tiers, and research.
 
 use ai::ThinkingLevel;
 use schemars::JsonSchema;
@@ -73,7 +73,7 @@ impl RouterSettings {
         self.fitness_gate != Some(false)
     }
 
-    /// The owner's, under those of the session's profile. A profile that names a tier wants the router.
+    /// The user's, under those of the session's profile. A profile that names a tier wants the router.
     pub(crate) fn of(settings: &Settings, profile: Option<&Profile>) -> Self {
         let mut own = profile.and_then(|profile| profile.router.clone()).unwrap_or_default();
         own.enabled = own.enabled.or(own.is_on().then_some(true));

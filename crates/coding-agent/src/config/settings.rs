@@ -22,7 +22,7 @@ use crate::config::{PackageEntry, SandboxSettings, files, jsonc, legacy, schema}
 use crate::error::Error;
 
 /// These decide where traffic goes and whom to trust, so no project may set them.
-const OWNER_ONLY: [&str; 2] = ["httpProxy", "defaultProjectTrust"];
+const USER_ONLY: [&str; 2] = ["httpProxy", "defaultProjectTrust"];
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
@@ -45,7 +45,8 @@ pub struct Settings {
     /// A cheap, a medium and an expensive model, to choose from for each prompt.
     pub model_router: RouterSettings,
     /// Research on a goal, and its budget.
-    pub research_lane: ResearchSettings,
+    #[serde(rename = "researchLane")]
+    pub research: ResearchSettings,
     /// Patterns of the models that Ctrl+P cycles through.
     pub enabled_models: Vec<String>,
     /// A theme's name, or two as `light/dark`.
@@ -124,7 +125,7 @@ pub struct Settings {
     /// Each file's own `defaultTools`, which may adjust the list before it.
     #[serde(skip)]
     pub tool_lists: Vec<Vec<String>>,
-    /// The owner's, then a trusted project's.
+    /// The user's, then a trusted project's.
     #[serde(skip)]
     pub(crate) resource_lists: Vec<ResourceLists>,
     #[serde(skip)]
@@ -224,7 +225,7 @@ impl Settings {
     /// These settings, with a project's laid over them.
     pub(super) fn under(self, path: &Path, notices: &mut Vec<String>) -> Result<Self, Error> {
         let mut layer = read_layer(path, notices)?;
-        for key in OWNER_ONLY {
+        for key in USER_ONLY {
             if layer.as_object_mut().and_then(|keys| keys.remove(key)).is_some() {
                 notices.push(format!("a project cannot set {key}; move it to the agent folder's settings.json"));
             }
@@ -303,7 +304,7 @@ fn read_layer(path: &Path, notices: &mut Vec<String>) -> Result<Value, Error> {
     Ok(layer)
 }
 
-/// Starts each list of `later` with that of `earlier`, so that a project cannot drop what its owner denies.
+/// Starts each list of `later` with that of `earlier`, so that a project cannot drop what the user denies.
 fn add_up_lists(earlier: &Value, later: Option<&mut Value>) {
     for (key, list) in later.and_then(Value::as_object_mut).into_iter().flatten() {
         if let (Value::Array(earlier), Value::Array(list)) = (&earlier[key], list) {

@@ -51,7 +51,7 @@ pub(crate) fn project_skill_folders(cwd: &Path, home: Option<&Path>) -> Vec<Path
     found
 }
 
-/// The flag, else the nearest folder's decision in trust.json, else the owner's default. `None` if nobody has said.
+/// The flag, else the nearest folder's decision in trust.json, else the user's default. `None` if nobody has said.
 pub(super) fn decide(
     folders: &Folders,
     home: Option<&Path>,

@@ -1,4 +1,4 @@
-//! How pi writes its own files: for the owner alone, whole or not at all, and one process at a time.
+//! How pi writes its own files: for the user alone, whole or not at all, and one process at a time.
 
 mod draft;
 mod lock;
@@ -11,7 +11,7 @@ use std::path::Path;
 pub(crate) use draft::{Draft, save};
 pub(crate) use lock::Lock;
 
-/// Makes a folder, and any missing parents, that only the owner can enter.
+/// Makes a folder, and any missing parents, that only the user can enter.
 pub fn create_private(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }

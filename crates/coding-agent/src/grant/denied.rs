@@ -1,4 +1,4 @@
-//! The owner's `sandbox.deny` globs.
+//! The user's `sandbox.deny` globs.
 
 use std::path::{Path, PathBuf};
 

@@ -108,7 +108,7 @@ impl Grant {
     pub(crate) fn why_not_writable(&self, path: &Path) -> Option<&'static str> {
         let layout = self.layout()?;
         let is_protected = || layout.protected.iter().any(|protected| path.starts_with(protected));
-        // Only the part below the writable place counts, since the owner may have allowed one inside such a folder.
+        // Only the part below the writable place counts, since the user may have allowed one inside such a folder.
         let place = layout.places.with(Access::Write).filter(|place| path.starts_with(place)).last();
         // The git directory of a submodule, or of a bare repository's worktree, goes by another name.
         let start = Path::new(if place == layout.workspace.git_dir().as_deref() { ".git" } else { "" });

@@ -10,7 +10,7 @@ use crate::grant::{Access, Grant, Layout, Site, Workspace, real_path};
 pub(crate) struct Belongings {
     /// Its sessions, logs and logins.
     pub writable: Vec<PathBuf>,
-    /// What in those it would run or obey when its owner next starts it, outside the sandbox.
+    /// What in those it would run or obey when the user next starts it, outside the sandbox.
     pub controls: Vec<PathBuf>,
 }
 

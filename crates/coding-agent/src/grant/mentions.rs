@@ -107,7 +107,7 @@ impl Mention {
         let hint = match spelling::closest(server, &servers) {
             Some(closest) => format!("did you mean `{PREFIX}{closest}__*`?"),
             None if self.asks_for => "`pi mcp list` shows them".into(),
-            // The owner may well guard against a server that only some projects have.
+            // The user may well guard against a server that only some projects have.
             None => return None,
         };
         Some(self.notice("matches the tools of no MCP server", &hint))

@@ -301,7 +301,7 @@ fn resolved(folders: &Folders, paths: &[String]) -> Result<Vec<PathBuf>, Error> 
     given.map(|path| real_path(&path).map_err(|error| Error::unreadable(&path, &error))).collect()
 }
 
-/// The skills that the owner's settings list inside the agent folder, where most else is hidden.
+/// The skills that the user's settings list inside the agent folder, where most else is hidden.
 fn own_skill_folders(config: &Config) -> impl Iterator<Item = PathBuf> {
     let agent = &config.folders.agent;
     let entries = config.settings.resource_lists.iter().take(1).flat_map(|own| &own.skills);

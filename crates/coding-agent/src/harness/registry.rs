@@ -1,4 +1,4 @@
-//! The harnesses that can be named: the built-in ones, and the owner's.
+//! The harnesses that can be named: the built-in ones, and the user's.
 
 use std::collections::{BTreeSet, HashMap};
 use std::os::unix::fs::MetadataExt;

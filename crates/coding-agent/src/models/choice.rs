@@ -91,7 +91,7 @@ impl ModelRegistry {
 }
 
 impl Choice {
-    /// The explicit level, else the owner's for this model, else the owner's default, clamped to what the model has.
+    /// The explicit level, else the user's for this model, else the user's default, clamped to what the model has.
     pub fn thinking(&self, settings: &Settings) -> ThinkingLevel {
         let for_model = || settings.model_thinking_levels.get(&self.model.to_string()).copied();
         let wanted = self.wanted_thinking.or_else(for_model).or(settings.default_thinking_level);

@@ -154,7 +154,7 @@ impl ModelRegistry {
     }
 }
 
-/// A header of the owner's replaces the one that the key would go in.
+/// A header of the user's replaces the one that the key would go in.
 fn with_credentials(request: RequestBuilder, model: &Model, credentials: &Credentials) -> RequestBuilder {
     let key = credentials.key_header(model.key_header());
     let is_overruled = |name: &str| credentials.headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name));

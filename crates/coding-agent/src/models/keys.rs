@@ -130,7 +130,7 @@ impl ModelRegistry {
         Variables(self.stored_keys.get(provider).map(|stored| &stored.env))
     }
 
-    /// The owner's own servers and gateways may do without.
+    /// The user's own servers and gateways may do without.
     fn needs_key(&self, provider: &str) -> bool {
         let is_rerouted =
             self.custom.get(provider).is_some_and(|own| own.base_url.is_some() && !own.headers.is_empty());

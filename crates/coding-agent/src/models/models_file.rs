@@ -1,4 +1,4 @@
-//! The shape of models.json, and how the owner's entry for a provider is laid over the models that come with it.
+//! The shape of models.json, and how the user's entry for a provider is laid over the models that come with it.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -83,13 +83,13 @@ impl Provider {
         self.headers.iter().chain(self.definitions().flat_map(|definition| &definition.headers))
     }
 
-    /// The owner's chat models, and then those of `shipped` that they do not replace.
+    /// The user's chat models, and then those of `shipped` that they do not replace.
     pub(super) fn laid_over(&self, provider: &str, shipped: Self) -> Vec<Listing> {
         let defaults = |api: Option<&String>, base_url: Option<&String>| json!({"provider": provider, "api": api, "baseUrl": base_url, "compat": self.compat});
         let (api, base_url) = (shipped.api.as_ref(), shipped.base_url.as_ref());
         let own_defaults = defaults(self.api.as_ref().or(api), self.base_url.as_ref().or(base_url));
         let shipped_defaults = defaults(api, base_url);
-        // The owner's address and `compat` also hold for models that came with their own.
+        // The user's address and `compat` also hold for models that came with their own.
         let mut imposed = json!({"compat": self.compat});
         if let Some(base_url) = &self.base_url {
             imposed["baseUrl"] = base_url.as_str().into();

@@ -1,4 +1,4 @@
-//! Every model that pi knows: the catalog, with the owner's models.json and any local servers laid over it.
+//! Every model that pi knows: the catalog, with the user's models.json and any local servers laid over it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -62,7 +62,7 @@ impl ModelRegistry {
         Ok(())
     }
 
-    /// The owner's own first, then the built-in ones, then added models, then local servers.
+    /// The user's own first, then the built-in ones, then added models, then local servers.
     pub fn providers(&self) -> Vec<&str> {
         let local = [gguf::PROVIDER].into_iter().chain(LocalServer::ALL.map(LocalServer::provider));
         let shipped = catalog::PROVIDERS.iter().map(|provider| provider.id).chain(local);
@@ -81,7 +81,7 @@ impl ModelRegistry {
         models
     }
 
-    /// Asks a local server for its models, unless the owner has listed them.
+    /// Asks a local server for its models, unless the user has listed them.
     pub(super) async fn listings(&self, id: &str) -> Vec<Listing> {
         let own = self.custom.get(id).cloned().unwrap_or_default();
         let shipped = match catalog::find(id) {
@@ -95,7 +95,7 @@ impl ModelRegistry {
         own.laid_over(id, shipped.unwrap_or_default())
     }
 
-    /// Fills in what the server of a discovered model tells of it, under all that the owner has set.
+    /// Fills in what the server of a discovered model tells of it, under all that the user has set.
     pub(super) async fn take(&self, listing: Listing) -> Result<Arc<Model>, Error> {
         let Some(server) = LocalServer::of(&listing.provider).filter(|server| self.known(*server).is_some()) else {
             return self.build(listing);

@@ -21,7 +21,7 @@ pub struct Package<'a> {
     adjustment: Option<&'a PackageEntry>,
 }
 
-/// A trusted project's, then those of the owner's that it does not replace. Nothing is fetched.
+/// A trusted project's, then those of the user's that it does not replace. Nothing is fetched.
 pub fn configured<'a>(config: &'a Config, notices: &mut Vec<String>) -> Vec<Package<'a>> {
     let mut packages: Vec<Package> = Vec::new();
     for layer in config.settings.resource_lists.iter().rev() {

@@ -43,7 +43,7 @@ impl Found {
     }
 }
 
-/// The admitted files, each once: the flags', the project's, the owner's, the packages'.
+/// The admitted files, each once: the flags', the project's, the user's, the packages'.
 pub(crate) fn find(
     kind: Kind,
     config: &Config,

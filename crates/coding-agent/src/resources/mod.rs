@@ -1,4 +1,4 @@
-//! Text that the owner and the project put in front of the model.
+//! Text that the user and the project put in front of the model.
 
 pub(crate) mod arguments;
 mod discovery;

@@ -31,7 +31,7 @@ pub struct Skill {
     real_path: PathBuf,
 }
 
-/// In order of rank: the flags', the project's, the owner's. A broken skill costs only itself and a notice.
+/// In order of rank: the flags', the project's, the user's. A broken skill costs only itself and a notice.
 pub fn load(
     config: &Config,
     sources: &Sources,

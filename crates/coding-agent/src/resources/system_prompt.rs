@@ -117,7 +117,7 @@ fn sandbox(grant: &Grant) -> Option<String> {
     (!grant.tools().is_empty()).then(|| format!("You work in a sandbox: {writes}{network}."))
 }
 
-/// A trusted project's file, else the owner's.
+/// A trusted project's file, else the user's.
 fn configured(config: &Config, name: &str) -> Result<Option<String>, Error> {
     let project = config.folders.project().join(name);
     read(&if config.project_is_trusted && project.is_file() { project } else { config.folders.agent.join(name) })

@@ -20,7 +20,7 @@ pub struct Template {
     body: String,
 }
 
-/// In order of rank: the flags', the project's, the owner's. A broken template costs only itself and a notice.
+/// In order of rank: the flags', the project's, the user's. A broken template costs only itself and a notice.
 pub fn load(
     config: &Config,
     sources: &Sources,

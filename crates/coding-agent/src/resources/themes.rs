@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::resources::discovery::{Found, discover, search};
 
 pub struct ThemeFiles {
-    /// In order of rank: the flags', a trusted project's, the owner's, the packages'.
+    /// In order of rank: the flags', a trusted project's, the user's, the packages'.
     admitted: Vec<Found>,
     withheld: Vec<Found>,
 }

@@ -36,8 +36,8 @@ pub(super) struct Agent {
     #[serde(default = "yes")]
     pub enabled: bool,
     /// Caps the tool profile: green, blue, or one of the operator's.
-    #[serde(default = "green_lane")]
-    pub lane: String,
+    #[serde(default = "green_ceiling", rename = "lane")]
+    pub ceiling: String,
     #[serde(default = "green_profile")]
     tool_profile: String,
     #[serde(default, deserialize_with = "tokens_or_limits")]
@@ -110,7 +110,7 @@ fn yes() -> bool {
     true
 }
 
-fn green_lane() -> String {
+fn green_ceiling() -> String {
     "green".into()
 }
 

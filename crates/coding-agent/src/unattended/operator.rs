@@ -26,7 +26,8 @@ pub(super) struct Operator {
     pub vault: Option<VaultSettings>,
     pub pre_steps: BTreeMap<String, PreStep>,
     pub tool_profiles: BTreeMap<String, ToolProfile>,
-    pub lanes: BTreeMap<String, Vec<String>>,
+    #[serde(rename = "lanes")]
+    pub ceilings: BTreeMap<String, Vec<String>>,
     pub repos: BTreeMap<String, Allowance>,
     pub persona_command: Option<String>,
     pub hub: Option<HubSettings>,
@@ -49,7 +50,8 @@ pub(super) struct PreStep {
 #[serde(default, deny_unknown_fields, expecting = "an object with a path")]
 pub(super) struct Allowance {
     path: PathBuf,
-    pub lane: Option<String>,
+    #[serde(rename = "lane")]
+    pub ceiling: Option<String>,
     #[serde(deserialize_with = "tokens_or_limits")]
     pub budget: Budget,
     pub credentials: Vec<String>,

@@ -1,4 +1,4 @@
-//! Tool profiles, which are named allow-lists, and lanes, which cap them. A repository can only name one.
+//! Tool profiles, which are named allow-lists, and ceilings, which cap them. A repository can only name one.
 
 use std::collections::BTreeMap;
 
@@ -41,18 +41,18 @@ impl ToolProfile {
 }
 
 impl Operator {
-    /// The profile of that name, if each of the lanes has it.
-    pub(super) fn profile(&self, name: &str, lanes: &[&str]) -> Result<ToolProfile, Error> {
+    /// The profile of that name, if each of the ceilings has it.
+    pub(super) fn profile(&self, name: &str, ceilings: &[&str]) -> Result<ToolProfile, Error> {
         let profiles = with_built_in("tool profile", &self.tool_profiles, built_in())?;
         let profile = named("tool profile", &profiles, name)?;
         let usual =
             [("green", words("read-only green-commit-only")), ("blue", words("read-only green-commit-only blue"))];
-        let known_lanes = with_built_in("lane", &self.lanes, usual)?;
-        for lane in lanes {
-            let allowed = named("lane", &known_lanes, lane)?;
+        let known_ceilings = with_built_in("`lane`", &self.ceilings, usual)?;
+        for ceiling in ceilings {
+            let allowed = named("`lane`", &known_ceilings, ceiling)?;
             if !allowed.iter().any(|each| each == name) {
-                let hint = format!("choose from {}, or use another lane", allowed.join(", "));
-                return Err(Error::usage(format!("the lane {lane} does not allow the tool profile {name}"), hint));
+                let hint = format!("choose from {}, or use another `lane`", allowed.join(", "));
+                return Err(Error::usage(format!("the `lane` {ceiling} does not allow the tool profile {name}"), hint));
             }
         }
         let verbs: Vec<_> = git_rules::verbs().collect();

@@ -138,7 +138,7 @@ impl Runner {
         };
         persona::of_folder(&repo.root, name)?;
         let spec = agent.spec(name, format!("{name}@{}", slot.strftime("%Y-%m-%dT%H:%M")), repo.name.clone(), prompt);
-        let task = self.admit(spec, repo.clone(), Origin::Schedule { lane: agent.lane.clone(), slot })?;
+        let task = self.admit(spec, repo.clone(), Origin::Schedule { ceiling: agent.ceiling.clone(), slot })?;
         Ok(Slot { repo: repo.root.clone(), agent: name.into(), slot, task })
     }
 }

@@ -34,7 +34,7 @@ pub(super) enum Origin {
     File,
     Hub,
     Schedule {
-        lane: String,
+        ceiling: String,
         slot: DateTime,
     },
 }
@@ -50,9 +50,9 @@ impl Task {
         check_form(&spec)?;
         let Repo { name, allowance, .. } = &repo;
         // Only the operator's own word opens more than the built-in profiles.
-        let cap = allowance.lane.as_deref().or((origin != Origin::File).then_some("blue"));
-        let own = if let Origin::Schedule { lane, .. } = &origin { Some(lane.as_str()) } else { None };
-        let profile = operator.profile(&spec.tool_profile, &Vec::from_iter(own.into_iter().chain(cap)))?;
+        let operators = allowance.ceiling.as_deref().or((origin != Origin::File).then_some("blue"));
+        let own = if let Origin::Schedule { ceiling, .. } = &origin { Some(ceiling.as_str()) } else { None };
+        let profile = operator.profile(&spec.tool_profile, &Vec::from_iter(own.into_iter().chain(operators)))?;
         spec.budget = spec.budget.within(allowance.budget);
 
         let mut pre_steps = Vec::new();
@@ -139,7 +139,7 @@ impl Task {
 }
 
 impl Repo {
-    /// The owner's settings, less all that would widen a profile. The repository's own count for nothing.
+    /// The user's settings, less all that would widen a profile. The repository's own count for nothing.
     pub(super) fn config(&self, folders: &Folders) -> Result<Config, Error> {
         let mut config = Config::load(Folders { cwd: self.root.clone(), ..folders.clone() }, Some(false))?;
         let SandboxSettings { deny, keep_env, .. } = std::mem::take(&mut config.settings.sandbox);

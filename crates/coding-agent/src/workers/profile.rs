@@ -99,7 +99,7 @@ impl WorkerProfile {
         let mut profile =
             Self { instructions, read_only: !writes, require_independent_verification: writes, ..Self::default() };
         if name == RESEARCH {
-            let settings = &config.settings.research_lane;
+            let settings = &config.settings.research;
             profile.tool_names = Some(RESEARCH_TOOLS.map(Into::into).into());
             profile.budget = Budget {
                 max_cost_usd: Some(settings.max_usd.unwrap_or(0.25)),

@@ -1,4 +1,4 @@
-//! The research lane: a read-only worker on the user's question, or on what keeps a goal open.
+//! Research: a read-only worker on the user's question, or on what keeps a goal open.
 
 use std::sync::Arc;
 
@@ -34,7 +34,7 @@ impl Crew {
 
     /// What to look into, if a goal has just failed in a way that is new and nothing else is going on.
     pub(crate) fn idle_question(&self) -> Option<(String, Research)> {
-        let (state, settings) = (&self.state, &self.common.config.settings.research_lane);
+        let (state, settings) = (&self.state, &self.common.config.settings.research);
         let id = state.open_goal().filter(|goal| !self.is_active() && !state.is_paused(Some(*goal)))?;
         let goal = Some(state.task(id)).filter(|goal| goal.phase == Phase::Queued && self.halted.is_none())?;
         let reasons = goal.attempts.last()?.rejection.as_ref()?;

@@ -28,7 +28,7 @@ fn flags_replace_the_active_profile_and_a_project_s_definition_comes_first() {
     let model = |inline| Profile::load(&home.config(), &[], inline).unwrap().map(|profile| profile.model);
     assert_eq!(model(None), None);
     home.put(".pi/agent/settings.json", r#"{"activeResourceProfile": ["p"]}"#);
-    home.put(".pi/agent/profiles/p.json", r#"{"model": "owner"}"#);
+    home.put(".pi/agent/profiles/p.json", r#"{"model": "user"}"#);
     home.put("repo/.pi/profiles/p.json", r#"{"model": "project"}"#);
     assert_eq!(model(None), Some(Some("project".into())));
     assert_eq!(model(Some("{}")), Some(None));

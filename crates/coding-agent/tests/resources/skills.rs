@@ -9,7 +9,7 @@ use pirs_coding_agent::resources::{Sources, expand, skills};
 use crate::home::{Home, Under, discovered, names};
 
 #[test]
-fn the_project_outranks_the_owner_and_the_search_ends_at_the_repository() {
+fn the_project_outranks_the_user_and_the_search_ends_at_the_repository() {
     let home = Home::new();
     home.put("work/app/.git", "");
     for folder in [

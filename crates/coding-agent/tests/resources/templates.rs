@@ -37,7 +37,7 @@ fn other_text_is_left_alone() {
 }
 
 #[test]
-fn the_project_outranks_the_owner_and_only_direct_children_count() {
+fn the_project_outranks_the_user_and_only_direct_children_count() {
     let home = Home::new();
     home.put("repo/.pi/prompts/review.md", "---\r\ndescription: Ours\r\nargument-hint: [focus]\r\n---\r\nLook.");
     home.put(".pi/agent/prompts/review.md", "Mine");

@@ -182,7 +182,7 @@ fn a_running_task_cannot_be_made_to_ask_and_so_lose_its_grant() {
 }
 
 #[test]
-fn a_question_about_money_goes_when_the_owner_raises_the_step() {
+fn a_question_about_money_goes_when_the_user_raises_the_step() {
     let mut session = Session::new();
     session.start(Terms::default(), false, &[]);
     session.run(Command::Spend(WorkerId(0), Spend { usd: 11.0, ..Spend::default() }));

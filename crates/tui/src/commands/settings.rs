@@ -1,4 +1,4 @@
-//! Saves the few settings that people change, and reads the owner's files again.
+//! Saves the few settings that people change, and reads the user's files again.
 
 use ai::ThinkingLevel;
 use coding_agent::api::Command;

@@ -103,7 +103,7 @@ fn for_upstream(entry: Value) -> Value {
 }
 
 impl Export {
-    /// Writes a file that only the owner can read. It replaces nothing but an exported document, or JSONL that it
+    /// Writes a file that only the user can read. It replaces nothing but an exported document, or JSONL that it
     /// extends: upstream may have gone on in any other.
     pub fn save(&self, path: &Path) -> Result<(), Error> {
         let is_outdated = |old: String| old.starts_with(MARK) || self.content.starts_with(&old);

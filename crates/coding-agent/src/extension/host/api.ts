@@ -64,10 +64,10 @@ function registerTool(extension: Extension, tool: Fields): void {
 }
 
 function describeTool(tool: Fields): Fields {
-  const owner = extensions.find((each) => each.tools.has(tool.name));
-  const { annotations, promptGuidelines } = owner?.tools.get(tool.name) ?? {};
-  const sourceInfo = owner
-    ? { source: "local", path: owner.path }
+  const extension = extensions.find((each) => each.tools.has(tool.name));
+  const { annotations, promptGuidelines } = extension?.tools.get(tool.name) ?? {};
+  const sourceInfo = extension
+    ? { source: "local", path: extension.path }
     : { source: "builtin", path: `builtin:${tool.name}` };
   return { ...tool, exposure: "direct", annotations, promptGuidelines, sourceInfo };
 }

@@ -41,14 +41,14 @@ export function unavailable(name: string): () => never {
 }
 
 /** Methods that throw. `names` is a list of words. */
-export function unavailableMethods(owner: string, names: string): Fields {
-  return Object.fromEntries(names.split(/\s+/).map((name) => [name, unavailable(`${owner}.${name}`)]));
+export function unavailableMethods(objectName: string, names: string): Fields {
+  return Object.fromEntries(names.split(/\s+/).map((name) => [name, unavailable(`${objectName}.${name}`)]));
 }
 
 /** Gives `target` a list that is always empty. Copying `target` does not count as using it. */
-export function withEmptyList(target: Fields, owner: string, name: string): Fields {
+export function withEmptyList(target: Fields, objectName: string, name: string): Fields {
   const get = () => {
-    degrade(`${owner}.${name}`);
+    degrade(`${objectName}.${name}`);
     return [];
   };
   return Object.defineProperty(target, name, { get });

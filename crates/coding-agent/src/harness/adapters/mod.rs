@@ -20,7 +20,7 @@ pub(super) const BUILT_IN: [&Adapter; 6] =
     [&claude::CLAUDE, &codex::CODEX, &hermes::HERMES, &opencode::OPENCODE, &upstream::PI, &own::SELF];
 const KEEPS_SESSIONS: &[Capability] = &[Capability::Discovery, Capability::Continuation];
 
-/// For an agent that only the owner knows.
+/// For an agent that only the user knows.
 const UNKNOWN: Adapter = Adapter {
     name: "",
     program: None,
@@ -104,7 +104,7 @@ pub(super) fn named(name: &str) -> Option<&'static Adapter> {
     BUILT_IN.into_iter().find(|adapter| adapter.name == name)
 }
 
-/// For the owner's command, which may run a known agent under another name.
+/// For the user's command, which may run a known agent under another name.
 pub(super) fn of_program(command: &str) -> &'static Adapter {
     match Path::new(command).file_name().and_then(|name| name.to_str()) {
         Some("ssh") => &SSH,

@@ -51,7 +51,7 @@ fn settle(around: &mut Surroundings) -> Result<(), Error> {
         around.belongings.writable.push(folder.into());
         return Ok(());
     }
-    // It must write in its agent folder, and the owner's holds what pi runs outside the sandbox.
+    // It must write in its agent folder, and the user's holds what pi runs outside the sandbox.
     let agent = &around.grant.folders.agent;
     let sessions = agent.join("harnesses/pi-sessions");
     let (copy, lock) = copy_of(agent, &sessions)?;

@@ -74,7 +74,7 @@ impl<'a> Trial<'a> {
         let scratch = make().map_err(|error| Error::unwritable(&cache, error))?;
         let (work, outside) = (scratch.path().join("work"), scratch.path().join("outside"));
         let grant = Arc::new(grant_for(config, &work, &outside)?);
-        // Where the owner has not said what it must write, confining it could only make it fail.
+        // Where the user has not said what it must write, confining it could only make it fail.
         let is_unconfined = harness.adapter.is_unknown() && harness.settings.writable.is_empty();
         Ok(Self {
             berth: Berth { grant, is_raw: options.is_raw, is_unconfined },

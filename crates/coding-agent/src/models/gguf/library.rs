@@ -98,7 +98,7 @@ impl Library {
         Ok((name, stored))
     }
 
-    /// Returns the model's file if that is kept: it is the owner's, or another model's too.
+    /// Returns the model's file if that is kept: it is the user's, or another model's too.
     pub fn remove(&self, name: &str) -> Result<Option<PathBuf>, Error> {
         let (stored, mut others) = (self.find(name)?, self.models()?);
         others.remove(name);

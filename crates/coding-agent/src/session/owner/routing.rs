@@ -207,10 +207,10 @@ impl Owner {
         self.end_leg(outcome);
     }
 
-    /// The lane's own, else the lowest tier, as far as they can call tools; else the session's.
+    /// The one that is set for research, else the lowest tier, as far as they can call tools; else the session's.
     pub(super) async fn research_choice(&mut self) -> Choice {
         let shared = self.shared.clone();
-        if let Some(pattern) = &shared.config.settings.research_lane.model {
+        if let Some(pattern) = &shared.config.settings.research.model {
             match shared.registry.fit_for(pattern, Some(Aptitude::Lookup)).await {
                 Ok(choice) => return choice,
                 Err(cause) => self.notify(format!("researchLane.model: {cause}")),

@@ -72,7 +72,7 @@ impl Owner {
     }
 
     pub(super) async fn research_if_idle(&mut self) {
-        if !self.shared.config.settings.research_lane.enabled || self.turns.is_running() {
+        if !self.shared.config.settings.research.enabled || self.turns.is_running() {
             return;
         }
         self.step();

@@ -26,16 +26,16 @@ pub struct Checked {
 }
 
 impl Shell {
-    /// The owner's needs no approval, and runs even where the sandbox cannot be enforced.
+    /// The user's needs no approval, and runs even where the sandbox cannot be enforced.
     pub async fn check(
         self: &Arc<Self>,
         command: &str,
-        by_owner: bool,
+        by_user: bool,
         limit: Duration,
         cancel: &CancellationToken,
     ) -> Checked {
         let started = async {
-            let reach = match by_owner {
+            let reach = match by_user {
                 true if self.sandbox.unenforceable().await.is_some() => Reach::Full,
                 true => self.grant.reach(),
                 false => self.permit(command, Reach::Sandbox, None, cancel).await?,

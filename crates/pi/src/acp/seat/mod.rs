@@ -109,7 +109,7 @@ impl Seat {
         let (editor, requests) = client.abilities.get().reads_buffers.then(|| mpsc::channel(1)).unzip();
         launch.options.editor = editor;
         let (link, mut view, earlier) = Link::open(launch).await.map_err(refusal)?;
-        // When pi started, only the owner's settings were known.
+        // When pi started, only the user's settings were known.
         let with_project = link.launch.config().ok().filter(|config| config.project_is_trusted);
         view.notices.extend(with_project.and_then(|config| config.settings.ignored(false, || true).notice()));
         let id = id.get_or_init(|| view.header.id.into()).clone();
