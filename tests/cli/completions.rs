@@ -26,6 +26,8 @@ fn completions_and_the_manual_need_no_sound_settings() {
     assert_fails(&rig.run(&["completions", "csh"]), 2, &["bash, zsh, fish"]);
     let page = rig.run(&["man"]).ok().out;
     assert_holds(&page, &[".TH pi 1", r"\-\-allow\-network", ".SS pi mcp add", r"\-\-bearer", "Exit status"]);
+    assert_holds(&page, &[".SS pi sessions search", r"\-\-limit"]);
+    assert_eq!(page.matches(r"\fB\-\-allow\-network\fR").count(), 1);
     assert!(!page.contains("pi auth refresh"));
 }
 

@@ -59,13 +59,16 @@ fn page() -> io::Result<Vec<u8>> {
 fn describe_subcommands(parent: &Command, path: &str, page: &mut Vec<u8>) -> io::Result<()> {
     for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
         let path = format!("{path} {}", command.get_name());
-        let (man, mut sections) = (Man::new(command.clone().disable_help_flag(true)), Vec::new());
+        // Its arguments are defined only now. Built apart from pi itself, it does not repeat the global flags.
+        let mut command = command.clone().disable_help_flag(true).disable_help_subcommand(true);
+        command.build();
+        let (man, mut sections) = (Man::new(command.clone()), Vec::new());
         man.render_description_section(&mut sections)?;
         man.render_options_section(&mut sections)?;
         page.extend(format!(".SS {path}\n").bytes());
         let lines = sections.split_inclusive(|byte| *byte == b'\n');
         page.extend(lines.filter(|line| !line.starts_with(b".SH")).flatten());
-        describe_subcommands(command, &path, page)?;
+        describe_subcommands(&command, &path, page)?;
     }
     Ok(())
 }

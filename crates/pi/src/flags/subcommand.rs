@@ -1,6 +1,7 @@
 //! The words that are commands, and not prompts.
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Subcommand {
     /// Serve an editor over the Agent Client Protocol
     Acp,
