@@ -1,10 +1,14 @@
 //! Lays the binary out so that a start touches few of its pages.
 
+use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
 const HOT_FUNCTIONS: &str = "hot-functions.txt";
+/// What the C runtime runs in every process, and the stubs for calls into libc.
+const STARTUP: &str = "KEEP(*(.init)) KEEP(*(.fini)) *(.plt) *crt*.o(.text) *(.text.startup.* .text.exit.*)";
 
 fn main() {
     println!("cargo::rerun-if-changed={HOT_FUNCTIONS}");
@@ -24,18 +28,24 @@ fn main() {
     }
 }
 
-/// The kernel maps the pages around each one that is touched, so scattered functions bring in most of the code.
-/// A name that no longer exists is passed over.
+/// The kernel maps the pages around each one that is touched, as much as 2 MB of a file that was just written, so
+/// scattered functions bring in most of the code. A name that no longer exists is passed over.
 fn gather_hot_functions() {
     let names = fs::read_to_string(HOT_FUNCTIONS).expect("read the list of functions");
-    if names.is_empty() {
-        return;
-    }
-    let sections: String = names.lines().map(|name| format!(".text.{name} .text.unlikely.{name}\n")).collect();
+    let paragraphs = || names.split("\n\n").map(str::lines);
+    // Another compiler or dependency changes the hash that ends a Rust name. These match then, and much else besides.
+    let unhashed = |name: &str| Some(format!("{}17h*", name.rsplit_once("17h")?.0));
+    let loose = paragraphs().map(|names| rule(names.filter_map(unhashed).collect::<BTreeSet<_>>()));
+    let rules: String = paragraphs().map(rule).chain(loose).collect();
+    let text = format!("SECTIONS {{ .text.hot : {{ {STARTUP} {rules} }} }} INSERT BEFORE .text;\n");
     let script = Path::new(&env::var_os("OUT_DIR").expect("cargo names a folder")).join("hot.ld");
-    let text = format!("SECTIONS {{ .text.hot : {{ *(\n{sections}) }} }} INSERT BEFORE .text;\n");
     fs::write(&script, text).expect("write the linker's script");
     println!("cargo::rustc-link-arg-bins=-T{}", script.display());
+}
+
+fn rule(functions: impl IntoIterator<Item = impl Display>) -> String {
+    let sections = functions.into_iter().map(|name| format!(".text.{name} .text.unlikely.{name}\n"));
+    format!("*({})\n", sections.collect::<String>())
 }
 
 fn glibc_minor_version() -> Option<u32> {
