@@ -101,6 +101,8 @@ def chat_models(package: tarfile.TarFile, provider: str) -> list[Json]:
         raise SystemExit(f"{SOURCE} has no data for {provider}")
     models = (model | CORRECTIONS.get(provider, {}) for api in json.load(data).values() for model in api.values())
     chat = (model for model in models if model["type"] == "chat" and model["api"] in WIRES)
+    # Only OpenRouter's Batch API serves these.
+    chat = (model for model in chat if not model["id"].endswith(":batch"))
     return sorted(chat, key=lambda model: model["id"])
 
 
