@@ -2,9 +2,6 @@
 //!
 //! A buffer gives the halfwidth marks `ﾞ` and `ﾟ` a cell each, as terminals do. `unicode-width` gives them none, and
 //! ratatui's `Line` goes by that, so it draws the next span over them.
-//!
-//! Cargo.lock holds `unicode-width` at 0.2.2. Version 0.2.3 counts the marks too, so with ratatui-core 0.1.2 each
-//! gets two cells.
 
 use ratatui::buffer::{Buffer, CellWidth};
 use ratatui::layout::Rect;
