@@ -28,7 +28,7 @@ pub enum Account {
     Vertex(Option<Project>),
     Aws {
         region: Option<String>,
-        /// Replaces the catalog's address, though not the owner's.
+        /// Replaces the catalog's address, though not the user's.
         endpoint: Option<String>,
         /// Without these, the key is a bearer token.
         keys: Option<AwsKeys>,

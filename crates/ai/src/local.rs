@@ -27,7 +27,7 @@ pub struct Inquiry<'a> {
     server: LocalServer,
     transport: &'a Transport,
     origin: String,
-    /// The owner gave the address, so the server need not prove what it is.
+    /// The user gave the address, so the server need not prove what it is.
     is_named: bool,
     key: Option<String>,
 }
@@ -57,7 +57,7 @@ impl LocalServer {
         }
     }
 
-    /// `base_url` is the owner's, from models.json.
+    /// `base_url` is the user's, from models.json.
     pub fn origin(self, base_url: Option<&str>) -> String {
         let port = match self {
             Self::Ollama => 11434,
@@ -80,7 +80,7 @@ impl LocalServer {
         origin + path
     }
 
-    /// The key goes only to an address that the owner gave, since anything may have the usual port.
+    /// The key goes only to an address that the user gave, since anything may have the usual port.
     pub fn inquiry<'a>(self, transport: &'a Transport, base_url: Option<&str>, key: Option<String>) -> Inquiry<'a> {
         let is_named = self.named_address(base_url).is_some();
         Inquiry { server: self, transport, origin: self.origin(base_url), is_named, key: key.filter(|_| is_named) }

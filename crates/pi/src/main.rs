@@ -118,7 +118,7 @@ fn config(flags: &Flags) -> Result<Config, Error> {
     Config::load(folders(flags, ".")?, flags.trust())
 }
 
-/// For a command that opens its sessions in other folders, so that only the owner's settings can be spoken of now.
+/// For a command that opens its sessions in other folders, so that only the user's settings can be spoken of now.
 fn for_elsewhere(flags: &Flags, cwd: &str) -> Result<Folders, Error> {
     let folders = folders(flags, cwd)?;
     if let Ok(own) = Config::load(folders.clone(), Some(false)) {

@@ -22,7 +22,7 @@ pub enum Dialect {
     FunctionXml,
 }
 
-/// What the owner says of text calls: `false`, `true`, or a dialect's name.
+/// What the user says of text calls: `false`, `true`, or a dialect's name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TextCalls {
     Never,

@@ -52,7 +52,7 @@ fn headers(envelope: &Envelope, target: &Target) -> Result<HeaderMap, Problem> {
     let of_credentials = key.iter().chain(&credentials.headers).map(|(name, value)| (name.as_str(), value));
     let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
     for (name, value) in of_wire.chain(of_credentials) {
-        // Betas add up; any other header of the owner's replaces ours.
+        // Betas add up; any other header of the user's replaces ours.
         let betas = headers.get(name).filter(|_| name.eq_ignore_ascii_case("anthropic-beta"));
         let value =
             betas.and_then(|ours| ours.to_str().ok()).map_or_else(|| value.clone(), |ours| format!("{ours},{value}"));

@@ -102,7 +102,7 @@ impl Request<'_> {
         names.iter().map(|name| (*name, self.cache_key.into())).collect()
     }
 
-    /// The owner's own fields come last, so that they win.
+    /// The user's own fields come last, so that they win.
     fn add_sampling_params(&self, fields: &mut Value) {
         let model = &self.target.model;
         let for_level = model.sampling_params_by_thinking_level.get(&self.target.thinking);

@@ -1,4 +1,4 @@
-//! mcp.json: the owner's, and over it a trusted project's.
+//! mcp.json: the user's, and over it a trusted project's.
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +11,7 @@ use crate::mcp::definition::{Definition, identifier};
 
 const KEY: &str = "mcpServers";
 const ADDRESS_KEYS: [&str; 3] = ["command", "url", "type"];
-/// All that a project may change about a server of the owner's.
+/// All that a project may change about a server of the user's.
 const OVERRIDES: [&str; 3] = ["enabled", "exposure", "toolExposure"];
 
 #[derive(Deserialize)]

@@ -14,7 +14,7 @@ use crate::wire::{EventReader, billed, count, filtered, list, parse, text_of};
 #[derive(Default)]
 pub(super) struct Stream {
     items: Vec<Item>,
-    /// Some arguments had no clear owner, so only a call that arrives whole can be trusted.
+    /// Some arguments could not be matched to a call, so only a call that arrives whole can be trusted.
     lost_arguments: bool,
 }
 
@@ -80,7 +80,7 @@ impl EventReader for Stream {
         };
         let slot = match self.find(kind, index, id) {
             Ok(None) if kind == BlockKind::Text => self.open(index, &json!({"type": "message", "id": id}), reply),
-            // A piece that has no clear owner is only missed on screen: its item will arrive whole.
+            // A piece that cannot be matched to an item is only missed on screen: its item will arrive whole.
             found => found.ok().flatten(),
         };
         match slot {
