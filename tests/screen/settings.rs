@@ -73,3 +73,13 @@ fn a_hint_names_the_command_and_not_the_flag() {
     let mut screen = rig.screen(&["go"], 160, 24);
     screen.shows("with /model");
 }
+
+#[test]
+fn a_name_in_a_hint_is_shown_as_it_is() {
+    let rig = rig();
+    let (url, models) = (rig.server.base_url(testkit::Wire::Completions), json!([{"id": "built with -cuda"}]));
+    rig.provider("own", json!({"api": "openai-completions", "baseUrl": url, "apiKey": "k", "models": models}));
+    rig.server.says([Reply::error(404, "no such model")]);
+    let mut screen = rig.screen(&["--provider", "own", "go"], 160, 24);
+    screen.shows("of own/built with -cuda, or pick another model with /model");
+}

@@ -229,8 +229,12 @@ fn a_rotated_token_is_saved_though_pi_is_killed_while_it_waits() {
     drop(open);
     until(|| stored(&rig)["openai"]["refresh"] == "refresh-token-1");
 
+    let mut screen = rig.screen(&["go"], 160, 24);
+    screen.shows("done");
     store_expired(&rig);
     assert_stops(&rig.run(&["-p", "go"]), &["refresh_token_reused", "pi auth login openai"]);
+    screen.submit("again");
+    screen.shows("type `/login openai` to sign in again");
 }
 
 #[test]

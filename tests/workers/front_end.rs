@@ -189,7 +189,7 @@ async fn a_root_that_is_out_of_rounds_is_not_woken_and_hears_of_the_end_with_the
     seat.prompt().await;
     let error =
         seat.sees(|event| if let SessionEvent::AgentSettled { error, .. } = event { error } else { None }).await;
-    assert_holds(&coding_agent::api::hints::on_screen(&error.hint), &["send another prompt, or"]);
+    assert_holds(&error.hint.on_screen, &["send another prompt, or"]);
     rig.put("go", "");
     let has_ended = |event| matches!(event, SessionEvent::TaskUpdate { task } if task.verdict.is_some());
     seat.sees(|event| has_ended(event).then_some(())).await;

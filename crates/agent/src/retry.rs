@@ -53,7 +53,7 @@ mod tests {
             max_delay: 60 * SECOND,
             max_requested_delay: 600 * SECOND,
         };
-        policy.delay(&Failure { kind, message: String::new(), hint: String::new(), retry_after }, attempt)
+        policy.delay(&Failure { kind, message: String::new(), hint: "".into(), retry_after }, attempt)
     }
 
     #[test]

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::hint::Hint;
+
 #[derive(Debug)]
 pub struct Builtin {
     pub id: &'static str,
@@ -93,23 +95,25 @@ pub fn display_name(id: &str) -> &str {
 }
 
 /// Why pi leaves a provider's stored account login alone, and what the user can do.
-pub fn unusable_login(id: &str) -> (&'static str, &'static str) {
+pub fn unusable_login(id: &str) -> (&'static str, Hint) {
     match id {
         "anthropic" => (
             "Anthropic allows a Claude plan's login only in its own programs",
-            "create an API key in the Claude Console, then set ANTHROPIC_API_KEY or run `pi auth login anthropic`",
+            Hint::log_in("anthropic").after("create an API key in the Claude Console, then set ANTHROPIC_API_KEY or "),
         ),
         "openai-codex" => (
             "it was issued to OpenAI's Codex program",
-            "run `pi auth login openai` to sign in with the same ChatGPT plan, then use the provider `openai`",
+            Hint::log_in("openai").then(" to sign in with the same ChatGPT plan, then use the provider `openai`"),
         ),
         _ if id.starts_with("google") => (
             "Google allows it only in its own programs, and has closed accounts over that",
-            "set GEMINI_API_KEY or run `pi auth login google`, then use the provider `google`",
+            Hint::log_in("google").after("set GEMINI_API_KEY or ").then(", then use the provider `google`"),
         ),
         _ => (
             "it was issued to another program, and pi does not pose as one",
-            "use an API key, or sign in to a provider that allows it: run `pi auth login openai` or `openrouter`",
+            Hint::log_in("openai")
+                .after("use an API key, or sign in to a provider that allows it: ")
+                .then(" or `openrouter`"),
         ),
     }
 }

@@ -29,7 +29,7 @@ impl Diagnosis {
     }
 
     pub fn broken(topic: &'static str, error: Error) -> Self {
-        let fix = Some(error.hint).filter(|hint| !hint.is_empty());
+        let fix = Some(error.hint.usual).filter(|hint| !hint.is_empty());
         Self { topic, health: Health::Broken, text: error.message, fix }
     }
 

@@ -3,12 +3,14 @@
 use std::io;
 use std::path::Path;
 
+use ai::Hint;
+
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     pub kind: ErrorKind,
     pub message: String,
-    pub hint: String,
+    pub hint: Hint,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,15 +24,15 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    pub fn usage(message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn usage(message: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self { kind: ErrorKind::Usage, message: message.into(), hint: hint.into() }
     }
 
-    pub(crate) fn no_key(message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub(crate) fn no_key(message: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self { kind: ErrorKind::NoKey, ..Self::usage(message, hint) }
     }
 
-    pub fn failed(message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn failed(message: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self { kind: ErrorKind::Failed, message: message.into(), hint: hint.into() }
     }
 
@@ -54,7 +56,7 @@ impl Error {
 impl From<ai::Failure> for Error {
     fn from(failure: ai::Failure) -> Self {
         let hint = match failure.retry_after {
-            Some(wait) => format!("it asks for a wait of {} s; {}", wait.as_secs(), failure.hint),
+            Some(wait) => failure.hint.after(format!("it asks for a wait of {} s; ", wait.as_secs())),
             None => failure.hint,
         };
         Self::failed(failure.message, hint)

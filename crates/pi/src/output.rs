@@ -33,7 +33,7 @@ pub(crate) fn word(value: impl Serialize) -> String {
 
 /// The last line of a failed run in JSON mode.
 pub(crate) fn print_error_event(error: &Error) {
-    _ = print(&json!({"type": "error", "message": error.message, "hint": error.hint}).to_string());
+    _ = print(&json!({"type": "error", "message": error.message, "hint": error.hint.usual}).to_string());
 }
 
 /// Gathers lines, so that a burst of events is one write.

@@ -8,7 +8,7 @@ use crate::text::inert;
 
 pub fn error(error: &Error) {
     labelled("error", "1;31", &error.message);
-    labelled("hint", "1;36", &error.hint);
+    labelled("hint", "1;36", &error.hint.usual);
 }
 
 pub fn notice(text: &str) {

@@ -5,7 +5,6 @@ mod changes;
 mod command;
 mod event;
 mod extension;
-pub mod hints;
 mod work;
 
 use std::path::PathBuf;

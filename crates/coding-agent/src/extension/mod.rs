@@ -61,7 +61,10 @@ struct State {
 impl Extensions {
     /// For an error that may come of an extension's absence, since no notice is shown after it.
     pub(crate) fn explain(&self, error: Error) -> Error {
-        Error { hint: self.failures.iter().fold(error.hint, |hint, failure| format!("{hint}; {failure}")), ..error }
+        Error {
+            hint: self.failures.iter().fold(error.hint, |hint, failure| hint.then(format!("; {failure}"))),
+            ..error
+        }
     }
 
     pub(crate) fn of_worker(defers_to_root: bool) -> Self {

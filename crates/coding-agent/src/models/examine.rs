@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use ai::auth::Credentials;
 use ai::local::LocalServer;
-use ai::{Api, Model, catalog};
+use ai::{Api, Hint, Model, catalog};
 use futures_util::future::join_all;
 use reqwest::{RequestBuilder, StatusCode, Url};
 
@@ -132,7 +132,7 @@ impl ModelRegistry {
         match request.send().await.map_err(|error| unreachable(ai::root_cause(&error.without_url())))?.status() {
             StatusCode::UNAUTHORIZED if credentials.is_some() => Err(Error::usage(
                 format!("{server} wants another key (401)"),
-                format!("run `pi auth login {provider}`, or correct its `apiKey` in models.json"),
+                Hint::log_in(provider).then(", or correct its `apiKey` in models.json"),
             )),
             status if status.is_server_error() && status != StatusCode::NOT_IMPLEMENTED => {
                 Err(Error::failed(format!("{server} answers {status}"), "see its log, or wait until it has started"))

@@ -1,5 +1,6 @@
 //! Where a provider's key comes from: `--api-key`, then auth.json, then models.json, then the environment.
 
+use ai::Hint;
 use ai::auth::{self, Credentials};
 use ai::catalog::{self, Cloud, Login};
 
@@ -47,7 +48,7 @@ impl ModelRegistry {
             let name = catalog::display_name(provider);
             Error::usage(
                 format!("{what} for {name} cannot be used because {reason}"),
-                format!("correct that, or run `pi auth login {provider}`"),
+                Hint::log_in(provider).after("correct that, or "),
             )
         };
         let mut credentials = Credentials::default();
@@ -100,7 +101,7 @@ impl ModelRegistry {
                     "there is no model to use: your credentials may reach {}, which is used only when named",
                     cloud.name
                 ),
-                format!("run `pi auth login {}` to name it, or give another provider a key", cloud.id),
+                Hint::log_in(cloud.id).then(" to name it, or give another provider a key"),
             ))
         })
     }
@@ -121,7 +122,7 @@ impl ModelRegistry {
         self.unusable_login(provider).unwrap_or_else(|| {
             Error::no_key(
                 format!("there is no key for {}", catalog::display_name(provider)),
-                format!("{}run `pi auth login {provider}`{otherwise}", variable.unwrap_or_default()),
+                Hint::log_in(provider).after(variable.unwrap_or_default()).then(otherwise),
             )
         })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use agent::arguments::Repair;
 use agent::host::CallOutcome;
-use ai::{Content, Dialect, Model, Target, TextCalls, ToolProtocol};
+use ai::{Content, Dialect, Hint, Model, Target, TextCalls, ToolProtocol};
 
 use crate::config::Settings;
 use crate::error::Error;
@@ -78,11 +78,12 @@ impl ToolProtocolController {
             evidence.refutes_verdict = true;
             return Err(Error::failed(
                 format!("{model} wrote no readable {dialect} call in {BREAKER_REPLIES} replies, against its probe"),
-                format!("run `pi models probe {model}` again, or pick another model with --model"),
+                Hint::pick("another model").after(format!("run `pi models probe {model}` again, or ")),
             ));
         }
         self.repeats.begin_turn().map_err(|what| {
-            let hint = "say what to do instead and go on with -c, or pick a stronger model with --model";
+            let hint =
+                Hint::resume("say what to do instead and go on").then(", or ").then(Hint::pick("a stronger model"));
             Error::failed(format!("{model} was stopped: {what}"), hint)
         })
     }

@@ -107,7 +107,7 @@ impl ModelRegistry {
 
     pub(super) fn build(&self, listing: Listing) -> Result<Arc<Model>, Error> {
         let Listing { provider, id, mut definition } = listing;
-        let place = |error: Error| Error { hint: format!("correct the entry for {provider}/{id}"), ..error };
+        let place = |error: Error| Error { hint: format!("correct the entry for {provider}/{id}").into(), ..error };
         let invalid = |what: &str| place(Error::usage(format!("{}: {provider}/{id} {what}", self.path.display()), ""));
         let base_url = definition["baseUrl"].as_str().unwrap_or_default();
         if id.is_empty() {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use ai::local::LocalServer;
-use ai::{Model, ThinkingLevel, catalog};
+use ai::{Hint, Model, ThinkingLevel, catalog};
 
 use crate::error::Error;
 use crate::models::models_file::Listing;
@@ -93,8 +93,9 @@ impl ModelRegistry {
         }
         Err(Error::no_key(
             "there is no model to use: no provider has a key, and no local server is running",
-            "set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, run `pi auth login <provider>`, \
-             start Ollama, llama.cpp, LM Studio or vLLM, or run `pi models add` with a GGUF file",
+            Hint::log_in("<provider>")
+                .after("set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, ")
+                .then(", start Ollama, llama.cpp, LM Studio or vLLM, or run `pi models add` with a GGUF file"),
         ))
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ai::{Transport, auth, root_cause};
+use ai::{Hint, Transport, auth, root_cause};
 use aws_lc_rs::rand;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
@@ -25,7 +25,7 @@ pub(crate) struct Endpoint<'a> {
     pub url: Url,
     pub takes_json: bool,
     /// The next step after a refusal.
-    pub hint: &'a str,
+    pub hint: Hint,
 }
 
 impl Endpoint<'_> {
@@ -41,14 +41,16 @@ impl Endpoint<'_> {
         let secrets = fields.iter().filter(|(name, _)| SECRET_FIELDS.contains(name)).map(|(_, value)| *value);
         let reason = reason(&answer, secrets);
         Err(match status {
-            400 | 401 | 403 => Error::no_key(format!("{name} refused the login ({status}: {reason})"), self.hint),
+            400 | 401 | 403 => {
+                Error::no_key(format!("{name} refused the login ({status}: {reason})"), self.hint.clone())
+            }
             _ => Error::failed(format!("{name} failed to give a token ({status}: {reason})"), "try again"),
         })
     }
 
     /// A field that an answer must have.
     pub(crate) fn field<'v>(&self, answer: &'v Value, field: &str) -> Result<&'v str, Error> {
-        let missing = || Error::failed(format!("{} answered without `{field}`", self.name), self.hint);
+        let missing = || Error::failed(format!("{} answered without `{field}`", self.name), self.hint.clone());
         answer[field].as_str().filter(|text| !text.is_empty()).ok_or_else(missing)
     }
 

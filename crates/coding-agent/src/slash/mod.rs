@@ -124,7 +124,7 @@ mod tests {
 
     #[test]
     fn a_slip_is_refused_but_a_path_or_a_template_is_not() {
-        let check = |text| refuse_unknown(text, ["tidy"].into_iter()).map_err(|error| error.hint);
+        let check = |text| refuse_unknown(text, ["tidy"].into_iter()).map_err(|error| error.hint.usual);
         assert!(check("/modle opus").unwrap_err().contains("did you mean /model?"));
         assert!(check("/exit").unwrap_err().contains("did you mean /quit?"));
         assert!(check("/").is_err() && check("/zzzz").is_err());

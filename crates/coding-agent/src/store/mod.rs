@@ -15,6 +15,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
+use ai::Hint;
 use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, Params, Row, Transaction, TransactionBehavior, params};
 use serde::de::DeserializeOwned;
@@ -235,13 +236,12 @@ impl Store {
     }
 
     fn unwritable(&self, error: rusqlite::Error) -> Error {
-        let hint = match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseBusy) => {
-                "wait for the process that is writing to it, then continue with -c; everything before this is safe"
-            }
+        let remedy = match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy) => "wait for the process that is writing to it",
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => return self.unreadable(error),
-            _ => "free some disk space, then continue with -c; everything before this is safe",
+            _ => "free some disk space",
         };
+        let hint = Hint::resume(&format!("{remedy}, then continue")).then("; everything before this is safe");
         Error::failed(format!("cannot save the session to {}: {error}", self.path.display()), hint)
     }
 

@@ -119,10 +119,9 @@ impl Runner {
     fn unless_unreachable<T>(&self, answer: Result<T, Error>) -> Result<Option<T>, Error> {
         match answer {
             Err(_) if self.hub.as_ref().is_some_and(|hub| hub.settings.run_when_unreachable) => Ok(None),
-            Err(error) => Err(Error {
-                hint: format!("{}; the slot stays due, since another machine may have it", error.hint),
-                ..error
-            }),
+            Err(error) => {
+                Err(Error { hint: error.hint.then("; the slot stays due, since another machine may have it"), ..error })
+            }
             Ok(answer) => Ok(Some(answer)),
         }
     }

@@ -55,6 +55,6 @@ fn a_slip_is_an_error_that_says_what_to_do() {
     ] {
         let (names, inline) = if given.starts_with('{') { (vec![], Some(given)) } else { (vec![given.into()], None) };
         let error = Profile::load(&config, &names, inline).unwrap_err();
-        assert!(error.message.contains(message) && error.hint.contains(hint), "{given}: {error:?}");
+        assert!(error.message.contains(message) && error.hint.usual.contains(hint), "{given}: {error:?}");
     }
 }

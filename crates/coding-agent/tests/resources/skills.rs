@@ -136,7 +136,7 @@ fn a_command_gives_the_body_and_then_the_request() {
     let (skills, _) = discovered(&home.config());
     let prompt = expand("/skill:deploy\nto staging", &skills, &[]).unwrap().unwrap();
     assert!(prompt.starts_with("<skill name=\"deploy\"") && prompt.ends_with(".\n\nSteps.\n</skill>\n\nto staging"));
-    assert_eq!(expand("/skill:deplyo", &skills, &[]).unwrap_err().hint, "did you mean `deploy`?");
+    assert_eq!(expand("/skill:deplyo", &skills, &[]).unwrap_err().hint.usual, "did you mean `deploy`?");
 
     home.put(".pi/agent/settings.json", r#"{"enableSkillCommands": false}"#);
     assert!(expand("/skill:deploy", &discovered(&home.config()).0, &[]).unwrap_err().message.contains("turned off"));

@@ -134,7 +134,7 @@ impl Ticket {
         let success = outcome.is_ok();
         let (data, (error, hint)) = match outcome {
             Ok(data) => (data, (None, None)),
-            Err(error) => (None, (Some(error.message), Some(error.hint))),
+            Err(error) => (None, (Some(error.message), Some(error.hint.usual))),
         };
         outgoing.push(&Response { ticket: self, success, data, error, hint });
     }

@@ -47,6 +47,6 @@ mod tests {
 
     #[test]
     fn a_wrong_word_is_answered_with_the_right_ones() {
-        assert_eq!(access::TRUST_WORDS.parse("maybe").unwrap_err().hint, "give yes, no, or nothing");
+        assert_eq!(access::TRUST_WORDS.parse("maybe").unwrap_err().hint.usual, "give yes, no, or nothing");
     }
 }

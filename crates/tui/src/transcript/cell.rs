@@ -128,8 +128,8 @@ impl Cell {
             Self::Note(tone, text) => look.plain(*tone, text),
             Self::Error(error) => {
                 let mut rows = look.plain(Tone::Error, &format!("error: {}", error.message));
-                if !error.hint.is_empty() {
-                    rows.extend(look.plain(Tone::Text, &format!("hint: {}", error.hint)));
+                if !error.hint.on_screen.is_empty() {
+                    rows.extend(look.plain(Tone::Text, &format!("hint: {}", error.hint.on_screen)));
                 }
                 rows
             }
@@ -151,7 +151,7 @@ impl Cell {
             Self::Job { title, output: body }
             | Self::Notice { title, report: body }
             | Self::Summary { title, body } => format!("{title}\n{body}").into(),
-            Self::Error(error) => format!("error: {}\nhint: {}", error.message, error.hint).into(),
+            Self::Error(error) => format!("error: {}\nhint: {}", error.message, error.hint.on_screen).into(),
             Self::Changes(_) | Self::Picture(_) | Self::Divider(_) | Self::Dropped => "".into(),
         }
     }

@@ -20,7 +20,6 @@ use std::collections::HashMap;
 
 use ai::ToolCall;
 use coding_agent::Error;
-use coding_agent::api::hints;
 use coding_agent::config::TerminalSettings;
 use ratatui::layout::Rect;
 
@@ -102,7 +101,7 @@ impl Transcript {
     }
 
     pub fn error(&mut self, error: &Error) {
-        self.push(Cell::Error(Error { hint: hints::on_screen(&error.hint), ..error.clone() }));
+        self.push(Cell::Error(error.clone()));
     }
 
     pub fn markdown(&mut self, source: &str) {

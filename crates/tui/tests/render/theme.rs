@@ -94,7 +94,7 @@ fn a_projects_themes_need_trust() {
     assert_eq!(Theme::names(&config, &Default::default()), ["system", "dark", "light", "ours"]);
     let (_folder, config) = project(&files, false);
     assert_eq!(
-        Theme::load(&config, &Default::default(), Some("ours"), DARK).unwrap_err().hint,
+        Theme::load(&config, &Default::default(), Some("ours"), DARK).unwrap_err().hint.usual,
         "use one of: system, dark, light"
     );
 }

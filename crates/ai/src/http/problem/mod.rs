@@ -6,6 +6,7 @@ mod wording;
 use std::time::Duration;
 
 use crate::failure::FailureKind;
+use crate::hint::Hint;
 
 /// A failure before it is worded: "{provider} {what} ({detail})".
 #[derive(Debug, Clone, PartialEq)]
@@ -14,7 +15,7 @@ pub(crate) struct Problem {
     what: Option<String>,
     status: Option<u16>,
     detail: String,
-    hint: Option<&'static str>,
+    hint: Option<Hint>,
     retry_after: Option<Duration>,
 }
 
@@ -30,14 +31,14 @@ impl Problem {
     /// The model, or a filter in front of it, would not answer.
     pub(crate) fn declined(reason: impl Into<String>) -> Self {
         Self::new(FailureKind::Refused, "declined to answer", reason)
-            .with_hint("reword the request, or pick another model with --model")
+            .with_hint(wording::or_other_model("reword the request"))
     }
 
     pub(crate) fn saying(self, what: &str) -> Self {
         Self { what: Some(what.into()), ..self }
     }
 
-    pub(crate) fn with_hint(self, hint: &'static str) -> Self {
-        Self { hint: Some(hint), ..self }
+    pub(crate) fn with_hint(self, hint: impl Into<Hint>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
     }
 }

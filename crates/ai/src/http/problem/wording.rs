@@ -3,11 +3,11 @@
 use crate::account::Account;
 use crate::catalog;
 use crate::failure::{Failure, FailureKind};
+use crate::hint::Hint;
 use crate::http::Problem;
 use crate::request::Target;
 
 const MAX_DETAIL_CHARS: usize = 400;
-const OTHER_MODEL: &str = "pick another model with --model";
 
 impl Problem {
     pub(crate) fn into_failure(mut self, target: &Target) -> Failure {
@@ -25,16 +25,17 @@ impl Problem {
             (None, true) => String::new(),
         };
         let message = format!("{} {}{evidence}", catalog::display_name(&model.provider), self.what.unwrap_or(what));
-        Failure { kind: self.kind, message, hint: self.hint.map_or(hint, Into::into), retry_after: self.retry_after }
+        Failure { kind: self.kind, message, hint: self.hint.unwrap_or(hint), retry_after: self.retry_after }
     }
 
     /// What happened and what to do, where a cloud or a login has more to say than [`Self::for_kind`].
-    fn for_account(&self, Target { model, credentials, .. }: &Target) -> Option<(String, String)> {
+    fn for_account(&self, Target { model, credentials, .. }: &Target) -> Option<(String, Hint)> {
         let refused = |what: &str| format!("refused the {what} in {}", credentials.source);
         Some(match (self.kind, &credentials.account) {
             (FailureKind::Auth, Account::Aws { keys: Some(_), .. }) => (
                 refused("keys"),
-                format!("check that they are current, and allow bedrock:InvokeModelWithResponseStream on {}", model.id),
+                format!("check that they are current, and allow bedrock:InvokeModelWithResponseStream on {}", model.id)
+                    .into(),
             ),
             (FailureKind::Auth, Account::Vertex(Some(_))) => (
                 refused("credentials"),
@@ -42,11 +43,11 @@ impl Problem {
                     .into(),
             ),
             (FailureKind::Auth, Account::ChatGpt) => {
-                (refused("ChatGPT login"), format!("run `pi auth login {}` to sign in again", model.provider))
+                (refused("ChatGPT login"), Hint::log_in(&model.provider).then(" to sign in again"))
             }
             (FailureKind::Quota, Account::ChatGpt) => (
                 "reports that the ChatGPT plan's allowance is used up".into(),
-                format!("see https://chatgpt.com/settings/usage, or {OTHER_MODEL}"),
+                or_other_model("see https://chatgpt.com/settings/usage"),
             ),
             // A wrong key is a 401.
             (FailureKind::Auth, Account::Azure { .. }) if self.status == Some(403) => (
@@ -56,43 +57,45 @@ impl Problem {
             ),
             (FailureKind::Refused, account @ Account::Azure { .. }) if self.status == Some(404) => (
                 format!("has no deployment named {}", account.model_name(model)),
-                format!("check the address, or set AZURE_OPENAI_DEPLOYMENT_NAME_MAP={}=NAME", model.id),
+                format!("check the address, or set AZURE_OPENAI_DEPLOYMENT_NAME_MAP={}=NAME", model.id).into(),
             ),
             _ => return None,
         })
     }
 
-    fn for_kind(&self, Target { model, credentials, .. }: &Target) -> (String, String) {
+    fn for_kind(&self, Target { model, credentials, .. }: &Target) -> (String, Hint) {
         match self.kind {
             FailureKind::Auth => (
                 match credentials.key {
                     Some(_) => format!("refused the key in {}", credentials.source),
                     None => "wants a key".into(),
                 },
-                format!("run `pi auth login {}`, or {OTHER_MODEL}", model.provider),
+                or_other_model(Hint::log_in(&model.provider)),
             ),
-            FailureKind::Quota => (
-                "reports that the quota is used up".into(),
-                format!("add credit or raise the spending limit, or {OTHER_MODEL}"),
-            ),
-            FailureKind::Throttle => ("is limiting requests".into(), format!("wait and try again, or {OTHER_MODEL}")),
+            FailureKind::Quota => {
+                ("reports that the quota is used up".into(), or_other_model("add credit or raise the spending limit"))
+            }
+            FailureKind::Throttle => ("is limiting requests".into(), or_other_model("wait and try again")),
             FailureKind::Overflow => (
                 format!("cannot fit the conversation into the context window of {}", model.id),
-                "shorten the prompt or the instructions, or pick a model with a larger window with --model".into(),
+                Hint::pick("a model with a larger window").after("shorten the prompt or the instructions, or "),
             ),
             FailureKind::OverAllowance => (
                 "allows fewer tokens a minute than this request has".into(),
-                format!("shorten the prompt, raise that limit, or {OTHER_MODEL}"),
+                or_other_model("shorten the prompt, raise that limit"),
             ),
-            FailureKind::Transient => ("failed to answer".into(), format!("try again, or {OTHER_MODEL}")),
-            FailureKind::StaleReasoning => ("refused its earlier reasoning".into(), "try again with -c".into()),
-            FailureKind::RejectedImage => ("refused an image".into(), "try again with -c".into()),
-            FailureKind::Refused => (
-                "refused the request".into(),
-                format!("check the id, `api` and `baseUrl` of {model}, or {OTHER_MODEL}"),
-            ),
+            FailureKind::Transient => ("failed to answer".into(), or_other_model("try again")),
+            FailureKind::StaleReasoning => ("refused its earlier reasoning".into(), Hint::resume("try again")),
+            FailureKind::RejectedImage => ("refused an image".into(), Hint::resume("try again")),
+            FailureKind::Refused => {
+                ("refused the request".into(), or_other_model(format!("check the id, `api` and `baseUrl` of {model}")))
+            }
         }
     }
+}
+
+pub(super) fn or_other_model(first: impl Into<Hint>) -> Hint {
+    first.into().then(", or ").then(Hint::pick("another model"))
 }
 
 fn one_line(text: &str) -> String {

@@ -75,7 +75,7 @@ pub async fn probe(
         trial.mask(&mut error.message);
         if harness.is_remote() && harness.settings.remote_folder.is_none() {
             error.hint =
-                format!("name the folder that it works in there, as `harnesses.{}.remoteFolder`", harness.name);
+                format!("name the folder that it works in there, as `harnesses.{}.remoteFolder`", harness.name).into();
         }
     }
     let mut probes = BTreeMap::new();

@@ -111,7 +111,7 @@ pub(super) async fn ask_for_tokens(
     let (client, found, hint) = (&entry["clientInformation"], &entry["discovery"], again(name));
     let metadata = &found["authorizationServerMetadata"];
     let url = discovery::endpoint(metadata, "token_endpoint").map_err(|error| Error::no_key(error.message, &hint))?;
-    let mut endpoint = Endpoint { name: "its authorisation server", url, takes_json: false, hint: &hint };
+    let mut endpoint = Endpoint { name: "its authorisation server", url, takes_json: false, hint: hint.into() };
     let (id, mut fields) = (client["client_id"].as_str().unwrap_or_default(), fields.to_vec());
     let resource = found["resourceMetadata"]["resource"].as_str().or(entry["serverUrl"].as_str());
     fields.extend(resource.map(|resource| ("resource", resource)));

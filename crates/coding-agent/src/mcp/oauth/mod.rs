@@ -77,7 +77,7 @@ impl SignIn {
             json!({"authorizationServerMetadata": found.metadata, "resourceMetadata": {"resource": found.resource}});
         let entry =
             json!({"serverUrl": server.as_str(), "clientInformation": client, "discovery": discovery, "scope": scope});
-        let visit = Visit::new(url, listener, redirect, Some(state), again(&name));
+        let visit = Visit::new(url, listener, redirect, Some(state), again(&name).into());
         Ok(Self { visit, name, key, redirect_uri, entry, folders, transport })
     }
 

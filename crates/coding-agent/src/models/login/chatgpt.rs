@@ -45,8 +45,7 @@ pub(super) fn ask_for_plan(
 pub(super) async fn exchange(sign_in: &ProviderSignIn, query: &BTreeMap<String, String>) -> Result<Value, Error> {
     let client =
         query.get("client_id").ok_or_else(|| sign_in.visit.failure("OpenAI's redirect names no `client_id`"))?;
-    let hint = again(&sign_in.provider);
-    let endpoint = endpoint(&hint)?;
+    let endpoint = endpoint(&sign_in.provider)?;
     let fields = [
         ("grant_type", "authorization_code"),
         ("client_id", client),
@@ -62,7 +61,7 @@ pub(super) async fn exchange(sign_in: &ProviderSignIn, query: &BTreeMap<String, 
     }
     let scopes: Vec<_> = endpoint.field(&answer, "scope")?.split_whitespace().collect();
     if !scopes.contains(&PLAN_SCOPE) {
-        let hint = format!("{hint} and allow that, or use an API key if the plan does not offer it");
+        let hint = endpoint.hint.then(" and allow that, or use an API key if the plan does not offer it");
         return Err(Error::failed("the sign-in did not let pi use the ChatGPT plan", hint));
     }
     let (access, refresh) = (endpoint.field(&answer, "access_token")?, endpoint.field(&answer, "refresh_token")?);
@@ -74,7 +73,7 @@ pub(super) async fn exchange(sign_in: &ProviderSignIn, query: &BTreeMap<String, 
 pub(super) async fn refresh(transport: &Transport, provider: &str, client: &str, token: &str) -> Result<Value, Error> {
     let fields =
         [("grant_type", "refresh_token"), ("client_id", client), ("refresh_token", token), ("resource", RESOURCE)];
-    let answer = endpoint(&again(provider))?.ask(transport, &fields).await?;
+    let answer = endpoint(provider)?.ask(transport, &fields).await?;
     let mut changed = json!({"refresh": answer["refresh_token"].as_str().unwrap_or(token)});
     if let Some(access) = answer["access_token"].as_str() {
         changed["access"] = access.into();
@@ -83,8 +82,8 @@ pub(super) async fn refresh(transport: &Transport, provider: &str, client: &str,
     Ok(changed)
 }
 
-fn endpoint(hint: &str) -> Result<Endpoint<'_>, Error> {
-    Ok(Endpoint { name: "OpenAI", url: address(TOKEN_URL)?, takes_json: false, hint })
+fn endpoint(provider: &str) -> Result<Endpoint<'static>, Error> {
+    Ok(Endpoint { name: "OpenAI", url: address(TOKEN_URL)?, takes_json: false, hint: again(provider) })
 }
 
 fn expires(answer: &Value) -> u64 {

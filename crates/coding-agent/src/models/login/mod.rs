@@ -8,7 +8,7 @@ mod visit;
 use std::sync::Arc;
 
 use ai::catalog::{self, Login};
-use ai::{Transport, auth};
+use ai::{Hint, Transport, auth};
 use reqwest::Url;
 use serde_json::{Value, json};
 
@@ -37,7 +37,7 @@ impl ModelRegistry {
         let login = catalog::find(provider).and_then(|builtin| builtin.login).ok_or_else(|| {
             Error::usage(
                 format!("pi cannot sign in to {} through a browser", catalog::display_name(provider)),
-                format!("run `pi auth login {provider}` with an API key; `openai` and `openrouter` have a sign-in"),
+                Hint::log_in(provider).then(" with an API key; `openai` and `openrouter` have a sign-in"),
             )
         })?;
         let [state, nonce] = [(); 2].map(|()| base64_url(random::<32>()));
@@ -72,7 +72,7 @@ impl ProviderSignIn {
     }
 
     async fn exchange_for_key(&self, code: &str) -> Result<Value, Error> {
-        let (url, hint) = (address("https://openrouter.ai/api/v1/auth/keys")?, &again(&self.provider));
+        let (url, hint) = (address("https://openrouter.ai/api/v1/auth/keys")?, again(&self.provider));
         let endpoint = Endpoint { name: "OpenRouter", url, takes_json: true, hint };
         let fields = [("code", code), ("code_verifier", &self.visit.verifier), ("code_challenge_method", "S256")];
         let answer = endpoint.ask(&self.transport, &fields).await?;
@@ -80,8 +80,8 @@ impl ProviderSignIn {
     }
 }
 
-fn again(provider: &str) -> String {
-    format!("run `pi auth login {provider}` to sign in again")
+fn again(provider: &str) -> Hint {
+    Hint::log_in(provider).then(" to sign in again")
 }
 
 /// A vendor's address, unless `PI_LOGIN_ORIGIN` names a stand-in for it on this machine.

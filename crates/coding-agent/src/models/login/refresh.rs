@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
+use ai::Hint;
 use ai::account::Account;
 use ai::auth::Credentials;
 use serde_json::{Value, json};
@@ -76,19 +77,21 @@ pub(crate) async fn refresh_apart(folders: &Folders, words: &[&str], name: &str)
     let output = output.map_err(|_| failed("it took too long"))?.map_err(|error| failed(&error.to_string()))?;
     let report: Value =
         serde_json::from_slice(&output.stdout).map_err(|_| failed(String::from_utf8_lossy(&output.stderr).trim()))?;
-    match (report["message"].as_str(), report["hint"].as_str().unwrap_or_default()) {
-        (None, _) => Ok(()),
-        (Some(message), hint) if report["isRefusal"] == true => Err(Error::no_key(message, hint)),
-        (Some(message), hint) => Err(Error::failed(message, hint)),
+    let usual = report["hint"].as_str().unwrap_or_default();
+    let hint = Hint::new(usual, report["hintOnScreen"].as_str().unwrap_or(usual));
+    match report["message"].as_str() {
+        None => Ok(()),
+        Some(message) if report["isRefusal"] == true => Err(Error::no_key(message, hint)),
+        Some(message) => Err(Error::failed(message, hint)),
     }
 }
 
 pub(crate) fn report(outcome: Result<(), Error>) -> Value {
     match outcome {
         Ok(()) => json!({}),
-        Err(error) => {
-            json!({"message": error.message, "hint": error.hint, "isRefusal": error.kind == ErrorKind::NoKey})
-        }
+        Err(Error { kind, message, hint }) => json!({
+            "message": message, "hint": hint.usual, "hintOnScreen": hint.on_screen, "isRefusal": kind == ErrorKind::NoKey,
+        }),
     }
 }
 

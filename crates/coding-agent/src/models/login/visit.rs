@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::process::Stdio;
 use std::time::Duration;
 
+use ai::Hint;
 use ai::auth;
 use aws_lc_rs::digest::{SHA256, digest};
 use reqwest::Url;
@@ -24,7 +25,7 @@ pub struct Visit {
     state: Option<String>,
     pub(crate) verifier: String,
     /// The next step after a failure.
-    hint: String,
+    hint: Hint,
 }
 
 /// The query of a redirect that belongs to this visit. It may say that the user declined.
@@ -38,7 +39,7 @@ impl Redirect {
 
 impl Visit {
     /// Adds the PKCE challenge to `url`.
-    pub(crate) fn new(mut url: Url, listener: TcpListener, redirect: Url, state: Option<String>, hint: String) -> Self {
+    pub(crate) fn new(mut url: Url, listener: TcpListener, redirect: Url, state: Option<String>, hint: Hint) -> Self {
         let verifier = base64_url(random::<32>());
         let challenge = base64_url(digest(&SHA256, verifier.as_bytes()));
         url.query_pairs_mut().extend_pairs([("code_challenge", challenge.as_str()), ("code_challenge_method", "S256")]);
@@ -93,7 +94,7 @@ impl Visit {
     }
 
     pub(crate) fn failure(&self, message: impl Into<String>) -> Error {
-        Error::failed(message, &self.hint)
+        Error::failed(message, self.hint.clone())
     }
 
     fn recognise(&self, url: &Url) -> Option<Redirect> {

@@ -2,7 +2,7 @@
 
 use agent::queue::Queue;
 use agent::run::Outcome;
-use ai::Message;
+use ai::{Hint, Message};
 
 use crate::api::{RoutingOutcome, SessionEvent};
 use crate::error::Error;
@@ -145,7 +145,7 @@ impl Owner {
             Ok(Some(Outcome::Cancelled) | None) => (None, None),
             Ok(Some(Outcome::Failed(failure))) => (None, Some(failure.into())),
             Ok(Some(Outcome::CutOff)) => {
-                let hint = "ask for the rest with -c, or raise the model's maxTokens in models.json";
+                let hint = Hint::resume("ask for the rest").then(", or raise the model's maxTokens in models.json");
                 let error = Error::failed("the reply was cut off at the model's output limit", hint);
                 (text.filter(|_| check.is_none()), Some(error))
             }
@@ -168,7 +168,7 @@ impl Owner {
     fn shortfall(&self) -> Option<Error> {
         let state = &self.crew.as_ref()?.state;
         if let Some(id) = state.requests.keys().next() {
-            let hint = format!("answer with `pi workers approve {id}` or `reject {id}`, then go on with -c");
+            let hint = Hint::resume(&format!("answer with `pi workers approve {id}` or `reject {id}`, then go on"));
             return Some(Error::failed(
                 format!("work waits for approval: {}", view::request(state, *id).question),
                 hint,

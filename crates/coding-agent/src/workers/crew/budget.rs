@@ -1,5 +1,7 @@
 //! What binds the root and its workers together: the user's budget, or without one a number of rounds.
 
+use ai::Hint;
+
 use super::Crew;
 use crate::error::Error;
 use crate::workers::rules::Spend;
@@ -45,7 +47,7 @@ impl Crew {
         (self.rounds.count, self.rounds.have_run_out) = (0, true);
         Err(Error::failed(
             format!("the model was stopped after {max} rounds of delegating with no word from you"),
-            "nothing is lost; send another prompt with -c, or raise workerDelegation.maxRounds",
+            Hint::resume("nothing is lost; send another prompt").then(", or raise workerDelegation.maxRounds"),
         ))
     }
 

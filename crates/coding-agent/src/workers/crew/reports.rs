@@ -83,7 +83,7 @@ impl Crew {
         _ = self.decide(Command::Spend(worker, total));
         let outcome = result.map(Outcome::Claim).unwrap_or_else(|Setback { cause, kind, retry_after }| {
             let stumbles = self.state.task(task).attempts.last().map_or(0, |attempt| attempt.stumbles);
-            let failure = kind.map(|kind| Failure { kind, message: String::new(), hint: String::new(), retry_after });
+            let failure = kind.map(|kind| Failure { kind, message: String::new(), hint: "".into(), retry_after });
             let policy = self.common.config.settings.retry_policy();
             let delay = failure.and_then(|failure| policy.delay(&failure, stumbles + 1));
             Outcome::Failure { cause, retry_at: delay.map(|delay| now_ms() + delay.as_millis() as u64) }

@@ -7,12 +7,12 @@ mod user;
 use agent::excerpt;
 use agent::tool::Output;
 use agent::tree::Tree;
+use ai::Hint;
 use serde_json::json;
 
 use super::rules::{Actor, Command, Rejection, State, TaskId, WorkerId};
 use super::{Crew, view};
 use crate::api::LATEST_GOAL;
-use crate::api::hints::LIST_TASKS;
 use crate::error::Error;
 use crate::models::Choice;
 use crate::tools::delegate::{Action, Arguments, Delegation, Reply, WorkOrder};
@@ -173,11 +173,15 @@ fn find(state: &State, name: &str) -> Result<TaskId, Error> {
         return state.latest_goal().ok_or_else(|| Error::usage("there is no goal", "set one with /goal TEXT"));
     }
     let found = TaskId::parse(name).filter(|task| task.0 < state.tasks.len()).or_else(of_worker);
-    found.ok_or_else(|| Error::usage(format!("there is no task or worker `{}`", excerpt(name, 80)), LIST_TASKS))
+    found.ok_or_else(|| Error::usage(format!("there is no task or worker `{}`", excerpt(name, 80)), list_tasks()))
+}
+
+fn list_tasks() -> Hint {
+    Hint::new("list the tasks to see how they stand", "/workers shows how the tasks stand")
 }
 
 fn worker_of(state: &State, task: TaskId) -> Result<WorkerId, Error> {
-    state.task(task).worker.ok_or_else(|| Error::usage(format!("{task} is a goal, and has no worker"), LIST_TASKS))
+    state.task(task).worker.ok_or_else(|| Error::usage(format!("{task} is a goal, and has no worker"), list_tasks()))
 }
 
 fn for_model(error: &Error) -> String {
@@ -186,6 +190,6 @@ fn for_model(error: &Error) -> String {
 
 impl From<Rejection> for Error {
     fn from(rejection: Rejection) -> Self {
-        Self::usage(rejection.to_string(), LIST_TASKS)
+        Self::usage(rejection.to_string(), list_tasks())
     }
 }

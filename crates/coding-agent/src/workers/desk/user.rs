@@ -1,9 +1,9 @@
 //! What the user asks of the crew, and is shown of it.
 
 use agent::excerpt;
+use ai::Hint;
 
-use super::{MAX_INSTRUCTION_BYTES, Root, find, worker_of};
-use crate::api::hints::LIST_TASKS;
+use super::{MAX_INSTRUCTION_BYTES, Root, find, list_tasks, worker_of};
 use crate::api::{Board, TranscriptPage, WorkCommand};
 use crate::error::Error;
 use crate::tools::delegate::WorkOrder;
@@ -62,7 +62,7 @@ pub(crate) fn users_command(state: &State, command: WorkCommand) -> Result<Comma
             Command::Answer { request: find_request(state, &request)?, is_approved }
         }
         WorkCommand::SetGoal { .. } | WorkCommand::Review { .. } | WorkCommand::Research { .. } => {
-            return Err(Error::usage("that needs a session at work", "continue it with -c"));
+            return Err(Error::usage("that needs a session at work", Hint::resume("continue it")));
         }
     })
 }
@@ -70,6 +70,6 @@ pub(crate) fn users_command(state: &State, command: WorkCommand) -> Result<Comma
 /// A task's id names the request that it waits for.
 fn find_request(state: &State, name: &str) -> Result<RequestId, Error> {
     let of_task = || state.request_for(Some(find(state, name).ok()?));
-    let unknown = || Error::usage(format!("`{}` names no request that waits", excerpt(name, 80)), LIST_TASKS);
+    let unknown = || Error::usage(format!("`{}` names no request that waits", excerpt(name, 80)), list_tasks());
     RequestId::parse(name).or_else(of_task).ok_or_else(unknown)
 }
