@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use testkit::{Reply, Rig, Wire};
 
-use crate::setup::{assert_stops, events, rig};
+use crate::setup::{assert_stops, events, provide, rig};
 
 fn refusal(status: u16, message: &str, metadata: Value) -> Reply {
     Reply::body(status, &json!({"error": {"code": status, "message": message, "metadata": metadata}}).to_string())
@@ -101,4 +101,47 @@ fn the_cost_of_a_response_is_the_one_that_was_billed() {
     let response = json!({"output": [item], "usage": {"input_tokens": 9, "output_tokens": 1, "cost": 0.25}});
     let message = answer(&rig(Wire::Responses), &[json!({"type": "response.completed", "response": response})]);
     assert_eq!(message["usage"]["cost"]["total"], 0.25);
+}
+
+const OPUS: &str = "anthropic/claude-opus-5.5";
+
+fn with_opus() -> Rig {
+    let rig = rig(Wire::Anthropic);
+    let overrides = json!({OPUS: {"maxTokens": 4321, "headers": {"x-entry": "base"}}});
+    let url = rig.server.base_url(Wire::Anthropic);
+    provide(&rig, "openrouter", json!({"baseUrl": url, "apiKey": Rig::KEY, "modelOverrides": overrides}));
+    rig
+}
+
+#[test]
+fn a_routing_suffix_is_sent_with_the_entry_of_the_base_model() {
+    let rig = with_opus();
+    for (pattern, suffix, effort) in [
+        ("openrouter/anthropic/claude-opus-5.5:nitro", ":nitro", "medium"),
+        ("openrouter/anthropic/claude-opus-5.5:floor:low", ":floor", "low"),
+        ("claude-opus-5.5:exacto:high", ":exacto", "high"),
+    ] {
+        rig.run(&["-p", "--model", pattern, "go"]).ok();
+        let request = rig.server.last();
+        assert_eq!(request.model, format!("{OPUS}{suffix}"));
+        assert_eq!(request.body["output_config"]["effort"], effort);
+        assert_eq!((&request.body["max_tokens"], request.header("x-entry")), (&json!(4321), Some("base")));
+    }
+    for pattern in ["openrouter/anthropic/claude-opus-5.5:turbo", "openrouter/dodo:nitro", "test/m:nitro"] {
+        let run = rig.run(&["-p", "--model", pattern, "go"]);
+        assert!(run.code == 2 && run.err.contains("no model matches"), "{run:?}");
+    }
+}
+
+#[test]
+fn a_routing_suffix_holds_in_the_settings_and_after_a_resume() {
+    let (rig, id) = (with_opus(), format!("{OPUS}:nitro"));
+    let levels = json!({format!("openrouter/{id}"): "low"});
+    rig.settings(json!({"defaultProvider": "openrouter", "defaultModel": id, "modelThinkingLevels": levels}));
+    for flags in [&["-p", "go"][..], &["-c", "-p", "again"]] {
+        assert_eq!(rig.run(flags).ok().err, "");
+        let request = rig.server.last();
+        assert_eq!((&request.model, &request.body["output_config"]["effort"]), (&id, &json!("low")));
+        rig.settings(json!({"defaultProvider": "test", "defaultModel": "m", "modelThinkingLevels": levels}));
+    }
 }

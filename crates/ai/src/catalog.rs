@@ -15,6 +15,8 @@ pub struct Builtin {
     pub default_model: &'static str,
     pub cloud: Option<Cloud>,
     pub login: Option<Login>,
+    /// Endings that any of its ids may have. They choose who serves the model, and leave it the same model.
+    routing_suffixes: &'static [&'static str],
     definition: &'static str,
 }
 
@@ -43,6 +45,7 @@ macro_rules! builtin {
             default_model: $model,
             cloud: None,
             login: None,
+            routing_suffixes: &[],
             definition: include_str!(concat!("../catalog/", $id, ".json")),
         }
     };
@@ -58,6 +61,7 @@ pub static PROVIDERS: [Builtin; 21] = [
     builtin!("google", "Google", "GEMINI_API_KEY", "gemini-4-argon"),
     Builtin {
         login: Some(Login::OpenRouter),
+        routing_suffixes: &[":nitro", ":floor", ":exacto"],
         ..builtin!("openrouter", "OpenRouter", "OPENROUTER_API_KEY", "moonshotai/kimi-k2.7-code")
     },
     builtin!("deepseek", "DeepSeek", "DEEPSEEK_API_KEY", "deepseek-v4-pro"),
@@ -92,6 +96,11 @@ pub fn find(id: &str) -> Option<&'static Builtin> {
 /// What people call a provider: a built-in's name, else its id.
 pub fn display_name(id: &str) -> &str {
     find(id).map_or(id, |provider| provider.name)
+}
+
+/// Splits off a routing suffix of the provider's, with its colon.
+pub fn split_routing<'a>(provider: &str, id: &'a str) -> Option<(&'a str, &'static str)> {
+    find(provider)?.routing_suffixes.iter().find_map(|suffix| Some((id.strip_suffix(suffix)?, *suffix)))
 }
 
 /// Why pi leaves a provider's stored account login alone, and what the user can do.

@@ -76,7 +76,7 @@ impl ModelRegistry {
         }
         if let Some(own) = self.custom.get(provider) {
             credentials.bearer |= own.auth_header;
-            for (name, value) in own.headers_for(model) {
+            for (name, value) in own.headers_for(model.map(|id| own.entry_id(provider, id))) {
                 let value =
                     auth::resolve(value).await.map_err(|reason| unusable(format!("the header {name}"), reason))?;
                 credentials.headers.push((name.clone(), value));

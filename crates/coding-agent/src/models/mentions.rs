@@ -2,6 +2,7 @@
 
 use crate::config::{Settings, spelling};
 use crate::models::ModelRegistry;
+use crate::models::select::with_id;
 
 impl ModelRegistry {
     /// Notices. Listing a provider's models takes time, so only those that `may_list` allows are looked into.
@@ -18,7 +19,7 @@ impl ModelRegistry {
                 Some((provider, id)) => {
                     let listings = self.listings(provider).await;
                     let ids = listings.iter().map(|listing| listing.id.as_str());
-                    if ids.clone().any(|known| known == id) { None } else { spelling::suggest(id, ids) }
+                    if with_id(&listings, provider, id).is_some() { None } else { spelling::suggest(id, ids) }
                 }
             };
             notices.extend(hint.map(|hint| format!("`{key}` in {setting} matches no model; {hint}")));

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use ai::catalog;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -70,6 +71,12 @@ impl Provider {
 
     pub(super) fn has_address(&self) -> bool {
         self.base_url.is_some() || self.definitions().any(|model| model.fields.contains_key("baseUrl"))
+    }
+
+    /// The id of the entry that describes `id`. One with a routing suffix shares its base's, unless it has its own.
+    pub(super) fn entry_id<'a>(&self, provider: &str, id: &'a str) -> &'a str {
+        let split = catalog::split_routing(provider, id).filter(|_| self.models.iter().all(|model| model.id != id));
+        split.map_or(id, |(base, _)| base)
     }
 
     /// Its own, and then those of one model, which win.

@@ -30,7 +30,8 @@ impl ModelRegistry {
         for (readings, exactly) in [(&readings, true), (&readings, false), (&last_resorts, true)] {
             for Reading { providers, text, thinking } in readings {
                 for provider in providers {
-                    if let Some(listing) = best(self.listings(provider).await, text, exactly) {
+                    let listings = self.listings(provider).await;
+                    if let Some(listing) = look_up(provider, text, |text| best(&listings, text, exactly)) {
                         return Ok((self.take(listing).await?, *thinking));
                     }
                 }
@@ -70,7 +71,7 @@ impl ModelRegistry {
 
     /// Exactly this model, as a session or a setting records it.
     pub async fn get(&self, provider: &str, id: &str) -> Option<Result<Arc<Model>, Error>> {
-        let listing = self.listings(provider).await.into_iter().find(|listing| listing.id == id)?;
+        let listing = with_id(&self.listings(provider).await, provider, id)?;
         Some(self.take(listing).await)
     }
 
@@ -137,22 +138,37 @@ pub(super) fn split_level(pattern: &str) -> Option<(&str, ThinkingLevel)> {
     Some((rest, level.parse().ok()?))
 }
 
+pub(super) fn with_id(listings: &[Listing], provider: &str, id: &str) -> Option<Listing> {
+    look_up(provider, id, |id| listings.iter().find(|listing| listing.id == id))
+}
+
+/// What `pick` finds for `text`, or else for the part before a routing suffix, which is then added to the id.
+fn look_up<'a>(provider: &str, text: &str, pick: impl Fn(&str) -> Option<&'a Listing>) -> Option<Listing> {
+    pick(text).cloned().or_else(|| {
+        let (base, suffix) = catalog::split_routing(provider, text)?;
+        let mut listing = pick(base)?.clone();
+        listing.id += suffix;
+        listing.definition["id"] = listing.id.as_str().into();
+        Some(listing)
+    })
+}
+
 fn is_default(listing: &Listing) -> bool {
     catalog::find(&listing.provider).is_some_and(|builtin| builtin.default_model == listing.id)
 }
 
 /// Of several partial matches: the provider's default, else the newest version, undated before dated.
-fn best(listings: Vec<Listing>, text: &str, exactly: bool) -> Option<Listing> {
+fn best<'a>(listings: &'a [Listing], text: &str, exactly: bool) -> Option<&'a Listing> {
     if exactly {
         return listings
-            .into_iter()
+            .iter()
             .filter(|listing| listing.id.eq_ignore_ascii_case(text))
             .max_by_key(|listing| listing.id == text);
     }
     let text = text.to_lowercase();
     let holds_text = |words: &str| !text.is_empty() && words.to_lowercase().contains(&text);
     let matching = listings
-        .into_iter()
+        .iter()
         .filter(|listing| holds_text(&listing.id) || listing.definition["name"].as_str().is_some_and(holds_text));
     matching.max_by_key(|listing| {
         let version: Vec<u8> =
