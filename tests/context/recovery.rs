@@ -120,6 +120,23 @@ fn an_allowance_that_refuses_any_size_costs_no_history() {
 }
 
 #[tokio::test]
+async fn a_compaction_that_is_not_kept_is_still_paid_for() {
+    const TOKENS: u64 = 1_000_000;
+
+    let rig = with_spares(&[]);
+    script(&rig, usize::MAX, Reply::text("notes"), talkative(50));
+    rig.run(&["-p", "go"]).ok();
+    rig.server.script(|request| match asks_for_summary(request) {
+        true => bash("true").usage(TOKENS, 0, 1),
+        false => Reply::error(429, "Request too large for m on tokens per min (TPM)"),
+    });
+    let events = rig.run(&["-c", "--mode", "json", "more"]).events();
+    assert!(of_type(&events, "compaction_end")[0]["result"].is_null());
+    assert_eq!(summaries(&rig).len(), 1);
+    assert_eq!(open(&rig).await.status().await.unwrap().usage.input / TOKENS, 1);
+}
+
+#[tokio::test]
 async fn steering_behind_a_failed_run_still_lands_one_at_a_time() {
     let rig = rig_with_window(Wire::Completions, 100_000);
     rig.run(&["-p", "first"]).ok();

@@ -4,8 +4,9 @@ use std::mem::discriminant;
 use std::sync::Arc;
 
 use agent::tree::{Entry, EntryKind, Tree};
-use ai::{Message, Usage};
+use ai::{Message, Model, Usage};
 use serde::Serialize;
+use serde_json::json;
 
 use crate::api::Header;
 use crate::archive::{self, SessionChoice};
@@ -185,6 +186,13 @@ impl Journal {
 
     pub(super) fn stage_message(&mut self, message: impl Into<Arc<Message>>) -> Arc<Entry> {
         self.stage(EntryKind::Message { message: message.into() })
+    }
+
+    /// In the form of upstream's entry for what is spent outside the conversation. `kind` says on what.
+    pub(super) fn stage_usage(&mut self, kind: &str, model: &Model, usage: Usage) {
+        let entry =
+            json!({"type": "usage", "kind": kind, "provider": model.provider, "model": model.id, "usage": usage});
+        self.stage(EntryKind::Foreign(entry.as_object().cloned().unwrap_or_default()));
     }
 
     pub(super) fn hides_messages(&self) -> bool {

@@ -27,11 +27,7 @@ impl Owner {
         match incoming {
             Incoming::Fault(fault) => self.tell_of(fault),
             Incoming::Spent(model, usage) => {
-                // In the form of upstream's entry for what is spent outside the conversation.
-                let entry = json!({
-                    "type": "usage", "kind": "extension", "provider": model.provider, "model": model.id, "usage": usage,
-                });
-                self.journal.stage(EntryKind::Foreign(entry.as_object().cloned().unwrap_or_default()));
+                self.journal.stage_usage("extension", &model, usage);
                 // If it cannot be saved now, it goes with the next entry.
                 _ = self.journal.save_if_stored();
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use agent::tree::{EntryKind, Replacement};
-use ai::{Content, Message};
+use ai::{Content, Message, Usage};
 
 use crate::api::{CompactionReason, CompactionResult, SessionEvent};
 use crate::error::Error;
@@ -58,10 +58,15 @@ impl Owner {
 
     /// Records a summary, if there is one, and returns the history that results.
     pub(super) fn shrunk(&mut self, mut summarised: Option<Box<Summarised>>) -> Result<Vec<Arc<Message>>, Error> {
-        if summarised.take_if(|it| it.shortfall.is_some() && self.context.gives_up_without_summary()).is_some()
-            && let Some(reason) = self.compacting.take()
+        if let Some(dropped) =
+            summarised.take_if(|it| it.shortfall.is_some() && self.context.gives_up_without_summary())
         {
-            self.publish(SessionEvent::CompactionEnd { reason, result: None, aborted: false, will_retry: true });
+            if let Some(usage) = dropped.entry.usage().filter(|usage| *usage != Usage::default()) {
+                self.journal.stage_usage("compaction", &self.choice.model, usage);
+            }
+            if let Some(reason) = self.compacting.take() {
+                self.publish(SessionEvent::CompactionEnd { reason, result: None, aborted: false, will_retry: true });
+            }
         }
         let mut stored = None;
         if let Some(Summarised { purpose, mut entry, shortfall }) = summarised.map(|boxed| *boxed) {
