@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agent::excerpt;
-use ai::{Content, Message, StopReason, ThinkingLevel, Usage};
+use ai::{Content, Message, Model, StopReason, ThinkingLevel, Usage};
 use tokio::task::JoinSet;
 
 use crate::config::Tier;
@@ -22,7 +22,14 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 pub(super) struct Titler {
     /// It asks once at most.
     pub is_wanted: bool,
-    asking: JoinSet<Option<(String, Usage)>>,
+    asking: JoinSet<Option<Titled>>,
+}
+
+pub(super) struct Titled {
+    /// `None` if the reply was of no use, which does not make it free.
+    pub title: Option<String>,
+    pub model: Arc<Model>,
+    pub usage: Usage,
 }
 
 impl Titler {
@@ -31,12 +38,12 @@ impl Titler {
         self.asking.spawn(async move { tokio::time::timeout(TIME_LIMIT, title(&shared, &prompt)).await.ok()? });
     }
 
-    pub(super) async fn next(&mut self) -> Option<(String, Usage)> {
+    pub(super) async fn next(&mut self) -> Option<Titled> {
         self.asking.join_next().await?.ok()?
     }
 }
 
-async fn title(shared: &Shared, prompt: &str) -> Option<(String, Usage)> {
+async fn title(shared: &Shared, prompt: &str) -> Option<Titled> {
     let cheap = shared.registry.tier(&shared.router, Tier::Cheap, Aptitude::Summary).await?.ok()?;
     let choice = Choice { wanted_thinking: Some(ThinkingLevel::Off), ..cheap };
 
@@ -44,7 +51,9 @@ async fn title(shared: &Shared, prompt: &str) -> Option<(String, Usage)> {
     let messages = [Message::user(vec![Content::text(request)]).into()];
     let reply = shared.ask_aside(&choice, SYSTEM, &messages).await.ok()?;
     let text = reply.text();
-    let line = text.trim().lines().next()?.trim_matches(|c: char| c.is_whitespace() || "\"'`*#.".contains(c));
+    let line = text.trim().lines().next().unwrap_or_default();
+    let line = line.trim_matches(|c: char| c.is_whitespace() || "\"'`*#.".contains(c));
     let title: String = line.chars().filter(|c| !c.is_control()).take(MAX_CHARS).collect();
-    (reply.stop_reason == StopReason::Stop && !title.is_empty()).then_some((title, reply.usage))
+    let title = (reply.stop_reason == StopReason::Stop && !title.is_empty()).then_some(title);
+    Some(Titled { title, model: choice.model, usage: reply.usage })
 }

@@ -10,6 +10,7 @@ use crate::models::Choice;
 use crate::session::own_command::OwnCommand;
 use crate::session::owner::Owner;
 use crate::session::rewind::Rewind;
+use crate::session::title::Titled;
 use crate::session::turn::Work;
 use crate::session::{Request, prompt};
 
@@ -99,6 +100,15 @@ impl Owner {
         self.journal.save_if_stored()?;
         self.publish(SessionEvent::SessionInfoChanged { name });
         Ok(())
+    }
+
+    pub(super) fn take_title(&mut self, Titled { title, model, usage }: Titled) {
+        self.journal.stage_usage("title", &model, usage);
+        // What cannot be saved now goes with the next entry.
+        _ = match title.filter(|_| self.journal.name().is_none()) {
+            Some(title) => self.set_name(title),
+            None => self.journal.save_if_stored(),
+        };
     }
 
     pub(super) fn message(&mut self, prompt: Prompt) -> Result<Message, Error> {

@@ -99,13 +99,7 @@ impl Owner {
                 },
                 Some(exit) = self.inbox.job_exits.recv() => self.note_job_exit(exit),
                 Some(reply) = self.inbox.recalls.recv() => self.recall(reply),
-                Some((title, usage)) = self.titler.next() => {
-                    self.journal.spent.add(usage.into());
-                    if self.journal.name().is_none() {
-                        // One that cannot be saved now goes with the next entry.
-                        _ = self.set_name(title);
-                    }
-                }
+                Some(titled) = self.titler.next() => self.take_title(titled),
                 Some(()) = async { self.inbox.mcp_news.as_mut()?.changed().await.ok() }, if !is_behind => {
                     self.publish(SessionEvent::CommandsChanged);
                 }
