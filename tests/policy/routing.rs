@@ -166,7 +166,7 @@ fn the_screen_gets_a_title_and_goes_on_routing_after_a_reopening() {
     let mut screen = rig.screen(&["Fix it"], 100, 30);
     screen.shows("routed to the medium tier");
     screen.until("a title", |_| rig.run(&["sessions", "list"]).ok().out.contains("A short title"));
-    let id = rig.run(&["sessions", "list", "--json"]).ok().events()[0]["id"].take();
+    let id = rig.run(&["sessions", "list", "--json"]).ok().events()[0][0]["id"].take();
     let entries = rig.run(&["sessions", "export", id.as_str().unwrap()]).ok().events();
     let paid: Vec<_> = entries.iter().filter(|entry| entry["type"] == "usage").collect();
     assert!(paid.len() == 1 && paid[0]["model"] == "low" && paid[0]["usage"]["output"] != 0, "{paid:?}");
