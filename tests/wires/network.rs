@@ -61,6 +61,9 @@ fn a_proxy_variable_that_cannot_be_used_is_named_and_not_passed_over() {
         rig.settings(json!({"retry": {"enabled": false}}));
         let run = rig.run(&["-p", "go"]);
         assert!(run.code != 0 && run.err.contains("http_proxy is not") && !run.err.contains("hunter2"), "{run:?}");
+        rig.env("NO_PROXY", ".invalid");
+        let run = rig.run(&["-p", "go"]);
+        assert!(run.err.contains("models.invalid") && !run.err.contains("http_proxy is not"), "{run:?}");
     }
 }
 

@@ -11,7 +11,8 @@ use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use reqwest::{Certificate, Client, NoProxy, Proxy, RequestBuilder, Url, redirect};
+use hyper_util::client::proxy::matcher::Matcher;
+use reqwest::{Certificate, Client, Proxy, RequestBuilder, Url, redirect};
 
 use crate::auth;
 
@@ -39,7 +40,7 @@ pub struct TransportOptions {
 #[derive(Debug, Default)]
 pub struct Transport {
     options: TransportOptions,
-    /// Indexed by whether the server is on this machine, then by whether it speaks TLS.
+    /// Indexed by whether the server is never proxied, then by whether it speaks TLS.
     clients: [[OnceLock<Client>; 2]; 2],
 }
 
@@ -76,26 +77,26 @@ impl Transport {
 
     /// The client for a URL, on the same terms.
     pub fn client(&self, url: &Url) -> Result<&Client, String> {
-        let (local, secure) = (is_loopback(url), url.scheme() == "https");
-        let slot = &self.clients[usize::from(local)][usize::from(secure)];
+        let (direct, secure) = (is_loopback(url) || is_exempt(url), url.scheme() == "https");
+        let slot = &self.clients[usize::from(direct)][usize::from(secure)];
         if let Some(client) = slot.get() {
             return Ok(client);
         }
-        let client = self.build(local, secure).map_err(|error| root_cause(&*error))?;
+        let client = self.build(direct, secure).map_err(|error| root_cause(&*error))?;
         Ok(slot.get_or_init(|| client))
     }
 
-    fn build(&self, local: bool, secure: bool) -> Result<Client, Box<dyn Error>> {
+    fn build(&self, direct: bool, secure: bool) -> Result<Client, Box<dyn Error>> {
         let mut builder = Client::builder()
             .user_agent(concat!("pi/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(CONNECT_TIMEOUT)
             // A redirect would carry the key's header, and the conversation, to another host.
             .redirect(redirect::Policy::none());
-        builder = match if local { None } else { self.proxy(secure)? } {
+        builder = match if direct { None } else { self.proxy(secure)? } {
             Some(proxy) => builder.proxy(proxy),
             None => builder.no_proxy(),
         };
-        if local && !secure {
+        if direct && !secure {
             // Loading the system's roots takes longer than the rest of a start.
             builder = builder.tls_certs_only([]);
         } else if let Some(path) = auth::variable("NODE_EXTRA_CA_CERTS") {
@@ -107,7 +108,6 @@ impl Transport {
 
     /// Left to itself, the client connects directly when a variable is empty or holds what it cannot use.
     fn proxy(&self, secure: bool) -> Result<Option<Proxy>, String> {
-        let first_set = |names: &[&'static str]| names.iter().find_map(|&name| Some((name, auth::variable(name)?)));
         let for_scheme = if secure { ["HTTPS_PROXY", "https_proxy"] } else { ["HTTP_PROXY", "http_proxy"] };
         let named = first_set(&for_scheme).or_else(|| first_set(&["ALL_PROXY", "all_proxy"]));
         let Some((name, address)) = named.or_else(|| Some(("httpProxy", self.options.proxy.clone()?))) else {
@@ -117,10 +117,20 @@ impl Transport {
             address.split_once("://").is_none_or(|(scheme, _)| PROXY_SCHEMES.contains(&&*scheme.to_lowercase()));
         // The address is not repeated, since it may hold a password.
         let proxy = Proxy::all(address).ok().filter(|_| is_spoken);
-        let proxy = proxy.ok_or_else(|| format!("{name} is not an http, https, socks4 or socks5 URL"))?;
-        let exempt = first_set(&["NO_PROXY", "no_proxy"]).and_then(|(_, hosts)| NoProxy::from_string(&hosts));
-        Ok(Some(proxy.no_proxy(exempt)))
+        proxy.map(Some).ok_or_else(|| format!("{name} is not an http, https, socks4 or socks5 URL"))
     }
+}
+
+/// Judged apart from the proxy, so that one that cannot be used does not fail a host that has no need of it.
+fn is_exempt(url: &Url) -> bool {
+    let (Some((_, hosts)), Ok(uri)) = (first_set(&["NO_PROXY", "no_proxy"]), url.as_str().parse()) else {
+        return false;
+    };
+    Matcher::builder().all("http://proxy.invalid").no(hosts).build_lossy().intercept(&uri).is_none()
+}
+
+fn first_set(names: &[&'static str]) -> Option<(&'static str, String)> {
+    names.iter().find_map(|&name| Some((name, auth::variable(name)?)))
 }
 
 /// Whether the URL names this machine, judged without a look-up.
