@@ -195,3 +195,26 @@ fn completions_may_be_awaited_and_one_that_throws_is_reported_once() {
     screen.write("\x15/trust ");
     screen.shows("→ yes");
 }
+
+#[test]
+fn a_completion_is_masked_and_displaces_what_was_typed_only_when_chosen() {
+    let rig = rig();
+    let body = r#"pi.registerCommand("ship", {
+        handler: (args, ctx) => ctx.ui.notify(`shipped ${args}.`),
+        getArgumentCompletions: (typed) =>
+            typed.endsWith("!") ? new Promise(() => {}) : [{ value: "staging", description: "KEY" }, { value: "prod" }],
+    });"#;
+    rig.extend("ship", &body.replace("KEY", testkit::Rig::KEY));
+    let mut screen = rig.launch();
+    screen.write("/ship prod --force");
+    screen.shows("→ staging  [masked]");
+    screen.submit("");
+    screen.shows("shipped prod --force.");
+
+    screen.write("/ship x");
+    screen.shows("→ staging");
+    screen.write("!\x1b[B");
+    screen.shows("→ prod");
+    screen.submit("");
+    screen.shows("> /ship prod");
+}

@@ -151,10 +151,16 @@ impl Extensions {
     }
 
     /// The values that may replace `args`, each with its description.
-    pub(crate) async fn complete_command(&self, name: &str, args: &str) -> Option<Vec<(String, String)>> {
+    pub(crate) async fn complete_command(
+        &self,
+        name: &str,
+        args: &str,
+        secrets: &Secrets,
+    ) -> Option<Vec<(String, String)>> {
         // With less patience, typing could get a process stopped that is only busy with a tool.
         let params = json!({"name": name, "args": args});
-        let answer = self.peer_with(name)?.request("command/complete", params, Patience::Long, None).await.ok()?;
+        let mut answer = self.peer_with(name)?.request("command/complete", params, Patience::Long, None).await.ok()?;
+        secrets.mask_json(&mut answer);
         let described = |item: &Value| {
             Some((item["value"].as_str()?.into(), item["description"].as_str().unwrap_or_default().into()))
         };

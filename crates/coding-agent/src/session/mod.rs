@@ -172,8 +172,8 @@ impl AgentSession {
 
     /// What an extension would have in place of all that is typed after its command: values, each with its description.
     pub async fn completions(&self, command: &str, typed: &str) -> Result<Vec<(String, String)>, Error> {
-        let (shared, _) = self.ask(Request::Lend).await?;
-        Ok(shared.extensions.complete_command(command, typed).await.unwrap_or_default())
+        let (shared, shell) = self.ask(Request::Lend).await?;
+        Ok(shared.extensions.complete_command(command, typed, &shell.grant.secrets).await.unwrap_or_default())
     }
 
     /// Like [`Command::Shell`], but beside any run, and with its output sent to `listener` and not as events.

@@ -145,10 +145,10 @@ impl Editor {
         let is_whole = match kind {
             // With nothing typed or chosen, the command goes without an argument, and may open its picker.
             Kind::Argument => !open.menu.is_steered && (text.is_empty() || is_typed_in_full(chosen, text)),
-            // The values for an earlier form of the phrase must not hold up what was typed ahead of them.
-            Kind::Phrase => {
+            // An extension may offer anything, and a late or unrelated value must not displace what was typed.
+            Kind::Phrase if !open.menu.is_steered && open.wish.is_none() => {
                 let has_nothing_begun = text.is_empty() || text.ends_with(' ');
-                open.is_stale || chosen == text || !open.menu.is_steered && has_nothing_begun
+                has_nothing_begun || open.is_stale || chosen == text || !chosen.starts_with(text)
             }
             _ => chosen == text,
         };
@@ -205,7 +205,7 @@ impl Editor {
 
     fn wish(&mut self, wish: Wish) {
         let Some(open) = &mut self.completion else { return };
-        if open.is_stale {
+        if open.is_stale && !open.menu.is_steered {
             open.wish = Some(wish);
             return;
         }
