@@ -127,6 +127,8 @@ fn a_routing_suffix_is_sent_with_the_entry_of_the_base_model() {
         assert_eq!(request.body["output_config"]["effort"], effort);
         assert_eq!((&request.body["max_tokens"], request.header("x-entry")), (&json!(4321), Some("base")));
     }
+    assert_eq!(rig.run(&["-p", "--models", &format!("openrouter/{OPUS}:nitro"), "go"]).ok().err, "");
+    assert_eq!(rig.server.last().model, format!("{OPUS}:nitro"));
     for pattern in ["openrouter/anthropic/claude-opus-5.5:turbo", "openrouter/dodo:nitro", "test/m:nitro"] {
         let run = rig.run(&["-p", "--model", pattern, "go"]);
         assert!(run.code == 2 && run.err.contains("no model matches"), "{run:?}");

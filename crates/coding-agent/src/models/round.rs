@@ -1,8 +1,9 @@
 //! The models and thinking levels that a user can step through.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use ai::{Model, ThinkingLevel};
+use ai::{Model, ThinkingLevel, catalog};
 use globset::GlobMatcher;
 
 use crate::config::{Settings, spelling};
@@ -36,8 +37,8 @@ impl ModelRegistry {
             }
         }
         // A model that came twice would trap the cycle.
-        let mut unseen = available.clone();
-        scoped.retain(|(model, _)| unseen.extract_if(.., |each| each == model).count() > 0);
+        let mut seen = HashSet::new();
+        scoped.retain(|(model, _)| is_among(model, &available) && seen.insert(model.to_string()));
         Round { available, scoped }
     }
 
@@ -96,6 +97,12 @@ pub fn thinking_levels(model: &Model) -> Vec<ThinkingLevel> {
 
 pub fn next_thinking_level(model: &Model, current: ThinkingLevel) -> Option<ThinkingLevel> {
     after(&thinking_levels(model), |level| *level == current).copied()
+}
+
+/// A routing suffix is never listed, so its base model stands for it.
+fn is_among(model: &Model, listed: &[Arc<Model>]) -> bool {
+    let base = catalog::split_routing(&model.provider, &model.id).map(|(base, _)| base);
+    listed.iter().any(|each| each.provider == model.provider && (each.id == model.id || Some(&*each.id) == base))
 }
 
 /// `None` for a pattern with no wildcard. Brackets alone are none, since some ids have them.

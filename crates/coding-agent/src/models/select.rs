@@ -147,7 +147,8 @@ fn look_up<'a>(provider: &str, text: &str, pick: impl Fn(&str) -> Option<&'a Lis
     pick(text).cloned().or_else(|| {
         let (base, suffix) = catalog::split_routing(provider, text)?;
         let mut listing = pick(base)?.clone();
-        listing.id += suffix;
+        let unrouted = catalog::split_routing(provider, &listing.id).map_or(&*listing.id, |(base, _)| base);
+        listing.id = format!("{unrouted}{suffix}");
         listing.definition["id"] = listing.id.as_str().into();
         Some(listing)
     })
