@@ -42,7 +42,7 @@ fn convert(html: &str, address: Url) -> Result<String, String> {
     }
     let tree = HtmlToMarkdown::new().html_to_tree(html).map_err(|_| too_deep())?;
     let base = tree.root().find(|node| node.tag_name() == Some("base") && node.attr("href").is_some());
-    let base = base.and_then(|base| address.join(&base.attr("href")?).ok()).unwrap_or(address);
+    let base = base.and_then(|base| address.join(&base.attr("href")?).ok()).filter(is_fetchable).unwrap_or(address);
     HtmlToMarkdown::builder()
         .options(Options {
             nesting_depth_limit: NestingDepthLimit::Error(MAX_DEPTH),
@@ -66,22 +66,27 @@ fn convert(html: &str, address: Url) -> Result<String, String> {
 fn piles_up_tags(html: &str) -> bool {
     let html = html.to_ascii_lowercase();
     let mut open = HashMap::<&str, usize>::new();
-    let mut total = 0;
+    let (mut total, mut slashed) = (0, 0);
     html.split('<').skip(1).any(|text| {
         let Some((tag, _)) = text.split_once('>') else { return false };
         let name = tag.trim_end_matches('/').split_ascii_whitespace().next().unwrap_or_default();
-        // HTML ignores the slash of `<div/>`. That of `<a/>` too, but the next `<a>` ends it.
         let is_inside = |outer| open.get(outer).is_some_and(|count| *count > 0);
-        let ends_itself =
-            tag.ends_with('/') && (["a", "svg", "math"].contains(&name) || is_inside("svg") || is_inside("math"));
-        if let Some(count) = name.strip_prefix('/').and_then(|name| open.get_mut(name)).filter(|count| **count > 0) {
-            *count -= 1;
-            total -= 1;
-        } else if tag.starts_with(char::is_alphabetic) && !ends_itself && !NEED_NO_END_TAG.contains(&name) {
+        if let Some(name) = name.strip_prefix('/') {
+            slashed = 0;
+            if let Some(count) = open.get_mut(name).filter(|count| **count > 0) {
+                *count -= 1;
+                total -= 1;
+            }
+        } else if !tag.starts_with(char::is_alphabetic) || NEED_NO_END_TAG.contains(&name) {
+            return false;
+        } else if !tag.ends_with('/') {
             *open.entry(name).or_default() += 1;
             total += 1;
+        } else if !(["a", "svg", "math"].contains(&name) || is_inside("svg") || is_inside("math")) {
+            // HTML ignores the slash, so `<div/>` is open until its parent ends. `<a/>` ends at the next `<a>`.
+            slashed += 1;
         }
-        total > MAX_UNCLOSED_TAGS
+        total + slashed > MAX_UNCLOSED_TAGS
     })
 }
 
@@ -93,12 +98,16 @@ fn link(handlers: &dyn Handlers, element: &Element, base: &Url) -> String {
     };
     let target = element.node.attr(attribute).filter(|target| !target.starts_with('#') && !element.context.literal);
     match target.and_then(|target| base.join(&target).ok()) {
-        Some(url) if matches!(url.scheme(), "http" | "https") && url.as_str().len() <= MAX_LINK_BYTES => {
+        Some(url) if is_fetchable(&url) && url.as_str().len() <= MAX_LINK_BYTES => {
             let label = text.split_whitespace().collect::<Vec<_>>().join(" ");
             if label.is_empty() { text } else { text.replacen(text.trim(), &format!("{mark}[{label}]({url})"), 1) }
         }
         _ => text,
     }
+}
+
+fn is_fetchable(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
 }
 
 fn table(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {

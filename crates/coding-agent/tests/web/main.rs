@@ -94,12 +94,15 @@ async fn only_absurd_nesting_is_refused() {
     assert_eq!(page("text/html", "<p><b>a</b><br>".repeat(5000)).await.unwrap().matches('a').count(), 5000);
     let closed = format!("<svg>{}</svg>{}end", "<path/>".repeat(5000), "<a id=x /><br/>".repeat(5000));
     assert!(page("text/html", closed).await.unwrap().ends_with("end"));
+    assert!(page("text/html", "<p><span id=x />line</p>".repeat(5000)).await.unwrap().ends_with("line"));
 }
 
 #[tokio::test]
 async fn links_start_from_the_base_that_a_page_names() {
     let html = "<base target=_top><base href=/v2/><a href=intro>Intro</a>";
     assert_eq!(page("text/html", html).await.unwrap(), "[Intro](http://host/v2/intro)");
+    let html = "<base href=about:blank><a href=/intro>Intro</a>";
+    assert_eq!(page("text/html", html).await.unwrap(), "[Intro](http://host/intro)");
 }
 
 #[tokio::test]
