@@ -117,9 +117,9 @@ actions! {
 
 /// The letters of a layout, and under each the key in its place on a US keyboard.
 const LAYOUTS: [(&str, &str); 4] = [
-    // Russian, and then where Ukrainian and Belarusian differ from it.
+    // Russian, and then where Ukrainian differs from it.
     ("йцукенгшщзхъфывапролджэячсмитьбю", "qwertyuiop[]asdfghjkl;'zxcvbnm,."),
-    ("їієў", "]s'o"),
+    ("їіє", "]s'"),
     ("ςερτυθιοπασδφγηξκλζχψωβνμ", "wertyuiopasdfghjklzxcvbnm"),
     ("קראטוןםפשדגכעיחלךףזסבהנמצתץ", "ertyuiopasdfghjkl;zxcvbnm,."),
 ];
