@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use jsonc_parser::cst::{CstInputValue, CstObjectProp, CstRootNode};
-use jsonc_parser::errors::ParseError;
-use jsonc_parser::{ParseOptions, ast};
+use jsonc_parser::errors::{ParseError, ParseErrorKind};
+use jsonc_parser::{ParseOptions, ParseStringErrorKind, ast};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -184,7 +184,11 @@ fn input(value: &Value) -> CstInputValue {
 fn syntax_error(path: &Path, error: &ParseError) -> Error {
     let (line, column) = (error.line_display(), error.column_display());
     let message = format!("{} is not valid JSON at line {line}, column {column}: {}", path.display(), error.kind());
-    Error::usage(message, "correct the file; pi has left it as it is")
+    let advice = match error.kind() {
+        ParseErrorKind::String(ParseStringErrorKind::InvalidEscape) => r"correct the file, writing a backslash as \\",
+        _ => "correct the file",
+    };
+    Error::usage(message, format!("{advice}; pi has left it as it is"))
 }
 
 fn not_an_object(path: &Path) -> Error {

@@ -51,7 +51,7 @@ fn a_slip_is_an_error_that_says_what_to_do() {
         (r#"{"resources": {"tools": {"block": ["[a"]}}}"#, "resources.tools.block[0]", "correct"),
         (r#"{"resources": {"tools": ["read"]}}"#, "resources.tools", "correct"),
         ("{", "--resource-profile-json is not valid JSON", "correct"),
-        (r#"{"resources": {"tools": {"block": ["\*"]}}}"#, "is not valid JSON at line 1, column 37", "correct"),
+        (r#"{"resources": {"tools": {"block": ["\*"]}}}"#, "is not valid JSON at line 1, column 37", "a backslash"),
     ] {
         let (names, inline) = if given.starts_with('{') { (vec![], Some(given)) } else { (vec![given.into()], None) };
         let error = Profile::load(&config, &names, inline).unwrap_err();
