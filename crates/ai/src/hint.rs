@@ -18,6 +18,10 @@ impl Hint {
         Self::new(format!("run `pi auth login {provider}`"), format!("type `/login {provider}`"))
     }
 
+    pub fn log_in_again(provider: &str) -> Self {
+        Self::log_in(provider).then(" to sign in again")
+    }
+
     /// `which` is such as "another model".
     pub fn pick(which: &str) -> Self {
         Self::new(format!("pick {which} with --model"), format!("pick {which} with /model"))

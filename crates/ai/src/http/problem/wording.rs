@@ -42,9 +42,7 @@ impl Problem {
                 "check that the project has the Vertex AI API enabled, and the account the role roles/aiplatform.user"
                     .into(),
             ),
-            (FailureKind::Auth, Account::ChatGpt) => {
-                (refused("ChatGPT login"), Hint::log_in(&model.provider).then(" to sign in again"))
-            }
+            (FailureKind::Auth, Account::ChatGpt) => (refused("ChatGPT login"), Hint::log_in_again(&model.provider)),
             (FailureKind::Quota, Account::ChatGpt) => (
                 "reports that the ChatGPT plan's allowance is used up".into(),
                 or_other_model("see https://chatgpt.com/settings/usage"),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ai::Hint;
 use ai::Transport;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use reqwest::Url;
@@ -9,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::config::{Folders, jsonc};
 use crate::error::Error;
-use crate::models::login::{ProviderSignIn, address, again};
+use crate::models::login::{ProviderSignIn, address};
 use crate::models::tokens::{self, Endpoint};
 
 pub(super) const AUTHORIZE_URL: &str = "https://auth.openai.com/api/accounts/authorize";
@@ -83,7 +84,7 @@ pub(super) async fn refresh(transport: &Transport, provider: &str, client: &str,
 }
 
 fn endpoint(provider: &str) -> Result<Endpoint<'static>, Error> {
-    Ok(Endpoint { name: "OpenAI", url: address(TOKEN_URL)?, takes_json: false, hint: again(provider) })
+    Ok(Endpoint { name: "OpenAI", url: address(TOKEN_URL)?, takes_json: false, hint: Hint::log_in_again(provider) })
 }
 
 fn expires(answer: &Value) -> u64 {

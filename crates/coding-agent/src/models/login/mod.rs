@@ -54,7 +54,13 @@ impl ModelRegistry {
             Login::ChatGpt => chatgpt::ask_for_plan(&mut url, &self.folders, &redirect, &state, &nonce)?,
             Login::OpenRouter => _ = url.query_pairs_mut().append_pair("callback_url", redirect.as_str()),
         }
-        let visit = Visit::new(url, listener, redirect, (login == Login::ChatGpt).then_some(state), again(provider));
+        let visit = Visit::new(
+            url,
+            listener,
+            redirect,
+            (login == Login::ChatGpt).then_some(state),
+            Hint::log_in_again(provider),
+        );
         let (provider, folders, transport) = (provider.into(), self.folders.clone(), self.transport.clone());
         Ok(ProviderSignIn { visit, login, provider, nonce, folders, transport })
     }
@@ -72,16 +78,12 @@ impl ProviderSignIn {
     }
 
     async fn exchange_for_key(&self, code: &str) -> Result<Value, Error> {
-        let (url, hint) = (address("https://openrouter.ai/api/v1/auth/keys")?, again(&self.provider));
+        let (url, hint) = (address("https://openrouter.ai/api/v1/auth/keys")?, Hint::log_in_again(&self.provider));
         let endpoint = Endpoint { name: "OpenRouter", url, takes_json: true, hint };
         let fields = [("code", code), ("code_verifier", &self.visit.verifier), ("code_challenge_method", "S256")];
         let answer = endpoint.ask(&self.transport, &fields).await?;
         Ok(json!({"type": "oauth", "access": endpoint.field(&answer, "key")?, "refresh": "", "expires": NEVER}))
     }
-}
-
-fn again(provider: &str) -> Hint {
-    Hint::log_in(provider).then(" to sign in again")
 }
 
 /// A vendor's address, unless `PI_LOGIN_ORIGIN` names a stand-in for it on this machine.

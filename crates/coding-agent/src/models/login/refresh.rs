@@ -14,7 +14,7 @@ use crate::config::{Folders, jsonc};
 use crate::disk::Lock;
 use crate::error::{Error, ErrorKind};
 use crate::models::auth_file::{self, StoredKey};
-use crate::models::login::{again, chatgpt};
+use crate::models::login::chatgpt;
 use crate::models::{ModelRegistry, tokens};
 
 /// For another process's refresh, and then ours.
@@ -52,7 +52,7 @@ impl ModelRegistry {
             return Ok(());
         }
         let (Some(client), Some(spent)) = (&login.client_id, &login.refresh) else {
-            return Err(Error::no_key(format!("the login for {provider} has expired"), again(provider)));
+            return Err(Error::no_key(format!("the login for {provider} has expired"), Hint::log_in_again(provider)));
         };
         let save = saver(&path, provider, "/refresh", spent)?;
         save(chatgpt::refresh(&self.transport, provider, client, spent).await?)
@@ -61,8 +61,9 @@ impl ModelRegistry {
     /// Read anew each time, since any process may have refreshed it.
     fn stored_login(&self, provider: &str) -> Result<StoredKey, Error> {
         let login = auth_file::read(&self.folders)?.remove(provider).filter(|login| login.access.is_some());
-        let login =
-            login.ok_or_else(|| Error::no_key(format!("the login for {provider} was removed"), again(provider)))?;
+        let login = login.ok_or_else(|| {
+            Error::no_key(format!("the login for {provider} was removed"), Hint::log_in_again(provider))
+        })?;
         login.access.iter().chain(&login.refresh).for_each(|token| self.secrets.add(token));
         Ok(login)
     }
