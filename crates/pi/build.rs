@@ -45,7 +45,8 @@ fn gather_hot_functions() {
 
 fn rule(functions: impl IntoIterator<Item = impl Display>) -> String {
     let sections = functions.into_iter().map(|name| format!(".text.{name} .text.unlikely.{name}\n"));
-    format!("*({})\n", sections.collect::<String>())
+    // A linker refuses a rule with no pattern.
+    Some(sections.collect::<String>()).filter(|all| !all.is_empty()).map_or(String::new(), |all| format!("*({all})\n"))
 }
 
 fn glibc_minor_version() -> Option<u32> {

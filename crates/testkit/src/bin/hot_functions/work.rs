@@ -36,11 +36,20 @@ pub(crate) fn print_functions(binary: &str) -> ExitCode {
     let paragraphs = KINDS.map(|work| {
         work(&bench);
         let list = fs::read_to_string(&bench.list).expect("read the list");
-        let added: BTreeSet<_> = list.lines().filter(|name| known.insert(name.to_string())).collect();
-        added.into_iter().flat_map(|name| [name, "\n"]).collect::<String>()
+        let added: BTreeSet<_> = list.lines().map(pattern).filter(|name| known.insert(name.clone())).collect();
+        added.into_iter().map(|name| name + "\n").collect::<String>()
     });
     print!("{}", paragraphs.join("\n"));
     ExitCode::SUCCESS
+}
+
+/// Copies of a Rust function are told apart by a number after a dot, which changes with any edit.
+fn pattern(name: &str) -> String {
+    if !name.starts_with("_ZN") && !name.starts_with("_R") {
+        return name.into();
+    }
+    let numbered = name.rsplit_once('.').filter(|(_, number)| number.parse::<u32>().is_ok());
+    format!("{}*", numbered.map_or(name, |(name, _)| name))
 }
 
 impl Bench {
