@@ -1,6 +1,7 @@
 //! Fetches one web page as text that a model can read.
 
 mod markdown;
+mod rehearsal;
 
 use std::time::Duration;
 
@@ -68,9 +69,13 @@ async fn fetch(transport: &ai::Transport, url: Url) -> Result<Fetched, String> {
     Ok(Fetched::Page(text))
 }
 
+pub(crate) fn is_fetchable(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+}
+
 /// The client would turn a URL's user and password into an `Authorization` header.
 fn anonymous(mut url: Url) -> Result<Url, String> {
-    if matches!(url.scheme(), "http" | "https") && url.set_username("").and(url.set_password(None)).is_ok() {
+    if is_fetchable(&url) && url.set_username("").and(url.set_password(None)).is_ok() {
         Ok(url)
     } else {
         Err(format!("Only http and https URLs can be fetched, not {}.", url.scheme()))

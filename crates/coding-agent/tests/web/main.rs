@@ -86,7 +86,8 @@ async fn a_page_is_cut_only_past_the_limit() {
 
 #[tokio::test]
 async fn only_absurd_nesting_is_refused() {
-    for (tag, count) in [("<div>", 600), ("<div>", 1_000_000), ("<div/>", 800_000)] {
+    let never_closed = ["<div>", "<div/>", "<div/></x>", "<div/><b>x</b>", "<span><div></span>", "<rt><dd><li>x<div>"];
+    for (tag, count) in never_closed.map(|tag| (tag, 250_000)).into_iter().chain([("<div>", 600)]) {
         let error = page("text/html", tag.repeat(count)).await.unwrap_err();
         assert_eq!(error, "The page nests its elements more than 512 deep.");
     }
@@ -94,7 +95,18 @@ async fn only_absurd_nesting_is_refused() {
     assert_eq!(page("text/html", "<p><b>a</b><br>".repeat(5000)).await.unwrap().matches('a').count(), 5000);
     let closed = format!("<svg>{}</svg>{}end", "<path/>".repeat(5000), "<a id=x /><br/>".repeat(5000));
     assert!(page("text/html", closed).await.unwrap().ends_with("end"));
-    assert!(page("text/html", "<p><span id=x />line</p>".repeat(5000)).await.unwrap().ends_with("line"));
+    for flat in
+        ["<p><span id=x />line</p>", "<li><span id=x />line", "<!-- <div> -->line", "<script>'<b>'</script>line"]
+    {
+        assert!(page("text/html", flat.repeat(5000)).await.unwrap().ends_with("line"), "{flat}");
+    }
+}
+
+#[tokio::test]
+async fn a_page_that_html_would_multiply_is_refused() {
+    let bold: String = (0..400).map(|id| format!("<b id={id}>")).collect();
+    let error = page("text/html", format!("<p>{bold}{}", "<p>x".repeat(1_000_000))).await.unwrap_err();
+    assert_eq!(error, "The page leaves too many of its elements unclosed.");
 }
 
 #[tokio::test]
