@@ -34,6 +34,17 @@ fn half_a_surrogate_pair_reads_as_a_replacement_character_also_after_a_resume() 
 }
 
 #[test]
+fn a_surrogate_pair_that_is_cut_between_deltas_is_joined() {
+    on_every_wire(|wire, rig| {
+        for (text, printed) in [("a¹²¹²b", "a😀😀b\n"), ("a¹b¹", "a\u{fffd}b\u{fffd}\n")] {
+            let stream = String::from_utf8(Reply::text(text).chunk(2).encode(wire).concat()).unwrap();
+            rig.server.says([Reply::raw(vec![stream.replace('¹', r"\ud83d").replace('²', r"\ude00").into()])]);
+            assert_eq!(rig.run(&["-p", "go"]).ok().out, printed);
+        }
+    });
+}
+
+#[test]
 fn long_output_is_cut_between_characters() {
     let rig = rig(Wire::Anthropic);
     for lead in 0..4 {

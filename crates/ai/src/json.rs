@@ -3,10 +3,12 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Number, Value};
 
+use crate::surrogates;
+
 /// Parses JSON in which a string may hold half a surrogate pair, as JavaScript writes after cutting text.
 /// Such a half reads as U+FFFD.
 pub fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
-    serde_json::from_str(text).or_else(|error| match without_lone_surrogates(text) {
+    serde_json::from_str(text).or_else(|error| match surrogates::replace_lone(text) {
         Some(mended) => serde_json::from_str(&mended),
         None => Err(error),
     })
@@ -57,34 +59,5 @@ pub fn make_whole(value: &mut Value) {
         Value::Object(fields) => fields.values_mut().for_each(make_whole),
         Value::Number(number) if let Some(integer) = whole(number) => *value = integer.into(),
         _ => {}
-    }
-}
-
-fn without_lone_surrogates(text: &str) -> Option<String> {
-    let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let mut mended: Option<String> = None;
-    let mut at = 0;
-    while let Some(offset) = memchr::memchr(b'\\', text.as_bytes().get(at..).unwrap_or_default()) {
-        at += offset;
-        at += match (unit(at), unit(at + 6)) {
-            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 12,
-            (Some(0xD800..=0xDFFF), _) => {
-                mended.get_or_insert_with(|| text.into()).replace_range(at..at + 6, "\\ufffd");
-                6
-            }
-            _ => 2,
-        };
-    }
-    mended
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_unpaired_surrogates_are_replaced() {
-        let parsed: String = parse(r#""\ud83d a \ud83d\ude00 \\ud83d \ude00""#).unwrap();
-        assert_eq!(parsed, "\u{fffd} a 😀 \\ud83d \u{fffd}");
     }
 }

@@ -20,6 +20,7 @@ mod repair;
 mod reply;
 mod request;
 mod response;
+mod surrogates;
 mod usage;
 mod wire;
 

@@ -9,6 +9,7 @@ use crate::json;
 use crate::message::{AssistantMessage, StopReason, now_ms};
 use crate::reply::{BlockKind, Delta, Reply};
 use crate::request::Target;
+use crate::surrogates;
 use crate::usage::Usage;
 use crate::wire::{self, EventReader};
 
@@ -22,6 +23,8 @@ pub struct Decoder {
     pub(crate) reply: Reply,
     /// The body, until its first event shows it to be a stream.
     stray: Option<Vec<u8>>,
+    /// An event that ends within a character, and waits for the next.
+    cut: Option<String>,
     problem: Option<Problem>,
     started: u64,
 }
@@ -30,7 +33,7 @@ impl Decoder {
     pub fn new(target: Target) -> Self {
         let events = wire::of(target.model.api).events(&target.model);
         let (parser, reply) = (Framing::of(target.model.api), Reply::default());
-        Self { target, parser, events, reply, stray: Some(Vec::new()), problem: None, started: now_ms() }
+        Self { target, parser, events, reply, stray: Some(Vec::new()), cut: None, problem: None, started: now_ms() }
     }
 
     /// Takes the next bytes of the body. Whatever follows the end of the reply is ignored.
@@ -55,6 +58,9 @@ impl Decoder {
             // A last event that cannot be read was cut, and is reported as that below.
             self.problem = self.event(&data).err().filter(|_| json::parse::<Value>(&data).is_ok());
         }
+        if let Some(cut) = self.cut.take().filter(|_| !self.is_over()) {
+            self.problem = self.read(&cut).err();
+        }
         if !self.is_over() {
             self.events.end(&mut self.reply);
             self.problem = self.check_size().err();
@@ -65,6 +71,7 @@ impl Decoder {
             _ if stray.trim_start().starts_with(['{', '[', '<']) => {
                 Problem::from_response(200, &HeaderMap::new(), &stray).saying("did not answer with an event stream")
             }
+            _ if self.reply.stop == Some(StopReason::Error) => Problem::transient("failed, and gave no cause", ""),
             _ => Problem::transient("closed the stream before the reply was complete", ""),
         });
     }
@@ -141,6 +148,21 @@ impl Decoder {
             };
         }
         self.stray = None;
+        let Some(cut) = self.cut.take() else { return self.read_unless_cut(data) };
+        let (earlier, later) = surrogates::rejoin(&cut, data);
+        self.read(&earlier)?;
+        if self.is_over() { Ok(()) } else { self.read_unless_cut(&later) }
+    }
+
+    fn read_unless_cut(&mut self, data: &str) -> Result<(), Problem> {
+        if !surrogates::is_cut(data) {
+            return self.read(data);
+        }
+        self.cut = Some(data.into());
+        Ok(())
+    }
+
+    fn read(&mut self, data: &str) -> Result<(), Problem> {
         self.events.event(data, &mut self.reply)?;
         self.check_size()
     }

@@ -128,6 +128,7 @@ fn endings_and_errors_inside_a_stream_are_classed() {
         (Wire::Anthropic, anthropic("schema_enforcement_failed"), Transient, "schema_enforcement_failed"),
         (Wire::Responses, json!({"type": "error", "code": "rate_limit_exceeded", "message": "boom"}), Throttle, "boom"),
         (Wire::Responses, failed("server_error"), Transient, "boom"),
+        (Wire::Responses, json!({"type": "response.failed", "response": {"error": null}}), Transient, "no cause"),
         (Wire::Responses, failed("bio_policy"), Refused, "declined"),
         (Wire::Responses, failed("misalignment_policy_violation"), Refused, "declined"),
         (Wire::Responses, failed("data_residency_mismatch"), Refused, "boom"),
