@@ -26,6 +26,19 @@ fn a_prompt_streams_and_the_state_follows() {
 }
 
 #[test]
+fn a_failure_is_told_once_also_when_no_message_holds_it() {
+    let rig = rig();
+    plays(&rig, [Reply::error(402, "pay-first"), Reply::text(&"x".repeat(900_000)).chunk(99_999)]);
+    let mut pi = Driver::start(rig.program("bash", &["-c", "ulimit -f 600; exec $PI --mode rpc"]));
+    for _ in 0..2 {
+        pi.data("prompt", json!({"message": "go"}));
+        pi.event("agent_settled");
+    }
+    let notices: Vec<_> = pi.seen.iter().filter(|event| event["type"] == "notice").collect();
+    assert!(matches!(notices[..], [only] if only.to_string().contains("cannot save the session")), "{notices:?}");
+}
+
+#[test]
 fn models_and_levels_are_set_exactly_and_cycled() {
     let rig = rig();
     let models = json!([{"id": "m"}, {"id": "deep-one", "reasoning": true}]);

@@ -10,6 +10,7 @@ mod wire;
 use std::collections::VecDeque;
 use std::process::ExitCode;
 
+use ai::Message;
 use coding_agent::Error;
 use coding_agent::api::{Command, CompactionReason, Event, RunEvent, SessionEvent, Status};
 use coding_agent::config::Folders;
@@ -38,6 +39,8 @@ struct Server {
     /// A `compact` that waits for its response, and the result so far.
     compaction: Option<(Ticket, Option<Value>)>,
     is_retrying: bool,
+    /// The last message has told the client of a failure.
+    has_told_failure: bool,
     /// An extension has asked for the end.
     is_leaving: bool,
 }
@@ -57,6 +60,7 @@ pub(crate) async fn run(flags: &Flags, folders: Folders) -> Result<ExitCode, Err
             shells,
             compaction: None,
             is_retrying: false,
+            has_told_failure: false,
             is_leaving: false,
         };
         server.greet(&view.notices, earlier).await;
@@ -153,8 +157,25 @@ impl Server {
                 Event::Session(_) => {}
             }
             if !self.follow_compaction(&event) {
+                self.tell_failure(&event);
                 self.outgoing.push(&event);
             }
+        }
+    }
+
+    /// `agent_settled` has no place for one, and a reply that could not be saved has no message.
+    fn tell_failure(&mut self, event: &Event) {
+        match event {
+            Event::Run(RunEvent::MessageStart { message } | RunEvent::MessageEnd { message }) => {
+                self.has_told_failure =
+                    matches!(&**message, Message::Assistant(reply) if reply.error_message.is_some());
+            }
+            Event::Session(SessionEvent::AgentSettled { error, .. }) => {
+                if let (false, Some(error)) = (std::mem::take(&mut self.has_told_failure), error) {
+                    self.outgoing.push(&SessionEvent::Notice { message: error.with_next_step() });
+                }
+            }
+            _ => {}
         }
     }
 
