@@ -136,6 +136,21 @@ fn a_routing_suffix_is_sent_with_the_entry_of_the_base_model() {
 }
 
 #[test]
+fn a_model_with_a_routing_suffix_is_offered_when_it_is_in_scope_or_in_use() {
+    let (rig, routed) = (with_opus(), format!("openrouter/{OPUS}:nitro"));
+    let mut screen = rig.screen(&["--model", OPUS, "--models", &routed], 120, 24);
+    screen.shows("claude-opus");
+    screen.write("/model ");
+    screen.shows(&format!("→ {routed}"));
+    let mut screen = rig.screen(&["--model", &routed], 120, 24);
+    screen.shows(":nitro");
+    screen.submit("/model");
+    screen.shows("also the default");
+    screen.submit("");
+    screen.shows(&format!("Model: {routed}"));
+}
+
+#[test]
 fn a_routing_suffix_holds_in_the_settings_and_after_a_resume() {
     let (rig, id) = (with_opus(), format!("{OPUS}:nitro"));
     let levels = json!({format!("openrouter/{id}"): "low"});

@@ -15,7 +15,7 @@ type Scoped = (Arc<Model>, Option<ThinkingLevel>);
 
 #[derive(Debug, Clone)]
 pub struct Round {
-    /// All that can be used.
+    /// All that can be used. One with a routing suffix is among them only if it is in scope.
     pub available: Vec<Arc<Model>>,
     /// Those that the user's patterns name.
     pub scoped: Vec<Scoped>,
@@ -23,7 +23,7 @@ pub struct Round {
 
 impl ModelRegistry {
     pub async fn round(&self, patterns: &[String]) -> Round {
-        let available: Vec<_> = self.available().await.into_iter().flatten().collect();
+        let mut available: Vec<_> = self.available().await.into_iter().flatten().collect();
         let mut scoped: Vec<Scoped> = Vec::new();
         for pattern in patterns {
             let (glob, level) =
@@ -39,6 +39,13 @@ impl ModelRegistry {
         // A model that came twice would trap the cycle.
         let mut seen = HashSet::new();
         scoped.retain(|(model, _)| is_among(model, &available) && seen.insert(model.to_string()));
+        let routed: Vec<_> = scoped
+            .iter()
+            .map(|(model, _)| model)
+            .filter(|model| catalog::split_routing(&model.provider, &model.id).is_some() && !available.contains(model))
+            .cloned()
+            .collect();
+        available.extend(routed);
         Round { available, scoped }
     }
 
