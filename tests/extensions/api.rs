@@ -211,6 +211,14 @@ fn a_completion_is_masked_and_displaces_what_was_typed_only_when_chosen() {
     screen.submit("");
     screen.shows("shipped prod --force.");
 
+    screen.write("/ship y");
+    screen.shows("→ staging");
+    screen.write("!\t");
+    screen.shows("> /ship y!");
+    screen.submit("");
+    screen.submit("");
+    screen.shows("shipped y!.");
+
     screen.write("/ship x");
     screen.shows("→ staging");
     screen.write("!\x1b[B");

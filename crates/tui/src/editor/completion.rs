@@ -39,9 +39,11 @@ pub(super) struct Completion {
     wish: Option<Wish>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Wish {
     Best,
+    /// The same by Enter, which does not wait for an extension a second time.
+    Confirmed,
     /// As in a shell: the only match, or what all matches begin with.
     Certain,
 }
@@ -146,7 +148,7 @@ impl Editor {
             // With nothing typed or chosen, the command goes without an argument, and may open its picker.
             Kind::Argument => !open.menu.is_steered && (text.is_empty() || is_typed_in_full(chosen, text)),
             // An extension may offer anything, and a late or unrelated value must not displace what was typed.
-            Kind::Phrase if !open.menu.is_steered && open.wish.is_none() => {
+            Kind::Phrase if !open.menu.is_steered && open.wish != Some(Wish::Best) => {
                 let has_nothing_begun = text.is_empty() || text.ends_with(' ');
                 has_nothing_begun || open.is_stale || chosen == text || !chosen.starts_with(text)
             }
@@ -165,8 +167,10 @@ impl Editor {
             // A mere likeness must not run a command, so a slip goes out as it was typed.
             self.completion = None;
             return Some(Handled::Submit);
-        } else if keys.is(key, COMPLETE) || keys.is(key, CONFIRM) && !is_whole {
+        } else if keys.is(key, COMPLETE) {
             self.wish(Wish::Best);
+        } else if keys.is(key, CONFIRM) && !is_whole {
+            self.wish(Wish::Confirmed);
         } else if !open.menu.steer(&keys, key, self.menu_rows) {
             return None;
         }
@@ -219,7 +223,7 @@ impl Editor {
         let (name, is_done) = match (wish, open.menu.choices.len()) {
             // A value ends in a space if its extension wants one.
             _ if open.word.kind == Kind::Phrase => (chosen, false),
-            (Wish::Best, _) | (_, 1) => (chosen, !chosen.ends_with('/')),
+            (Wish::Best | Wish::Confirmed, _) | (_, 1) => (chosen, !chosen.ends_with('/')),
             // The list may have been cut short, and so have more in common than all the matches do.
             (_, MAX_FOUND) => return,
             _ => (open.menu.choices.iter().fold(chosen, |shared, choice| shared_start(shared, &choice.name)), false),
