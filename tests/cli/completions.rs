@@ -18,6 +18,11 @@ fn completions_and_the_manual_need_no_sound_settings() {
     assert_eq!(offered("pi auth logo"), "logout\n");
     assert_eq!(offered("pi co"), "completions\n");
     assert_eq!(offered("pi --mode j"), "json\n");
+    assert_eq!(offered("pi --sandbox r"), "read-only\n");
+    assert_eq!(offered("pi --thinking m"), "minimal medium max\n");
+    assert_eq!(offered("pi --tui-mode r"), "regular\n");
+    assert_eq!(offered("pi mcp add --exposure d"), "deferred direct\n");
+    assert_eq!([offered("pi auth r"), offered("pi mcp ref"), offered("pi update --sel")], ["\n"; 3]);
     assert_holds(
         &rig.run(&["completions", "zsh"]).ok().out,
         &["#compdef pi", "--allow-network[", "pi-command-$line[1]"],

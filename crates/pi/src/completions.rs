@@ -3,7 +3,8 @@
 use std::io;
 use std::process::ExitCode;
 
-use clap::{Command, CommandFactory, ValueEnum};
+use clap::builder::Resettable::Reset;
+use clap::{Arg, Command, CommandFactory, ValueEnum};
 use clap_complete::aot::{Bash, Fish, Zsh, generate};
 use clap_mangen::Man;
 use coding_agent::Error;
@@ -28,14 +29,26 @@ pub(crate) fn script(shell: ShellKind) -> Result<ExitCode, Error> {
     print(&script)
 }
 
-/// Without what is hidden, and without the prompts, for the first of which zsh would take a subcommand's name.
 fn completable() -> Command {
-    let all = Flags::command();
-    let flags = all.get_arguments().filter(|flag| !flag.is_positional() && !flag.is_hide_set());
-    let subcommands = all.get_subcommands().filter(|command| !command.is_hide_set());
-    let bare = Command::new("pi").version(env!("CARGO_PKG_VERSION")).disable_version_flag(true);
-    let groups = all.get_groups().filter(|group| group.get_id() == "whose_key");
-    bare.disable_help_subcommand(true).args(flags).groups(groups).subcommands(subcommands)
+    let mut all = Flags::command();
+    all.build();
+    // Without the prompts, for the first of which zsh would take a subcommand's name.
+    visible(&all, |argument| !argument.is_positional())
+}
+
+/// A copy without what is hidden, which the generators would offer, and so without the rules that may name it.
+fn visible(command: &Command, is_wanted: fn(&Arg) -> bool) -> Command {
+    let arguments = command.get_arguments().filter(|argument| is_wanted(argument) && !argument.is_hide_set());
+    let subcommands = command.get_subcommands().filter(|command| !command.is_hide_set());
+    Command::new(command.get_name().to_owned())
+        .about(command.get_about().cloned().unwrap_or_default())
+        .visible_aliases(command.get_visible_aliases().map(String::from))
+        .version(env!("CARGO_PKG_VERSION"))
+        .disable_version_flag(true)
+        .disable_help_flag(true)
+        .disable_help_subcommand(true)
+        .args(arguments.map(|argument| argument.clone().conflicts_with(Reset).requires(Reset)))
+        .subcommands(subcommands.map(|command| visible(command, |_| true)))
 }
 
 pub(crate) fn manual() -> Result<ExitCode, Error> {

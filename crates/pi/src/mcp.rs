@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use clap::builder::PossibleValue;
 use coding_agent::Error;
 use coding_agent::config::Config;
 use coding_agent::grant::GrantOptions;
@@ -73,8 +74,9 @@ pub(crate) struct Addition {
     /// The name to register under
     #[arg(long, value_name = "NAME", conflicts_with = "command")]
     oauth_client_name: Option<String>,
-    /// deferred (the default), direct or hidden
+    /// How the model gets the server's tools [default: deferred]
     #[arg(long, value_name = "MODE")]
+    #[arg(value_parser = [PossibleValue::new("deferred").aliases(["codemode", "codemode-deferred"]), "direct".into(), "hidden".into()])]
     exposure: Option<String>,
     /// What the server is for, which the model is told
     #[arg(long, value_name = "TEXT")]

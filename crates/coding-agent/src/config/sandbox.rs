@@ -85,8 +85,10 @@ impl SandboxSettings {
 }
 
 impl SandboxMode {
+    pub const NAMES: [&str; 3] = ["read-only", "workspace", "off"];
+
     pub fn name(self) -> &'static str {
-        ["read-only", "workspace", "off"][self as usize]
+        Self::NAMES[self as usize]
     }
 }
 

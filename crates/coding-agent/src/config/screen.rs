@@ -15,6 +15,10 @@ pub enum TuiMode {
     Regular,
 }
 
+impl TuiMode {
+    pub const NAMES: [&str; 2] = ["fullscreen", "regular"];
+}
+
 impl std::str::FromStr for TuiMode {
     type Err = &'static str;
 

@@ -8,8 +8,10 @@ mod subcommand;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use ai::ThinkingLevel;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, ArgGroup, Parser, ValueEnum};
 use coding_agent::config::{SandboxMode, TuiMode};
 
@@ -74,8 +76,9 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "NAME", help_heading = "Model")]
     provider: Option<String>,
 
-    /// off, minimal, low, medium, high, xhigh or max
+    /// How hard the model thinks
     #[arg(long, value_name = "LEVEL", help_heading = "Model")]
+    #[arg(value_parser = one_of::<ThinkingLevel>(&ThinkingLevel::ALL.map(ThinkingLevel::name)))]
     thinking: Option<ThinkingLevel>,
 
     /// The key for the provider that --model or --provider names; it is not stored
@@ -143,8 +146,9 @@ pub(crate) struct Flags {
     #[arg(long, help_heading = "Tools")]
     no_mcp: bool,
 
-    /// read-only, workspace (the default) or off
+    /// Where commands and file tools may write [default: workspace]
     #[arg(long, value_name = "MODE", global = true, help_heading = "Sandbox")]
+    #[arg(value_parser = one_of::<SandboxMode>(&SandboxMode::NAMES))]
     sandbox: Option<SandboxMode>,
 
     /// Open the network to commands and fetch
@@ -203,8 +207,8 @@ pub(crate) struct Flags {
     #[arg(long, help_heading = "Resources")]
     no_prompt_templates: bool,
 
-    /// fullscreen (the default), or regular to write into the terminal's own scrollback
-    #[arg(long, value_name = "MODE", help_heading = "Screen")]
+    /// With regular, write into the terminal's own scrollback [default: fullscreen]
+    #[arg(long, value_name = "MODE", value_parser = one_of::<TuiMode>(&TuiMode::NAMES), help_heading = "Screen")]
     pub tui_mode: Option<TuiMode>,
 
     /// Use this theme for this run
@@ -280,6 +284,14 @@ pub(crate) enum Mode {
     Json,
     /// The same, with commands read from stdin
     Rpc,
+}
+
+/// Help and completions list the names.
+fn one_of<T>(names: &[&'static str]) -> impl TypedValueParser<Value = T> + use<T>
+where
+    T: FromStr<Err: Into<Box<dyn std::error::Error + Send + Sync>>> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
 }
 
 /// An empty one would pass at once.
