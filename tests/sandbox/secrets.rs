@@ -136,11 +136,12 @@ fn keys_are_withheld_from_commands_and_from_proc() {
     in_each_setting(|setting, rig| {
         rig.env("OPENAI_API_KEY", SECRET);
         rig.env("COPY", format!("Bearer {SECRET}"));
+        rig.env("XIAOMI_TOKEN_PLAN_CN_API_KEY", "only-upstream-uses-this");
         rig.env("GROQ_API_KEY", "wanted-by-the-project");
         rig.settings(json!({"sandbox": {"keepEnv": ["GROQ_API_KEY"]}}));
         for mode in ["off", "workspace"] {
             let pi = setting.start(rig, &["--sandbox", mode]);
-            pi.works("test -z \"$OPENAI_API_KEY$COPY\" && test -n \"$GROQ_API_KEY\"");
+            pi.works("test -z \"$OPENAI_API_KEY$COPY$XIAOMI_TOKEN_PLAN_CN_API_KEY\" && test -n \"$GROQ_API_KEY\"");
             pi.finish_quietly();
         }
         let pi = setting.start(rig, &[]);

@@ -7,7 +7,7 @@ use ai::catalog::{self, Cloud, Login};
 use crate::error::Error;
 use crate::models::ModelRegistry;
 use crate::models::clouds::{self, Variables};
-use crate::models::masking::{is_secret_header, last_word};
+use crate::models::masking::{UNUSED_KEY_VARIABLES, is_secret_header, last_word};
 use crate::models::models_file::Provider;
 
 struct Source {
@@ -93,7 +93,7 @@ impl ModelRegistry {
             Some(_) => Some(self.missing_key(provider)),
             None => self.unusable_login(provider),
         };
-        self.stored_keys.keys().find_map(explain).or_else(|| {
+        self.stored_keys.keys().find_map(explain).or_else(|| self.unused_keys().next()).or_else(|| {
             let cloud =
                 catalog::PROVIDERS.iter().find(|each| self.is_ambient(each.id) && self.has_credentials(each.id))?;
             Some(Error::no_key(
@@ -103,6 +103,24 @@ impl ModelRegistry {
                 ),
                 Hint::log_in(cloud.id).then(" to name it, or give another provider a key"),
             ))
+        })
+    }
+
+    /// One for each variable that is set, which upstream would take a key from and nothing here does.
+    pub(super) fn unused_keys(&self) -> impl Iterator<Item = Error> {
+        let is_named =
+            |name| self.configured_keys().any(|(_, key)| auth::variables_in(key).iter().any(|each| each == name));
+        let set = UNUSED_KEY_VARIABLES.split_whitespace().filter(|name| auth::variable(name).is_some());
+        set.filter(move |name| !is_named(*name)).map(|name| {
+            let (reason, next_step) = match name {
+                "ANTHROPIC_OAUTH_TOKEN" => catalog::unusable_login("anthropic"),
+                "COPILOT_GITHUB_TOKEN" => catalog::unusable_login("github-copilot"),
+                _ => (
+                    "its provider is not built in",
+                    format!("add it to models.json, with \"apiKey\": \"${name}\"").into(),
+                ),
+            };
+            Error::no_key(format!("pi does not use {name}: {reason}"), next_step)
         })
     }
 

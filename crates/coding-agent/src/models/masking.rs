@@ -8,10 +8,15 @@ use ai::{auth, catalog};
 use crate::grant::Secrets;
 use crate::models::ModelRegistry;
 
-/// Keys that the catalog does not name. Commands are kept from these too.
-const OTHER_KEY_VARIABLES: &str = "ANTHROPIC_OAUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN CODEX_API_KEY \
-    HUGGING_FACE_HUB_TOKEN GOOGLE_API_KEY AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN \
-    COPILOT_GITHUB_TOKEN NVIDIA_API_KEY KIMI_API_KEY META_API_KEY XIAOMI_API_KEY CLOUDFLARE_API_KEY RADIUS_API_KEY";
+/// The keys of upstream's providers that pi lacks.
+pub(super) const UNUSED_KEY_VARIABLES: &str = "ANTHROPIC_OAUTH_TOKEN ANT_LING_API_KEY CLOUDFLARE_API_KEY \
+    COPILOT_GITHUB_TOKEN KIMI_API_KEY META_API_KEY MINIMAX_CN_API_KEY NVIDIA_API_KEY QWEN_TOKEN_PLAN_API_KEY \
+    QWEN_TOKEN_PLAN_CN_API_KEY QWEN_TOKEN_PLAN_INDIVIDUAL_API_KEY QWEN_TOKEN_PLAN_INDIVIDUAL_CN_API_KEY \
+    QWEN_TOKEN_PLAN_TEAM_API_KEY QWEN_TOKEN_PLAN_TEAM_CN_API_KEY RADIUS_API_KEY TYPESAFE_API_KEY XIAOMI_API_KEY \
+    XIAOMI_TOKEN_PLAN_AMS_API_KEY XIAOMI_TOKEN_PLAN_CN_API_KEY XIAOMI_TOKEN_PLAN_SGP_API_KEY ZAI_CODING_CN_API_KEY";
+/// Other keys that the catalog does not name.
+const OTHER_KEY_VARIABLES: &str = "CLAUDE_CODE_OAUTH_TOKEN CODEX_API_KEY HUGGING_FACE_HUB_TOKEN GOOGLE_API_KEY \
+    AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN";
 
 impl ModelRegistry {
     /// Tells `secrets` of every key that can be known without running a command, and of the others once they are.
@@ -19,7 +24,8 @@ impl ModelRegistry {
         let built_in = catalog::PROVIDERS
             .iter()
             .flat_map(|provider| provider.token_variable.into_iter().chain([provider.key_variable]));
-        built_in.chain(OTHER_KEY_VARIABLES.split_whitespace()).for_each(|name| secrets.add_model_key_variable(name));
+        let others = [UNUSED_KEY_VARIABLES, OTHER_KEY_VARIABLES].into_iter().flat_map(str::split_whitespace);
+        built_in.chain(others).for_each(|name| secrets.add_model_key_variable(name));
         // With it, a program can have the terminal run a command when it next starts.
         secrets.add_variable("OSC7577_TOKEN");
         let variables = self.stored_keys.values().flat_map(|stored| &stored.env);
@@ -46,7 +52,7 @@ impl ModelRegistry {
     }
 
     /// Every key in auth.json and models.json as it is written, with its provider.
-    fn configured_keys(&self) -> impl Iterator<Item = (&String, &String)> {
+    pub(super) fn configured_keys(&self) -> impl Iterator<Item = (&String, &String)> {
         let stored = self.stored_keys.iter().flat_map(|(provider, stored)| {
             [&stored.key, &stored.access, &stored.refresh].into_iter().flatten().map(move |key| (provider, key))
         });
