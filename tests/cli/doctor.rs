@@ -60,6 +60,34 @@ fn each_key_that_cannot_be_used_is_named() {
 }
 
 #[test]
+fn what_a_run_would_stumble_over_is_named() {
+    let mut rig = rig();
+    rig.env("ANTHROPIC_API_KEY", SECRET);
+    rig.env("HTTPS_PROXY", "socks://127.0.0.1:1");
+    rig.settings(json!({
+        "defaultProvider": "anthropic", "defaultModel": null, "shellPath": "/nope", "packages": ["npm:absent", "./gone"],
+        "fallbackModels": ["test/m", "dodo"], "modelRouter": {"cheapModel": "moa"},
+    }));
+    let printed = report(&rig, 1);
+    assert_holds(&printed, &["HTTPS_PROXY is not an http", "error    shell: there is no program /nope"]);
+    assert_holds(&printed, &["fallbackModels: no model matches `dodo`", "modelRouter: no model matches `moa`"]);
+    assert_holds(&printed, &["npm:absent is not installed", "gone does not exist"]);
+    rig.env("NO_PROXY", "anthropic.com");
+    rig.settings(json!({"shellPath": "sh"}));
+    assert_holds(&report(&rig, 0), &["ok       shell: /"]);
+}
+
+#[test]
+fn a_key_that_only_upstream_uses_is_named_until_a_provider_takes_it() {
+    let mut rig = rig();
+    rig.env("NVIDIA_API_KEY", SECRET);
+    rig.env("ANTHROPIC_OAUTH_TOKEN", SECRET);
+    assert_holds(&report(&rig, 0), &["does not use NVIDIA_API_KEY", "\"$NVIDIA_API_KEY\"", "a Claude plan's login"]);
+    rig.provider("nvidia", provider_at(&rig.server.url(), "$NVIDIA_API_KEY"));
+    assert!(!rig.run(&["doctor"]).out.contains("does not use NVIDIA_API_KEY"));
+}
+
+#[test]
 fn servers_that_refuse_fail_or_are_ill_defined_are_told_apart() {
     let rig = rig();
     let refusing = Endpoint::start(|_| (401, format!("{SECRET} is wrong").into()));

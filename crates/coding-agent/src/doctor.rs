@@ -1,6 +1,6 @@
 //! Checks all that a session leans on. A fault in one thing never hides the state of another.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,6 +13,7 @@ use crate::error::Error;
 use crate::git::Git;
 use crate::grant::{Approvals, Grant, GrantOptions, Secrets};
 use crate::models::ModelRegistry;
+use crate::process::search_path;
 use crate::store::Store;
 use crate::{extension, mcp, sandbox};
 
@@ -45,7 +46,11 @@ pub async fn examine(
     found.extend(mcp::examine(&config, &grant));
     found.push(Diagnosis::of("sandbox", confinement(&grant).await));
     found.push(git(&grant).await);
-    found.push(node(&config, &grant).await);
+    found.extend(shell(&config));
+    let mut notices = Vec::new();
+    let scripts = extension::scripts(&config, &grant, &mut notices);
+    found.extend(notices.iter().map(|notice| Diagnosis::noticed("settings", Health::Doubtful, notice)));
+    found.push(node(scripts, &grant).await);
     found.push(Diagnosis::of("store", Store::examine(&config.folders.state())));
     let texts = found.iter_mut().flat_map(|each| each.fix.iter_mut().chain([&mut each.text]));
     texts.for_each(|text| mask(text, &grant.secrets));
@@ -113,14 +118,28 @@ async fn git(grant: &Grant) -> Diagnosis {
     found.map_or_else(lacking, |text| Diagnosis::sound("git", text))
 }
 
-async fn node(config: &Config, grant: &Grant) -> Diagnosis {
+/// `None` unless the settings name one.
+fn shell(config: &Config) -> Option<Diagnosis> {
+    let named = config.settings.shell()?;
+    let program = if named.components().count() > 1 { config.folders.cwd.join(&named) } else { named.clone() };
+    let missing = || {
+        Error::usage(
+            format!("there is no program {}", named.display()),
+            "correct `shellPath` in settings.json, or remove it",
+        )
+    };
+    let found = search_path::find(&program.to_string_lossy(), |_| false);
+    Some(Diagnosis::of("shell", found.map(|path| path.display().to_string()).ok_or_else(missing)))
+}
+
+async fn node(scripts: Result<Vec<PathBuf>, Error>, grant: &Grant) -> Diagnosis {
     // The host needs `module.registerHooks`, which each of these two lines of releases gained in its own time.
     let has_hooks = |version| ((22, 15)..(23, 0)).contains(&version) || version >= (23, 5);
     let found = match extension::find_node(grant) {
         Ok(node) => version(Command::new(node), has_hooks).await,
         Err(reason) => Err(reason),
     };
-    match (found, extension::scripts(config, grant)) {
+    match (found, scripts) {
         (_, Err(error)) => Diagnosis::broken("extensions", error),
         (Ok(text), _) => Diagnosis::sound("node", text),
         (Err(reason), Ok(scripts)) => match scripts.first() {

@@ -18,7 +18,7 @@ use crate::config::routing::{ResearchSettings, RouterSettings};
 use crate::config::screen::{BranchSummary, DoubleEscape, ExitOutput, OrAuto, TerminalSettings, TreeFilter, TuiMode};
 use crate::config::trust::DefaultTrust;
 use crate::config::workers::{WorkerSettings, WorktreeSettings};
-use crate::config::{PackageEntry, SandboxSettings, files, jsonc, legacy, schema};
+use crate::config::{Folders, PackageEntry, SandboxSettings, files, jsonc, legacy, schema};
 use crate::error::Error;
 
 /// These decide where traffic goes and whom to trust, so no project may set them.
@@ -86,7 +86,7 @@ pub struct Settings {
     /// Names replace the list; `+name` and `-name` adjust it.
     default_tools: Option<Vec<String>>,
     /// The shell of the `bash` tool.
-    pub shell_path: Option<String>,
+    shell_path: Option<String>,
     /// A line that runs before each command.
     pub shell_command_prefix: Option<String>,
     /// The limit for a command that names none.
@@ -281,6 +281,10 @@ impl Settings {
                 limit => Duration::from_millis(limit),
             },
         }
+    }
+
+    pub(crate) fn shell(&self) -> Option<PathBuf> {
+        self.shell_path.as_ref().filter(|path| !path.trim().is_empty()).map(Folders::expand_home)
     }
 
     pub(crate) fn transport_options(&self) -> TransportOptions {

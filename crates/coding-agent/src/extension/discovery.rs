@@ -30,8 +30,8 @@ pub(super) fn find(
 }
 
 /// Those that a start with no flags would need Node for.
-pub(crate) fn scripts(config: &Config, grant: &Grant) -> Result<Vec<PathBuf>, Error> {
-    let found = find(config, &Sources::default(), grant, &mut Vec::new())?;
+pub(crate) fn scripts(config: &Config, grant: &Grant, notices: &mut Vec<String>) -> Result<Vec<PathBuf>, Error> {
+    let found = find(config, &Sources::default(), grant, notices)?;
     Ok(found.into_iter().filter(|entry| !is_program(entry)).collect())
 }
 

@@ -14,6 +14,7 @@ use reqwest::{RequestBuilder, StatusCode, Url};
 use crate::config::Settings;
 use crate::diagnosis::{Diagnosis, Health};
 use crate::error::{Error, ErrorKind};
+use crate::models::mentions::stand_ins;
 use crate::models::{ModelRegistry, auth_file};
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
@@ -35,7 +36,7 @@ impl ModelRegistry {
             [self.unmatched_keys(settings, |_| true).await, self.unmatched_patterns(settings).await].concat();
         found.extend(unmatched.iter().map(|notice| Diagnosis::noticed("settings", Health::Doubtful, notice)));
         found.push(match self.default_with_key(settings).await {
-            Ok(model) => Diagnosis::sound("model", format!("{model} is the default")),
+            Ok(model) => Diagnosis::of("model", self.check_route(&model).map(|()| format!("{model} is the default"))),
             Err(mut error) if settings.default_provider.is_none() && !unnamed.is_empty() => {
                 if settings.default_model.is_none() && error.kind == ErrorKind::NoKey {
                     error.message = "no provider has a key that can be used, and no server is named".into();
@@ -49,10 +50,12 @@ impl ModelRegistry {
     }
 
     fn names(&self, server: LocalServer, settings: &Settings) -> bool {
-        let in_pattern = settings.default_model.as_deref().and_then(|pattern| Some(pattern.split_once('/')?.0));
+        let mut patterns =
+            settings.default_model.as_deref().into_iter().chain(stand_ins(settings).map(|(_, each)| each));
         self.custom.contains_key(server.provider())
             || server.named_address(None).is_some()
-            || [settings.default_provider.as_deref(), in_pattern].contains(&Some(server.provider()))
+            || settings.default_provider.as_deref() == Some(server.provider())
+            || patterns.any(|pattern| pattern.split_once('/').is_some_and(|(named, _)| named == server.provider()))
     }
 
     async fn default_with_key(&self, settings: &Settings) -> Result<Arc<Model>, Error> {
@@ -61,6 +64,14 @@ impl ModelRegistry {
             self.credentials(&model.provider, Some(&model.id)).await?;
         }
         Ok(model)
+    }
+
+    /// Whether the proxy and the certificates can be used. Nothing is sent.
+    fn check_route(&self, model: &Model) -> Result<(), Error> {
+        let Some(reason) = Url::parse(&model.base_url).ok().and_then(|url| self.transport.client(&url).err()) else {
+            return Ok(());
+        };
+        Err(Error::usage(format!("{model} cannot be reached: {reason}"), "correct it, or unset it"))
     }
 
     async fn examine_keys(&self) -> Vec<Diagnosis> {
@@ -85,6 +96,7 @@ impl ModelRegistry {
             };
             Diagnosis::doubtful("key", self.unusable_login(provider).unwrap_or_else(unknown))
         }));
+        found.extend(self.unused_keys().map(|error| Diagnosis::doubtful("key", error)));
         let file = auth_file::path(&self.folders);
         if file.metadata().is_ok_and(|file| file.permissions().mode() & 0o044 != 0) {
             let message = format!("{} is not private to you", file.display());

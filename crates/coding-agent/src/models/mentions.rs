@@ -1,6 +1,6 @@
 //! Finds the models that the settings name and no provider has.
 
-use crate::config::{Settings, spelling};
+use crate::config::{Settings, Tier, spelling};
 use crate::models::ModelRegistry;
 use crate::models::select::with_id;
 
@@ -36,6 +36,16 @@ impl ModelRegistry {
                     .push(format!("`{pattern}` in enabledModels matches no usable model, unless an extension adds one; `pi models list` shows them"));
             }
         }
+        for (setting, pattern) in stand_ins(settings) {
+            let unmatched = self.find(None, pattern, None).await.err();
+            notices.extend(unmatched.map(|error| format!("{setting}: {}", error.with_next_step())));
+        }
         notices
     }
+}
+
+/// The patterns of the models that may answer in the default's place, each after its setting.
+pub(super) fn stand_ins(settings: &Settings) -> impl Iterator<Item = (&str, &str)> {
+    let tiers = Tier::ALL.into_iter().filter_map(|tier| Some(("modelRouter", settings.model_router.model(tier)?)));
+    tiers.chain(settings.fallback_models.iter().map(|pattern| ("fallbackModels", pattern.as_str())))
 }

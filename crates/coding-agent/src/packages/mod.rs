@@ -78,7 +78,9 @@ impl Package<'_> {
     pub(crate) fn absence(&self) -> String {
         let (source, flag) = (self.spelling(), if self.is_local { " -l" } else { "" });
         match self.source {
-            Source::Local(_) => format!("the package {} does not exist", self.root.display()),
+            Source::Local(_) => {
+                format!("the package {} does not exist; correct its path in settings.json", self.root.display())
+            }
             _ => format!(
                 "the package {source} is not installed; run `pi install{flag} {}`",
                 shlex::try_quote(source).unwrap_or_default()

@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::api::Reach;
-use crate::config::{Config, Folders};
+use crate::config::Config;
 use crate::grant::Grant;
 use crate::process::{Launch, Process, Processes, search_path};
 use crate::sandbox::{Presence, Sandbox};
@@ -85,9 +85,8 @@ impl Shell {
         notices: mpsc::UnboundedSender<JobExit>,
     ) -> Self {
         let settings = &config.settings;
-        let named = settings.shell_path.as_ref().filter(|path| !path.trim().is_empty());
         Self {
-            program: named.map_or_else(|| usual_shell(&grant), Folders::expand_home),
+            program: settings.shell().unwrap_or_else(|| usual_shell(&grant)),
             prefix: settings.shell_command_prefix.clone(),
             environment,
             timeout: Duration::from_secs(
