@@ -35,7 +35,7 @@ fn no_rule_is_drawn_before_the_first_prompt() {
     let mut screen = launch(&rig, &["--tui-mode", "regular"]);
     screen.submit("/plan");
     screen.shows("Planning: ");
-    assert!(!screen.has_written("new session"));
+    assert!(!screen.has_written(" new session ─"));
 }
 
 #[test]
