@@ -1,5 +1,7 @@
 //! The stream of Chat Completions.
 
+use std::ops::Deref;
+
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -30,8 +32,8 @@ pub(super) struct Stream {
 #[serde(default)]
 struct Chunk {
     choices: Option<Vec<Choice>>,
-    usage: Value,
-    error: Value,
+    usage: Rare,
+    error: Rare,
 }
 
 #[derive(Default, Deserialize)]
@@ -39,22 +41,34 @@ struct Chunk {
 struct Choice {
     delta: Option<Change>,
     finish_reason: Option<String>,
-    native_finish_reason: Value,
-    content_filter_results: Value,
-    usage: Value,
-    error: Value,
+    native_finish_reason: Rare,
+    content_filter_results: Rare,
+    usage: Rare,
+    error: Rare,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Change {
     content: Value,
-    refusal: Value,
-    reasoning_content: Value,
-    reasoning: Value,
-    reasoning_text: Value,
+    refusal: Rare,
+    reasoning_content: Rare,
+    reasoning: Rare,
+    reasoning_text: Rare,
     reasoning_details: Option<Vec<Value>>,
     tool_calls: Option<Vec<Fragment>>,
+}
+
+/// A field that most events lack. Boxed, since moving a dozen empty values costs as much as parsing the event.
+#[derive(Default, Deserialize)]
+struct Rare(Option<Box<Value>>);
+
+impl Deref for Rare {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        self.0.as_deref().unwrap_or(&Value::Null)
+    }
 }
 
 impl EventReader for Stream {
@@ -87,7 +101,7 @@ impl EventReader for Stream {
         reply.stop = match choice.finish_reason.as_deref() {
             None | Some("") => reply.stop,
             Some("length" | "model_length") => Some(StopReason::Length),
-            Some("content_filter") => return Err(filtered([&choice.content_filter_results])),
+            Some("content_filter") => return Err(filtered([&*choice.content_filter_results])),
             Some(reason @ "sensitive") => return Err(Problem::declined(reason)),
             Some(reason @ ("error" | "network_error" | "abort" | "insufficient_system_resource")) => {
                 return Err(Problem::transient("broke off its reply", reason));
@@ -119,7 +133,8 @@ impl Stream {
 
     fn apply(&mut self, change: Change, reply: &mut Reply) -> Result<(), Problem> {
         // Some servers fill several of these with the same words.
-        let thoughts = [&change.reasoning_content, &change.reasoning, &change.reasoning_text].map(text_of);
+        let thoughts =
+            [&change.reasoning_content, &change.reasoning, &change.reasoning_text].map(|field| text_of(field));
         if let Some((field, thought)) = REASONING_FIELDS.into_iter().zip(thoughts).find(|(_, text)| !text.is_empty()) {
             self.has_plain_reasoning = true;
             think(field, thought, reply);
