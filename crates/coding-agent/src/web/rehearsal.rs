@@ -14,6 +14,8 @@ pub(super) const MAX_DEPTH: usize = 512;
 const STEP_BYTES: usize = 1024;
 /// What the parser holds or makes for any page, such as the document and its head.
 const IMPLIED_NODES: usize = 8;
+/// The bytes of an attribute's value that take about as long to convert as a node.
+const VALUE_BYTES_PER_NODE: usize = 16;
 
 pub(super) fn too_deep() -> String {
     format!("The page nests its elements more than {MAX_DEPTH} deep.")
@@ -32,7 +34,7 @@ pub(super) fn rehearse(html: &str, is_abandoned: impl Fn() -> bool) -> Result<()
         if Rc::strong_count(&made) > MAX_DEPTH + IMPLIED_NODES {
             return Err(too_deep());
         }
-        // HTML opens an unclosed `<b>` anew in each later paragraph.
+        // HTML opens an unclosed `<b>` anew in each later paragraph, with all its attributes.
         if made.get() > html.len() + IMPLIED_NODES {
             return Err("The page leaves too many of its elements unclosed.".into());
         }
@@ -46,14 +48,16 @@ pub(super) fn rehearse(html: &str, is_abandoned: impl Fn() -> bool) -> Result<()
 struct Node {
     name: QualName,
     holds_html: bool,
-    /// The number of nodes so far, shared by those that are alive.
+    /// How many it was given by repeats of its tag, as `<body>` can be.
+    added_attributes: Cell<usize>,
+    /// The number of nodes and attributes so far, shared by the nodes that are alive.
     made: Rc<Cell<usize>>,
 }
 
 impl Node {
     fn new(name: QualName, holds_html: bool, made: &Rc<Cell<usize>>) -> Rc<Self> {
         made.update(|count| count + 1);
-        Rc::new(Self { name, holds_html, made: made.clone() })
+        Rc::new(Self { name, holds_html, added_attributes: Cell::new(0), made: made.clone() })
     }
 
     fn unnamed(made: &Rc<Cell<usize>>) -> Rc<Self> {
@@ -74,7 +78,9 @@ impl TreeSink for Sink {
         self.document.clone()
     }
 
-    fn create_element(&self, name: QualName, _: Vec<Attribute>, flags: ElementFlags) -> Rc<Node> {
+    fn create_element(&self, name: QualName, attributes: Vec<Attribute>, flags: ElementFlags) -> Rc<Node> {
+        let weight: usize = attributes.iter().map(|each| 1 + each.value.len() / VALUE_BYTES_PER_NODE).sum();
+        self.document.made.update(|count| count + weight);
         Node::new(name, flags.mathml_annotation_xml_integration_point, &self.document.made)
     }
 
@@ -102,6 +108,12 @@ impl TreeSink for Sink {
         Rc::ptr_eq(one, other)
     }
 
+    /// The converter goes through all of the element's attributes each time.
+    fn add_attrs_if_missing(&self, element: &Rc<Node>, attributes: Vec<Attribute>) {
+        element.added_attributes.update(|count| count + attributes.len());
+        element.made.update(|count| count + element.added_attributes.get());
+    }
+
     fn finish(self) {}
     fn parse_error(&self, _: Cow<'static, str>) {}
     fn set_quirks_mode(&self, _: QuirksMode) {}
@@ -109,7 +121,6 @@ impl TreeSink for Sink {
     fn append_before_sibling(&self, _: &Rc<Node>, _: NodeOrText<Rc<Node>>) {}
     fn append_based_on_parent_node(&self, _: &Rc<Node>, _: &Rc<Node>, _: NodeOrText<Rc<Node>>) {}
     fn append_doctype_to_document(&self, _: StrTendril, _: StrTendril, _: StrTendril) {}
-    fn add_attrs_if_missing(&self, _: &Rc<Node>, _: Vec<Attribute>) {}
     fn remove_from_parent(&self, _: &Rc<Node>) {}
     fn reparent_children(&self, _: &Rc<Node>, _: &Rc<Node>) {}
 }

@@ -105,8 +105,14 @@ async fn only_absurd_nesting_is_refused() {
 #[tokio::test]
 async fn a_page_that_html_would_multiply_is_refused() {
     let bold: String = (0..400).map(|id| format!("<b id={id}>")).collect();
-    let error = page("text/html", format!("<p>{bold}{}", "<p>x".repeat(1_000_000))).await.unwrap_err();
-    assert_eq!(error, "The page leaves too many of its elements unclosed.");
+    let attributes: String = (0..1000).map(|id| format!(" a{id}")).collect();
+    let unclosed = [bold, format!("<b{attributes}>"), format!("<a href={}>", "x".repeat(10_000))];
+    let pages = unclosed.map(|tags| format!("<p>{tags}{}", "<p>x".repeat(20_000)));
+    for html in pages.into_iter().chain([(0..10_000).map(|id| format!("<body a{id}>")).collect()]) {
+        assert_eq!(page("text/html", html).await.unwrap_err(), "The page leaves too many of its elements unclosed.");
+    }
+    let old_style = format!("<p><font face=Arial size=2>{}", "<body class=a><p>A line of text.".repeat(20));
+    assert!(page("text/html", old_style).await.unwrap().ends_with("A line of text."));
 }
 
 #[tokio::test]
