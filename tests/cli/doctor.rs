@@ -66,11 +66,12 @@ fn what_a_run_would_stumble_over_is_named() {
     rig.env("HTTPS_PROXY", "socks://127.0.0.1:1");
     rig.settings(json!({
         "defaultProvider": "anthropic", "defaultModel": null, "shellPath": "/nope", "packages": ["npm:absent", "./gone"],
-        "fallbackModels": ["test/m", "dodo"], "modelRouter": {"cheapModel": "moa"},
+        "fallbackModels": ["test/m", "dodo", "openai/gpt"], "modelRouter": {"cheapModel": "moa"},
     }));
     let printed = report(&rig, 1);
     assert_holds(&printed, &["HTTPS_PROXY is not an http", "error    shell: there is no program /nope"]);
     assert_holds(&printed, &["fallbackModels: no model matches `dodo`", "modelRouter: no model matches `moa`"]);
+    assert_holds(&printed, &["fallbackModels: there is no key for OpenAI"]);
     assert_holds(&printed, &["npm:absent is not installed", "gone does not exist"]);
     rig.env("NO_PROXY", "anthropic.com");
     rig.settings(json!({"shellPath": "sh"}));

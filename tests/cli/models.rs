@@ -94,4 +94,6 @@ fn with_nothing_at_all_pi_says_what_to_do() {
         let run = Run::of(rig.program("unshare", &[&["-rn", PI], flags].concat()));
         assert_fails(&run, 2, &["no model to use", "ANTHROPIC_API_KEY", "pi auth login", "Ollama"]);
     }
+    let run = Run::of(rig.program("unshare", &["-rn", PI, "-p", "go"]).env("CLOUDFLARE_API_KEY", "for-dns"));
+    assert_fails(&run, 2, &["no model to use", "ANTHROPIC_API_KEY", "does not use CLOUDFLARE_API_KEY"]);
 }

@@ -93,7 +93,7 @@ impl ModelRegistry {
             Some(_) => Some(self.missing_key(provider)),
             None => self.unusable_login(provider),
         };
-        self.stored_keys.keys().find_map(explain).or_else(|| self.unused_keys().next()).or_else(|| {
+        self.stored_keys.keys().find_map(explain).or_else(|| {
             let cloud =
                 catalog::PROVIDERS.iter().find(|each| self.is_ambient(each.id) && self.has_credentials(each.id))?;
             Some(Error::no_key(
@@ -130,7 +130,7 @@ impl ModelRegistry {
         Some(Error::no_key(format!("pi may not use the account login for {name} in auth.json: {reason}"), next_step))
     }
 
-    fn missing_key(&self, provider: &str) -> Error {
+    pub(super) fn missing_key(&self, provider: &str) -> Error {
         let variable = catalog::find(provider).map(|builtin| format!("set {}, or ", builtin.key_variable));
         let otherwise = match cloud_of(provider) {
             Some(Cloud::Aws) => "; or set up a profile with `aws configure`",

@@ -37,8 +37,11 @@ impl ModelRegistry {
             }
         }
         for (setting, pattern) in stand_ins(settings) {
-            let unmatched = self.find(None, pattern, None).await.err();
-            notices.extend(unmatched.map(|error| format!("{setting}: {}", error.with_next_step())));
+            notices.extend(match self.find(None, pattern, None).await {
+                Ok((model, _)) if self.has_credentials(&model.provider) => None,
+                Ok((model, _)) => Some(format!("{setting}: {}", self.missing_key(&model.provider).with_next_step())),
+                Err(error) => Some(format!("{setting}: {error}, unless an extension adds one; {}", error.hint)),
+            });
         }
         notices
     }

@@ -89,15 +89,17 @@ impl ModelRegistry {
                 return self.default_of(provider).await;
             }
         }
-        if let Some(error) = self.why_nothing_is_chosen() {
-            return Err(error);
-        }
-        Err(Error::no_key(
-            "there is no model to use: no provider has a key, and no local server is running",
-            Hint::log_in("<provider>")
-                .after("set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, ")
-                .then(", start Ollama, llama.cpp, LM Studio or vLLM, or run `pi models add` with a GGUF file"),
-        ))
+        let mut error = self.why_nothing_is_chosen().unwrap_or_else(|| {
+            Error::no_key(
+                "there is no model to use: no provider has a key, and no local server is running",
+                Hint::log_in("<provider>")
+                    .after("set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, ")
+                    .then(", start Ollama, llama.cpp, LM Studio or vLLM, or run `pi models add` with a GGUF file"),
+            )
+        });
+        // Only beside the cause, since such a variable may be there for other work.
+        error.message.extend(self.unused_keys().map(|unused| format!("\n{}", unused.with_next_step())));
+        Err(error)
     }
 
     pub fn known_provider(&self, name: &str) -> Result<&str, Error> {
