@@ -1,7 +1,7 @@
 //! OpenRouter's own errors, reasoning and costs, on the wires that it serves.
 
 use serde_json::{Value, json};
-use testkit::{Reply, Rig, Wire};
+use testkit::{Driver, Reply, Rig, Wire};
 
 use crate::setup::{assert_stops, events, provide, rig};
 
@@ -148,6 +148,21 @@ fn a_model_with_a_routing_suffix_is_offered_when_it_is_in_scope_or_in_use() {
     screen.shows("also the default");
     screen.submit("");
     screen.shows(&format!("Model: {routed}"));
+}
+
+#[test]
+fn an_rpc_client_can_leave_a_model_with_a_routing_suffix_and_return_to_it() {
+    let (rig, routed) = (with_opus(), format!("{OPUS}:nitro"));
+    let mut pi = Driver::start(rig.command(&["--mode", "rpc", "--provider", "openrouter", "--model", &routed]));
+    let mut ask = |command: Value| {
+        pi.write(format!("{command}\n").as_bytes());
+        pi.expect(|line| line["type"] == "response")["data"].clone()
+    };
+    let listed = ask(json!({"type": "get_available_models"}));
+    assert!(listed["models"].as_array().unwrap().iter().any(|model| model["id"] == *routed));
+    for id in [OPUS, &routed] {
+        assert_eq!(ask(json!({"type": "set_model", "provider": "openrouter", "modelId": id}))["id"], id);
+    }
 }
 
 #[test]

@@ -15,7 +15,7 @@ type Scoped = (Arc<Model>, Option<ThinkingLevel>);
 
 #[derive(Debug, Clone)]
 pub struct Round {
-    /// All that can be used. One with a routing suffix is among them only if it is in scope.
+    /// All that can be used. One with a routing suffix is among them only if it is in scope, or [included](Self::include).
     pub available: Vec<Arc<Model>>,
     /// Those that the user's patterns name.
     pub scoped: Vec<Scoped>,
@@ -23,7 +23,7 @@ pub struct Round {
 
 impl ModelRegistry {
     pub async fn round(&self, patterns: &[String]) -> Round {
-        let mut available: Vec<_> = self.available().await.into_iter().flatten().collect();
+        let available: Vec<_> = self.available().await.into_iter().flatten().collect();
         let mut scoped: Vec<Scoped> = Vec::new();
         for pattern in patterns {
             let (glob, level) =
@@ -38,15 +38,10 @@ impl ModelRegistry {
         }
         // A model that came twice would trap the cycle.
         let mut seen = HashSet::new();
-        scoped.retain(|(model, _)| is_among(model, &available) && seen.insert(model.to_string()));
-        let routed: Vec<_> = scoped
-            .iter()
-            .map(|(model, _)| model)
-            .filter(|model| catalog::split_routing(&model.provider, &model.id).is_some() && !available.contains(model))
-            .cloned()
-            .collect();
-        available.extend(routed);
-        Round { available, scoped }
+        let mut round = Round { available, scoped: Vec::new() };
+        scoped.retain(|(model, _)| round.has(&model.provider, &model.id) && seen.insert(model.to_string()));
+        scoped.iter().for_each(|(model, _)| round.include(model));
+        Round { scoped, ..round }
     }
 
     /// What a new session starts with, unless a flag says otherwise.
@@ -82,6 +77,20 @@ impl ModelRegistry {
 }
 
 impl Round {
+    /// No provider lists a routing suffix, so the base model stands for it.
+    pub fn has(&self, provider: &str, id: &str) -> bool {
+        let base = catalog::split_routing(provider, id).map(|(base, _)| base);
+        self.available.iter().any(|each| each.provider == provider && (each.id == id || Some(&*each.id) == base))
+    }
+
+    /// Lists a model that only its base model stood for.
+    pub fn include(&mut self, model: &Arc<Model>) {
+        let is_listed = self.available.iter().any(|each| each.provider == model.provider && each.id == model.id);
+        if !is_listed && self.has(&model.provider, &model.id) {
+            self.available.push(model.clone());
+        }
+    }
+
     /// The pattern that picks the next model, unless the current one is alone.
     pub fn after(self, current: &Model, forward: bool) -> Option<String> {
         let mut round = self.scoped;
@@ -104,12 +113,6 @@ pub fn thinking_levels(model: &Model) -> Vec<ThinkingLevel> {
 
 pub fn next_thinking_level(model: &Model, current: ThinkingLevel) -> Option<ThinkingLevel> {
     after(&thinking_levels(model), |level| *level == current).copied()
-}
-
-/// A routing suffix is never listed, so its base model stands for it.
-fn is_among(model: &Model, listed: &[Arc<Model>]) -> bool {
-    let base = catalog::split_routing(&model.provider, &model.id).map(|(base, _)| base);
-    listed.iter().any(|each| each.provider == model.provider && (each.id == model.id || Some(&*each.id) == base))
 }
 
 /// `None` for a pattern with no wildcard. Brackets alone are none, since some ids have them.

@@ -167,7 +167,9 @@ impl AgentSession {
     /// The models to choose from. `scope` holds patterns in place of the `enabledModels` setting.
     pub async fn models(&self, scope: Option<&[String]>) -> Result<Round, Error> {
         let (shared, _) = self.ask(Request::Lend).await?;
-        Ok(shared.registry.round(scope.unwrap_or(&shared.config.settings.enabled_models)).await)
+        let mut round = shared.registry.round(scope.unwrap_or(&shared.config.settings.enabled_models)).await;
+        round.include(&self.status().await?.model);
+        Ok(round)
     }
 
     /// What an extension would have in place of all that is typed after its command: values, each with its description.

@@ -44,7 +44,7 @@ impl Server {
 
             Request::SetModel { provider, model_id } => {
                 let wanted = format!("{provider}/{model_id}");
-                if !self.models().await?.available.iter().any(|model| model.to_string() == wanted) {
+                if !self.models().await?.has(&provider, &model_id) {
                     return Err(Error::usage(format!("Model not found: {wanted}"), "get_available_models lists them"));
                 }
                 data(wire::model(&self.change(Command::SetModel(wanted)).await?.model))

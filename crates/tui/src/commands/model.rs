@@ -31,12 +31,11 @@ pub(super) async fn choose(desk: &Desk, pattern: &str) -> Flow {
     if !pattern.is_empty() {
         return set(desk, pattern.into()).await;
     }
-    let (mut available, in_use) = (models(desk).await?.available, desk.status().await.ok().map(|status| status.model));
-    let current = in_use.as_ref().map(ToString::to_string).unwrap_or_default();
-    // One with a routing suffix is not listed.
-    available.extend(in_use.filter(|_| available.iter().all(|model| model.to_string() != current)));
+    let (mut round, in_use) = (models(desk).await?, desk.status().await.ok().map(|status| status.model));
+    in_use.iter().for_each(|model| round.include(model));
+    let current = in_use.map(|model| model.to_string()).unwrap_or_default();
     let item = |model: &Arc<Model>| Item::new(model.clone(), model.to_string(), note(model));
-    let items = available.iter().map(|model| item(model).marked(model.to_string() == current)).collect();
+    let items = round.available.iter().map(|model| item(model).marked(model.to_string() == current)).collect();
     let picker = |reply| Picker::new("Model", items, reply).also_picked_by(&desk.keys, action::SAVE_MODELS, AS_DEFAULT);
     let picked = desk.ask(picker).await?;
     set(desk, picked.value.to_string()).await?;
