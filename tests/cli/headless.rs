@@ -119,6 +119,14 @@ fn an_answer_that_cannot_be_printed_is_a_failure() {
 }
 
 #[test]
+fn the_reader_of_a_listing_may_stop_early() {
+    let (rig, (reader, writer)) = (rig(), std::io::pipe().unwrap());
+    drop(reader);
+    assert_eq!(Run::of(rig.command(&["models", "list", "test"]).stdout(writer)).ok().err, "");
+    assert_fails(&rig.sh("$PI man > /dev/full"), 1, &["cannot write to stdout"]);
+}
+
+#[test]
 fn an_answer_is_corrected_until_it_meets_the_schema() {
     let rig = rig();
     rig.put("schema.json", SCHEMA);

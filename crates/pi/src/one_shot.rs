@@ -65,7 +65,7 @@ pub(crate) async fn run(flags: &Flags, config: Config) -> Result<ExitCode, Error
     if answer.as_ref().is_some_and(|answer| answer.trim().is_empty()) {
         tui::report::notice("the model's answer is empty");
     }
-    let printed = answer.filter(|_| json.is_none()).map_or(Ok(()), |answer| output::print(&answer));
+    let printed = answer.filter(|_| json.is_none()).map_or(Ok(()), |answer| output::deliver(&answer));
     outcome.and_then(|status| printed.map(|()| status))
 }
 

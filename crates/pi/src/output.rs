@@ -8,12 +8,25 @@ use serde::Serialize;
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 
-/// Text is exact for a program, and inert for a terminal.
+/// A reader may stop early, as `head` does.
 pub(crate) fn print(text: &str) -> Result<(), Error> {
+    match write(text) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(unwritable(error)),
+        _ => Ok(()),
+    }
+}
+
+/// The outcome of a model's work, whose loss is a failure.
+pub(crate) fn deliver(text: &str) -> Result<(), Error> {
+    write(text).map_err(unwritable)
+}
+
+/// Text is exact for a program, and inert for a terminal.
+fn write(text: &str) -> io::Result<()> {
     let mut stdout = io::stdout();
     let text = if stdout.is_terminal() { tui::text::inert(text) } else { text.into() };
     let newline = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-    write!(stdout, "{text}{newline}").and_then(|()| stdout.flush()).map_err(unwritable)
+    write!(stdout, "{text}{newline}").and_then(|()| stdout.flush())
 }
 
 pub(crate) fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {

@@ -62,7 +62,7 @@ pub(crate) async fn run(arguments: &RunArguments, folders: Folders) -> Result<Ex
         return output::print(&format!("{:#}", TaskSpec::schema())).map(|()| ExitCode::SUCCESS);
     }
     let print =
-        |report: &Report| output::print(&if arguments.json { json!(report).to_string() } else { shown(report) });
+        |report: &Report| output::deliver(&if arguments.json { json!(report).to_string() } else { shown(report) });
     let ran = async {
         let runner = Runner::new(folders, notice)?;
         match &arguments.file {
@@ -123,7 +123,7 @@ async fn run_due(repos: &Repos, runner: &Runner) -> Result<ExitCode, Error> {
     for slot in &slots {
         let Some(report) = troubles.note(runner.run_slot(slot).await).flatten() else { continue };
         if !repos.json {
-            output::print(&shown(&report))?;
+            output::deliver(&shown(&report))?;
         }
         reports.push(report);
     }
