@@ -25,7 +25,7 @@ fn completions_and_the_manual_need_no_sound_settings() {
     assert_eq!([offered("pi auth r"), offered("pi mcp ref"), offered("pi update --sel")], ["\n"; 3]);
     assert_holds(
         &rig.run(&["completions", "zsh"]).ok().out,
-        &["#compdef pi", "--allow-network[", "pi-command-$line[1]"],
+        &["#compdef pi", "--allow-network[", "pi-command-$line[1]", ":PATTERN[ THINKING]:"],
     );
     assert_holds(&rig.run(&["completions", "fish"]).ok().out, &["complete -c pi", "-l allow-network"]);
     assert_fails(&rig.run(&["completions", "csh"]), 2, &["bash, zsh, fish"]);

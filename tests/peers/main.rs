@@ -4,6 +4,7 @@ mod acp;
 mod harnesses;
 mod mcp;
 mod rpc;
+mod shells;
 mod unattended;
 
 testkit::stage!();

@@ -24,9 +24,30 @@ pub(crate) fn script(shell: ShellKind) -> Result<ExitCode, Error> {
     match shell {
         ShellKind::Bash => generate(Bash, &mut command, "pi", &mut script),
         ShellKind::Zsh => generate(Zsh, &mut command, "pi", &mut script),
-        ShellKind::Fish => generate(Fish, &mut command, "pi", &mut script),
+        ShellKind::Fish => {
+            generate(Fish, &mut command, "pi", &mut script);
+            script.extend(fish_additions(&command).bytes());
+        }
     }
     print(&script)
+}
+
+/// Replaces the generator's search for the subcommand, which fails while a flag awaits its value and takes a prompt for
+/// one. The `-h` serves as that value. The generator also leaves out the values of positional arguments.
+fn fish_additions(command: &Command) -> String {
+    let subcommands = command.get_subcommands().flat_map(Command::get_name_and_visible_aliases);
+    let subcommands = subcommands.collect::<Vec<_>>().join(" ");
+    format!(
+        "
+function __fish_pi_needs_command
+    argparse -s (__fish_pi_global_optspecs) -- (commandline -opc)[2..] -h 2>/dev/null
+    contains -- \"$argv[1]\" {subcommands}; or return 0
+    echo $argv[1]
+    return 1
+end
+complete -c pi -n '__fish_pi_using_subcommand completions' -f -a 'bash zsh fish'
+"
+    )
 }
 
 fn completable() -> Command {
@@ -36,7 +57,7 @@ fn completable() -> Command {
     visible(&all, |argument| !argument.is_positional())
 }
 
-/// A copy without what is hidden, which the generators would offer, and so without the rules that may name it.
+/// A copy without what is hidden, which the generators would offer.
 fn visible(command: &Command, is_wanted: fn(&Arg) -> bool) -> Command {
     let arguments = command.get_arguments().filter(|argument| is_wanted(argument) && !argument.is_hide_set());
     let subcommands = command.get_subcommands().filter(|command| !command.is_hide_set());
@@ -47,8 +68,14 @@ fn visible(command: &Command, is_wanted: fn(&Arg) -> bool) -> Command {
         .disable_version_flag(true)
         .disable_help_flag(true)
         .disable_help_subcommand(true)
-        .args(arguments.map(|argument| argument.clone().conflicts_with(Reset).requires(Reset)))
+        .args(arguments.map(plain))
         .subcommands(subcommands.map(|command| visible(command, |_| true)))
+}
+
+/// Without the rules that may name what is hidden, and without colons in its value's name, at which zsh would split it.
+fn plain(argument: &Arg) -> Arg {
+    let names = argument.get_value_names().unwrap_or_default().iter().map(|name| name.replace(':', " "));
+    argument.clone().conflicts_with(Reset).requires(Reset).value_names(names)
 }
 
 pub(crate) fn manual() -> Result<ExitCode, Error> {
