@@ -123,6 +123,25 @@ fn long_output_is_cut_to_whole_lines_at_both_ends_and_kept_in_a_log() {
 }
 
 #[test]
+fn the_end_of_a_flood_is_unbroken_and_its_size_exact() {
+    let rig = rig();
+    rig.put("numbers", (1..=200_000).map(|number| format!("{number:07}\n")).collect::<String>());
+    let result = rig.shell("for _ in {1..20}; do cat numbers; done");
+    assert_holds(&result, &[" of 32000000 bytes are left out"]);
+    let tail: Vec<u32> = result.split_once(" ]\n").unwrap().1.lines().map(|line| line.parse().unwrap()).collect();
+    assert!(tail.len() > 3000 && tail.iter().rev().copied().eq((1..=200_000).rev().take(tail.len())));
+}
+
+#[test]
+fn no_part_of_a_key_is_left_where_a_flood_is_skipped() {
+    let (mut rig, key) = (rig(), format!("sk-1{}", "Z".repeat(300)));
+    rig.env("OPENAI_API_KEY", &key);
+    rig.put("keys", key.repeat(5000));
+    let result = rig.shell("yes | head -c 17M; cat keys");
+    assert!(result.ends_with("[masked]") && !result.contains("ZZZZ"), "{result}");
+}
+
+#[test]
 fn a_flood_is_capped_in_memory_and_on_disk() {
     let rig = rig();
     // The keeper's parent is pi.

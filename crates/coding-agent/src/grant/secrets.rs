@@ -24,6 +24,8 @@ struct Known {
 pub(crate) struct StreamMask<'a> {
     secrets: &'a Secrets,
     held: Vec<u8>,
+    /// How many of the next bytes could be the end of a key whose start was skipped.
+    suspect: usize,
 }
 
 impl Secrets {
@@ -109,7 +111,7 @@ impl Secrets {
     }
 
     pub(crate) fn stream(&self) -> StreamMask<'_> {
-        StreamMask { secrets: self, held: Vec::new() }
+        StreamMask { secrets: self, held: Vec::new(), suspect: 0 }
     }
 
     fn known(&self) -> RwLockReadGuard<'_, Known> {
@@ -139,8 +141,15 @@ impl StreamMask<'_> {
         let longest = known.values.first().map_or(0, String::len);
         let could_start_key = |at: &usize| known.values.iter().any(|value| value.as_bytes().starts_with(&bytes[*at..]));
         let safe = (bytes.len().saturating_sub(longest)..bytes.len()).find(could_start_key).unwrap_or(bytes.len());
-        sink(&bytes[..safe]);
-        self.held = bytes[safe..].into();
+        let dropped = self.suspect.min(safe);
+        sink(&bytes[dropped..safe]);
+        (self.held, self.suspect) = (bytes[safe..].into(), self.suspect - dropped);
+    }
+
+    /// The stream has a gap here, which may cut a key. Returns how many bytes beside it are dropped for that.
+    pub(crate) fn skip(&mut self) -> usize {
+        self.suspect = self.secrets.known().values.first().map_or(0, String::len);
+        std::mem::take(&mut self.held).len() + self.suspect
     }
 
     /// What was held back, at the stream's end.

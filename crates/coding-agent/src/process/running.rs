@@ -22,6 +22,8 @@ const FLOOD_BYTES: usize = 4 << 20;
 const FLOOD_PIPE_BYTES: usize = 1 << 20;
 /// About the time that a fast program needs to fill half of that pipe. The runtime's timers are too coarse for it.
 const FLOOD_PAUSE: Duration = Duration::from_micros(200);
+/// How much of a flood's latest output is read after each pause, at least.
+const LATEST_BYTES: u64 = 64 << 10;
 /// The wait for output that is still on its way through processes that outlive the command, such as a `tee`.
 const DRAIN: Duration = Duration::from_millis(100);
 /// A keeper needs two grace periods at most. One that takes longer than this has been stopped.
@@ -96,33 +98,57 @@ impl Process {
 
     /// Cancelling this loses nothing.
     pub(crate) async fn next(&mut self) -> Activity<'_> {
+        match self.fill(BUFFER_BYTES).await {
+            Ok(length) => Activity::Output(&self.buffer[..length]),
+            Err(exit) => Activity::Exited(exit),
+        }
+    }
+
+    /// For a caller that wants only the end of a flood: how many bytes were skipped, and what follows them. Copying
+    /// those would keep the writer waiting for the pipe's lock.
+    pub(crate) async fn latest(&mut self) -> (usize, Activity<'_>) {
+        if let Err(exit) = self.fill(1).await {
+            return (0, Activity::Exited(exit));
+        }
+        let waiting = rustix::io::ioctl_fionread(&self.output).unwrap_or(0);
+        let discarded = discard(&self.output, waiting.saturating_sub(LATEST_BYTES) as usize).unwrap_or(0);
+        // The byte that was waited for belongs to the gap, if there is one.
+        let (skipped, start) = if discarded == 0 { (0, 1) } else { (1 + discarded, 0) };
+        let end = start + rustix::io::read(&self.output, &mut self.buffer[start..]).unwrap_or(0);
+        (skipped, Activity::Output(&self.buffer[..end]))
+    }
+
+    /// Reads up to `limit` bytes into the buffer, unless the command has exited and none are left.
+    async fn fill(&mut self, limit: usize) -> Result<usize, Exit> {
         if self.printed > FLOOD_BYTES && std::mem::replace(&mut self.last_length, BUFFER_BYTES) < BUFFER_BYTES / 2 {
             #[cfg(target_os = "linux")]
             let _ = rustix::pipe::fcntl_setpipe_size(&self.output, FLOOD_PIPE_BYTES);
             std::thread::sleep(FLOOD_PAUSE);
+            tokio::task::yield_now().await;
         }
         let length = loop {
+            let buffer = &mut self.buffer[..limit];
             match self.state {
                 State::Running => tokio::select! {
                     biased;
                     report = self.channel.receive() => self.state = self.after(report),
-                    Ok(length @ 1..) = self.output.read(&mut self.buffer) => break length,
+                    Ok(length @ 1..) = self.output.read(buffer) => break length,
                 },
                 // The runtime may not have heard yet that the pipe is readable, so the kernel is asked.
-                State::Exited(exit) => match rustix::io::read(&self.output, &mut self.buffer[..]) {
+                State::Exited(exit) => match rustix::io::read(&self.output, buffer) {
                     Ok(length @ 1..) => break length,
-                    _ => return Activity::Exited(exit),
+                    _ => return Err(exit),
                 },
                 State::Outlived { exit, drain_until } => {
-                    match timeout_at(drain_until, self.output.read(&mut self.buffer)).await {
+                    match timeout_at(drain_until, self.output.read(buffer)).await {
                         Ok(Ok(length @ 1..)) if Instant::now() < drain_until + DRAIN => break length,
-                        _ => return Activity::Exited(exit),
+                        _ => return Err(exit),
                     }
                 }
             }
         };
         (self.printed, self.last_length) = (self.printed.saturating_add(length), length);
-        Activity::Output(&self.buffer[..length])
+        Ok(length)
     }
 
     /// Ends the whole tree and the keeper. `last_output` gets what they print meanwhile.
@@ -163,6 +189,17 @@ impl Process {
         };
         State::Outlived { exit, drain_until: Instant::now() + DRAIN }
     }
+}
+
+#[cfg(target_os = "linux")]
+fn discard(pipe: impl AsFd, length: usize) -> io::Result<usize> {
+    let nowhere = std::fs::File::options().write(true).open("/dev/null")?;
+    Ok(rustix::pipe::splice(pipe, None, nowhere, None, length, rustix::pipe::SpliceFlags::NONBLOCK)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn discard(_: impl AsFd, _: usize) -> io::Result<usize> {
+    Err(io::ErrorKind::Unsupported.into())
 }
 
 fn keeper_died() -> io::Error {

@@ -57,6 +57,16 @@ impl<'a> Capture<'a> {
         self.tail.push(bytes);
     }
 
+    pub(super) fn keeps_only_tail(&self) -> bool {
+        self.total > MAX_LOG_BYTES as u64
+    }
+
+    /// Counts output that was never read. The tail starts again after it.
+    pub(super) fn skip(&mut self, length: usize) {
+        self.total += length as u64;
+        self.tail.bytes.clear();
+    }
+
     pub(super) fn preview(&self) -> String {
         // The rest of the last character may be on its way.
         String::from_utf8_lossy(self.tail.last(PREVIEW_BYTES)).trim_end_matches(char::REPLACEMENT_CHARACTER).into()

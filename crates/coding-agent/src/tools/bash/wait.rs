@@ -89,6 +89,8 @@ impl Shell {
         let (mut deadline, mut next_update) = (pin!(sleep(limit)), pin!(sleep(PROGRESS_INTERVAL)));
         let (mut has_news, mut echo) = (false, Echo::new(caller));
         let ending = loop {
+            let may_skip = capture.keeps_only_tail() && !matches!(caller, Caller::User(_));
+            let next = async { if may_skip { process.latest().await } else { (0, process.next().await) } };
             tokio::select! {
                 biased;
                 () = call.cancel.cancelled() => break Err("The user cancelled the command.".into()),
@@ -105,8 +107,11 @@ impl Shell {
                     next_update.as_mut().reset(Instant::now() + PROGRESS_INTERVAL);
                     has_news = false;
                 }
-                activity = process.next() => match activity {
+                (skipped, activity) = next => match activity {
                     Activity::Output(bytes) => {
+                        if skipped > 0 {
+                            capture.skip(skipped + mask.skip());
+                        }
                         mask.push(bytes, |safe| keep(safe, &mut capture, &mut echo));
                         echo.send(false, &call.cancel).await;
                         has_news = true;
