@@ -22,6 +22,8 @@ const FLOOD_BYTES: usize = 4 << 20;
 const FLOOD_PIPE_BYTES: usize = 1 << 20;
 /// About the time that a fast program needs to fill half of that pipe. The runtime's timers are too coarse for it.
 const FLOOD_PAUSE: Duration = Duration::from_micros(200);
+/// Longer, since each turn reads the same amount however much it skips. It still lets a gigabyte a second through.
+const SKIPPING_PAUSE: Duration = Duration::from_micros(900);
 /// How much of a flood's latest output is read after each pause, at least.
 const LATEST_BYTES: u64 = 64 << 10;
 /// The wait for output that is still on its way through processes that outlive the command, such as a `tee`.
@@ -98,6 +100,9 @@ impl Process {
 
     /// Cancelling this loses nothing.
     pub(crate) async fn next(&mut self) -> Activity<'_> {
+        if self.printed > FLOOD_BYTES && std::mem::replace(&mut self.last_length, BUFFER_BYTES) < BUFFER_BYTES / 2 {
+            self.pause(FLOOD_PAUSE).await;
+        }
         match self.fill(BUFFER_BYTES).await {
             Ok(length) => Activity::Output(&self.buffer[..length]),
             Err(exit) => Activity::Exited(exit),
@@ -107,6 +112,11 @@ impl Process {
     /// For a caller that wants only the end of a flood: how many bytes were skipped, and what follows them. Copying
     /// those would keep the writer waiting for the pipe's lock.
     pub(crate) async fn latest(&mut self) -> (usize, Activity<'_>) {
+        // Elsewhere nothing can be skipped, and the pipe is too small for such a pause.
+        if cfg!(not(target_os = "linux")) {
+            return (0, self.next().await);
+        }
+        self.pause(SKIPPING_PAUSE).await;
         if let Err(exit) = self.fill(1).await {
             return (0, Activity::Exited(exit));
         }
@@ -118,14 +128,16 @@ impl Process {
         (skipped, Activity::Output(&self.buffer[..end]))
     }
 
+    /// Lets a flood fill the pipe.
+    async fn pause(&self, length: Duration) {
+        #[cfg(target_os = "linux")]
+        let _ = rustix::pipe::fcntl_setpipe_size(&self.output, FLOOD_PIPE_BYTES);
+        std::thread::sleep(length);
+        tokio::task::yield_now().await;
+    }
+
     /// Reads up to `limit` bytes into the buffer, unless the command has exited and none are left.
     async fn fill(&mut self, limit: usize) -> Result<usize, Exit> {
-        if self.printed > FLOOD_BYTES && std::mem::replace(&mut self.last_length, BUFFER_BYTES) < BUFFER_BYTES / 2 {
-            #[cfg(target_os = "linux")]
-            let _ = rustix::pipe::fcntl_setpipe_size(&self.output, FLOOD_PIPE_BYTES);
-            std::thread::sleep(FLOOD_PAUSE);
-            tokio::task::yield_now().await;
-        }
         let length = loop {
             let buffer = &mut self.buffer[..limit];
             match self.state {
