@@ -34,6 +34,16 @@ fn a_slot_is_due_until_it_completes_and_then_the_next_one_is() {
 }
 
 #[test]
+fn a_report_that_cannot_be_printed_is_a_failure() {
+    for arguments in [&["schedule", "run"][..], &["schedule", "run", "--json"]] {
+        let (rig, (reader, writer)) = (scheduled(DAILY), std::io::pipe().unwrap());
+        drop(reader);
+        rig.plays(commits());
+        assert_fails(&Run::of(rig.command(arguments).stdout(writer)), 1, &["cannot write to stdout"]);
+    }
+}
+
+#[test]
 fn repeated_failures_stop_spending_until_the_next_slot() {
     let rig = scheduled(DAILY);
     rig.plays(vec![]);

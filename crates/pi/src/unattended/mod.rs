@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use coding_agent::config::Folders;
 use coding_agent::unattended::{Manifest, Report, Runner, Slot, SlotState, TaskSpec};
 use coding_agent::{Error, ErrorKind};
+use serde::Serialize;
 use serde_json::json;
 use tui::report::notice;
 
@@ -100,7 +101,8 @@ async fn check(repos: &Repos, runner: &Runner) -> Result<ExitCode, Error> {
     for slot in slots {
         able.extend(troubles.note(slot.check_sandbox().await).map(|()| slot));
     }
-    troubles.conclude(repos, "agents", json!(able), &lines(&able, "can run"))
+    output::print(&if repos.json { troubles.beside("agents", &able) } else { lines(&able, "can run") })?;
+    Ok(troubles.status())
 }
 
 async fn due(repos: &Repos, runner: &Runner) -> Result<ExitCode, Error> {
@@ -114,7 +116,8 @@ async fn due(repos: &Repos, runner: &Runner) -> Result<ExitCode, Error> {
             _ => {}
         }
     }
-    troubles.conclude(repos, "due", json!(due), &lines(&due, "is due"))
+    output::print(&if repos.json { troubles.beside("due", &due) } else { lines(&due, "is due") })?;
+    Ok(troubles.status())
 }
 
 async fn run_due(repos: &Repos, runner: &Runner) -> Result<ExitCode, Error> {
@@ -127,7 +130,10 @@ async fn run_due(repos: &Repos, runner: &Runner) -> Result<ExitCode, Error> {
         }
         reports.push(report);
     }
-    let status = troubles.conclude(repos, "runs", json!(reports), "")?;
+    if repos.json {
+        output::deliver(&troubles.beside("runs", &reports))?;
+    }
+    let status = troubles.status();
     let has_failed = status == ExitCode::SUCCESS && reports.iter().any(|report| !report.completed);
     Ok(if has_failed { ExitCode::FAILURE } else { status })
 }
@@ -148,11 +154,15 @@ impl Troubles {
         outcome.inspect_err(tui::report::error).map_err(|error| self.0.push(error)).ok()
     }
 
-    fn conclude(self, repos: &Repos, key: &str, found: serde_json::Value, text: &str) -> Result<ExitCode, Error> {
+    /// As JSON, with what was found in spite of them.
+    fn beside(&self, key: &str, found: impl Serialize) -> String {
         let errors: Vec<_> = self.0.iter().map(Error::with_next_step).collect();
-        output::print(&if repos.json { json!({key: found, "errors": errors}).to_string() } else { text.into() })?;
+        json!({key: found, "errors": errors}).to_string()
+    }
+
+    fn status(&self) -> ExitCode {
         let statuses = self.0.iter().map(|error| if error.kind == ErrorKind::Failed { 1 } else { 2 });
-        Ok(ExitCode::from(statuses.max().unwrap_or(0)))
+        ExitCode::from(statuses.max().unwrap_or(0))
     }
 }
 
