@@ -101,7 +101,8 @@ impl Process {
     /// Cancelling this loses nothing.
     pub(crate) async fn next(&mut self) -> Activity<'_> {
         if self.printed > FLOOD_BYTES && std::mem::replace(&mut self.last_length, BUFFER_BYTES) < BUFFER_BYTES / 2 {
-            self.pause(FLOOD_PAUSE).await;
+            widen(&self.output);
+            pause(FLOOD_PAUSE).await;
         }
         match self.fill(BUFFER_BYTES).await {
             Ok(length) => Activity::Output(&self.buffer[..length]),
@@ -112,11 +113,11 @@ impl Process {
     /// For a caller that wants only the end of a flood: how many bytes were skipped, and what follows them. Copying
     /// those would keep the writer waiting for the pipe's lock.
     pub(crate) async fn latest(&mut self) -> (usize, Activity<'_>) {
-        // Elsewhere nothing can be skipped, and the pipe is too small for such a pause.
-        if cfg!(not(target_os = "linux")) {
+        // Such a pause would hold up the writer of a small pipe.
+        if !widen(&self.output) {
             return (0, self.next().await);
         }
-        self.pause(SKIPPING_PAUSE).await;
+        pause(SKIPPING_PAUSE).await;
         if let Err(exit) = self.fill(1).await {
             return (0, Activity::Exited(exit));
         }
@@ -126,14 +127,6 @@ impl Process {
         let (skipped, start) = if discarded == 0 { (0, 1) } else { (1 + discarded, 0) };
         let end = start + rustix::io::read(&self.output, &mut self.buffer[start..]).unwrap_or(0);
         (skipped, Activity::Output(&self.buffer[..end]))
-    }
-
-    /// Lets a flood fill the pipe.
-    async fn pause(&self, length: Duration) {
-        #[cfg(target_os = "linux")]
-        let _ = rustix::pipe::fcntl_setpipe_size(&self.output, FLOOD_PIPE_BYTES);
-        std::thread::sleep(length);
-        tokio::task::yield_now().await;
     }
 
     /// Reads up to `limit` bytes into the buffer, unless the command has exited and none are left.
@@ -201,6 +194,23 @@ impl Process {
         };
         State::Outlived { exit, drain_until: Instant::now() + DRAIN }
     }
+}
+
+/// Lets a flood fill the pipe.
+async fn pause(length: Duration) {
+    std::thread::sleep(length);
+    tokio::task::yield_now().await;
+}
+
+/// Whether the pipe now has the size for a flood.
+#[cfg(target_os = "linux")]
+fn widen(pipe: impl AsFd) -> bool {
+    rustix::pipe::fcntl_setpipe_size(pipe, FLOOD_PIPE_BYTES).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn widen(_: impl AsFd) -> bool {
+    false
 }
 
 #[cfg(target_os = "linux")]
