@@ -133,6 +133,11 @@ fn first_set(names: &[&'static str]) -> Option<(&'static str, String)> {
     names.iter().find_map(|&name| Some((name, auth::variable(name)?)))
 }
 
+/// With or without TLS.
+pub fn is_http(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+}
+
 /// Whether the URL names this machine, judged without a look-up.
 pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);

@@ -5,7 +5,7 @@ use reqwest::{RequestBuilder, Url};
 
 use crate::account::Account;
 use crate::failure::FailureKind;
-use crate::http::{Problem, Timeouts, Transport, sigv4};
+use crate::http::{Problem, Timeouts, Transport, is_http, sigv4};
 use crate::request::Target;
 use crate::wire::Envelope;
 
@@ -35,7 +35,7 @@ fn url(envelope: &Envelope, target: &Target) -> Result<Url, Problem> {
     })?;
     let mut url = Url::parse(&base_url)
         .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .filter(is_http)
         .ok_or_else(|| Problem::new(FailureKind::Refused, "has a base URL that is no http or https address", ""))?;
     let (path, query) = envelope.path.split_once('?').unwrap_or((&envelope.path, ""));
     url.set_path(&format!("{}{path}", url.path().trim_end_matches('/')));

@@ -139,7 +139,7 @@ impl Definition {
     }
 
     pub(super) fn url(&self) -> Option<Url> {
-        Url::parse(self.url.as_ref()?).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+        Url::parse(self.url.as_ref()?).ok().filter(ai::is_http)
     }
 
     /// The address that a sign-in would be for. A server that is sent a key of its own has none.

@@ -44,7 +44,7 @@ impl Fetch {
     async fn follow(&self, mut url: Url, cancel: &CancellationToken) -> Result<(Url, String), String> {
         let mut agreed = Vec::new();
         for _ in 0..=MAX_REDIRECTS {
-            let host = url.host_str().filter(|_| web::is_fetchable(&url));
+            let host = url.host_str().filter(|_| ai::is_http(&url));
             let host = host.ok_or_else(|| format!("{url} is not an http or https address."))?.to_owned();
             if self.grant.secrets.occur_in(url.as_str().as_bytes()) {
                 return Err("Denied: the address holds one of the user's keys.".into());

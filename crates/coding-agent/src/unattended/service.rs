@@ -11,7 +11,7 @@ const MAX_ANSWER_BYTES: usize = 4 << 20;
 /// The address of a service, with a path under it. A secret crosses a network only under TLS, or by the operator's word.
 pub(super) fn address(base: &str, path: &str, may_be_plain: bool) -> Result<Url, Error> {
     let url = Url::parse(&format!("{}/{}", base.trim_end_matches('/'), path.trim_start_matches('/')));
-    let url = url.ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok().filter(ai::is_http);
     let url = url.ok_or_else(|| refusal(format!("`{base}` is not an http or https address")))?;
     if url.scheme() == "http" && !ai::is_loopback(&url) && !may_be_plain {
         return Err(refusal(format!("{base} would get a secret with no TLS, and `insecure_http` is not set")));

@@ -5,7 +5,6 @@ use htmd::options::{BulletListMarker, NestingDepthLimit, Options};
 use htmd::{Element, HtmlToMarkdown};
 use reqwest::Url;
 
-use crate::web::is_fetchable;
 use crate::web::rehearsal::{MAX_DEPTH, rehearse, too_deep};
 
 /// The converter recurses once for each level.
@@ -34,7 +33,7 @@ pub(super) async fn from_html(html: String, address: Url) -> Result<String, Stri
 fn convert(html: &str, address: Url) -> Result<String, String> {
     let tree = HtmlToMarkdown::new().html_to_tree(html).map_err(|_| too_deep())?;
     let base = tree.root().find(|node| node.tag_name() == Some("base") && node.attr("href").is_some());
-    let base = base.and_then(|base| address.join(&base.attr("href")?).ok()).filter(is_fetchable).unwrap_or(address);
+    let base = base.and_then(|base| address.join(&base.attr("href")?).ok()).filter(ai::is_http).unwrap_or(address);
     HtmlToMarkdown::builder()
         .options(Options {
             nesting_depth_limit: NestingDepthLimit::Error(MAX_DEPTH),
@@ -63,7 +62,7 @@ fn link(handlers: &dyn Handlers, element: &Element, base: &Url) -> String {
     };
     let target = element.node.attr(attribute).filter(|target| !target.starts_with('#') && !element.context.literal);
     match target.and_then(|target| base.join(&target).ok()) {
-        Some(url) if is_fetchable(&url) && url.as_str().len() <= MAX_LINK_BYTES => {
+        Some(url) if ai::is_http(&url) && url.as_str().len() <= MAX_LINK_BYTES => {
             let label = text.split_whitespace().collect::<Vec<_>>().join(" ");
             if label.is_empty() { text } else { text.replacen(text.trim(), &format!("{mark}[{label}]({url})"), 1) }
         }

@@ -69,13 +69,9 @@ async fn fetch(transport: &ai::Transport, url: Url) -> Result<Fetched, String> {
     Ok(Fetched::Page(text))
 }
 
-pub(crate) fn is_fetchable(url: &Url) -> bool {
-    matches!(url.scheme(), "http" | "https")
-}
-
 /// The client would turn a URL's user and password into an `Authorization` header.
 fn anonymous(mut url: Url) -> Result<Url, String> {
-    if is_fetchable(&url) && url.set_username("").and(url.set_password(None)).is_ok() {
+    if ai::is_http(&url) && url.set_username("").and(url.set_password(None)).is_ok() {
         Ok(url)
     } else {
         Err(format!("Only http and https URLs can be fetched, not {}.", url.scheme()))

@@ -114,7 +114,7 @@ impl<'a> Wanted<'a> {
 impl<'a> Hub<'a> {
     pub(super) fn new(transport: &'a Transport, wanted: &'a Wanted) -> Result<Self, Error> {
         let endpoint = auth::variable("HF_ENDPOINT").unwrap_or_else(|| SITES[0].into());
-        let endpoint = Url::parse(&endpoint).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let endpoint = Url::parse(&endpoint).ok().filter(ai::is_http);
         let endpoint =
             endpoint.ok_or_else(|| Error::usage("HF_ENDPOINT is not an http or https URL", "correct or unset it"))?;
         let token = ["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"].into_iter().find_map(auth::variable).or_else(saved_token);
