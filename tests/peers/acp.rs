@@ -28,9 +28,7 @@ fn the_official_sdk() {
 fn acpx() {
     let rig = rig();
     let agent = format!("node '{}'", installed("tap.ts"));
-    let acpx = |args: &[&str]| {
-        Run::of(node(&rig, "node_modules/.bin/acpx", &[&["--agent", &agent, "--ttl", "1"], args].concat()))
-    };
+    let acpx = |args: &[&str]| Run::of(node(&rig, "node_modules/.bin/acpx", &[&["--agent", &agent], args].concat()));
     assert_holds(&acpx(&["--approve-all", "exec", "edit"]).ok().out, &["heard: edit"]);
     assert_eq!(rig.text("notes"), "1\n");
     acpx(&["--deny-all", "exec", "outside"]);
@@ -40,6 +38,7 @@ fn acpx() {
     let failed = acpx(&["exec", "fail"]);
     assert!(failed.code != 0 && format!("{failed:?}").contains("bad key"), "{failed:?}");
 
+    // acpx refuses a call that arrives while its idle helper expires, so `close` ends the helper, not a short `--ttl`.
     acpx(&["sessions", "new"]).ok();
     acpx(&["prompt", "first"]).ok();
     acpx(&["set-mode", "read-only"]).ok();
