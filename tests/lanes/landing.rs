@@ -83,6 +83,21 @@ async fn whatever_of_the_users_is_in_the_way_holds_a_landing() {
 }
 
 #[tokio::test]
+async fn a_landing_waits_for_a_git_that_holds_the_index_briefly() {
+    // With its time changed, `a` also needs the index refreshed first.
+    for users in ["true", "touch -d 2020-01-01 a"] {
+        let crew = Crew::new();
+        let lane = crew.lane("w1", "echo x >> a").await;
+        let locking = async {
+            crew.user(&format!("{users}; touch .git/index.lock; (sleep 0.5; rm .git/index.lock) >/dev/null 2>&1 &"));
+            Ok(())
+        };
+        let landing = lane.land("m", None, locking).await;
+        assert!(matches!(&landing, Ok(Landing::Landed { files, .. }) if files == &["a"]), "{users}: {landing:?}");
+    }
+}
+
+#[tokio::test]
 async fn only_the_tree_that_was_checked_and_passed_the_gate_lands() {
     let crew = Crew::new();
     let lane = crew.lane("w1", "touch new").await;

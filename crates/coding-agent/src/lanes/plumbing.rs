@@ -8,6 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use crate::disk::Lock;
 use crate::error::Error;
@@ -18,6 +19,8 @@ use crate::lanes::{Plan, record};
 pub(super) const SIDES: [&str; 2] = ["yours-0-g", "incoming-0-g"];
 const SETTINGS: [(&str, &str); 2] = [("submodule.recurse", "false"), ("core.ignoreStat", "false")];
 const IDENTITY: [(&str, &str); 2] = [("user.name", "pi"), ("user.email", "pi@localhost")];
+const INDEX_PATIENCE: Duration = Duration::from_secs(2);
+const INDEX_POLL: Duration = Duration::from_millis(25);
 
 /// Whoever has one holds the lane's lock.
 #[derive(Clone)]
@@ -132,7 +135,19 @@ impl Plumbing {
         }
     }
 
+    /// Any `git status`, such as an editor's, locks the index for a moment, and git does not wait for that lock.
     fn output(&self, args: &[&str], input: &[u8]) -> io::Result<Output> {
+        let deadline = Instant::now() + INDEX_PATIENCE;
+        loop {
+            let output = self.attempt(args, input)?;
+            if !is_locked_out(&output) || Instant::now() >= deadline {
+                return Ok(output);
+            }
+            std::thread::sleep(INDEX_POLL);
+        }
+    }
+
+    fn attempt(&self, args: &[&str], input: &[u8]) -> io::Result<Output> {
         let mut stdin = self.lock.file().try_clone()?;
         stdin.set_len(0).and_then(|()| stdin.write_all_at(input, 0)).and_then(|()| stdin.rewind())?;
         let mut command = self.git.at(&self.git_dir, &self.work_tree);
@@ -149,6 +164,12 @@ impl Plumbing {
         let message = format!("`git {}` failed in {}: {cause}", args[0], self.work_tree.display());
         Error::failed(message, "put that right and try again; worktrees need git 2.38 or later")
     }
+}
+
+/// Git takes the index's lock before it changes anything. `update-index -q` fails on it without a word.
+fn is_locked_out(output: &Output) -> bool {
+    let said = String::from_utf8_lossy(&output.stderr);
+    output.status.code() == Some(128) && (said.is_empty() || said.contains("index.lock"))
 }
 
 pub(super) fn split(output: &[u8]) -> Vec<PathBuf> {
