@@ -4,6 +4,7 @@
 import json
 import os
 import sys
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import ClassVar
@@ -43,4 +44,6 @@ with (HOME / "starts").open("a") as starts:
     print(json.dumps({"pid": str(os.getpid()), "minder": str(os.getppid()), "words": " ".join(sys.argv)}), file=starts)
 if (HOME / "broken").exists():
     sys.exit("error loading model: unknown architecture")
+while (HOME / "slow").exists():
+    time.sleep(0.01)
 ThreadingHTTPServer((flag("--host"), int(flag("--port"))), Handler).serve_forever()

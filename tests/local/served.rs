@@ -1,6 +1,7 @@
 //! Added models, and the life of their servers.
 
 use std::fs;
+use std::net::TcpListener;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -71,6 +72,20 @@ fn a_server_ends_with_its_minder_and_a_session_starts_another() {
     assert_eq!(testkit::Run::wait(user).ok().out, "done\n");
     assert_holds(&rig.run(&["models", "stop"]).ok().out, &["Stopped tiny"]);
     until(|| starts(&rig).len() == 2 && !starts(&rig).iter().any(lives));
+}
+
+#[test]
+fn a_server_whose_port_is_taken_first_gets_another() {
+    let rig = with_tiny();
+    let slow = rig.put(rig.home.join("slow"), "");
+    let user = rig.spawn(&GO);
+    until(|| rig.text(rig.home.join("starts")).ends_with('\n'));
+    let start = &starts(&rig)[0];
+    let port = start["words"].as_str().unwrap().split(' ').skip_while(|word| *word != "--port").nth(1).unwrap();
+    let _taken = TcpListener::bind(format!("127.0.0.1:{port}")).unwrap();
+    fs::remove_file(slow).unwrap();
+    assert_eq!(testkit::Run::wait(user).ok().out, "done\n");
+    assert_eq!(starts(&rig).len(), 2);
 }
 
 #[test]

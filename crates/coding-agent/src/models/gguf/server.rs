@@ -28,6 +28,7 @@ const LOAD_LIMIT: Duration = Duration::from_secs(10 * 60);
 /// The server has no way to announce that it is ready, so it is asked.
 const HEALTH_INTERVAL: Duration = Duration::from_millis(100);
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(2);
+const PORTS_TRIED: usize = 3;
 const LOG_BYTES_SHOWN: u64 = 2000;
 
 pub(in crate::models) struct Servers {
@@ -83,12 +84,8 @@ impl ModelRegistry {
     }
 
     async fn lease(&self, model: &Model, service: &Service) -> Result<(Arc<Model>, String), Error> {
-        let unwritable = |error| Error::unwritable(&service.folder, error);
-        let membership = aside(service, Service::join).await.map_err(unwritable)?;
-        if address(service).await.is_none() {
-            let (pi, start) = (self.servers.folders.program.clone(), self.servers.command(model)?);
-            aside(service, move |service| service.start(&pi, start)).await.map_err(unwritable)?;
-        }
+        let membership =
+            aside(service, Service::join).await.map_err(|error| Error::unwritable(&service.folder, error))?;
         let failure = |what: &str| {
             let (log, name) = (service.log(), &model.id);
             let hint = format!(
@@ -98,13 +95,31 @@ impl ModelRegistry {
             );
             Error::failed(format!("{PROGRAM} {what} while loading {name}. Its log ends:\n{}", tail(&log)), hint)
         };
-        let ready = tokio::time::timeout(LOAD_LIMIT, self.once_ready(service)).await;
-        let Address { port, key } = ready.map_err(|_| failure("took too long"))?.ok_or_else(|| failure("stopped"))?;
+        let ready = tokio::time::timeout(LOAD_LIMIT, self.bring_up(model, service)).await;
+        let Address { port, key } = ready.map_err(|_| failure("took too long"))??.ok_or_else(|| failure("stopped"))?;
         self.secrets.add(&key);
         let served = Arc::new(Model { base_url: format!("http://127.0.0.1:{port}/v1"), ..model.clone() });
         let lease = Lease { model: served.clone(), key: key.clone(), _membership: membership };
         self.servers.in_use().insert(model.id.clone(), lease);
         Ok((served, key))
+    }
+
+    /// Another program can take a port between its choice here and the server's start.
+    async fn bring_up(&self, model: &Model, service: &Service) -> Result<Option<Address>, Error> {
+        for _ in 0..PORTS_TRIED {
+            if address(service).await.is_some() {
+                return Ok(self.once_ready(service).await);
+            }
+            let (pi, start) = (self.servers.folders.program.clone(), self.servers.command(model)?);
+            let port = start.address.port;
+            let started = aside(service, move |service| service.start(&pi, start)).await;
+            started.map_err(|error| Error::unwritable(&service.folder, error))?;
+            let ready = self.once_ready(service).await;
+            if ready.is_some() || TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok() {
+                return Ok(ready);
+            }
+        }
+        Ok(None)
     }
 
     /// `None` if the server ends first.
