@@ -29,7 +29,7 @@ pub use conversation::Conversation;
 pub use dialect::{Dialect, Scanner, TextCalls};
 pub use failure::{Failure, FailureKind};
 pub use hint::Hint;
-pub use http::{Transport, TransportOptions, is_http, is_loopback, root_cause};
+pub use http::{Transport, TransportOptions, is_http, is_loopback, is_secure, root_cause};
 pub use message::*;
 pub use model::{Api, Model, ThinkingBudgets, ThinkingLevel};
 pub use reply::Delta;

@@ -145,6 +145,11 @@ pub fn is_loopback(url: &Url) -> bool {
         || host.parse().is_ok_and(|address: IpAddr| address.to_canonical().is_loopback() || address.is_unspecified())
 }
 
+/// Whether a secret may be sent there: under TLS, or without leaving this machine.
+pub fn is_secure(url: &Url) -> bool {
+    url.scheme() == "https" || url.scheme() == "http" && is_loopback(url)
+}
+
 /// The innermost error says what happened; the outer ones only say that something did.
 pub fn root_cause(error: &dyn Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)

@@ -13,7 +13,7 @@ pub(super) fn address(base: &str, path: &str, may_be_plain: bool) -> Result<Url,
     let url = Url::parse(&format!("{}/{}", base.trim_end_matches('/'), path.trim_start_matches('/')));
     let url = url.ok().filter(ai::is_http);
     let url = url.ok_or_else(|| refusal(format!("`{base}` is not an http or https address")))?;
-    if url.scheme() == "http" && !ai::is_loopback(&url) && !may_be_plain {
+    if !ai::is_secure(&url) && !may_be_plain {
         return Err(refusal(format!("{base} would get a secret with no TLS, and `insecure_http` is not set")));
     }
     Ok(url)

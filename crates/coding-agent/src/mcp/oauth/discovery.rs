@@ -171,8 +171,7 @@ fn covers(resource: &Url, server: &Url) -> bool {
 
 /// Codes and tokens go only over TLS, or to this machine. A browser is given no other kind of address either.
 fn secure(address: &str) -> Result<Url, Error> {
-    let is_safe = |url: &Url| url.scheme() == "https" || url.scheme() == "http" && ai::is_loopback(url);
-    Url::parse(address).ok().filter(is_safe).ok_or_else(|| refusal(format!("{address} is not an https address")))
+    Url::parse(address).ok().filter(ai::is_secure).ok_or_else(|| refusal(format!("{address} is not an https address")))
 }
 
 fn refusal(message: String) -> Error {

@@ -85,7 +85,7 @@ async fn token(setup: &Setup<'_>, file: CredentialFile, path: &Path) -> Result<S
     }
     let unusable = |why: &str| Error::no_key(format!("{} {why}", path.display()), LOG_IN);
     let audience = file.token_uri.as_deref().unwrap_or(TOKEN_URL);
-    let url = Url::parse(audience).ok().filter(|url| url.scheme() == "https" || ai::is_loopback(url));
+    let url = Url::parse(audience).ok().filter(ai::is_secure);
     let url = url.ok_or_else(|| unusable("has a `token_uri` that is no https address"))?;
     let endpoint = Endpoint { name: "Google", url, takes_json: false, hint: LOG_IN.into() };
     let signed;
